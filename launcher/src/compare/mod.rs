@@ -1,0 +1,2 @@
+//! `fips compare`.
+#![forbid(unsafe_code)]

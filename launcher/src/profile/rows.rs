@@ -1,0 +1,257 @@
+//! A finished profile, as the rows of the report's files. `docs/report-format.md` says what each column means.
+//!
+//! Field names are column names, and so a contract. A figure that is not known is `None`, never 0.
+
+use serde::{Deserialize, Serialize};
+
+use fips_shim::record::{Kind, Stage};
+
+pub const FORMAT: u32 = 1;
+
+/// Everything in a report whose size does not grow with the length of the run.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    pub run: RunInfo,
+    /// Dearest first.
+    pub programs: Vec<ProgramRow>,
+    pub stages: Vec<StageRow>,
+    /// Each scope follows its parent.
+    pub scopes: Vec<ScopeRow>,
+    pub counters: Vec<CounterRow>,
+    pub series: Vec<SeriesRow>,
+}
+
+/// `run.json`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RunInfo {
+    pub format: u32,
+    pub fips_version: String,
+    pub command: Vec<String>,
+    /// The program's status, or 128 + N for signal N. `None` until it has ended.
+    pub exit: Option<i32>,
+    /// Whether fips ended the program, for `--frames` or `--duration`.
+    pub reached_limit: bool,
+    pub skipped_frames: u64,
+    pub frames: u64,
+    pub measured_frames: u64,
+    pub lost_samples: u64,
+    pub warnings: Vec<String>,
+    pub fps: Option<f64>,
+    pub frame_ms: Option<Spread>,
+    /// The mean of `gpu_busy_ms` over the measured frames.
+    pub gpu_busy_ms: Option<f64>,
+    /// The mean time that a frame spent inside its present call.
+    pub present_ms: Option<f64>,
+    /// What timing added to the run, where untimed frames give something to compare with.
+    pub overhead_pct: Option<f64>,
+    pub contexts: Vec<ContextRow>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Spread {
+    pub mean: f64,
+    pub p50: f64,
+    pub p95: f64,
+    pub p99: f64,
+    pub max: f64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ContextRow {
+    pub pid: u32,
+    pub context: u32,
+    pub api: String,
+    pub binding: String,
+    pub vendor: String,
+    pub renderer: String,
+    pub version: String,
+    pub clock: String,
+    pub counter_source: Option<String>,
+    /// The calls that it made. Games make contexts that they never draw in.
+    pub calls: u64,
+}
+
+/// The rows of one CSV file.
+pub trait Row: Serialize + for<'de> Deserialize<'de> {
+    const FILE: &'static str;
+    const COLUMNS: &'static [&'static str];
+}
+
+macro_rules! rows {
+    ($($(#[$doc:meta])* $name:ident in $file:literal { $($(#[$meta:meta])* $field:ident: $type:ty,)* })*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        pub struct $name {
+            $($(#[$meta])* pub $field: $type,)*
+        }
+
+        impl Row for $name {
+            const FILE: &'static str = $file;
+            const COLUMNS: &'static [&'static str] = &[$(stringify!($field)),*];
+        }
+    )*};
+}
+
+rows! {
+    ProgramRow in "programs.csv" {
+        program: String,
+        #[serde(with = "cell::text")]
+        label: String,
+        kind: Kind,
+        api: String,
+        calls: u64,
+        #[serde(serialize_with = "cell::figure")]
+        gpu_ms_per_frame: Option<f64>,
+        #[serde(serialize_with = "cell::figure")]
+        gpu_pct: Option<f64>,
+        #[serde(serialize_with = "cell::figure")]
+        p50_ms: Option<f64>,
+        #[serde(serialize_with = "cell::figure")]
+        p95_ms: Option<f64>,
+        #[serde(serialize_with = "cell::figure")]
+        max_ms: Option<f64>,
+        #[serde(serialize_with = "cell::figure")]
+        compile_ms: Option<f64>,
+        /// The clocks that timed it, joined by `+`.
+        source: String,
+        #[serde(default, serialize_with = "cell::figure")]
+        calls_per_frame: Option<f64>,
+        /// `game`, `derived` or `builtin`.
+        #[serde(default)]
+        label_origin: String,
+        /// Its files, relative to the report folder and parted by spaces.
+        #[serde(default)]
+        shaders: String,
+    }
+
+    StageRow in "stages.csv" {
+        program: String,
+        #[serde(with = "cell::text")]
+        label: String,
+        stage: Stage,
+        #[serde(serialize_with = "cell::figure")]
+        gpu_ms_per_frame: Option<f64>,
+        #[serde(serialize_with = "cell::figure")]
+        active_ms_per_frame: Option<f64>,
+        #[serde(serialize_with = "cell::figure")]
+        stall_ms_per_frame: Option<f64>,
+        #[serde(serialize_with = "cell::figure")]
+        invocations_per_frame: Option<f64>,
+        /// Where the times come from; empty in a row that has only invocations.
+        source: String,
+        /// The part of the program's calls that the times rest on.
+        #[serde(default, serialize_with = "cell::figure")]
+        coverage_pct: Option<f64>,
+    }
+
+    FrameRow in "frames.csv" {
+        frame: u64,
+        pid: u32,
+        context: u32,
+        #[serde(serialize_with = "cell::number")]
+        start_ms: f64,
+        #[serde(serialize_with = "cell::figure")]
+        frame_ms: Option<f64>,
+        #[serde(serialize_with = "cell::figure")]
+        gpu_busy_ms: Option<f64>,
+        #[serde(serialize_with = "cell::figure")]
+        gpu_span_ms: Option<f64>,
+        calls: u64,
+        #[serde(default, serialize_with = "cell::figure")]
+        present_ms: Option<f64>,
+        #[serde(default, serialize_with = "cell::figure")]
+        compile_ms: Option<f64>,
+    }
+
+    ScopeRow in "scopes.csv" {
+        #[serde(with = "cell::text")]
+        path: String,
+        depth: u32,
+        calls: u64,
+        #[serde(serialize_with = "cell::figure")]
+        gpu_ms_per_frame: Option<f64>,
+        #[serde(serialize_with = "cell::figure")]
+        self_ms_per_frame: Option<f64>,
+        #[serde(serialize_with = "cell::figure")]
+        start_offset_ms: Option<f64>,
+        /// The last part of `path`, which may itself hold a `/`.
+        #[serde(default, with = "cell::text")]
+        name: String,
+        /// `marker` or `inferred`.
+        #[serde(default)]
+        source: String,
+    }
+
+    CounterRow in "counters.csv" {
+        program: String,
+        #[serde(with = "cell::text")]
+        label: String,
+        #[serde(with = "cell::text")]
+        group: String,
+        #[serde(with = "cell::text")]
+        counter: String,
+        #[serde(with = "cell::text")]
+        unit: String,
+        #[serde(serialize_with = "cell::figure")]
+        value: Option<f64>,
+        #[serde(serialize_with = "cell::figure")]
+        coverage_pct: Option<f64>,
+    }
+
+    /// Every block that has a measured frame has a row for each program that ran in it.
+    SeriesRow in "series.csv" {
+        program: String,
+        first_frame: u64,
+        frames: u64,
+        #[serde(serialize_with = "cell::figure")]
+        gpu_ms_per_frame: Option<f64>,
+        #[serde(default)]
+        measured_frames: u64,
+    }
+
+    DrawRow in "draws.csv" {
+        frame: u64,
+        index: u64,
+        #[serde(with = "cell::text")]
+        call: String,
+        program: String,
+        #[serde(with = "cell::text")]
+        scope: String,
+        #[serde(serialize_with = "cell::figure")]
+        gpu_ms: Option<f64>,
+    }
+}
+
+/// How values are spelled in cells.
+mod cell {
+    use serde::Serializer;
+
+    /// Six decimals hold a nanosecond. There is never an exponent.
+    pub fn number<S: Serializer>(value: &f64, serializer: S) -> Result<S::Ok, S::Error> {
+        let text = format!("{value:.6}");
+        serializer.serialize_str(text.trim_end_matches('0').trim_end_matches('.'))
+    }
+
+    pub fn figure<S: Serializer>(value: &Option<f64>, serializer: S) -> Result<S::Ok, S::Error> {
+        match value {
+            Some(value) if value.is_finite() => number(value, serializer),
+            _ => serializer.serialize_none(),
+        }
+    }
+
+    pub mod text {
+        use serde::{Deserialize, Deserializer, Serializer};
+
+        use crate::text::{guard_formula, unguard_formula};
+
+        pub fn serialize<S: Serializer>(text: &str, serializer: S) -> Result<S::Ok, S::Error> {
+            serializer.serialize_str(&guard_formula(text))
+        }
+
+        pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+            String::deserialize(deserializer).map(|text| unguard_formula(&text).to_owned())
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Opens a saved report.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Component, Path};
+
+use fips_shim::record::limits::SOURCE_BYTES;
+
+use super::sheet::read_rows;
+use crate::error::{Error, Result};
+use crate::profile::rows::{FORMAT, ProgramRow, Report, Row, RunInfo};
+
+pub const RUN_FILE: &str = "run.json";
+const RUN_FILE_BYTES: u64 = 16 << 20;
+
+pub fn load(folder: &Path) -> Result<Report> {
+    Ok(Report {
+        run: load_run(folder)?,
+        programs: read_rows(&folder.join(ProgramRow::FILE))?,
+        stages: read_if_present(folder)?,
+        scopes: read_if_present(folder)?,
+        counters: read_if_present(folder)?,
+        series: read_if_present(folder)?,
+    })
+}
+
+fn read_if_present<R: Row>(folder: &Path) -> Result<Vec<R>> {
+    let path = folder.join(R::FILE);
+    if path.exists() { read_rows(&path) } else { Ok(Vec::new()) }
+}
+
+pub fn load_run(folder: &Path) -> Result<RunInfo> {
+    let path = folder.join(RUN_FILE);
+    let bytes = read_start(&path, RUN_FILE_BYTES + 1).map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => Error::new(
+            format!("{} is not a report: it has no {RUN_FILE}", folder.display()),
+            "give the folder that `fips run` wrote",
+        ),
+        _ => Error::io("read", &path, &error),
+    })?;
+    let damaged = |cause: &dyn std::fmt::Display| {
+        Error::new(format!("{} is damaged: {cause}", path.display()), "restore the file, or profile again")
+    };
+    if bytes.len() as u64 > RUN_FILE_BYTES {
+        return Err(damaged(&"it is larger than 16 MiB"));
+    }
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    let json: serde_json::Value = serde_json::from_slice(bytes).map_err(|error| damaged(&error))?;
+    // The version comes first, because a newer format may have changed any other field.
+    match json["format"].as_u64() {
+        Some(format) if format > u64::from(FORMAT) => Err(Error::new(
+            format!("{} has format {format}, and this fips reads up to format {FORMAT}", folder.display()),
+            "use a newer fips",
+        )),
+        Some(1..) => serde_json::from_value(json).map_err(|error| damaged(&error)),
+        _ => Err(damaged(&"it gives no format")),
+    }
+}
+
+/// One of a program's files in `shaders/`.
+pub struct ShaderFile {
+    pub name: String,
+    /// `None` for SPIR-V, and for a file that is missing.
+    pub text: Option<String>,
+}
+
+pub fn load_shaders(folder: &Path, program: &ProgramRow) -> Vec<ShaderFile> {
+    // A report may come from anyone, so it cannot name a file outside itself.
+    let read = |name: &str| {
+        Path::new(name).components().all(|part| matches!(part, Component::Normal(_))).then_some(())?;
+        let path = folder.join(name).canonicalize().ok()?;
+        (path.starts_with(folder.canonicalize().ok()?) && !name.ends_with(".spv")).then_some(())?;
+        Some(String::from_utf8_lossy(&read_start(&path, SOURCE_BYTES as u64).ok()?).into_owned())
+    };
+    program.shaders.split_whitespace().map(|name| ShaderFile { name: name.to_owned(), text: read(name) }).collect()
+}
+
+fn read_start(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}

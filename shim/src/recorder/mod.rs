@@ -1,0 +1,131 @@
+//! What every back end needs in order to send records: the process's ring, its keys, call counts, and the choice of
+//! frames to time.
+
+mod catalog;
+mod fault;
+mod per_process;
+mod sampler;
+mod tally;
+
+use std::collections::HashSet;
+use std::fmt::Display;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use catalog::{Definition, clip_label};
+pub use fault::contain;
+pub use per_process::PerProcess;
+pub use sampler::Sampler;
+pub use tally::Tally;
+
+use crate::record::session::{Control, FOLDER_VARIABLE, RING_EXTENSION, Settings};
+use crate::record::{ContextKey, FrameKey, Nanos, Record, limits, ring};
+
+/// The smaller ring is for a nearly full disk.
+const RING_BYTES: [usize; 2] = [8 << 20, 256 << 10];
+/// Timings are the first thing to go when the launcher falls behind, so that counts stay exact for longer.
+const KEEP_FREE_OF_TIMINGS: f64 = 0.25;
+const KEEP_FREE_OF_COUNTS: f64 = 0.05;
+
+/// This process's connection to the launcher.
+pub struct Recorder {
+    pub settings: Settings,
+    control: Control,
+    outlet: Mutex<Outlet>,
+    catalog: Mutex<catalog::Catalog>,
+    warnings: Mutex<HashSet<String>>,
+    frames: AtomicU64,
+    contexts: AtomicU32,
+}
+
+struct Outlet {
+    ring: ring::Writer,
+    buffer: Vec<u8>,
+}
+
+static RECORDER: PerProcess<Option<Recorder>> = PerProcess::new();
+
+impl Recorder {
+    /// Connects on first use, so call it only once the process is known to render. `None` means "do not measure".
+    pub fn get() -> Option<&'static Self> {
+        if fault::has_happened() {
+            return None;
+        }
+        RECORDER.get_or_init(Self::connect).as_ref()
+    }
+
+    fn connect() -> Option<Self> {
+        let folder = PathBuf::from(std::env::var_os(FOLDER_VARIABLE)?);
+        let settings = Settings::load(&folder).ok()?;
+        let control = Control::open(&folder).ok()?;
+        let ring = create_ring(&folder).inspect_err(|error| control.set_ring_error(error)).ok()?;
+        fault::silence_panics(settings.verbose);
+        Some(Self {
+            settings,
+            control,
+            outlet: Mutex::new(Outlet { ring, buffer: Vec::new() }),
+            catalog: Mutex::default(),
+            warnings: Mutex::default(),
+            frames: AtomicU64::new(0),
+            contexts: AtomicU32::new(0),
+        })
+    }
+
+    /// Returns whether the record fitted. The launcher is told how many did not.
+    pub fn send(&self, record: &Record<'_>) -> bool {
+        let keep_free = match record {
+            Record::Spans { .. } | Record::Stages { .. } | Record::Counters { .. } | Record::Busy { .. } => {
+                KEEP_FREE_OF_TIMINGS
+            }
+            Record::Calls { .. } | Record::Frame(_) | Record::Shader { .. } | Record::Compile { .. } => {
+                KEEP_FREE_OF_COUNTS
+            }
+            _ => 0.0,
+        };
+        let outlet = &mut *lock(&self.outlet);
+        record.encode(&mut outlet.buffer);
+        outlet.ring.push(&outlet.buffer, keep_free)
+    }
+
+    /// Whether timing a frame is of any use: not while paused, nor while nobody empties the ring.
+    pub fn wants_timings(&self) -> bool {
+        !self.control.is_paused() && lock(&self.outlet).ring.free_share() > 2.0 * KEEP_FREE_OF_TIMINGS
+    }
+
+    pub fn next_frame(&self) -> FrameKey {
+        FrameKey(self.frames.fetch_add(1, Relaxed))
+    }
+
+    pub fn next_context(&self) -> ContextKey {
+        ContextKey(self.contexts.fetch_add(1, Relaxed) + 1)
+    }
+
+    /// Has the launcher show `text`, once.
+    pub fn warn(&self, text: &str) {
+        let mut sent = lock(&self.warnings);
+        if sent.len() < limits::WARNINGS && !sent.contains(text) && self.send(&Record::Warning(text)) {
+            sent.insert(text.to_owned());
+        }
+    }
+
+    /// Prints a line if the user asked for `-v`.
+    pub fn log(&self, text: impl Display) {
+        if self.settings.verbose {
+            let line = format!("fips[{}]: {}\n", std::process::id(), text.to_string().replace(char::is_control, " "));
+            let _ = std::io::stderr().write_all(line.as_bytes());
+        }
+    }
+}
+
+/// The name gives the launcher the process id, and the time keeps it unique across `exec` and containers.
+fn create_ring(folder: &Path) -> std::io::Result<ring::Writer> {
+    let path = folder.join(format!("{:020}-{}.{RING_EXTENSION}", Nanos::now().0, std::process::id()));
+    ring::Writer::create(&path, RING_BYTES[0]).or_else(|_| ring::Writer::create(&path, RING_BYTES[1]))
+}
+
+/// A panic turns measuring off, so nothing relies on what a poisoned lock guards.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

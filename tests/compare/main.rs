@@ -1,0 +1,1 @@
+//! `fips compare` and the regression scripts.

@@ -1,0 +1,1 @@
+//! OpenGL, through the real launcher and shim.
