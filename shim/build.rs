@@ -1,5 +1,5 @@
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::rustc-check-cfg=cfg(preload)");
+    println!("cargo::rustc-check-cfg=cfg(preload, metal_double)");
     println!("cargo::metadata=manifest_dir={}", env!("CARGO_MANIFEST_DIR"));
 }

@@ -8,6 +8,8 @@
 
 pub mod record;
 
+#[cfg(any(all(preload, any(target_os = "macos", metal_double)), test))]
+mod metal;
 #[cfg(any(preload, test))]
 mod recorder;
 
