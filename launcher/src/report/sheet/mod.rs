@@ -1,0 +1,147 @@
+//! Reads one CSV file, as fips wrote it or as a spreadsheet saved it again.
+//!
+//! A file gives the rows that the original would, or an error that names the line. Nothing ambiguous is guessed.
+
+mod cell;
+mod decode;
+mod layout;
+mod number;
+#[cfg(test)]
+mod tests;
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use csv::StringRecord;
+use serde::de::value::MapDeserializer;
+
+use self::cell::{Cell, CellError};
+use self::layout::Layout;
+use self::number::{Mark, Marks};
+use crate::error::{Error, Result};
+use crate::profile::rows::{DrawRow, FrameRow, Row};
+
+const FILE_MIB: u64 = 256;
+
+pub fn read_rows<R: Row>(path: &Path) -> Result<Vec<R>> {
+    read(path, Comments::None, |_, row| row)
+}
+
+/// For a file that people write: rows that start with `#` are comments, and each row comes with its line number.
+pub fn read_numbered_rows<R: Row>(path: &Path) -> Result<Vec<(usize, R)>> {
+    read(path, Comments::Hash, |line, row| (line, row))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Comments {
+    None,
+    Hash,
+}
+
+/// What is wrong with a file, less the file's name.
+#[derive(Debug)]
+struct Problem {
+    line: Option<usize>,
+    cause: String,
+    hint: String,
+}
+
+impl Problem {
+    fn new(line: impl Into<Option<usize>>, cause: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { line: line.into(), cause: cause.into(), hint: hint.into() }
+    }
+}
+
+fn read<R: Row, T>(path: &Path, comments: Comments, keep: impl Fn(usize, R) -> T) -> Result<Vec<T>> {
+    parse(&read_bytes(path)?, comments, keep).map_err(|Problem { line, cause, hint }| {
+        let place = line.map(|line| format!(", line {line}")).unwrap_or_default();
+        Error::new(format!("{}{place}: {cause}", path.display()), hint)
+    })
+}
+
+fn read_bytes(path: &Path) -> Result<Vec<u8>> {
+    const LIMIT: u64 = FILE_MIB << 20;
+    let failed = |error| Error::io("read", path, &error);
+    let file = File::open(path).map_err(failed)?;
+    let mut bytes = Vec::new();
+    // A pipe states no length, so the reading is bounded too.
+    if file.metadata().map_err(failed)?.len() > LIMIT
+        || file.take(LIMIT + 1).read_to_end(&mut bytes).map_err(failed)? as u64 > LIMIT
+    {
+        return Err(Error::new(
+            format!("{} is larger than {FILE_MIB} MiB, the most that fips reads", path.display()),
+            "check that it is the right file, or profile a shorter run with --frames",
+        ));
+    }
+    Ok(bytes)
+}
+
+fn parse<R: Row, T>(
+    bytes: &[u8],
+    comments: Comments,
+    keep: impl Fn(usize, R) -> T,
+) -> std::result::Result<Vec<T>, Problem> {
+    let text = decode::text(without_torn_line::<R>(bytes))?;
+    let layout = Layout::find(&text, R::COLUMNS, comments)?;
+    let body = layout.body(&text, comments)?;
+    // Whether 1.234 is small or large may be settled only by a later cell. Few files need the second pass.
+    let marks = Marks::reading(Mark::Point);
+    let rows = read_body(&body, &layout, &marks, &keep)?;
+    match marks.settle(layout.separator)? {
+        Mark::Point => Ok(rows),
+        Mark::Comma => read_body(&body, &layout, &Marks::reading(Mark::Comma), &keep),
+    }
+}
+
+/// fips appends to two files, so a killed fips can leave half a row at the end of them.
+fn without_torn_line<R: Row>(bytes: &[u8]) -> &[u8] {
+    let as_written = bytes.starts_with(format!("{}\n", R::COLUMNS.join(",")).as_bytes());
+    if !as_written || ![FrameRow::FILE, DrawRow::FILE].contains(&R::FILE) {
+        return bytes;
+    }
+    let (mut quoted, mut whole) = (false, 0);
+    for (at, &byte) in bytes.iter().enumerate() {
+        quoted ^= byte == b'"';
+        if byte == b'\n' && !quoted {
+            whole = at + 1;
+        }
+    }
+    // Much more than a row is damage of another kind, which gets its own error.
+    if bytes.len() - whole > 64 << 10 { bytes } else { &bytes[..whole] }
+}
+
+fn read_body<R: Row, T>(
+    body: &[u8],
+    layout: &Layout,
+    marks: &Marks,
+    keep: &impl Fn(usize, R) -> T,
+) -> std::result::Result<Vec<T>, Problem> {
+    let mut reader = layout::reader(body, layout.separator);
+    let (mut record, mut rows, mut width) = (StringRecord::new(), Vec::new(), None);
+    let (mut line, mut counted) = (layout.header_line + 1, 0);
+    while reader.read_record(&mut record).map_err(|error| Problem::new(line, error.to_string(), "save it as CSV"))? {
+        // A record's position lies before the line ends that the reader skipped to reach it.
+        let position = record.position().map_or(counted, |position| position.byte() as usize);
+        let start = position + body[position..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
+        line += decode::line_ends(&body[counted..start]);
+        counted = start;
+        if record.iter().all(|cell| cell.trim().is_empty()) {
+            continue;
+        }
+        layout.check_width(&record, *width.get_or_insert(record.len()), line)?;
+        let cells = layout.columns.iter().zip(&record).filter_map(|(column, text)| {
+            column.map(|column| (column, Cell { column, text: text.trim(), line, marks }))
+        });
+        let row = R::deserialize(MapDeserializer::new(cells)).map_err(|error| match error {
+            CellError::MissingColumn(column) => layout.lacks(column, R::COLUMNS),
+            CellError::Value(cause) => Problem::new(
+                line,
+                cause,
+                "correct the cell, or delete the row if it is a total, a note or a row of units",
+            ),
+        })?;
+        rows.push(keep(line, row));
+    }
+    Ok(rows)
+}
