@@ -1,0 +1,171 @@
+//! The output formats, one to a file, and the wording that those for people share.
+
+mod csv;
+mod json;
+mod junit;
+mod markdown;
+mod table;
+
+use super::options::Metric;
+use super::result::{Change, Comparison, Edit, Figure, Input, Interval, Limit, Presence, Subject, Verdict, word};
+
+/// Programs with nothing to report, beyond this many of the dearest, are only counted.
+const MOST_QUIET_ROWS: usize = 12;
+const MOST_ROWS: usize = 100;
+const MOST_DIFFS: usize = 5;
+const MOST_DIFF_LINES: usize = 40;
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    Table,
+    Csv,
+    Json,
+    Markdown,
+    Junit,
+}
+
+impl Format {
+    /// `all` shortens nothing, and `strict` makes an unclear row a failure.
+    pub fn render(self, comparison: &Comparison, all: bool, strict: bool) -> String {
+        match self {
+            Self::Table => table::render(comparison, all),
+            Self::Csv => csv::render(comparison),
+            Self::Json => json::render(comparison),
+            Self::Markdown => markdown::render(comparison, all),
+            Self::Junit => junit::render(comparison, strict),
+        }
+    }
+}
+
+/// About four digits, and nothing for an unknown value.
+pub fn amount(value: Option<f64>) -> String {
+    match value {
+        None => String::new(),
+        Some(value) if value >= 1000.0 || (value - value.round()).abs() < 1e-9 => format!("{value:.0}"),
+        Some(value) if value >= 10.0 => format!("{value:.2}"),
+        Some(value) => format!("{value:.3}"),
+    }
+}
+
+pub fn signed(pct: f64) -> String {
+    match pct {
+        10_000.0.. => ">+9999%".to_owned(),
+        -0.05..0.05 => "0.0%".to_owned(),
+        _ => format!("{pct:+.1}%"),
+    }
+}
+
+pub fn interval(change: Interval) -> String {
+    format!("{} to {}", signed(change.low_pct), signed(change.high_pct))
+}
+
+/// Text cells for people, under their headings. The first column is a name and the last is prose; the rest are figures.
+struct Grid {
+    headings: Vec<String>,
+    rows: Vec<Vec<String>>,
+    /// How many rows were left out.
+    hidden: usize,
+}
+
+fn changes(comparison: &Comparison, all: bool) -> Grid {
+    let headings = match comparison.metric {
+        Metric::Time => &["Program", "Base ms", "New ms", "Measured", "Change", "Interval", "Verdict"][..],
+        Metric::Work => &["Per frame", "Base", "New", "Change", "Interval", "Verdict"],
+    };
+    let is_news = |row: &Change| !matches!(row.verdict, Verdict::Ok | Verdict::Improvement);
+    let is_notable = |row: &Change| row.verdict != Verdict::Ok || row.presence != Presence::Both;
+    let programs = comparison.rows.chunk_by(|_, next| next.subject == Subject::Stage);
+    let (mut rows, mut hidden, mut quiet) = (Vec::new(), 0, 0);
+    for group in programs {
+        let in_full =
+            all || group.iter().any(|row| row.verdict != Verdict::Ok) || group[0].presence == Presence::Edited;
+        quiet += usize::from(group[0].subject == Subject::Program);
+        let has_room = rows.len() < if group.iter().any(is_news) { 2 * MOST_ROWS } else { MOST_ROWS };
+        if all || (has_room && (quiet <= MOST_QUIET_ROWS || group.iter().any(is_notable))) {
+            rows.extend(group.iter().take(if in_full { group.len() } else { 1 }).map(cells));
+        } else {
+            hidden += 1;
+        }
+    }
+    Grid { headings: headings.iter().map(|&heading| heading.to_owned()).collect(), rows, hidden }
+}
+
+fn cells(row: &Change) -> Vec<String> {
+    let whose = if row.label.is_empty() { &row.program } else { &row.label };
+    let name = match (row.subject, row.stage, row.figure) {
+        (Subject::Stage, Some(stage), Figure::Time) => format!("  {}", stage.name()),
+        (Subject::Stage, Some(stage), _) => format!("  {} invocations", stage.name()),
+        (_, Some(stage), _) => format!("{whose}: {} invocations", stage.name()),
+        (_, _, Figure::Calls) => format!("{whose}: calls"),
+        _ => whose.clone(),
+    };
+    let verdict = match (row.verdict, row.subject) {
+        (Verdict::Regression, _) => "REGRESSION".to_owned(),
+        (Verdict::Ok, Subject::Drift) => "drift".to_owned(),
+        (verdict, _) => word(verdict),
+    };
+    let presence = (row.presence != Presence::Both && row.subject == Subject::Program).then(|| word(row.presence));
+    let remarks = [verdict].into_iter().chain(presence).chain(Some(row.remark.clone()).filter(|text| !text.is_empty()));
+    let mut cells = vec![name, amount(row.base), amount(row.new)];
+    if row.figure == Figure::Time {
+        cells.push(row.measured_pct().map(signed).unwrap_or_default());
+    }
+    let is_exact = |change: &Interval| change.high_pct - change.low_pct < 1e-6;
+    cells.push(row.change.map(|change| signed(change.pct)).unwrap_or_default());
+    cells.push(
+        row.change.map(|change| if is_exact(&change) { "exact".into() } else { interval(change) }).unwrap_or_default(),
+    );
+    cells.push(remarks.collect::<Vec<_>>().join(", "));
+    cells
+}
+
+fn limits(comparison: &Comparison, all: bool) -> Grid {
+    let mut shown: Vec<&Limit> = comparison.budgets.iter().collect();
+    shown.sort_by_key(|limit| !limit.exceeded);
+    let exceeded = shown.iter().filter(|limit| limit.exceeded).count();
+    shown.truncate(if all { usize::MAX } else { exceeded.clamp(MOST_QUIET_ROWS, MOST_ROWS) });
+    let cells = |limit: &&Limit| {
+        let verdict = if limit.exceeded { "OVER BUDGET" } else { "ok" };
+        vec![limit.title(), limit.figure.into(), amount(Some(limit.value)), amount(Some(limit.limit)), verdict.into()]
+    };
+    Grid {
+        headings: ["Budget", "Figure", "Value", "Limit", "Verdict"].map(str::to_owned).into(),
+        rows: shown.iter().map(cells).collect(),
+        hidden: comparison.budgets.len() - shown.len(),
+    }
+}
+
+fn input(input: &Input) -> String {
+    let runs = format!("{} run{}", input.runs, if input.runs == 1 { "" } else { "s" });
+    let facts = [runs].into_iter().chain(input.frames.map(|frames| format!("{frames} frames")));
+    format!("{}: {}", input.path, facts.chain(input.renderers.iter().cloned()).collect::<Vec<_>>().join(", "))
+}
+
+fn legend(comparison: &Comparison) -> String {
+    let Comparison { threshold_pct, confidence_pct, .. } = comparison;
+    let start = match comparison.metric {
+        Metric::Time => "Times are of a typical frame. Change leaves out the machine's drift. ",
+        Metric::Work => "",
+    };
+    format!("{start}Threshold {threshold_pct}%, confidence {confidence_pct}%.")
+}
+
+/// The edits worth showing, those of regressions first, each with a heading and its diff's lines.
+fn diffs(comparison: &Comparison, all: bool) -> Vec<(String, Vec<String>)> {
+    let regressions: Vec<&str> = (comparison.rows.iter())
+        .filter_map(|row| (row.verdict == Verdict::Regression).then_some(row.program.as_str()))
+        .collect();
+    let mut edits: Vec<&Edit> = comparison.edits.iter().collect();
+    edits.sort_by_cached_key(|edit| !regressions.contains(&edit.program.as_str()));
+    let (most_edits, most_lines) = if all { (usize::MAX, usize::MAX) } else { (MOST_DIFFS, MOST_DIFF_LINES) };
+    let show = |edit: &&Edit| {
+        let Edit { label, base_program, program, matched_by, diff } = edit;
+        let ending = if diff.is_empty() { "; no diff is at hand" } else { "" };
+        let mut lines: Vec<String> = diff.lines().take(most_lines).map(|line| line.replace('\t', "    ")).collect();
+        if let rest @ 1.. = diff.lines().count() - lines.len() {
+            lines.push(format!("@@ {rest} more lines; --all shows them @@"));
+        }
+        (format!("{label}: {base_program} became {program}, matched by {}{ending}", word(matched_by)), lines)
+    };
+    edits.iter().take(most_edits).map(show).collect()
+}

@@ -1,0 +1,224 @@
+//! Loads one side of a comparison: a report folder, a folder of them, or a `programs.csv`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use fips_shim::record::Stage;
+
+use super::result::Input;
+use super::stats::median;
+use crate::error::{Error, Result};
+use crate::profile::rows::{ContextRow, ProgramRow, Report, Row, RunInfo, ScopeRow, SeriesRow, StageRow};
+use crate::report::load::{RUN_FILE, load};
+use crate::report::sheet::read_rows;
+
+pub const MOST_RUNS: usize = 500;
+/// fips writes at most 256.
+const MOST_BLOCKS: usize = 1_024;
+/// No true figure is this large, and sums of smaller ones stay finite.
+const LARGEST_FIGURE: f64 = 1e18;
+
+pub struct Side {
+    pub path: PathBuf,
+    pub runs: Vec<Run>,
+}
+
+pub struct Run {
+    pub path: PathBuf,
+    /// `None` for a bare `programs.csv`.
+    pub info: Option<RunInfo>,
+    pub programs: BTreeMap<String, ProgramRow>,
+    pub stages: BTreeMap<String, Vec<StageRow>>,
+    pub scopes: Vec<ScopeRow>,
+    /// `None` where it is missing, or does not agree with `programs`.
+    pub series: Option<Series>,
+}
+
+/// Each program's milliseconds per frame in every timed block, with 0 where it did not run.
+pub struct Series {
+    pub blocks: usize,
+    pub times: BTreeMap<String, Vec<f64>>,
+}
+
+/// A program, and the first run that has it.
+#[derive(Clone, Copy)]
+pub struct Program<'a> {
+    pub row: &'a ProgramRow,
+    pub run: &'a Run,
+}
+
+impl Side {
+    pub fn load(path: &Path) -> Result<Self> {
+        let runs = run_paths(path)?.iter().map(|path| Run::load(path)).collect::<Result<_>>()?;
+        Ok(Self { path: path.to_owned(), runs })
+    }
+
+    /// Those of all runs, dearest first.
+    pub fn programs(&self) -> Vec<Program<'_>> {
+        let mut by_id = BTreeMap::new();
+        for run in &self.runs {
+            for (id, row) in &run.programs {
+                by_id.entry(id).or_insert(Program { row, run });
+            }
+        }
+        let mut programs: Vec<_> = by_id.into_values().collect();
+        let cost = |program: &Program| program.row.gpu_ms_per_frame.unwrap_or(0.0);
+        programs.sort_by(|a, b| cost(b).total_cmp(&cost(a)));
+        programs
+    }
+
+    /// The median over the runs that have the figure.
+    pub fn median(&self, figure: impl Fn(&Run) -> Option<f64>) -> Option<f64> {
+        median(self.runs.iter().filter_map(figure))
+    }
+
+    /// What the contexts that were drawn in say.
+    pub fn contexts(&self, field: fn(&ContextRow) -> &str) -> BTreeSet<&str> {
+        self.runs.iter().flat_map(|run| run.contexts(field)).collect()
+    }
+
+    pub fn describe(&self) -> Input {
+        Input {
+            path: self.path.display().to_string(),
+            runs: self.runs.len(),
+            frames: self.runs.iter().try_fold(0, |sum: u64, run| Some(sum.saturating_add(run.frames()?))),
+            renderers: self.contexts(|context| &context.renderer).into_iter().map(str::to_owned).collect(),
+        }
+    }
+}
+
+fn run_paths(path: &Path) -> Result<Vec<PathBuf>> {
+    let is_report = |folder: &Path| [RUN_FILE, ProgramRow::FILE].iter().any(|file| folder.join(file).exists());
+    if !path.is_dir() || is_report(path) {
+        return Ok(vec![path.to_owned()]);
+    }
+    let entries = path.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: Vec<PathBuf> = entries.map_err(|error| Error::io("read", path, &error))?;
+    paths.retain(|path| is_report(path));
+    paths.sort();
+    match paths.len() {
+        0 => Err(Error::new(
+            format!("{} is not a report, and holds none", path.display()),
+            "give a folder that `fips run` wrote, a folder of such folders, or a programs.csv",
+        )),
+        1..=MOST_RUNS => Ok(paths),
+        runs => Err(Error::new(
+            format!("{} holds {runs} runs, and fips compares at most {MOST_RUNS}", path.display()),
+            "move some of them away",
+        )),
+    }
+}
+
+impl Run {
+    pub fn load(path: &Path) -> Result<Self> {
+        if !path.is_dir() {
+            return Self::new(path, Report { programs: read_rows(path)?, ..Report::default() });
+        }
+        Self::new(path, load(path)?)
+    }
+
+    pub fn new(path: &Path, report: Report) -> Result<Self> {
+        let damaged = |cause: String| {
+            Error::new(format!("{}: {cause}", path.display()), "correct or delete that row, or profile again")
+        };
+        let mut programs = BTreeMap::new();
+        for mut row in report.programs {
+            row.program.make_ascii_lowercase();
+            let figures = [row.gpu_ms_per_frame, row.p50_ms, row.p95_ms, row.max_ms, row.calls_per_frame];
+            check_row(&row.program, &figures).map_err(damaged)?;
+            if let Some(row) = programs.insert(row.program.clone(), row) {
+                return Err(damaged(format!("{} has two rows", row.program)));
+            }
+        }
+        let mut stages: BTreeMap<String, Vec<StageRow>> = BTreeMap::new();
+        for row in report.stages {
+            check_row(&row.program, &[row.gpu_ms_per_frame, row.invocations_per_frame]).map_err(damaged)?;
+            stages.entry(row.program.to_ascii_lowercase()).or_default().push(row);
+        }
+        let series = Series::new(&report.series, &programs, &report.run).map_err(damaged)?;
+        let info = (report.run.format > 0).then_some(report.run);
+        Ok(Self { path: path.to_owned(), info, programs, stages, scopes: report.scopes, series })
+    }
+
+    /// A bare CSV gives it as calls over calls per frame. Calls outside any frame can only make that larger.
+    pub fn frames(&self) -> Option<u64> {
+        let frames = |row: &ProgramRow| Some((row.calls as f64 / row.calls_per_frame.filter(|&n| n > 0.0)?).round());
+        let by_calls = || self.programs.values().filter_map(frames).map(|frames| frames as u64).min();
+        self.info.as_ref().map(|info| info.frames).or_else(by_calls)
+    }
+
+    pub fn measured_frames(&self) -> Option<u64> {
+        self.info.as_ref().map(|info| info.measured_frames).or_else(|| self.frames())
+    }
+
+    pub fn is_sampled(&self) -> bool {
+        self.measured_frames() != self.frames()
+    }
+
+    pub fn contexts(&self, field: fn(&ContextRow) -> &str) -> BTreeSet<&str> {
+        let contexts = self.info.iter().flat_map(|info| &info.contexts);
+        contexts.filter(|context| context.calls > 0).map(field).filter(|text| !text.is_empty()).collect()
+    }
+
+    /// 0 for a program that did not run.
+    pub fn calls_per_frame(&self, id: &str) -> Option<f64> {
+        let Some(row) = self.programs.get(id) else { return Some(0.0) };
+        row.calls_per_frame.or_else(|| Some(row.calls as f64 / self.frames().filter(|&frames| frames > 0)? as f64))
+    }
+
+    pub fn all_calls_per_frame(&self) -> Option<f64> {
+        self.programs.keys().map(|id| self.calls_per_frame(id)).sum()
+    }
+
+    pub fn stages(&self, id: &str) -> &[StageRow] {
+        self.stages.get(id).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn stage(&self, id: &str, stage: Stage) -> Option<&StageRow> {
+        self.stages(id).iter().find(|row| row.stage == stage)
+    }
+}
+
+fn check_row(id: &str, figures: &[Option<f64>]) -> std::result::Result<(), String> {
+    if id.is_empty() || id.contains(' ') || ["total", "totals", "sum"].contains(&id) {
+        return Err(format!("a row has \"{id}\" where a program's id should be"));
+    }
+    match figures.iter().flatten().find(|figure| !(0.0..LARGEST_FIGURE).contains(*figure)) {
+        Some(figure) => Err(format!("{id} has the impossible figure {figure:e}")),
+        None => Ok(()),
+    }
+}
+
+impl Series {
+    fn new(
+        rows: &[SeriesRow],
+        programs: &BTreeMap<String, ProgramRow>,
+        info: &RunInfo,
+    ) -> std::result::Result<Option<Self>, String> {
+        let rows = rows.iter().filter_map(|row| Some((row, row.gpu_ms_per_frame?)));
+        let frames: BTreeMap<u64, u64> = rows.clone().map(|(row, _)| (row.first_frame, row.frames)).collect();
+        if frames.len() > MOST_BLOCKS {
+            return Err(format!("{} has more than {MOST_BLOCKS} blocks of frames", SeriesRow::FILE));
+        }
+        let starts: Vec<u64> = frames.keys().copied().collect();
+        let mut times: BTreeMap<String, Vec<f64>> = BTreeMap::new();
+        for (row, ms) in rows {
+            let id = row.program.to_ascii_lowercase();
+            check_row(&id, &[Some(ms)])?;
+            if programs.contains_key(&id) {
+                let blocks = times.entry(id).or_insert_with(|| vec![0.0; starts.len()]);
+                if std::mem::replace(&mut blocks[starts.partition_point(|&start| start < row.first_frame)], ms) > 0.0 {
+                    return Err(format!("{} has two rows for frame {}", row.program, row.first_frame));
+                }
+            }
+        }
+        // One of the files may have been edited, cut short or rounded. Sampled blocks need not add up to the mean.
+        let agrees = |row: &ProgramRow| {
+            let Some(mean) = row.gpu_ms_per_frame.filter(|&mean| mean > 0.0) else { return true };
+            let Some(blocks) = times.get(&row.program) else { return false };
+            let sum: f64 = blocks.iter().zip(frames.values()).map(|(ms, &frames)| ms * frames as f64).sum();
+            info.measured_frames != info.frames || (sum / info.frames as f64 - mean).abs() <= 0.03 * mean + 1e-3
+        };
+        Ok((!starts.is_empty() && programs.values().all(agrees)).then_some(Self { blocks: starts.len(), times }))
+    }
+}

@@ -1,0 +1,170 @@
+//! Finds which program of the new side is which of the base. An edited shader has a new id.
+
+use std::collections::{BTreeMap, HashMap};
+
+use fips_shim::record::{Builtin, Stage};
+
+use super::input::{Program, Run, Side};
+use super::result::{Change, Edit, Figure, MatchedBy, Presence, Subject};
+use super::source::{Source, similarities};
+
+/// Only this many of the dearest unmatched programs of a side are matched by source, and get a diff.
+const MOST_SOURCES: usize = 512;
+const LEAST_SIMILARITY: f64 = 0.5;
+
+/// At least one of the sides is there.
+#[derive(Clone, Copy)]
+pub struct Pair<'a> {
+    pub base: Option<Program<'a>>,
+    pub new: Option<Program<'a>>,
+    pub matched_by: MatchedBy,
+}
+
+impl<'a> Pair<'a> {
+    /// An absent side gets an id that no run has.
+    pub fn ids(&self) -> [&'a str; 2] {
+        [self.base, self.new].map(|program| program.map_or("", |program| &program.row.program))
+    }
+
+    pub fn presence(&self) -> Presence {
+        match (self.base, self.new, self.matched_by) {
+            (None, ..) => Presence::Added,
+            (_, None, _) => Presence::Removed,
+            (.., MatchedBy::Id) => Presence::Both,
+            _ => Presence::Edited,
+        }
+    }
+
+    pub fn is_named(&self, name: &str) -> bool {
+        let mut rows = self.base.iter().chain(&self.new).map(|program| program.row);
+        rows.any(|row| row.program.eq_ignore_ascii_case(name) || row.label == name)
+    }
+
+    /// A row with nothing filled in but whose it is.
+    pub fn row(&self, stage: Option<Stage>, figure: Figure) -> Change {
+        let subject = if stage.is_some() { Subject::Stage } else { Subject::Program };
+        let (program, label) = self.new.or(self.base).map_or(("", ""), |p| (&p.row.program, &p.row.label));
+        Change { program: program.to_owned(), stage, presence: self.presence(), ..Change::of(subject, label, figure) }
+    }
+
+    /// Each side's runs give one value each, or none if any lacks it.
+    pub fn values(&self, sides: [&Side; 2], figure: impl Fn(&Run, &str) -> Option<f64>) -> [Option<Vec<f64>>; 2] {
+        [0, 1].map(|side| sides[side].runs.iter().map(|run| figure(run, self.ids()[side])).collect())
+    }
+}
+
+/// The programs that have no partner yet, dearest first, and the pairs so far.
+struct Matcher<'a> {
+    left: [Vec<Option<Program<'a>>>; 2],
+    pairs: Vec<Pair<'a>>,
+}
+
+/// Dearest first.
+pub fn pairs<'a>(base: &'a Side, new: &'a Side) -> Vec<Pair<'a>> {
+    let left = [base, new].map(|side| side.programs().into_iter().map(Some).collect());
+    let mut matcher = Matcher { left, pairs: Vec::new() };
+    matcher.by_key(MatchedBy::Id, |program| Some(program.row.program.clone()), |_, _| true);
+    let label = |program: Program| can_be_edited(program).then(|| (program.row.kind, program.row.label.clone()));
+    let own_label = |program: Program| label(program).filter(|_| has_own_label(program));
+    matcher.by_key(MatchedBy::Label, own_label, |base, new| base.len() == 1 && new.len() == 1);
+    matcher.by_source();
+    // A derived label says less than the source does, so it comes later. Namesakes are paired in order of cost.
+    let any_label = |program| label(program).filter(|(_, label)| !label.is_empty());
+    matcher.by_key(MatchedBy::Label, any_label, |base, new| base.len() == new.len());
+    let unknown = |program: Program| {
+        (can_be_edited(program) && !has_own_label(program) && Source::of(program).is_empty())
+            .then_some(program.row.kind)
+    };
+    matcher.by_key(MatchedBy::Elimination, unknown, |base, new| match (base, new) {
+        ([base], [new]) => {
+            base.row.calls == new.row.calls
+                || base.row.calls_per_frame.is_some_and(|calls| Some(calls) == new.row.calls_per_frame)
+        }
+        _ => false,
+    });
+
+    let Matcher { left: [removed, added], mut pairs } = matcher;
+    let alone = |base, new| Pair { base, new, matched_by: MatchedBy::Id };
+    pairs.extend(removed.into_iter().flatten().map(|program| alone(Some(program), None)));
+    pairs.extend(added.into_iter().flatten().map(|program| alone(None, Some(program))));
+    let cost = |pair: &Pair| {
+        pair.base.iter().chain(&pair.new).filter_map(|program| program.row.gpu_ms_per_frame).fold(0.0, f64::max)
+    };
+    pairs.sort_by(|a, b| cost(b).total_cmp(&cost(a)));
+    pairs
+}
+
+fn can_be_edited(program: Program) -> bool {
+    Builtin::ALL.iter().all(|builtin| builtin.name() != program.row.program)
+}
+
+fn has_own_label(program: Program) -> bool {
+    program.row.label_origin.eq_ignore_ascii_case("game")
+}
+
+impl<'a> Matcher<'a> {
+    fn join(&mut self, base: usize, new: usize, matched_by: MatchedBy) {
+        if self.left[0][base].is_some() && self.left[1][new].is_some() {
+            self.pairs.push(Pair { base: self.left[0][base].take(), new: self.left[1][new].take(), matched_by });
+        }
+    }
+
+    fn unmatched(&self, side: usize) -> impl Iterator<Item = (usize, Program<'a>)> {
+        self.left[side].iter().enumerate().filter_map(|(place, program)| Some((place, (*program)?)))
+    }
+
+    /// Pairs, in order, the programs that share a key, where `accept` agrees with the two groups.
+    fn by_key<K: Ord>(
+        &mut self,
+        matched_by: MatchedBy,
+        key: impl Fn(Program<'a>) -> Option<K>,
+        accept: impl Fn(&[Program], &[Program]) -> bool,
+    ) {
+        type Group<'a> = (Vec<usize>, Vec<Program<'a>>);
+        let mut groups: BTreeMap<K, [Group; 2]> = BTreeMap::new();
+        for side in [0, 1] {
+            for (key, found) in self.unmatched(side).filter_map(|found| Some((key(found.1)?, found))) {
+                groups.entry(key).or_default()[side].extend([found]);
+            }
+        }
+        for [base, new] in groups.into_values().filter(|[base, new]| accept(&base.1, &new.1)) {
+            for (base, new) in base.0.into_iter().zip(new.0) {
+                self.join(base, new, matched_by);
+            }
+        }
+    }
+
+    /// The most alike go first, because the variants of one large shader are all much alike.
+    fn by_source(&mut self) {
+        let [base, new]: [Vec<_>; 2] = [0, 1].map(|side| {
+            self.unmatched(side).filter(|&(_, program)| can_be_edited(program)).take(MOST_SOURCES).collect()
+        });
+        let [base_sources, new_sources] =
+            [&base, &new].map(|side| side.iter().map(|&(_, program)| Source::of(program)));
+        let scores: HashMap<(usize, usize), f64> = similarities(base_sources, new_sources);
+        let mut scores: Vec<_> = scores.into_iter().filter(|&(_, score)| score >= LEAST_SIMILARITY).collect();
+        let same_label = |(b, n): (usize, usize)| base[b].1.row.label == new[n].1.row.label;
+        scores.sort_by(|a, b| b.1.total_cmp(&a.1).then(same_label(b.0).cmp(&same_label(a.0))).then(a.0.cmp(&b.0)));
+        for ((b, n), _) in scores {
+            let ((base_place, base), (new_place, new)) = (base[b], new[n]);
+            if base.row.kind == new.row.kind {
+                self.join(base_place, new_place, MatchedBy::Source);
+            }
+        }
+    }
+}
+
+pub fn edits(pairs: &[Pair]) -> Vec<Edit> {
+    let edited = pairs.iter().filter(|pair| pair.presence() == Presence::Edited);
+    let edit = |(place, pair): (usize, &Pair)| {
+        let (base, new) = (pair.base?, pair.new?);
+        Some(Edit {
+            base_program: base.row.program.clone(),
+            program: new.row.program.clone(),
+            label: new.row.label.clone(),
+            matched_by: pair.matched_by,
+            diff: if place < MOST_SOURCES { Source::of(base).diff(&Source::of(new)) } else { String::new() },
+        })
+    };
+    edited.enumerate().filter_map(edit).collect()
+}

@@ -1,0 +1,207 @@
+//! What a comparison found. It is plain data: each output format shows it, and none works anything out.
+
+use fips_shim::record::Stage;
+use serde::Serialize;
+
+use super::options::Metric;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Comparison {
+    pub outcome: Outcome,
+    /// The outcome in a few sentences, with the next step. The first is the headline.
+    pub summary: Vec<String>,
+    pub metric: Metric,
+    pub threshold_pct: f64,
+    /// For all of the intervals together.
+    pub confidence_pct: f64,
+    /// `None` when one run is checked against a budget.
+    pub base: Option<Input>,
+    pub new: Input,
+    /// The frame, the drift, then programs, dearest first and each followed by its stages.
+    pub rows: Vec<Change>,
+    pub edits: Vec<Edit>,
+    pub budgets: Vec<Limit>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Pass,
+    /// Something looks worse, but noise or drift could explain it.
+    Unclear,
+    /// A regression, or a broken budget.
+    Regression,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Input {
+    pub path: String,
+    pub runs: usize,
+    /// In all of the runs.
+    pub frames: Option<u64>,
+    pub renderers: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Subject {
+    Frame,
+    /// What the unchanged programs have in common: the machine's speed, unless everything really changed.
+    Drift,
+    Program,
+    Stage,
+}
+
+/// One figure, before and after.
+#[derive(Clone, Debug, Serialize)]
+pub struct Change {
+    pub subject: Subject,
+    /// The id on the new side, or that of a removed program. Empty for the frame and the drift.
+    pub program: String,
+    pub label: String,
+    pub stage: Option<Stage>,
+    pub presence: Presence,
+    pub figure: Figure,
+    /// As measured, so with any drift still in them.
+    pub base: Option<f64>,
+    pub new: Option<f64>,
+    /// With drift taken out, where it is known.
+    pub change: Option<Interval>,
+    pub verdict: Verdict,
+    pub remark: String,
+    /// Whether more runs are unlikely to turn it into a regression.
+    #[serde(skip)]
+    pub settled: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Presence {
+    Both,
+    Edited,
+    Added,
+    Removed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub enum Figure {
+    #[serde(rename = "gpu_ms_per_frame")]
+    Time,
+    #[serde(rename = "calls_per_frame")]
+    Calls,
+    #[serde(rename = "invocations_per_frame")]
+    Invocations,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Interval {
+    pub pct: f64,
+    pub low_pct: f64,
+    pub high_pct: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Regression,
+    /// Above the threshold, but not significant.
+    Unclear,
+    Improvement,
+    Ok,
+    /// A side has no figure.
+    Unknown,
+}
+
+/// Two programs with different ids that were taken for the same one.
+#[derive(Clone, Debug, Serialize)]
+pub struct Edit {
+    pub base_program: String,
+    pub program: String,
+    pub label: String,
+    pub matched_by: MatchedBy,
+    /// A unified diff. Empty where a source was not saved.
+    pub diff: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MatchedBy {
+    Id,
+    Label,
+    Source,
+    /// Each was the only one left, and they make as many calls.
+    Elimination,
+}
+
+/// One limit of a budget, for one frame, program or scope.
+#[derive(Clone, Debug, Serialize)]
+pub struct Limit {
+    /// `frame`, `program` or `scope`.
+    pub target: &'static str,
+    /// Empty for the frame and for a scope.
+    pub program: String,
+    /// A program's label, or a scope's path.
+    pub label: String,
+    pub figure: &'static str,
+    pub limit: f64,
+    pub value: f64,
+    pub exceeded: bool,
+}
+
+impl Change {
+    pub fn of(subject: Subject, label: &str, figure: Figure) -> Self {
+        Self {
+            subject,
+            program: String::new(),
+            label: label.to_owned(),
+            stage: None,
+            presence: Presence::Both,
+            figure,
+            base: None,
+            new: None,
+            change: None,
+            verdict: Verdict::Unknown,
+            remark: String::new(),
+            settled: true,
+        }
+    }
+
+    /// The change from `base` to `new`, drift and all.
+    pub fn measured_pct(&self) -> Option<f64> {
+        Some(100.0 * (self.new? / self.base? - 1.0)).filter(|pct| pct.is_finite())
+    }
+
+    /// A stage's time only explains its program's verdict.
+    pub fn gates(&self) -> bool {
+        (self.subject, self.figure) != (Subject::Stage, Figure::Time)
+    }
+
+    /// Such as `water (p-0123456789ab), fragment stage`.
+    pub fn title(&self) -> String {
+        let name = titled(&self.label, &self.program);
+        self.stage.map_or_else(|| name.clone(), |stage| format!("{name}, {} stage", stage.name()))
+    }
+}
+
+impl Limit {
+    pub fn title(&self) -> String {
+        match self.target {
+            "frame" => "the frame".to_owned(),
+            "scope" => format!("scope {}", self.label),
+            _ => titled(&self.label, &self.program),
+        }
+    }
+}
+
+fn titled(label: &str, program: &str) -> String {
+    match (label, program) {
+        (name, "") | ("", name) => name.to_owned(),
+        _ => format!("{label} ({program})"),
+    }
+}
+
+/// The name that a unit variant has in JSON and CSV.
+pub fn word(variant: impl Serialize) -> String {
+    serde_json::to_value(variant).ok().and_then(|value| value.as_str().map(str::to_owned)).unwrap_or_default()
+}

@@ -1,0 +1,108 @@
+//! How alike two programs' sources are, and how they differ.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use similar::TextDiff;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::input::Program;
+use crate::report::load::load_shaders;
+
+/// A diff takes time in proportion to the lines times the changed lines, so a rewrite gets none.
+const MOST_CHANGED_LINES: usize = 2_000;
+
+/// A program's saved text, by the end of the file's name, which gives the stage.
+pub struct Source(BTreeMap<String, String>);
+
+impl Source {
+    pub fn of(program: Program) -> Self {
+        let mut stages: BTreeMap<String, String> = BTreeMap::new();
+        let files = if program.run.info.is_some() { load_shaders(&program.run.path, program.row) } else { Vec::new() };
+        for file in files {
+            let stage = file.name.rsplit('.').nth(1).unwrap_or_default().trim_end_matches(|c: char| !c.is_alphabetic());
+            if let Some(text) = file.text {
+                stages.entry(stage.to_owned()).or_default().extend(text.lines().flat_map(|line| [line, "\n"]));
+            }
+        }
+        Self(stages)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Hashes of each three tokens in a row, so that layout does not matter and a one-line shader has many.
+    fn shingles(&self) -> Vec<u64> {
+        let mut shingles = Vec::new();
+        for text in self.0.values() {
+            let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+            let tokens = text.as_bytes().chunk_by(|a, b| is_word(a) && is_word(b));
+            let tokens: Vec<u64> = tokens.filter(|token| !token[0].is_ascii_whitespace()).map(xxh3_64).collect();
+            shingles.extend(tokens.windows(3).map(|run| run[0] ^ run[1].rotate_left(21) ^ run[2].rotate_left(42)));
+        }
+        shingles.sort_unstable();
+        shingles.dedup();
+        shingles
+    }
+
+    pub fn diff(&self, new: &Self) -> String {
+        if self.is_empty() || new.is_empty() {
+            return String::new();
+        }
+        let stages: BTreeSet<&String> = self.0.keys().chain(new.0.keys()).collect();
+        let diff = |stage: &String| {
+            let [base, new] = [self, new].map(|source| source.0.get(stage).map_or("", String::as_str));
+            let (base_name, new_name) = (format!("base/{stage}"), format!("new/{stage}"));
+            match changed_lines(base, new) {
+                ..=MOST_CHANGED_LINES => {
+                    TextDiff::from_lines(base, new).unified_diff().header(&base_name, &new_name).to_string()
+                }
+                lines => format!("--- {base_name}\n+++ {new_name}\n@@ about {lines} lines differ @@\n"),
+            }
+        };
+        stages.into_iter().map(diff).collect()
+    }
+}
+
+/// Counts the places where a line has a new successor, which a moved line has too.
+fn changed_lines(base: &str, new: &str) -> usize {
+    let mut surplus: HashMap<(&str, &str), isize> = HashMap::new();
+    for (text, sign) in [(base, 1), (new, -1)] {
+        for neighbours in text.lines().zip(text.lines().skip(1)) {
+            *surplus.entry(neighbours).or_default() += sign;
+        }
+    }
+    surplus.values().map(|count| count.unsigned_abs()).sum()
+}
+
+/// The share of shingles that each base source has in common with each new one, where that is not 0.
+pub fn similarities(
+    base: impl Iterator<Item = Source>,
+    new: impl Iterator<Item = Source>,
+) -> HashMap<(usize, usize), f64> {
+    let mut holders: HashMap<u64, [Vec<u16>; 2]> = HashMap::new();
+    let mut sizes = [Vec::new(), Vec::new()];
+    for (side, source) in base.map(|source| (0, source)).chain(new.map(|source| (1, source))) {
+        let shingles = source.shingles();
+        for &shingle in &shingles {
+            holders.entry(shingle).or_default()[side].push(sizes[side].len() as u16);
+        }
+        sizes[side].push(shingles.len());
+    }
+    // Variants of one shader share most shingles, so counting each set of holders once saves nearly all the work.
+    let mut sets: HashMap<[Vec<u16>; 2], usize> = HashMap::new();
+    for set in holders.into_values() {
+        *sets.entry(set).or_default() += 1;
+    }
+    let mut shared = vec![vec![0; sizes[1].len()]; sizes[0].len()];
+    for ([base, new], shingles) in sets {
+        for (&base, &new) in base.iter().flat_map(|base| new.iter().map(move |new| (base, new))) {
+            shared[usize::from(base)][usize::from(new)] += shingles;
+        }
+    }
+    let cells = shared.iter().enumerate().flat_map(|(base, row)| (0..).zip(row).map(move |(new, &n)| (base, new, n)));
+    let score = |(base, new, shared): (usize, usize, usize)| {
+        ((base, new), 2.0 * shared as f64 / (sizes[0][base] + sizes[1][new]) as f64)
+    };
+    cells.filter(|&(.., shared)| shared > 0).map(score).collect()
+}

@@ -1,0 +1,183 @@
+//! Every program's time on both sides, as measured and with the machine's drift taken out.
+
+use super::trace::{Centre, Sample, Trace};
+use super::yardstick::{Candidate, Pace, Yardstick, run_noise};
+use crate::compare::input::{Run, Side};
+use crate::compare::matching::Pair;
+use crate::compare::result::Presence;
+use crate::compare::stats::{level, weighted_median};
+use crate::compare::work;
+
+/// A program whose calls or invocations changed by more than this is no yardstick.
+const SAME_WORK: f64 = 0.05;
+
+pub struct Measured<'a> {
+    pub pair: Pair<'a>,
+    /// Whether it ran on a side that has no time for it.
+    pub is_untimed: bool,
+    /// Whether it ran in too few frames of a new run for its cost to be known.
+    pub is_rare: bool,
+    /// What it does more or less of, and new over base.
+    pub other_work: Option<(String, f64)>,
+    /// Of the base's frame.
+    pub share: f64,
+    pub raw: Samples,
+    /// `None` where no other program shows the machine's speed.
+    pub even: Option<Samples>,
+    traces: [Vec<Trace>; 2],
+}
+
+/// By [`Centre`].
+#[derive(Clone)]
+pub struct Samples {
+    pub by_centre: [Sample; 2],
+    /// The difference between runs that their frames do not show, as a standard deviation.
+    pub noise: f64,
+}
+
+impl Samples {
+    fn of(traces: &[Vec<Trace>; 2], noise: f64) -> Self {
+        Self { by_centre: [Centre::Typical, Centre::Mean].map(|centre| Sample::of(traces, centre)), noise }
+    }
+
+    pub fn typical(&self) -> &Sample {
+        &self.by_centre[Centre::Typical as usize]
+    }
+}
+
+impl Sample {
+    pub fn base_and_new(&self) -> [f64; 2] {
+        self.levels.each_ref().map(|side| level(side))
+    }
+
+    fn log(&self) -> Option<f64> {
+        let [base, new] = self.base_and_new();
+        Some((new / base).ln()).filter(|log| log.is_finite())
+    }
+}
+
+pub struct Measurement<'a> {
+    pub programs: Vec<Measured<'a>>,
+    pub has_series: bool,
+    pub frame: Samples,
+    pub drift: Option<Drift>,
+    /// By [`Centre`]: how many times the expected noise these runs have.
+    pub unrest: [f64; 2],
+}
+
+pub struct Drift {
+    pub pace: Samples,
+    pub programs: usize,
+    /// The frame without it.
+    pub frame: Samples,
+}
+
+impl<'a> Measured<'a> {
+    fn new(pair: Pair<'a>, sides: [&Side; 2], warm_up: Option<f64>) -> Self {
+        let ids = pair.ids();
+        let rows = |side: usize| sides[side].runs.iter().filter_map(move |run| run.programs.get(ids[side]));
+        let use_percentile = rows(0).chain(rows(1)).all(Trace::has_typical_percentile);
+        let trace = |run: &Run, id: &str| {
+            let series = warm_up.and_then(|warm_up| Trace::of_series(run, id, warm_up));
+            series.unwrap_or_else(|| Trace::of_summary(run, id, use_percentile))
+        };
+        let traces: [Vec<Trace>; 2] =
+            [0, 1].map(|side| sides[side].runs.iter().map(|run| trace(run, ids[side])).collect());
+        let samples: u64 = match warm_up {
+            Some(_) => traces[1].iter().map(|trace| trace.active_blocks() as u64).sum(),
+            None => rows(1).map(|row| row.calls).fold(0, u64::saturating_add),
+        };
+        let lacks_time = |side: usize| !ids[side].is_empty() && rows(side).all(|row| row.gpu_ms_per_frame.is_none());
+        Self {
+            pair,
+            is_untimed: lacks_time(0) || lacks_time(1),
+            is_rare: samples < 3,
+            other_work: work::largest_change(&pair, sides).filter(|(_, ratio)| ratio.ln().abs() > SAME_WORK),
+            share: 0.0,
+            raw: Samples::of(&traces, 0.0),
+            even: None,
+            traces,
+        }
+    }
+
+    /// Whether there is a reason, apart from its time, to think that it got slower.
+    pub fn has_cause(&self) -> bool {
+        self.pair.presence() == Presence::Edited || self.other_work.as_ref().is_some_and(|&(_, ratio)| ratio > 1.0)
+    }
+
+    fn candidate(&self, place: usize) -> Option<Candidate<'_>> {
+        let is_steady = self.traces.iter().flatten().all(|trace| trace.active_blocks() * 4 >= trace.blocks.len() * 3);
+        let log = self.raw.typical().log().filter(|_| is_steady && !self.is_rare && self.other_work.is_none())?;
+        Some(Candidate { place, share: self.share, log, traces: &self.traces })
+    }
+}
+
+/// Unedited programs are the better witnesses. But an edit to a common header gives every program a new id.
+fn candidates<'a>(programs: &'a [Measured]) -> Vec<Candidate<'a>> {
+    let mut all: Vec<Candidate> = programs.iter().enumerate().filter_map(|(place, p)| p.candidate(place)).collect();
+    let is_unedited = |candidate: &Candidate| programs[candidate.place].pair.presence() == Presence::Both;
+    let unedited_share: f64 = all.iter().filter(|candidate| is_unedited(candidate)).map(|c| c.share).sum();
+    if unedited_share >= 0.05 || all.iter().filter(|candidate| !is_unedited(candidate)).count() < 3 {
+        all.retain(is_unedited);
+    }
+    all
+}
+
+/// Takes how far each program that should not have changed did, in units of its expected noise, with its weight.
+/// A few can show that the runs are noisier than expected. It takes many to show that they are calmer.
+fn unrest(misses: Vec<(f64, f64)>) -> f64 {
+    let (count, seen) = (misses.len(), 1.48 * weighted_median(misses).unwrap_or(0.0));
+    let trust = count.saturating_sub(6) as f64;
+    match count {
+        // The median of two would be half made of a true change.
+        ..3 => 1.0,
+        _ if seen > 1.0 => seen,
+        _ => ((3.0 + trust * seen * seen) / (3.0 + trust)).sqrt(),
+    }
+}
+
+pub fn measure<'a>(sides: [&Side; 2], pairs: &[Pair<'a>], warm_up: f64) -> Measurement<'a> {
+    // Both sides must be summed up in the same way.
+    let has_series = sides.iter().flat_map(|side| &side.runs).all(|run| run.series.is_some());
+    let mut programs: Vec<Measured> =
+        pairs.iter().map(|&pair| Measured::new(pair, sides, has_series.then_some(warm_up))).collect();
+    let runs = sides.map(|side| side.runs.len());
+    let frame_of = |samples: &[&Samples], are_correlated, noise| Samples {
+        by_centre: [0, 1].map(|centre| Sample::sum(samples.iter().map(|s| &s.by_centre[centre]), runs, are_correlated)),
+        noise,
+    };
+    let timed: Vec<&Samples> = programs.iter().filter(|program| !program.is_untimed).map(|p| &p.raw).collect();
+    let frame = frame_of(&timed, true, run_noise(1.0));
+    let base_ms = frame.typical().base_and_new()[0].max(f64::MIN_POSITIVE);
+    for program in &mut programs {
+        program.share = program.raw.typical().base_and_new()[0] / base_ms;
+        program.raw.noise = run_noise(program.share);
+    }
+
+    let candidates = candidates(&programs);
+    let yardstick = Yardstick::choose(&candidates);
+    let witnesses: Vec<(usize, f64)> = candidates.iter().map(|c| (c.place, c.weight())).collect();
+    let Some(pace) = yardstick.pace(None) else {
+        return Measurement { programs, has_series, frame, drift: None, unrest: [1.0; 2] };
+    };
+    let mut frame_parts = Vec::new();
+    for (place, program) in programs.iter_mut().enumerate().filter(|(_, program)| !program.is_untimed) {
+        let even = |pace: &Pace| Samples::of(&pace.even_out(&program.traces), program.raw.noise.hypot(pace.noise));
+        let own = if yardstick.has(place) { yardstick.pace(Some(place)).as_ref().map(even) } else { Some(even(&pace)) };
+        frame_parts.push(own.clone().unwrap_or_else(|| even(&pace)));
+        program.even = own;
+    }
+    let unrest = [0, 1].map(|centre| {
+        let miss = |&(place, weight): &(usize, f64)| {
+            let even = programs[place].even.as_ref()?;
+            Some((even.by_centre[centre].log()?.abs() / even.noise, weight))
+        };
+        unrest(witnesses.iter().filter_map(miss).collect())
+    });
+    let drift = Drift {
+        pace: Samples::of(&pace.traces, pace.noise),
+        programs: yardstick.len(),
+        frame: frame_of(&Vec::from_iter(&frame_parts), false, run_noise(1.0).hypot(pace.noise)),
+    };
+    Measurement { programs, has_series, frame, drift: Some(drift), unrest }
+}

@@ -1,0 +1,218 @@
+//! `--metric time`. `docs/regression.md` gives the method and its measured error rates.
+
+mod measure;
+mod trace;
+mod yardstick;
+
+use fips_shim::record::Stage;
+
+use self::measure::{Measured, Measurement, Samples, measure};
+use self::trace::Centre;
+use self::yardstick::run_noise;
+use super::input::{Run, Side};
+use super::judge::{FLOOR_SHARE, Judge};
+use super::matching::Pair;
+use super::options::Gate;
+use super::result::{Change, Figure, Subject, Verdict};
+use super::stats::{Estimate, Prior, level, percent};
+
+const LEAST_FLOOR_MS: f64 = 0.005;
+/// With this many runs a side, their own scatter shows how the machine drifts.
+pub const REPEATED: usize = 3;
+/// The error of a stage's share of its program, beyond the program's own.
+const SPLIT_NOISE: f64 = 0.03;
+
+/// How the chance of a false alarm is shared out. Most goes to the few programs that there is a reason to suspect, so
+/// that hundreds of others do not blunt the test of those.
+const ALPHA_SUSPECTS: f64 = 0.7;
+const ALPHA_OTHERS: f64 = 0.1;
+const ALPHA_FRAME: f64 = 0.1;
+const ALPHA_DRIFT: f64 = 0.1;
+
+/// How much slower the machine may have been for the new runs than for the base's, beyond what their scatter shows.
+pub fn max_drift_pct(sides: [&Side; 2], gate: &Gate) -> f64 {
+    gate.max_drift.unwrap_or(if is_repeated(sides) { 0.0 } else { 150.0 })
+}
+
+fn is_repeated(sides: [&Side; 2]) -> bool {
+    sides.iter().all(|side| side.runs.len() >= REPEATED)
+}
+
+pub fn rows(sides: [&Side; 2], pairs: &[Pair], gate: &Gate, alpha: f64) -> Vec<Change> {
+    let measurement = measure(sides, pairs, gate.warm_up / 100.0);
+    let floor = gate.floor.unwrap_or((FLOOR_SHARE * measurement.frame.typical().base_and_new()[0]).max(LEAST_FLOOR_MS));
+    let is_suspect =
+        |program: &Measured| program.has_cause() || gate.programs.iter().any(|name| program.pair.is_named(name));
+    let suspects = measurement.programs.iter().filter(|program| is_suspect(program)).count();
+    let one_sided = |side: usize| -> f64 {
+        let levels = measurement.programs.iter().filter(|p| !p.is_untimed).map(|p| p.raw.typical().base_and_new());
+        levels.filter(|levels| levels[1 - side] == 0.0).map(|levels| levels[side]).sum()
+    };
+    let mut test = Test {
+        sides,
+        measurement: &measurement,
+        judge: Judge { threshold_pct: gate.threshold, floor },
+        slack: (max_drift_pct(sides, gate) / 100.0).ln_1p(),
+        strict_alpha: alpha * ALPHA_OTHERS / (2 * pairs.len()) as f64,
+        drift_is_real: false,
+        one_sided_ms: [one_sided(0), one_sided(1)],
+    };
+    let drift = test.drift(alpha * ALPHA_DRIFT);
+    // What all programs share through alternating runs is not the machine's doing, so it stays in their figures.
+    let shared = drift.as_ref().and_then(|row| row.change);
+    test.drift_is_real =
+        test.slack == 0.0 && shared.is_some_and(|shared| shared.low_pct > 0.0 || shared.high_pct < 0.0);
+
+    let frame = test.frame(alpha * ALPHA_FRAME);
+    let drift = drift.map(|drift| {
+        // Neither part may be above the threshold, while the two together are.
+        let is_hidden = frame.verdict == Verdict::Ok && frame.measured_pct().is_some_and(|pct| pct > gate.threshold);
+        if is_hidden && drift.verdict == Verdict::Ok { Change { verdict: Verdict::Unclear, ..drift } } else { drift }
+    });
+    let mut rows: Vec<Change> = [frame].into_iter().chain(drift).collect();
+    for program in &measurement.programs {
+        let alpha = if is_suspect(program) { alpha * ALPHA_SUSPECTS / suspects as f64 } else { test.strict_alpha };
+        let row = test.program(program, alpha);
+        let stages: Vec<Change> =
+            Stage::ALL.iter().filter_map(|&stage| test.stage(program, stage, &row, alpha)).collect();
+        rows.extend([row].into_iter().chain(stages));
+    }
+    rows
+}
+
+struct Test<'a> {
+    sides: [&'a Side; 2],
+    measurement: &'a Measurement<'a>,
+    judge: Judge,
+    /// The logarithm of the drift that the runs cannot rule out.
+    slack: f64,
+    /// For a program that there is no reason to suspect, and for any program's mean.
+    strict_alpha: f64,
+    drift_is_real: bool,
+    /// The cost of the programs that only the base has, and of those that only the new side has.
+    one_sided_ms: [f64; 2],
+}
+
+fn with_levels(row: Change, raw: &Samples, centre: Centre) -> Change {
+    let [base, new] = raw.by_centre[centre as usize].base_and_new();
+    Change { base: Some(base), new: Some(new), ..row }
+}
+
+impl Test<'_> {
+    /// Drift is far larger than any prior, so repeated runs are taken at their word.
+    fn as_measured(&self, samples: &Samples, centre: Centre) -> Option<Estimate> {
+        let sample = &samples.by_centre[centre as usize];
+        let freedom = if is_repeated(self.sides) { 1.0 } else { 8.0 };
+        let prior = Prior { variance: sample.variance + samples.noise.powi(2), freedom };
+        Some(Estimate { slack: self.slack, ..Estimate::of_runs(&sample.levels[0], &sample.levels[1], prior)? })
+    }
+
+    fn without_drift(&self, samples: &Samples, centre: Centre) -> Option<Estimate> {
+        let sample = &samples.by_centre[centre as usize];
+        let noise = samples.noise * self.measurement.unrest[centre as usize];
+        let prior = Prior { variance: sample.variance + noise.powi(2), freedom: 8.0 };
+        Estimate::of_runs(&sample.levels[0], &sample.levels[1], prior)
+    }
+
+    /// A poor yardstick on a steady machine is worse than none.
+    fn estimate(&self, raw: &Samples, even: Option<&Samples>, centre: Centre) -> Option<Estimate> {
+        let measured = self.as_measured(raw, centre)?;
+        let even = even.filter(|_| !self.drift_is_real).and_then(|even| self.without_drift(even, centre));
+        Some(even.filter(|even| self.slack > 0.0 || even.error < 3.0 * measured.error).unwrap_or(measured))
+    }
+
+    fn drift(&self, alpha: f64) -> Option<Change> {
+        let drift = self.measurement.drift.as_ref()?;
+        let remark = format!("by {} unchanged program{}", drift.programs, if drift.programs == 1 { "" } else { "s" });
+        let row = Change { remark, ..Change::of(Subject::Drift, "whole machine", Figure::Time) };
+        let estimate = self.as_measured(&drift.pace, Centre::Typical)?;
+        let row = self.judge.change(row, estimate, alpha);
+        // The slack decides whether it counts, but is no part of how well it was measured.
+        let change = Some(Estimate { slack: 0.0, ..estimate }.interval(alpha));
+        Some(Change { change, settled: row.settled || self.slack > 0.0, ..row })
+    }
+
+    fn frame(&self, alpha: f64) -> Change {
+        let Measurement { frame, drift, .. } = self.measurement;
+        let row = with_levels(Change::of(Subject::Frame, "frame", Figure::Time), frame, Centre::Typical);
+        match self.estimate(frame, drift.as_ref().map(|drift| &drift.frame), Centre::Typical) {
+            Some(estimate) => self.judge.change(row, estimate, alpha),
+            None => row,
+        }
+    }
+
+    fn program(&self, program: &Measured, alpha: f64) -> Change {
+        let row = program.pair.row(None, Figure::Time);
+        if program.is_untimed {
+            return Change { remark: "not timed".to_owned(), ..row };
+        }
+        let remark = program.other_work.as_ref().map(|(what, ratio)| format!("{what} {:+.0}%", percent(ratio.ln())));
+        let row = Change { remark: remark.unwrap_or_default(), ..row };
+        let judged = |centre: Centre, alpha: f64| {
+            let estimate = self.estimate(&program.raw, program.even.as_ref(), centre)?;
+            Some(self.judge.change(with_levels(row.clone(), &program.raw, centre), estimate, alpha))
+        };
+        let Some(typical) = judged(Centre::Typical, alpha) else { return self.one_sided(program, row) };
+        let mean = judged(Centre::Mean, self.strict_alpha).filter(|_| typical.verdict != Verdict::Regression);
+        let Some(mean) = mean else { return typical };
+        // The scheduler can fall in step with the frames, and then interrupts one program for a whole run.
+        let verdict = match mean.verdict {
+            Verdict::Regression if program.has_cause() || is_repeated(self.sides) => Verdict::Regression,
+            Verdict::Regression if typical.verdict != Verdict::Unclear => Verdict::Unclear,
+            Verdict::Unclear if !self.measurement.has_series && typical.verdict == Verdict::Ok => Verdict::Unclear,
+            _ => return typical,
+        };
+        Change { verdict, remark: "by its mean; its typical frame shows less".to_owned(), ..mean }
+    }
+
+    /// Its cost is set beside the rest of its own frame, which drifted along with it.
+    fn one_sided(&self, program: &Measured, row: Change) -> Change {
+        let [base, new] = program.raw.typical().base_and_new();
+        let row = Change { base: program.pair.base.map(|_| base), new: program.pair.new.map(|_| new), ..row };
+        if base == 0.0 && new == 0.0 {
+            return Change { verdict: Verdict::Ok, remark: "no time after the warm-up".to_owned(), ..row };
+        }
+        let ([base_frame, new_frame], [removed, added]) =
+            (self.measurement.frame.typical().base_and_new(), self.one_sided_ms);
+        let drift = self.measurement.drift.as_ref().map(|drift| drift.pace.typical().base_and_new());
+        let pace = drift.filter(|_| !self.drift_is_real).map_or(1.0, |[base, new]| new / base);
+        let of_frame = |ms: f64| 100.0 * ms / base_frame.max(new_frame / 1e3);
+        let row = self.judge.one_sided(row, of_frame(base + new / pace), of_frame(added / pace - removed));
+        // With nothing to show the machine's speed, the new program may be no dearer than the one that it replaced.
+        let is_doubtful = drift.is_none() && removed > 0.0 && added / removed < self.slack.exp();
+        match row.verdict {
+            Verdict::Regression if program.is_rare || is_doubtful => {
+                Change { verdict: Verdict::Unclear, settled: false, ..row }
+            }
+            _ => row,
+        }
+    }
+
+    /// A stage has no series of its own: it takes its share, run by run, of its program's time.
+    fn stage(&self, program: &Measured, stage: Stage, whole: &Change, alpha: f64) -> Option<Change> {
+        let share = |run: &Run, id: &str| {
+            let all: f64 = run.stages(id).iter().filter_map(|row| row.gpu_ms_per_frame).sum();
+            Some(run.stage(id, stage)?.gpu_ms_per_frame? / all).filter(|share| share.is_finite())
+        };
+        let [Some(base_shares), Some(new_shares)] = program.pair.values(self.sides, share) else { return None };
+        let part = |samples: &Samples| {
+            let mut part = samples.clone();
+            for sample in &mut part.by_centre {
+                for (level, share) in sample.levels.iter_mut().flatten().zip(base_shares.iter().chain(&new_shares)) {
+                    *level *= share;
+                }
+            }
+            let own = run_noise(program.share * level(&base_shares)).hypot(SPLIT_NOISE);
+            Samples { noise: part.noise.hypot(own * (1.0 - level(&base_shares)).max(0.0).sqrt()), ..part }
+        };
+        let raw = part(&program.raw);
+        let estimate = self.estimate(&raw, program.even.as_ref().map(part).as_ref(), Centre::Typical)?;
+        let row = with_levels(program.pair.row(Some(stage), Figure::Time), &raw, Centre::Typical);
+        let row = self.judge.change(row, estimate, alpha);
+        Some(Change {
+            verdict: if row.verdict == whole.verdict { row.verdict } else { Verdict::Ok },
+            settled: true,
+            ..row
+        })
+    }
+}

@@ -1,0 +1,142 @@
+//! Measures the machine's speed by the programs that did not change.
+//!
+//! A shared machine drifts by tens of percent, within a run and between runs, but nearly alike for all programs.
+
+use super::trace::{Centre, Trace, stretch, stretches};
+use crate::compare::stats::{median, weighted_median};
+
+const MOST_VOTERS: usize = 32;
+const MOST_MEMBERS: usize = 16;
+/// Programs with this share of the frame or more have one vote each, so that the dearest cannot outvote the rest.
+const FULL_VOTE: f64 = 0.05;
+const HEAVIEST: f64 = 0.2;
+/// A block that took this many times its stretch's typical time was interrupted, and tells nothing of the speed.
+const INTERRUPTED: f64 = 1.5;
+
+/// How much the logarithm of a program's time, beside the other programs', differs between two identical runs.
+/// On llvmpipe that is about 2% for a dear program, and up to 13% for a small one.
+pub fn run_noise(share: f64) -> f64 {
+    (0.013 / share.sqrt()).clamp(0.015, 0.13)
+}
+
+/// A program that should take as long as it did.
+pub struct Candidate<'a> {
+    pub place: usize,
+    /// Of the base's frame.
+    pub share: f64,
+    /// The logarithm of its measured change.
+    pub log: f64,
+    pub traces: &'a [Vec<Trace>; 2],
+}
+
+impl Candidate<'_> {
+    pub fn weight(&self) -> f64 {
+        self.share.min(HEAVIEST)
+    }
+
+    fn agrees_with(&self, other: &Self) -> bool {
+        (self.log - other.log).abs() <= 3.0 * run_noise(self.share).hypot(run_noise(other.share))
+    }
+}
+
+struct Member {
+    place: usize,
+    share: f64,
+    weight: f64,
+    /// By side, run and block: its time over the base's in that stretch, and the same for the stretch as a whole.
+    paces: [Vec<Vec<[Option<f64>; 2]>>; 2],
+}
+
+pub struct Yardstick {
+    members: Vec<Member>,
+}
+
+impl Yardstick {
+    /// Takes the largest group of candidates that changed alike. Between groups of about the same size it takes the
+    /// one that changed least, since a steady machine is the simpler explanation.
+    pub fn choose(candidates: &[Candidate]) -> Self {
+        let mut voters: Vec<&Candidate> = candidates.iter().collect();
+        voters.sort_by(|a, b| b.share.total_cmp(&a.share));
+        voters.truncate(MOST_VOTERS);
+        // A small program agrees with everything, so it cannot stand for a group that has dear ones.
+        let leads = |leader: &&&Candidate| leader.share >= FULL_VOTE.min(voters[0].share / 2.0);
+        let group = |leader: &Candidate| -> Vec<&Candidate> {
+            voters.iter().copied().filter(|voter| voter.agrees_with(leader)).collect()
+        };
+        let groups: Vec<Vec<&Candidate>> = voters.iter().filter(leads).map(|leader| group(leader)).collect();
+        let votes = |group: &[&Candidate]| group.iter().map(|voter| voter.share.min(FULL_VOTE)).sum::<f64>();
+        let most = groups.iter().map(|group| votes(group)).fold(0.0, f64::max);
+        let drift = |group: &[&Candidate]| {
+            weighted_median(group.iter().map(|voter| (voter.log, voter.weight()))).unwrap_or(0.0).abs()
+        };
+        let chosen =
+            groups.iter().filter(|group| votes(group) >= 0.9 * most).min_by(|a, b| drift(a).total_cmp(&drift(b)));
+        let blocks = candidates.iter().flat_map(|c| c.traces.iter().flatten()).map(|trace| trace.blocks.len()).min();
+        let count = stretches(blocks.unwrap_or(0));
+        Self { members: chosen.into_iter().flatten().take(MOST_MEMBERS).map(|c| Member::new(c, count)).collect() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.members.len()
+    }
+
+    pub fn has(&self, place: usize) -> bool {
+        self.members.iter().any(|member| member.place == place)
+    }
+
+    /// How slow the machine was in every block, by all members but the program that is to be judged.
+    pub fn pace(&self, without: Option<usize>) -> Option<Pace> {
+        let members: Vec<&Member> = self.members.iter().filter(|member| Some(member.place) != without).collect();
+        let shape = &members.first()?.paces;
+        let pace = |side: usize, run: usize, block: usize| {
+            let by = |way: usize| {
+                weighted_median(members.iter().filter_map(|m| Some((m.paces[side][run][block][way]?.ln(), m.weight))))
+            };
+            by(0).or_else(|| by(1)).map_or(1.0, f64::exp)
+        };
+        let trace = |side: usize, run: usize| {
+            Trace::of_pace((0..shape[side][run].len()).map(|block| pace(side, run, block)).collect())
+        };
+        Some(Pace {
+            traces: [0, 1].map(|side| (0..shape[side].len()).map(|run| trace(side, run)).collect()),
+            noise: run_noise(members.iter().map(|member| member.share).sum()),
+        })
+    }
+}
+
+pub struct Pace {
+    pub traces: [Vec<Trace>; 2],
+    /// As [`run_noise`].
+    pub noise: f64,
+}
+
+impl Pace {
+    pub fn even_out(&self, traces: &[Vec<Trace>; 2]) -> [Vec<Trace>; 2] {
+        [0, 1].map(|side| traces[side].iter().zip(&self.traces[side]).map(|(ms, pace)| ms.at_even_pace(pace)).collect())
+    }
+}
+
+impl Member {
+    fn new(candidate: &Candidate, count: usize) -> Self {
+        let typical = |trace: &Trace, place: usize| Centre::Typical.of(stretch(&trace.blocks, place, count));
+        let anchors: Vec<Option<f64>> = (0..count)
+            .map(|place| median(candidate.traces[0].iter().filter_map(|trace| typical(trace, place))))
+            .collect();
+        let paces = |trace: &Trace| {
+            let of_stretch = |(place, &anchor): (usize, &Option<f64>)| {
+                let usual = typical(trace, place);
+                let pace = move |ms: Option<f64>| Some(ms? / anchor?);
+                let is_calm = move |ms: &f64| *ms > 0.0 && usual.is_some_and(|usual| *ms < INTERRUPTED * usual);
+                let blocks = stretch(&trace.blocks, place, count).iter();
+                blocks.map(|&ms| [pace(Some(ms).filter(is_calm)), pace(usual)]).collect::<Vec<_>>()
+            };
+            anchors.iter().enumerate().flat_map(of_stretch).collect()
+        };
+        Self {
+            place: candidate.place,
+            share: candidate.share,
+            weight: candidate.weight(),
+            paces: candidate.traces.each_ref().map(|side| side.iter().map(paces).collect()),
+        }
+    }
+}
