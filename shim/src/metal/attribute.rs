@@ -1,0 +1,327 @@
+//! Shares out a finished command buffer's time among its programs.
+//!
+//! A sample is believed only if it falls inside the command buffer's own start and end. Work with no such sample
+//! shares what is left of the buffer's time, and any share by call count is marked as an estimate.
+
+use std::collections::HashMap;
+
+use super::calibration::Calibration;
+use super::pass::{Interval, NO_VALUE, Pass, Run, Samples, Stages, covered};
+use super::sets::{Set, SetSamples};
+use crate::record::{Builtin, CounterKey, CounterSample, Loss, Measure, Method, Nanos, Span, Stage, StageSample};
+
+/// How far outside its command buffer a sample may fall, since the two clocks are not read at quite the same moment.
+const SLACK: Nanos = Nanos::from_micros(250);
+
+/// What the user asked for.
+#[derive(Default)]
+pub struct Wanted {
+    pub per_draw: bool,
+    pub stages: bool,
+    /// Each counter for `counters.csv`, with its set and its place in a sample.
+    pub counters: Vec<(Set, usize, CounterKey)>,
+}
+
+/// A command buffer that has run.
+pub struct Finished {
+    /// `None` if it failed, or its times make no sense.
+    pub interval: Option<Interval>,
+    /// It waited for an event, so its own time is not all work.
+    pub waited: bool,
+    pub passes: Vec<Pass>,
+    pub calibration: Option<Calibration>,
+}
+
+#[derive(Debug, Default)]
+pub struct Timing {
+    pub busy: Option<Interval>,
+    pub spans: Vec<Span>,
+    pub stages: Vec<StageSample>,
+    pub counters: Vec<CounterSample>,
+    /// The reason, the number of samples, and the calls that got no span.
+    pub lost: Vec<(Loss, u32, u32)>,
+}
+
+impl Timing {
+    /// For a command buffer of which nothing is known but its number of calls.
+    pub fn lost(reason: Loss, calls: u32) -> Self {
+        Self { lost: if calls > 0 { vec![(reason, 1, calls)] } else { Vec::new() }, ..Self::default() }
+    }
+
+    fn lose(&mut self, reason: Loss, samples: u32, calls: u32) {
+        match self.lost.iter_mut().find(|entry| entry.0 == reason) {
+            Some(entry) => *entry = (reason, entry.1 + samples, entry.2 + calls),
+            None => self.lost.push((reason, samples, calls)),
+        }
+    }
+}
+
+pub fn attribute(buffer: &Finished, wanted: &Wanted) -> Timing {
+    let Some(interval) = buffer.interval else {
+        return Timing::lost(Loss::Impossible, buffer.passes.iter().map(|pass| calls_of(&pass.runs)).sum());
+    };
+    let timing = Timing { busy: Some(interval), ..Timing::default() };
+    let mut sharing = Sharing { buffer, interval, wanted, timing, measured: Vec::new(), unmeasured: Vec::new() };
+    for pass in buffer.passes.iter().filter(|pass| !pass.runs.is_empty()) {
+        match &pass.samples {
+            Samples::Unsupported => sharing.unmeasured.extend(&pass.runs),
+            Samples::Missed(reason) => sharing.reject(&pass.runs, *reason),
+            Samples::Whole(ticks) => sharing.whole(&pass.runs, ticks),
+            Samples::Edges { ticks, sets } => sharing.edges(&pass.runs, ticks, sets),
+        }
+    }
+    sharing.remainder()
+}
+
+fn calls_of(runs: &[Run]) -> u32 {
+    runs.iter().map(|run| run.calls).sum()
+}
+
+struct Sharing<'a> {
+    buffer: &'a Finished,
+    interval: Interval,
+    wanted: &'a Wanted,
+    timing: Timing,
+    measured: Vec<Interval>,
+    unmeasured: Vec<Run>,
+}
+
+impl Sharing<'_> {
+    /// Refuses samples that are zero, an error, reversed, or left from another command buffer.
+    fn check(&self, ticks: &[u64]) -> Option<Interval> {
+        let host = |ticks: u64| self.buffer.calibration.filter(|_| ticks != 0 && ticks != NO_VALUE)?.host_time(ticks);
+        let (start, end, buffer) = (host(ticks[0])?, host(ticks[1])?, self.interval);
+        (start <= end && start + SLACK >= buffer.start && end <= buffer.end + SLACK).then_some(Interval { start, end })
+    }
+
+    fn reject(&mut self, runs: &[Run], reason: Loss) {
+        self.timing.lose(reason, 1, 0);
+        self.unmeasured.extend(runs);
+    }
+
+    fn whole(&mut self, runs: &[Run], ticks: &[u64]) {
+        let stages: Vec<_> = ticks.chunks_exact(2).map(|pair| self.check(pair)).collect();
+        let first = runs[0];
+        let is_alone = runs.iter().all(|run| run.program == first.program);
+        let mut valid: Vec<_> = stages.iter().flatten().copied().collect();
+        // A pass that only clears has no vertex stage to sample.
+        let only_clears = is_alone && first.program.key == Builtin::Clear.key();
+        let is_complete = valid.len() == stages.len() || only_clears && stages.last().is_some_and(Option::is_some);
+        let duration = covered(&mut valid);
+        if !is_complete || duration == Nanos::ZERO {
+            return self.reject(runs, Loss::Impossible);
+        }
+        // A pass may wait between its stages, so it is placed by its end.
+        let end = valid.iter().map(|stage| stage.end).max().unwrap_or_default();
+        self.share(runs, end - duration, duration, Method::Timestamp);
+        self.measured.extend(valid);
+        if is_alone {
+            let total = Run { calls: calls_of(runs), ..first };
+            let length = |index: usize| stages.get(index).copied().flatten().map(|stage| stage.duration().0);
+            if let Stages::Render(before) = first.program.stages {
+                self.stage(&total, before, Measure::Time, length(0));
+                self.stage(&total, Stage::Fragment, Measure::Time, length(1));
+            }
+            self.own_time(&total, duration);
+        }
+    }
+
+    fn edges(&mut self, runs: &[Run], ticks: &[u64], sets: &[SetSamples]) {
+        for (index, run) in runs.iter().enumerate() {
+            let alone = std::slice::from_ref(run);
+            match ticks.get(index..index + 2).map(|pair| self.check(pair)) {
+                None => self.reject(alone, Loss::PoolFull),
+                Some(None) => self.reject(alone, Loss::Impossible),
+                Some(Some(interval)) => {
+                    self.share(alone, interval.start, interval.duration(), Method::Timestamp);
+                    self.measured.push(interval);
+                    self.own_time(run, interval.duration());
+                    sets.iter().for_each(|samples| self.count(run, samples.set, samples.gains(index), interval));
+                }
+            }
+        }
+    }
+
+    /// Figures that follow from a time which belongs to one program.
+    fn own_time(&mut self, run: &Run, duration: Nanos) {
+        if run.program.stages == Stages::Compute {
+            self.stage(run, Stage::Compute, Measure::Time, Some(duration.0));
+        }
+        self.counters(run, Set::Timestamp, &[Some(duration.0)], duration);
+    }
+
+    fn count(&mut self, run: &Run, set: Set, gains: Option<Vec<Option<u64>>>, interval: Interval) {
+        match gains {
+            None => self.timing.lose(Loss::PoolFull, 1, 0),
+            Some(gains) if gains.is_empty() => self.timing.lose(Loss::Impossible, 1, 0),
+            Some(gains) => {
+                for (stage, measure, places) in set.figures(run.program.stages) {
+                    let sum = places.iter().filter_map(|&place| gains[place]).reduce(u64::saturating_add);
+                    self.stage(run, stage, measure, sum);
+                }
+                self.counters(run, set, &gains, interval.duration());
+            }
+        }
+    }
+
+    fn stage(&mut self, run: &Run, stage: Stage, measure: Measure, value: Option<u64>) {
+        if let Some(value) = value.filter(|_| self.wanted.stages) {
+            let (program, calls) = (run.program.key, run.calls);
+            self.timing.stages.push(StageSample { program, stage, measure, calls, value: value as f64 });
+        }
+    }
+
+    fn counters(&mut self, run: &Run, set: Set, gains: &[Option<u64>], duration: Nanos) {
+        for &(_, place, counter) in self.wanted.counters.iter().filter(|entry| entry.0 == set) {
+            if let Some(gain) = gains[place] {
+                let (program, calls, weight) = (run.program.key, run.calls, duration.0 as f64);
+                self.timing.counters.push(CounterSample { program, counter, calls, value: gain as f64, weight });
+            }
+        }
+    }
+
+    /// Lays `runs` end to end over a time that they have in common. The pieces add up to it exactly.
+    fn share(&mut self, runs: &[Run], start: Nanos, duration: Nanos, method: Method) {
+        let merged = if self.wanted.per_draw || runs.len() == 1 { None } else { Some(merge(runs)) };
+        let runs = merged.as_deref().unwrap_or(runs);
+        let method = if runs.len() == 1 { method } else { Method::Estimate };
+        // The slack must not make the frame longer than its command buffers.
+        let duration = duration.min(self.interval.duration());
+        let start = start.clamp(self.interval.start, self.interval.end - duration);
+        let total = u128::from(calls_of(runs).max(1));
+        let after = |calls: u32| start + Nanos((u128::from(duration.0) * u128::from(calls) / total) as u64);
+        let mut done = 0;
+        for &Run { program, scope, calls, call } in runs {
+            let (start, end) = (after(done), after(done + calls));
+            self.timing.spans.push(Span {
+                program: program.key,
+                scope,
+                calls,
+                call,
+                start,
+                duration: end - start,
+                method,
+            });
+            done += calls;
+        }
+    }
+
+    fn remainder(mut self) -> Timing {
+        let runs = std::mem::take(&mut self.unmeasured);
+        if runs.is_empty() {
+            return self.timing;
+        }
+        let left = self.interval.duration() - covered(&mut self.measured);
+        if self.buffer.waited {
+            self.timing.lose(Loss::IncludedIdle, 1, calls_of(&runs));
+        } else if left == Nanos::ZERO {
+            self.timing.lose(Loss::Impossible, 0, calls_of(&runs));
+        } else if self.measured.is_empty() {
+            self.share(&runs, self.interval.start, left, Method::CommandBuffer);
+        } else {
+            self.share(&runs, self.longest_gap(), left, Method::Estimate);
+        }
+        self.timing
+    }
+
+    /// Where unmeasured work most likely began. `measured` must be sorted.
+    fn longest_gap(&self) -> Nanos {
+        let mut reached = self.interval.start;
+        let end = Interval { start: self.interval.end, end: self.interval.end };
+        let gap_before = |next: &Interval| {
+            let gap = (next.start - reached, reached);
+            reached = reached.max(next.end);
+            gap
+        };
+        self.measured.iter().chain([&end]).map(gap_before).max().unwrap_or_default().1
+    }
+}
+
+/// One run for each program and scope, in order of first use.
+fn merge(runs: &[Run]) -> Vec<Run> {
+    let (mut merged, mut places) = (Vec::new(), HashMap::new());
+    for run in runs {
+        let place = *places.entry((run.program.key, run.scope)).or_insert_with(|| {
+            merged.push(Run { calls: 0, ..*run });
+            merged.len() - 1
+        });
+        merged[place].calls += run.calls;
+    }
+    merged
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::super::calibration::Pair;
+    use super::super::pass::Program;
+    use super::*;
+    use crate::record::{CallKey, ProgramKey, ScopeKey};
+
+    const BUFFER: Interval = Interval { start: Nanos::from_millis(10), end: Nanos::from_millis(20) };
+
+    fn run(program: u32, calls: u32) -> Run {
+        let program = Program { key: ProgramKey(100 + program), stages: Stages::Render(Stage::Vertex) };
+        Run { program, scope: ScopeKey::ROOT, calls, call: CallKey(0) }
+    }
+
+    /// The GPU's ticks are host nanoseconds.
+    fn finish(passes: Vec<Pass>, waited: bool) -> Timing {
+        let mut calibration = Calibration::new(Pair { host: Nanos(1), ticks: 1 });
+        calibration.add(Pair { host: BUFFER.end, ticks: BUFFER.end.0 });
+        let buffer = Finished { interval: Some(BUFFER), waited, passes, calibration: Some(calibration) };
+        attribute(&buffer, &Wanted { stages: true, ..Wanted::default() })
+    }
+
+    fn any_pass() -> impl Strategy<Value = Pass> {
+        let tick = || prop_oneof![Just(0), Just(NO_VALUE), any::<u64>(), 9_000_000..21_000_000u64];
+        let totals = prop::collection::vec(tick(), 0..40).prop_map(|values| SetSamples { set: Set::Statistic, values });
+        let samples = prop_oneof![
+            Just(()).prop_map(|()| Samples::Unsupported),
+            Just(()).prop_map(|()| Samples::Missed(Loss::PoolFull)),
+            prop::collection::vec(tick(), 2).prop_map(Samples::Whole),
+            prop::collection::vec(9_000_000..21_000_000u64, 4).prop_map(Samples::Whole),
+            (prop::collection::vec(tick(), 0..6), totals)
+                .prop_map(|(ticks, set)| Samples::Edges { ticks, sets: vec![set] }),
+        ];
+        let runs = prop::collection::vec((0..3u32, 1..9u32).prop_map(|(program, calls)| run(program, calls)), 0..5);
+        (runs, samples).prop_map(|(runs, samples)| Pass { runs, samples })
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn whatever_the_samples_each_call_is_accounted_for_inside_its_buffer(
+            passes in prop::collection::vec(any_pass(), 0..5),
+            waited: bool,
+        ) {
+            let calls: u32 = passes.iter().map(|pass| calls_of(&pass.runs)).sum();
+            let timing = finish(passes, waited);
+            let lost: u32 = timing.lost.iter().map(|entry| entry.2).sum();
+            prop_assert_eq!(timing.spans.iter().map(|span| span.calls).sum::<u32>() + lost, calls);
+            for span in timing.spans {
+                prop_assert!(span.start >= BUFFER.start && span.start + span.duration <= BUFFER.end);
+            }
+        }
+
+        #[test]
+        fn a_split_adds_up_and_is_an_estimate_with_no_stage_figure(calls in prop::collection::vec(1..1_000u32, 2..9)) {
+            let runs = calls.iter().zip(0..).map(|(&calls, program)| run(program, calls)).collect();
+            let samples = Samples::Whole(vec![11_000_000, 12_000_001, 14_000_000, 17_000_000]);
+            let timing = finish(vec![Pass { runs, samples }], false);
+            prop_assert_eq!(timing.spans.iter().map(|span| span.duration).sum::<Nanos>(), Nanos(4_000_001));
+            prop_assert!(timing.spans.iter().all(|span| span.method == Method::Estimate));
+            prop_assert!(timing.stages.is_empty());
+        }
+    }
+
+    #[test]
+    fn a_pass_whose_stages_overlap_takes_their_union() {
+        let samples = Samples::Whole(vec![11_000_000, 14_000_000, 12_000_000, 17_000_000]);
+        let timing = finish(vec![Pass { runs: vec![run(0, 1)], samples }], false);
+        assert_eq!(timing.spans[0].duration, Nanos::from_millis(6));
+        assert_eq!(timing.stages.iter().map(|stage| stage.value).collect::<Vec<_>>(), [3e6, 5e6]);
+    }
+}

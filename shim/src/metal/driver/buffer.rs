@@ -1,0 +1,158 @@
+//! A command buffer, from its first encoder to its completion.
+
+use std::ptr::NonNull;
+use std::sync::{Arc, Mutex};
+
+use block2::RcBlock;
+use objc2::runtime::ProtocolObject;
+use objc2_metal::{MTLCommandBuffer, MTLCommandBufferStatus};
+
+use super::descriptor::{self, Form};
+use super::device::Device;
+use super::encoder::{Groups, Kind, Sampling};
+use super::swizzle::Hooks;
+use super::{Id, Table, Timeline, drawable, own, typed};
+use crate::metal::attribute::{Finished, attribute};
+use crate::metal::frames::{DrawableId, Ticket, Work};
+use crate::metal::pass::{Interval, Pass, Run};
+use crate::record::{Nanos, ScopeKey};
+use crate::recorder::lock;
+
+pub type RawBuffer = ProtocolObject<dyn MTLCommandBuffer>;
+
+pub struct Buffer {
+    pub device: &'static Device,
+    pub timeline: &'static Timeline,
+    /// The children of a parallel encoder add to it from several threads.
+    pub recording: Mutex<Recording>,
+}
+
+#[derive(Default)]
+pub struct Recording {
+    pub passes: Vec<(Vec<Run>, Sampling)>,
+    /// What the children of the open parallel encoder drew, where only the whole pass can be timed.
+    pub shared_runs: Vec<Run>,
+    pub groups: Groups,
+    /// The textures that it draws into.
+    pub targets: Vec<usize>,
+    presents: Vec<DrawableId>,
+    waits: bool,
+}
+
+/// Those that are not yet committed.
+pub static BUFFERS: Table<Arc<Buffer>> = Table::new();
+
+/// A method that makes an encoder, from nothing or from a descriptor.
+macro_rules! encoder {
+    ($selector:literal => $kind:ident) => {
+        hook!($selector, |this, real| -> Id { descriptor::open(this, Kind::$kind, Form::Plain, |_| real()) })
+    };
+    ($selector:literal (Id) => $kind:ident) => {
+        hook!($selector, |this, real, given: Id| -> Id {
+            descriptor::open(this, Kind::$kind, Form::Described(given), real)
+        })
+    };
+}
+
+static HOOKS: Hooks = hooks![
+    encoder!("renderCommandEncoderWithDescriptor:" (Id) => Render),
+    encoder!("parallelRenderCommandEncoderWithDescriptor:" (Id) => ParallelRender),
+    encoder!("computeCommandEncoder" => Compute),
+    encoder!("computeCommandEncoderWithDescriptor:" (Id) => Compute),
+    hook!("computeCommandEncoderWithDispatchType:", |this, real, dispatch: usize| -> Id {
+        descriptor::open(this, Kind::Compute, Form::Dispatching(dispatch), |_| real(dispatch))
+    }),
+    encoder!("blitCommandEncoder" => Blit),
+    encoder!("blitCommandEncoderWithDescriptor:" (Id) => Blit),
+    encoder!("resourceStateCommandEncoder" => ResourceState),
+    encoder!("resourceStateCommandEncoderWithDescriptor:" (Id) => ResourceState),
+    encoder!("accelerationStructureCommandEncoder" => AccelerationStructure),
+    encoder!("accelerationStructureCommandEncoderWithDescriptor:" (Id) => AccelerationStructure),
+    hook!("pushDebugGroup:", |this, real, name: Id| {
+        record(this, |buffer, recording| recording.groups.push(buffer.timeline.recorder, ScopeKey::ROOT, name));
+        real(name)
+    }),
+    hook!("popDebugGroup", |this, real| {
+        record(this, |_, recording| recording.groups.pop());
+        real()
+    }),
+    hook!("encodeWaitForEvent:value:", |this, real, event: Id, value: u64| {
+        record(this, |_, recording| recording.waits = true);
+        real(event, value)
+    }),
+    hook!("presentDrawable:", |this, real, shown: Id| {
+        will_present(this, shown);
+        real(shown)
+    }),
+    hook!("presentDrawable:atTime:", |this, real, shown: Id, time: f64| {
+        will_present(this, shown);
+        real(shown, time)
+    }),
+    hook!("presentDrawable:afterMinimumDuration:", |this, real, shown: Id, time: f64| {
+        will_present(this, shown);
+        real(shown, time)
+    }),
+    hook!("commit", |this, real| {
+        own(|| commit(this));
+        real()
+    }),
+    forget_in!(BUFFERS),
+];
+
+pub fn begin(raw: Id, device: &'static Device) {
+    if let Some(timeline) = Timeline::get().filter(|_| HOOKS.cover(raw)) {
+        BUFFERS.insert(raw, Arc::new(Buffer { device, timeline, recording: Mutex::default() }));
+    }
+}
+
+fn record(raw: Id, change: impl FnOnce(&Buffer, &mut Recording)) {
+    own(|| BUFFERS.get(raw).map(|buffer| change(&buffer, &mut lock(&buffer.recording))));
+}
+
+fn will_present(raw: Id, shown: Id) {
+    record(raw, |_, recording| recording.presents.extend(drawable::identify(shown)));
+}
+
+/// Comes before the real commit, after which Metal takes no handler.
+fn commit(raw: Id) -> Option<()> {
+    let buffer = BUFFERS.remove(raw)?;
+    let Recording { passes, targets, presents, waits, .. } = std::mem::take(&mut *lock(&buffer.recording));
+    let (device, timeline) = (buffer.device, buffer.timeline);
+    let runs = passes.iter().flat_map(|(runs, _)| runs);
+    let work = Work {
+        context: device.context,
+        calls: runs.map(|run| (run.program.key, run.scope, run.calls)).collect(),
+        sampled: !passes.iter().any(|(_, sampling)| matches!(sampling, Sampling::Off)),
+    };
+    let ticket = timeline.change(|frames| frames.commit(work, &targets, &presents, Nanos::now()));
+    let flight = Mutex::new(Some(Flight { device, timeline, ticket, passes, waits }));
+    let handler = RcBlock::new(move |raw: NonNull<RawBuffer>| {
+        // SAFETY: Metal passes the command buffer, which lives until its handlers have run.
+        own(|| lock(&flight).take().map(|flight| flight.land(unsafe { raw.as_ref() })));
+    });
+    // SAFETY: `raw` is the receiver of `commit`, and Metal copies the block, which may run on any thread.
+    unsafe { typed::<RawBuffer>(raw)?.addCompletedHandler(RcBlock::as_ptr(&handler)) };
+    Some(())
+}
+
+/// A committed buffer.
+struct Flight {
+    device: &'static Device,
+    timeline: &'static Timeline,
+    ticket: Ticket,
+    passes: Vec<(Vec<Run>, Sampling)>,
+    waits: bool,
+}
+
+impl Flight {
+    fn land(self, raw: &RawBuffer) {
+        let succeeded = raw.status() != MTLCommandBufferStatus::Error;
+        let interval = Interval::from_seconds(raw.GPUStartTime(), raw.GPUEndTime()).filter(|_| succeeded);
+        let has_samples = self.passes.iter().any(|(_, sampling)| sampling.has_samples());
+        let calibration = interval.filter(|_| has_samples).and_then(|interval| self.device.calibration(interval.end));
+        let passes = self.passes.into_iter().map(|(runs, sampling)| Pass { runs, samples: sampling.resolve() });
+        let finished = Finished { interval, waited: self.waits, passes: passes.collect(), calibration };
+        let timing = attribute(&finished, &self.device.wanted);
+        self.timeline.change(|frames| frames.complete(self.ticket, timing));
+    }
+}

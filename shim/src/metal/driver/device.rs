@@ -1,0 +1,205 @@
+//! A GPU: what it can sample, its sample buffers and its clock.
+
+use std::ptr::NonNull;
+use std::sync::Mutex;
+
+use objc2::Message;
+use objc2::rc::Retained;
+use objc2::runtime::ProtocolObject;
+use objc2_foundation::NSString;
+use objc2_metal::*;
+
+use super::pool::Pool;
+use super::{Id, Table, address, constants, drawable, library, pipeline, queue, text};
+use crate::metal::attribute::Wanted;
+use crate::metal::calibration::{Calibration, Pair};
+use crate::metal::sets::Set;
+use crate::record::session::{FOLDER_VARIABLE, StageMethod};
+use crate::record::{ContextInfo, ContextKey, CounterInfo, CounterKey, Method, Nanos, Record};
+use crate::recorder::{Recorder, lock};
+
+pub struct Device {
+    raw: Retained<ProtocolObject<dyn MTLDevice>>,
+    pub context: ContextKey,
+    pub points: Points,
+    pub timestamps: Option<Pool>,
+    /// The other sets that are offered and of use in this run.
+    pub counters: Vec<Pool>,
+    pub wanted: Wanted,
+    calibration: Mutex<Option<Calibration>>,
+}
+
+/// Where the GPU can take samples. Asking for one anywhere else ends the game.
+#[derive(Clone, Copy, Debug)]
+pub struct Points {
+    pub stage: bool,
+    pub draw: bool,
+    pub dispatch: bool,
+    pub blit: bool,
+}
+
+/// Devices are kept for good, so their addresses are never reused.
+static DEVICES: Table<&'static Device> = Table::new();
+
+/// Hooks a device. It is not recorded until the game makes a command buffer for it.
+pub fn meet(device: Id) {
+    if !device.is_null() && std::env::var_os(FOLDER_VARIABLE).is_some() {
+        for hooks in [&queue::DEVICE_HOOKS, &library::DEVICE_HOOKS, &pipeline::DEVICE_HOOKS] {
+            hooks.cover(device);
+        }
+        constants::hook();
+        drawable::hook_layers();
+    }
+}
+
+impl Device {
+    pub fn of(raw: &ProtocolObject<dyn MTLDevice>, recorder: &Recorder) -> &'static Self {
+        static ADDING: Mutex<()> = Mutex::new(());
+        let _adding = lock(&ADDING);
+        DEVICES.get(address(raw)).unwrap_or_else(|| {
+            let device = &*Box::leak(Box::new(Self::new(raw, recorder)));
+            DEVICES.insert(address(raw), device);
+            device
+        })
+    }
+
+    fn new(raw: &ProtocolObject<dyn MTLDevice>, recorder: &Recorder) -> Self {
+        let settings = &recorder.settings;
+        let stages = matches!(settings.stages, StageMethod::Auto | StageMethod::Counters);
+        let mut wanted = Wanted { per_draw: settings.per_draw, stages, counters: Vec::new() };
+        let points = Points::of(raw);
+        let is_inside = points.draw || points.dispatch || points.blit;
+        let (mut timestamps, mut counters, mut names) = (None, Vec::new(), Vec::new());
+        // Some Intel drivers release this array once too often, so it is fetched once and never released.
+        let offered = std::mem::ManuallyDrop::new(raw.counterSets());
+        let offered = offered.iter().flat_map(|sets| (0..sets.count()).map(|index| sets.objectAtIndex(index)));
+        for source in offered {
+            let Some(set) = Set::ALL.into_iter().find(|&set| text(names_in(set).0) == text(&source.name())) else {
+                continue;
+            };
+            if !(is_inside || points.stage && set == Set::Timestamp) {
+                continue;
+            }
+            let has = offer_counters(&source, set, recorder, &mut wanted);
+            names.push(text(&source.name()));
+            if set == Set::Timestamp {
+                timestamps = Some(Pool::new(raw.retain(), source, set, has));
+            } else if stages || wanted.counters.iter().any(|entry| entry.0 == set) {
+                counters.push(Pool::new(raw.retain(), source, set, has));
+            }
+        }
+        let calibration = Mutex::new(timestamps.is_some().then(|| Calibration::new(read_clocks(raw))));
+        let context = recorder.next_context();
+        let device = Self { raw: raw.retain(), context, points, timestamps, counters, wanted, calibration };
+        device.announce(recorder, &names);
+        device
+    }
+
+    fn announce(&self, recorder: &Recorder, sets: &[String]) {
+        let renderer = text(&self.raw.name());
+        recorder.log(format_args!("Metal device {renderer}: {:?}, counter sets {sets:?}", self.points));
+        recorder.send(&Record::Context(ContextInfo {
+            key: self.context,
+            api: "metal".into(),
+            binding: "metal".into(),
+            vendor: renderer.split(' ').next().unwrap_or_default().into(),
+            version: String::new(),
+            renderer,
+            clock: if self.timestamps.is_some() { Method::Timestamp } else { Method::CommandBuffer },
+            counters: (!sets.is_empty()).then(|| format!("MTLCounterSampleBuffer ({})", sets.join(", "))),
+        }));
+        if recorder.settings.clock.is_some_and(|clock| clock != Method::Timestamp) {
+            recorder.warn("--clock does not apply to Metal, which has only timestamps; leave it out");
+        }
+        if recorder.settings.stages == StageMethod::Probe {
+            recorder.warn("Metal has no stage probe, so its programs get no stage figures; use --stages auto");
+        }
+    }
+
+    /// A conversion of ticks that holds up to `moment`.
+    pub fn calibration(&self, moment: Nanos) -> Option<Calibration> {
+        let mut held = lock(&self.calibration);
+        let calibration = held.as_mut()?;
+        if !calibration.reaches(moment) {
+            calibration.add(read_clocks(&self.raw));
+        }
+        Some(*calibration)
+    }
+}
+
+impl Points {
+    fn of(device: &ProtocolObject<dyn MTLDevice>) -> Self {
+        let has = |point| device.supportsCounterSampling(point);
+        Self {
+            stage: has(MTLCounterSamplingPoint::AtStageBoundary),
+            draw: has(MTLCounterSamplingPoint::AtDrawBoundary),
+            dispatch: has(MTLCounterSamplingPoint::AtDispatchBoundary),
+            blit: has(MTLCounterSamplingPoint::AtBlitBoundary),
+        }
+    }
+}
+
+fn read_clocks(device: &ProtocolObject<dyn MTLDevice>) -> Pair {
+    let (mut host, mut ticks) = (0, 0);
+    // SAFETY: both are valid places for the results.
+    unsafe { device.sampleTimestamps_gpuTimestamp(NonNull::from(&mut host), NonNull::from(&mut ticks)) };
+    Pair { host: Nanos(host), ticks }
+}
+
+/// Defines the counters of a set that the user asked for. Returns which places in a sample hold a counter.
+fn offer_counters(
+    source: &ProtocolObject<dyn MTLCounterSet>,
+    set: Set,
+    recorder: &Recorder,
+    wanted: &mut Wanted,
+) -> Vec<bool> {
+    let counters = source.counters();
+    let offered: Vec<_> = (0..counters.count()).map(|index| text(&counters.objectAtIndex(index).name())).collect();
+    let group = text(&source.name());
+    let offer = |(place, name): (usize, &NSString)| {
+        let name = text(name);
+        let has = offered.contains(&name);
+        if has && recorder.settings.counters.iter().any(|pattern| *pattern == name) {
+            let key = CounterKey((set as usize * 8 + place) as u32);
+            let info = CounterInfo { key, group: group.clone(), name, unit: set.unit().into(), is_ratio: false };
+            recorder.send(&Record::Counter(info));
+            wanted.counters.push((set, place, key));
+        }
+        has
+    };
+    names_in(set).1.into_iter().enumerate().map(offer).collect()
+}
+
+/// Metal's name for a set, and for each value in one of its samples.
+fn names_in(set: Set) -> (&'static NSString, Vec<&'static NSString>) {
+    // SAFETY: Metal defines these constants, and never changes them.
+    unsafe {
+        match set {
+            Set::Timestamp => (MTLCommonCounterSetTimestamp, vec![MTLCommonCounterTimestamp]),
+            Set::StageUtilization => (
+                MTLCommonCounterSetStageUtilization,
+                vec![
+                    MTLCommonCounterTotalCycles,
+                    MTLCommonCounterVertexCycles,
+                    MTLCommonCounterTessellationCycles,
+                    MTLCommonCounterPostTessellationVertexCycles,
+                    MTLCommonCounterFragmentCycles,
+                    MTLCommonCounterRenderTargetWriteCycles,
+                ],
+            ),
+            Set::Statistic => (
+                MTLCommonCounterSetStatistic,
+                vec![
+                    MTLCommonCounterTessellationInputPatches,
+                    MTLCommonCounterVertexInvocations,
+                    MTLCommonCounterPostTessellationVertexInvocations,
+                    MTLCommonCounterClipperInvocations,
+                    MTLCommonCounterClipperPrimitivesOut,
+                    MTLCommonCounterFragmentInvocations,
+                    MTLCommonCounterFragmentsPassed,
+                    MTLCommonCounterComputeKernelInvocations,
+                ],
+            ),
+        }
+    }
+}

@@ -1,0 +1,336 @@
+//! An open encoder: cuts its calls into runs, and samples between them where the GPU can.
+
+use std::cell::Cell;
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use objc2::msg_send;
+use objc2::runtime::ProtocolObject;
+use objc2_foundation::NSString;
+use objc2_metal::MTLCommandEncoder;
+
+use super::buffer::Buffer;
+use super::device::Points;
+use super::pool::{Lease, Pool};
+use super::{Id, Table, calls, own, pipeline, text, typed};
+use crate::metal::pass::{Program, Run, Samples};
+use crate::metal::sets::SetSamples;
+use crate::record::{Builtin, Loss, ScopeKey, limits};
+use crate::recorder::{Recorder, contain, lock};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Render,
+    ParallelRender,
+    Compute,
+    Blit,
+    ResourceState,
+    AccelerationStructure,
+}
+
+impl Kind {
+    pub fn is_sampled_inside(self, points: Points) -> bool {
+        match self {
+            Self::Render | Self::ParallelRender => points.draw,
+            Self::Compute => points.dispatch,
+            Self::Blit => points.blit,
+            Self::ResourceState | Self::AccelerationStructure => false,
+        }
+    }
+}
+
+/// What a render pass draws into.
+#[derive(Clone, Copy, Default)]
+pub struct Target {
+    /// The first attachment's kind, width and height.
+    pub shape: Option<(&'static str, usize, usize)>,
+    pub clears: bool,
+    /// Where a drawable's texture would be.
+    pub textures: [Option<usize>; 2],
+}
+
+/// [`Samples`] before the GPU has taken them.
+pub enum Sampling {
+    /// No timed frame was near.
+    Off,
+    Unsupported,
+    Missed(Loss),
+    Whole(Lease),
+    /// The timestamps come first.
+    Edges(Vec<Lease>),
+}
+
+impl Sampling {
+    pub fn edges(timestamps: &'static Pool, counters: &'static [Pool]) -> Self {
+        Self::Edges([timestamps].into_iter().chain(counters).map(Pool::lease).collect())
+    }
+
+    pub fn has_samples(&self) -> bool {
+        matches!(self, Self::Whole(_) | Self::Edges(_))
+    }
+
+    pub fn resolve(self) -> Samples {
+        match self {
+            Self::Off | Self::Unsupported => Samples::Unsupported,
+            Self::Missed(reason) => Samples::Missed(reason),
+            Self::Whole(lease) => Samples::Whole(lease.resolve()),
+            Self::Edges(leases) => {
+                let mut sets =
+                    leases.into_iter().map(|lease| SetSamples { set: lease.pool.set, values: lease.resolve() });
+                Samples::Edges {
+                    ticks: sets.next().map(|first| first.values).unwrap_or_default(),
+                    sets: sets.collect(),
+                }
+            }
+        }
+    }
+}
+
+/// A stack of debug groups. A pop with no push does nothing.
+#[derive(Default)]
+pub struct Groups {
+    scopes: Vec<ScopeKey>,
+    too_deep: usize,
+}
+
+impl Groups {
+    pub fn push(&mut self, recorder: &Recorder, outer: ScopeKey, name: Id) {
+        if self.scopes.len() == limits::SCOPE_DEPTH {
+            self.too_deep += 1;
+            return;
+        }
+        // SAFETY: the game passed it as the group's name.
+        let name = unsafe { typed::<NSString>(name) }.map(text).unwrap_or_default();
+        self.scopes.push(recorder.scope(self.innermost().unwrap_or(outer), &name, false));
+    }
+
+    pub fn pop(&mut self) {
+        match self.too_deep {
+            0 => drop(self.scopes.pop()),
+            _ => self.too_deep -= 1,
+        }
+    }
+
+    fn innermost(&self) -> Option<ScopeKey> {
+        self.scopes.last().copied()
+    }
+}
+
+struct Encoder {
+    raw: Id,
+    kind: Kind,
+    buffer: Arc<Buffer>,
+    sampling: Sampling,
+    /// It is the child of a parallel encoder, whose samples time it.
+    is_shared: bool,
+    target: Target,
+    pipeline: Program,
+    runs: Vec<Run>,
+    /// Whether the next call may join the last run, if it has the same program.
+    can_extend: bool,
+    /// The scope that was open around it, and that scope with its label, which games set after making it.
+    outer: ScopeKey,
+    labelled: Option<ScopeKey>,
+    groups: Groups,
+}
+
+/// Owns an [`Encoder`], which is changed through copies of the pointer.
+#[derive(Clone, Copy)]
+struct Open(NonNull<Encoder>);
+
+// SAFETY: Metal lets only one thread at a time use an encoder, so only that thread follows the pointer.
+unsafe impl Send for Open {}
+
+static ENCODERS: Table<Open> = Table::new();
+/// How many encoders have been closed. A thread's memory of one holds only while this stays the same.
+static CLOSED: AtomicU64 = AtomicU64::new(0);
+
+thread_local! {
+    static LAST_USED: Cell<(Id, u64, Option<Open>)> = const { Cell::new((std::ptr::null_mut(), 0, None)) };
+}
+
+#[inline]
+fn with<T>(raw: Id, change: impl FnOnce(&mut Encoder) -> T) -> Option<T> {
+    let (closed, last) = (CLOSED.load(Relaxed), LAST_USED.get());
+    let open = if (last.0, last.1) == (raw, closed) { last.2 } else { look_up(raw, closed) };
+    // SAFETY: it is still in the table, and the game is using it on this thread alone.
+    open.map(|mut open| change(unsafe { open.0.as_mut() }))
+}
+
+#[cold]
+fn look_up(raw: Id, closed: u64) -> Option<Open> {
+    ENCODERS.get(raw).inspect(|&open| LAST_USED.set((raw, closed, Some(open))))
+}
+
+fn close(open: Open) -> Box<Encoder> {
+    CLOSED.fetch_add(1, Relaxed);
+    // SAFETY: `Encoder::open` leaked this box into the table, from which the caller has taken it.
+    unsafe { Box::from_raw(open.0.as_ptr()) }
+}
+
+pub fn begin(raw: Id, kind: Kind, buffer: Arc<Buffer>, sampling: Sampling, target: Target) {
+    let mut recording = lock(&buffer.recording);
+    recording.targets.extend(target.textures.into_iter().flatten());
+    let outer = recording.groups.innermost().unwrap_or(ScopeKey::ROOT);
+    drop(recording);
+    Encoder { target, ..Encoder::new(raw, kind, buffer, sampling, outer) }.open();
+}
+
+pub fn begin_child(parent: Id, raw: Id) {
+    /// Threads may ask one parallel encoder for children at the same time.
+    static PARENTS: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    let child_of = |parent: &mut Encoder| {
+        let device = parent.buffer.device;
+        let (sampling, is_shared) = match (&parent.sampling, &device.timestamps) {
+            (Sampling::Edges(_), Some(pool)) => (Sampling::edges(pool, &device.counters), false),
+            _ => (Sampling::Unsupported, true),
+        };
+        let outer = parent.marked_scope();
+        let target = Target { clears: false, ..parent.target };
+        Encoder { is_shared, target, ..Encoder::new(raw, Kind::Render, parent.buffer.clone(), sampling, outer) }
+    };
+    own(|| {
+        let _parents = lock(&PARENTS);
+        with(parent, child_of).map(Encoder::open)
+    });
+}
+
+pub fn bind(raw: Id, state: Id, kind: crate::record::Kind) {
+    contain(|| with(raw, |encoder| encoder.pipeline = pipeline::program(state, kind, encoder.recorder())));
+}
+
+/// Counts a call of `operation`, or else of the bound pipeline.
+#[inline]
+pub fn call(raw: Id, name: &'static str, operation: Option<Builtin>) {
+    contain(|| {
+        with(raw, |encoder| {
+            let program = operation.map_or(encoder.pipeline, Program::from);
+            match encoder.runs.last_mut() {
+                Some(run) if encoder.can_extend && run.program.key == program.key => run.calls += 1,
+                _ => objc2::rc::autoreleasepool(|_| encoder.begin_run(program, name)),
+            }
+        })
+    });
+}
+
+pub fn push_group(raw: Id, name: Id) {
+    own(|| {
+        with(raw, |encoder| {
+            let outer = encoder.labelled_scope();
+            encoder.groups.push(encoder.recorder(), outer, name);
+            encoder.can_extend = false;
+        })
+    });
+}
+
+pub fn pop_group(raw: Id) {
+    contain(|| {
+        with(raw, |encoder| {
+            encoder.groups.pop();
+            encoder.can_extend = false;
+        })
+    });
+}
+
+pub fn end(raw: Id) {
+    own(|| ENCODERS.remove(raw).map(|open| close(open).end()));
+}
+
+/// The game has dropped an encoder, perhaps without ending it.
+pub fn forget(raw: Id) {
+    contain(|| ENCODERS.remove(raw).map(close));
+}
+
+impl Encoder {
+    fn new(raw: Id, kind: Kind, buffer: Arc<Buffer>, sampling: Sampling, outer: ScopeKey) -> Self {
+        Self {
+            raw,
+            kind,
+            buffer,
+            sampling,
+            is_shared: false,
+            target: Target::default(),
+            pipeline: Builtin::Unattributed.into(),
+            runs: Vec::new(),
+            can_extend: false,
+            outer,
+            labelled: None,
+            groups: Groups::default(),
+        }
+    }
+
+    fn open(self) {
+        if calls::hooks_of(self.kind).cover(self.raw) {
+            ENCODERS.insert(self.raw, Open(NonNull::from(Box::leak(Box::new(self))))).map(close);
+        }
+    }
+
+    fn recorder(&self) -> &'static Recorder {
+        self.buffer.timeline.recorder
+    }
+
+    fn labelled_scope(&mut self) -> ScopeKey {
+        let (raw, outer, recorder) = (self.raw, self.outer, self.recorder());
+        *self.labelled.get_or_insert_with(|| {
+            // SAFETY: `raw` is an encoder, and the receiver of the call in progress.
+            let label = unsafe { typed::<ProtocolObject<dyn MTLCommandEncoder>>(raw) }.and_then(|raw| raw.label());
+            let label = label.as_deref().map(text).filter(|label| !label.is_empty());
+            label.map_or(outer, |label| recorder.scope(outer, &label, false))
+        })
+    }
+
+    fn marked_scope(&mut self) -> ScopeKey {
+        self.groups.innermost().unwrap_or_else(|| self.labelled_scope())
+    }
+
+    /// Work that the game has not named is named after its render target.
+    fn scope(&mut self) -> ScopeKey {
+        match (self.marked_scope(), self.target.shape, self.runs.last()) {
+            (ScopeKey::ROOT, Some(_), Some(run)) if self.can_extend => run.scope,
+            (ScopeKey::ROOT, Some((name, width, height)), _) => {
+                self.recorder().scope(ScopeKey::ROOT, &format!("{name} {width}x{height}"), true)
+            }
+            (scope, ..) => scope,
+        }
+    }
+
+    #[inline(never)]
+    fn begin_run(&mut self, program: Program, name: &'static str) {
+        let run = Run { program, scope: self.scope(), calls: 1, call: self.recorder().call(name) };
+        self.sample_edge();
+        self.runs.push(run);
+        self.can_extend = !self.buffer.device.wanted.per_draw;
+    }
+
+    fn sample_edge(&mut self) {
+        let Sampling::Edges(leases) = &mut self.sampling else { return };
+        for (samples, index) in leases.iter_mut().filter_map(|lease| lease.take(1)) {
+            // SAFETY: the device samples inside this kind of encoder, and the index is this encoder's to use. Without
+            // the barrier, the sample could be taken before earlier work has finished.
+            let () = unsafe {
+                msg_send![self.raw, sampleCountersInBuffer: samples, atSampleIndex: index, withBarrier: true]
+            };
+        }
+    }
+
+    fn end(mut self: Box<Self>) {
+        if !self.runs.is_empty() {
+            self.sample_edge();
+        }
+        let buffer = self.buffer.clone();
+        if self.kind == Kind::ParallelRender {
+            self.runs = std::mem::take(&mut lock(&buffer.recording).shared_runs);
+        }
+        // Samples inside an encoder leave out its loads and stores, so there a clear cannot be timed.
+        if self.runs.is_empty() && self.target.clears && !self.kind.is_sampled_inside(buffer.device.points) {
+            self.begin_run(Builtin::Clear.into(), "renderCommandEncoderWithDescriptor:");
+        }
+        let mut recording = lock(&buffer.recording);
+        if self.is_shared {
+            recording.shared_runs.append(&mut self.runs);
+        } else {
+            recording.passes.push((self.runs, self.sampling));
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! What an encoder did, and what was sampled around it.
+
+use super::sets::SetSamples;
+use crate::record::{Builtin, CallKey, Loss, Nanos, ProgramKey, ScopeKey, Stage};
+
+/// Metal's mark for a sample that could not be taken.
+pub const NO_VALUE: u64 = u64::MAX;
+
+/// A row of the report, and the stages that it has.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Program {
+    pub key: ProgramKey,
+    pub stages: Stages,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stages {
+    /// An operation, or a pipeline whose functions were not seen.
+    Unknown,
+    /// This stage, then the fragment stage.
+    Render(Stage),
+    Compute,
+}
+
+impl From<Builtin> for Program {
+    fn from(builtin: Builtin) -> Self {
+        Self { key: builtin.key(), stages: Stages::Unknown }
+    }
+}
+
+/// Calls that follow one another with one program and one scope.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Run {
+    pub program: Program,
+    pub scope: ScopeKey,
+    pub calls: u32,
+    pub call: CallKey,
+}
+
+#[derive(Debug)]
+pub struct Pass {
+    pub runs: Vec<Run>,
+    pub samples: Samples,
+}
+
+/// Timestamps are in the GPU's ticks, and not yet checked.
+#[derive(Debug)]
+pub enum Samples {
+    /// The GPU cannot sample this kind of encoder.
+    Unsupported,
+    Missed(Loss),
+    /// The start and end of the encoder; for a render pass, of its vertex stage and then of its fragment stage.
+    Whole(Vec<u64>),
+    /// One before each run and one after the last, or as many of those as there was room for.
+    Edges {
+        ticks: Vec<u64>,
+        sets: Vec<SetSamples>,
+    },
+}
+
+/// A stretch of host time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Interval {
+    pub start: Nanos,
+    pub end: Nanos,
+}
+
+impl Interval {
+    /// Metal gives zero for a command buffer that never ran.
+    pub fn from_seconds(start: f64, end: f64) -> Option<Self> {
+        /// The system resets a GPU that spends far less than this on one command buffer.
+        const LONGEST_SECONDS: f64 = 3_600.0;
+        let nanos = |seconds: f64| Nanos((seconds * 1e9).round() as u64);
+        (start > 0.0 && start < end && end - start < LONGEST_SECONDS)
+            .then(|| Self { start: nanos(start), end: nanos(end) })
+    }
+
+    pub fn duration(self) -> Nanos {
+        self.end - self.start
+    }
+}
+
+/// The length of the union of `intervals`.
+pub fn covered(intervals: &mut [Interval]) -> Nanos {
+    intervals.sort_unstable();
+    let mut reached = Nanos::ZERO;
+    let beyond = |interval: &Interval| {
+        let added = interval.end - interval.start.max(reached);
+        reached = reached.max(interval.end);
+        added
+    };
+    intervals.iter().map(beyond).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_union_is_as_long_as_the_moments_in_it(pairs in prop::collection::vec((0..50u64, 0..20u64), 0..8)) {
+            let mut intervals: Vec<_> =
+                pairs.iter().map(|&(start, length)| Interval { start: Nanos(start), end: Nanos(start + length) }).collect();
+            let inside = |moment: &u64| pairs.iter().any(|&(start, length)| (start..start + length).contains(moment));
+            prop_assert_eq!(covered(&mut intervals).0, (0..70).filter(inside).count() as u64);
+        }
+    }
+
+    #[test]
+    fn times_of_a_buffer_that_did_not_run_are_refused() {
+        for (start, end) in [(0.0, 0.0), (0.0, 5.0), (5.0, 0.0), (5.0, 4.0), (f64::NAN, 1.0), (1.0, f64::INFINITY)] {
+            assert_eq!(Interval::from_seconds(start, end), None, "{start} to {end}");
+        }
+    }
+
+    #[test]
+    fn a_microsecond_survives_a_month_of_uptime() {
+        assert_eq!(Interval::from_seconds(2_600_000.0, 2_600_000.000_001).unwrap().duration(), Nanos(1_000));
+    }
+}
