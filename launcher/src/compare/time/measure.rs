@@ -127,13 +127,9 @@ fn candidates<'a>(programs: &'a [Measured]) -> Vec<Candidate<'a>> {
 /// A few can show that the runs are noisier than expected. It takes many to show that they are calmer.
 fn unrest(misses: Vec<(f64, f64)>) -> f64 {
     let (count, seen) = (misses.len(), 1.48 * weighted_median(misses).unwrap_or(0.0));
-    let trust = count.saturating_sub(6) as f64;
-    match count {
-        // The median of two would be half made of a true change.
-        ..3 => 1.0,
-        _ if seen > 1.0 => seen,
-        _ => ((3.0 + trust * seen * seen) / (3.0 + trust)).sqrt(),
-    }
+    // The median of two would be half made of a true change.
+    let trust = count.saturating_sub(if seen > 1.0 { 2 } else { 6 }) as f64;
+    ((4.0 + trust * seen * seen) / (4.0 + trust)).sqrt()
 }
 
 pub fn measure<'a>(sides: [&Side; 2], pairs: &[Pair<'a>], warm_up: f64) -> Measurement<'a> {
@@ -170,7 +166,8 @@ pub fn measure<'a>(sides: [&Side; 2], pairs: &[Pair<'a>], warm_up: f64) -> Measu
     let unrest = [0, 1].map(|centre| {
         let miss = |&(place, weight): &(usize, f64)| {
             let even = programs[place].even.as_ref()?;
-            Some((even.by_centre[centre].log()?.abs() / even.noise, weight))
+            let sample = &even.by_centre[centre];
+            Some((sample.log()?.abs() / even.noise.hypot(sample.variance.sqrt()), weight))
         };
         unrest(witnesses.iter().filter_map(miss).collect())
     });

@@ -21,6 +21,8 @@ const LEAST_FLOOR_MS: f64 = 0.005;
 pub const REPEATED: usize = 3;
 /// The error of a stage's share of its program, beyond the program's own.
 const SPLIT_NOISE: f64 = 0.03;
+/// A program can feel the drift this much more or less than the others, as the one that wakes a sleeping core does.
+const UNEVEN_DRIFT: f64 = 0.5;
 
 /// How the chance of a false alarm is shared out. Most goes to the few programs that there is a reason to suspect, so
 /// that hundreds of others do not blunt the test of those.
@@ -121,6 +123,12 @@ impl Test<'_> {
         Some(even.filter(|even| self.slack > 0.0 || even.error < 3.0 * measured.error).unwrap_or(measured))
     }
 
+    /// The drift that is taken out, as new over base.
+    fn pace(&self) -> f64 {
+        let drift = self.measurement.drift.as_ref().filter(|_| !self.drift_is_real);
+        drift.map(|drift| drift.pace.typical().base_and_new()).map_or(1.0, |[base, new]| new / base)
+    }
+
     fn drift(&self, alpha: f64) -> Option<Change> {
         let drift = self.measurement.drift.as_ref()?;
         let remark = format!("by {} unchanged program{}", drift.programs, if drift.programs == 1 { "" } else { "s" });
@@ -149,20 +157,34 @@ impl Test<'_> {
         let remark = program.other_work.as_ref().map(|(what, ratio)| format!("{what} {:+.0}%", percent(ratio.ln())));
         let row = Change { remark: remark.unwrap_or_default(), ..row };
         let judged = |centre: Centre, alpha: f64| {
-            let estimate = self.estimate(&program.raw, program.even.as_ref(), centre)?;
-            Some(self.judge.change(with_levels(row.clone(), &program.raw, centre), estimate, alpha))
+            let mut estimate = self.estimate(&program.raw, program.even.as_ref(), centre)?;
+            if !program.has_cause() {
+                estimate.slack += UNEVEN_DRIFT * self.pace().ln().abs();
+            }
+            let row = self.judge.change(with_levels(row.clone(), &program.raw, centre), estimate, alpha);
+            // Among many programs some always look slower, so one with no cause is not doubted within its own noise.
+            let is_noise = estimate.log < 2.0 * estimate.error && (centre == Centre::Mean || !program.has_cause());
+            Some(if is_noise && row.verdict == Verdict::Unclear { Change { verdict: Verdict::Ok, ..row } } else { row })
         };
         let Some(typical) = judged(Centre::Typical, alpha) else { return self.one_sided(program, row) };
         let mean = judged(Centre::Mean, self.strict_alpha).filter(|_| typical.verdict != Verdict::Regression);
         let Some(mean) = mean else { return typical };
         // The scheduler can fall in step with the frames, and then interrupts one program for a whole run.
-        let verdict = match mean.verdict {
-            Verdict::Regression if program.has_cause() || is_repeated(self.sides) => Verdict::Regression,
-            Verdict::Regression if typical.verdict != Verdict::Unclear => Verdict::Unclear,
-            Verdict::Unclear if !self.measurement.has_series && typical.verdict == Verdict::Ok => Verdict::Unclear,
+        let verdict = match (mean.verdict, typical.verdict, mean.change.zip(typical.change)) {
+            (Verdict::Regression, ..) if program.has_cause() || is_repeated(self.sides) => Verdict::Regression,
+            (Verdict::Regression | Verdict::Unclear, Verdict::Ok | Verdict::Improvement, _) => Verdict::Unclear,
+            (_, Verdict::Ok, Some((mean, usual))) if mean.pct - usual.pct.max(0.0) > 2.0 * self.judge.threshold_pct => {
+                let remark = format!("its mean is {:+.0}%, which a few slow frames could explain", mean.pct);
+                return Change { remark, ..typical };
+            }
             _ => return typical,
         };
-        Change { verdict, remark: "by its mean; its typical frame shows less".to_owned(), ..mean }
+        Change {
+            verdict,
+            remark: "by its mean; its typical frame shows less".to_owned(),
+            settled: typical.settled,
+            ..mean
+        }
     }
 
     /// Its cost is set beside the rest of its own frame, which drifted along with it.
@@ -174,12 +196,11 @@ impl Test<'_> {
         }
         let ([base_frame, new_frame], [removed, added]) =
             (self.measurement.frame.typical().base_and_new(), self.one_sided_ms);
-        let drift = self.measurement.drift.as_ref().map(|drift| drift.pace.typical().base_and_new());
-        let pace = drift.filter(|_| !self.drift_is_real).map_or(1.0, |[base, new]| new / base);
+        let pace = self.pace();
         let of_frame = |ms: f64| 100.0 * ms / base_frame.max(new_frame / 1e3);
         let row = self.judge.one_sided(row, of_frame(base + new / pace), of_frame(added / pace - removed));
         // With nothing to show the machine's speed, the new program may be no dearer than the one that it replaced.
-        let is_doubtful = drift.is_none() && removed > 0.0 && added / removed < self.slack.exp();
+        let is_doubtful = self.measurement.drift.is_none() && removed > 0.0 && added / removed < self.slack.exp();
         match row.verdict {
             Verdict::Regression if program.is_rare || is_doubtful => {
                 Change { verdict: Verdict::Unclear, settled: false, ..row }

@@ -9,6 +9,8 @@ const MOST_STRETCHES: usize = 8;
 const BLOCKS_PER_STRETCH: usize = 3;
 /// For a program that ran too seldom to show its own scatter.
 const UNKNOWN_VARIANCE: f64 = 0.25 * 0.25;
+/// Where a p95 implies more scatter than this, it is made of interruptions, and those do not move the median.
+const WIDEST_SCATTER: f64 = 0.2;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Centre {
@@ -87,7 +89,7 @@ impl Trace {
         let scatter =
             row.p95_ms.zip(row.p50_ms).map(|(p95, p50)| (p95 / p50).ln() / 1.645).filter(|log| log.is_finite());
         // Neighbouring frames are alike, so two count as one. A median's variance is half again that of a mean.
-        let typical_variance = 1.5 * scatter.unwrap_or(0.2).powi(2) / (samples / 2.0);
+        let typical_variance = 1.5 * scatter.unwrap_or(WIDEST_SCATTER).min(WIDEST_SCATTER).powi(2) / (samples / 2.0);
         let typical = row.p50_ms.filter(|_| use_percentile).unwrap_or(mean);
         // What lifts the mean above the median may be a few frames, each as long as the worst.
         let spikes = (mean - row.p50_ms.unwrap_or(mean)).max(0.0) * worst.unwrap_or(0.0) / frames / (mean * mean);

@@ -28,6 +28,12 @@ fn column_name(cell: &str) -> String {
     words.join("_").to_lowercase()
 }
 
+/// Spares setting up a parser for each separator on every row of figures.
+fn mentions_any(line: &str, known: &[&str]) -> bool {
+    let words = column_name(line);
+    known.iter().any(|name| words.contains(name))
+}
+
 fn is_comment(line: &[u8], comments: Comments) -> bool {
     comments == Comments::Hash && matches!(line.trim_ascii_start(), [b'#', ..] | [b'"', b'#', ..])
 }
@@ -45,7 +51,7 @@ impl Layout {
         let lines = lines.filter(|(line, _)| !line.trim().is_empty() && !is_comment(line.as_bytes(), comments));
         let candidates = lines
             .take(TITLE_LINES)
-            .filter(|(line, _)| line.len() <= HEADER_BYTES)
+            .filter(|(line, _)| line.len() <= HEADER_BYTES && mentions_any(line, known))
             .flat_map(|(line, end)| SEPARATORS.map(|separator| Self::of_line(text, line, end, separator, known)));
         let named = |layout: &Self| layout.columns.iter().flatten().count();
         let best = candidates.filter(|layout| named(layout) >= 2).min_by_key(|layout| usize::MAX - named(layout));
@@ -65,6 +71,12 @@ impl Layout {
         let columns = names.iter().map(|name| known.iter().copied().find(|known| known == name)).collect();
         let body_start = end + usize::from(line.ends_with('\r') && text[end..].starts_with('\n'));
         Self { separator, header_line: 0, columns, body_start }
+    }
+
+    /// The lines up to and including the header.
+    pub fn titles<'a>(&self, text: &'a str, comments: Comments) -> impl Iterator<Item = &'a str> {
+        let lines = text[..self.body_start].split(['\r', '\n']);
+        lines.filter(move |line| !line.trim().is_empty() && !is_comment(line.as_bytes(), comments))
     }
 
     /// What follows the header, less comments, and less the spaces that would hide an opening quote from the parser.

@@ -84,6 +84,14 @@ fn parse<R: Row, T>(
 ) -> std::result::Result<Vec<T>, Problem> {
     let text = decode::text(without_torn_line::<R>(bytes))?;
     let layout = Layout::find(&text, R::COLUMNS, comments)?;
+    // Sorting a sheet can move the header down, and the rows above it are no title.
+    let is_row = |line: &str| {
+        let rows = read_body(line.as_bytes(), &layout, &Marks::reading(Mark::Point), &|_, _: R| ());
+        rows.is_ok_and(|rows| !rows.is_empty())
+    };
+    if layout.titles(&text, comments).any(is_row) {
+        return Err(Problem::new(layout.header_line, "the header has rows of figures above it", "move it to the top"));
+    }
     let body = layout.body(&text, comments)?;
     // Whether 1.234 is small or large may be settled only by a later cell. Few files need the second pass.
     let marks = Marks::reading(Mark::Point);

@@ -61,6 +61,7 @@ fn damage_and_ambiguity_are_refused_with_their_line() {
         (format!("{HEADER}\np-a,1.5,1,1"), 2, "whole number"),
         (format!("{HEADER}\np-a,0,1,1\nTotal,,,1"), 3, "first_frame is empty"),
         (format!("{HEADER}\np-a,0,1,\"1\np-b,0,1,2\n"), 2, "never closed"),
+        (format!("p-a,0,1,1\n{HEADER}\np-b,0,1,1"), 2, "rows of figures above it"),
         (format!("{HEADER},Frames\n"), 1, "two columns are named frames"),
         ("\nprogram,frames\np-a,1".to_owned(), 2, "no column named first_frame"),
     ] {
