@@ -8,6 +8,10 @@
 
 pub mod record;
 
+#[cfg(any(preload, test))]
+mod gl;
+#[cfg(any(preload, test))]
+mod loader;
 #[cfg(any(all(preload, any(target_os = "macos", metal_double)), test))]
 mod metal;
 #[cfg(any(preload, test))]

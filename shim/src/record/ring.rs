@@ -94,6 +94,9 @@ impl Writer {
         // A forked child would otherwise keep the lock alive.
         #[cfg(target_os = "linux")]
         let _ = mapping.0.advise(memmap2::Advice::DontFork);
+        // There a mapping does not keep the lock.
+        #[cfg(target_os = "macos")]
+        std::mem::forget(file);
         Ok(Self { mapping, written: 0, dropped: 0 })
     }
 

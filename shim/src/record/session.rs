@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Method;
 
-/// Holds the folder's absolute path.
+/// Lists such folders, parted by colons. A process uses the first one that it can.
 pub const FOLDER_VARIABLE: &str = "FIPS_SESSION";
 /// A ring's file gets this ending once it is ready to be read.
 pub const RING_EXTENSION: &str = "ring";

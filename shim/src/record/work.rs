@@ -125,6 +125,8 @@ named! {
         CopyPixels = "op-copy-pixels",
         Bitmap = "op-bitmap",
         Accumulation = "op-accumulation",
+        AccelerationStructure = "op-acceleration-structure",
+        TextureMapping = "op-texture-mapping",
         /// A display list that draws with several programs, and can only be timed whole.
         DisplayList = "op-display-list",
         /// Work whose program is not known, or is past the limit on programs.

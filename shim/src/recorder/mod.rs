@@ -25,6 +25,7 @@ use crate::record::{ContextKey, FrameKey, Nanos, Record, limits, ring};
 
 /// The smaller ring is for a nearly full disk.
 const RING_BYTES: [usize; 2] = [8 << 20, 256 << 10];
+const BUFFER_BYTES: usize = 16 << 10;
 /// Timings are the first thing to go when the launcher falls behind, so that counts stay exact for longer.
 const KEEP_FREE_OF_TIMINGS: f64 = 0.25;
 const KEEP_FREE_OF_COUNTS: f64 = 0.05;
@@ -57,15 +58,25 @@ impl Recorder {
     }
 
     fn connect() -> Option<Self> {
-        let folder = PathBuf::from(std::env::var_os(FOLDER_VARIABLE)?);
-        let settings = Settings::load(&folder).ok()?;
-        let control = Control::open(&folder).ok()?;
-        let ring = create_ring(&folder).inspect_err(|error| control.set_ring_error(error)).ok()?;
+        let mut failure = None;
+        let join = |folder: PathBuf| {
+            let (settings, control) = (Settings::load(&folder).ok()?, Control::open(&folder).ok()?);
+            match create_ring(&folder) {
+                Ok(ring) => return Some((settings, control, ring)),
+                Err(error) => failure = Some((control, error)),
+            }
+            None
+        };
+        let Some((settings, control, ring)) = std::env::split_paths(&std::env::var_os(FOLDER_VARIABLE)?).find_map(join)
+        else {
+            failure.inspect(|(control, error)| control.set_ring_error(error));
+            return None;
+        };
         fault::silence_panics(settings.verbose);
         Some(Self {
             settings,
             control,
-            outlet: Mutex::new(Outlet { ring, buffer: Vec::new() }),
+            outlet: Mutex::new(Outlet { ring, buffer: Vec::with_capacity(BUFFER_BYTES) }),
             catalog: Mutex::default(),
             warnings: Mutex::default(),
             frames: AtomicU64::new(0),

@@ -32,6 +32,13 @@ impl Sampler {
         Self { every, random, block: 0, position: 0, chosen: 0, blocks_begun: 0, added: None, untimed: None }
     }
 
+    /// For a back end that has timed its first frame unasked: the rest of that block goes untimed.
+    pub fn after_timed_frame(mut self) -> Self {
+        self.begin_frame();
+        self.chosen = 0;
+        self
+    }
+
     /// The [weight](crate::record::Frame::weight) of the frame that begins now.
     pub fn begin_frame(&mut self) -> u32 {
         if self.position == self.block {

@@ -45,6 +45,16 @@ impl Tally {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.programs.entries.is_empty()
+    }
+
+    /// Whether `send` is sure not to allocate.
+    pub fn is_small(&self) -> bool {
+        const BYTES_PER_ENTRY: usize = 10;
+        (self.programs.entries.len() + self.scopes.entries.len()) * BYTES_PER_ENTRY < super::BUFFER_BYTES / 2
+    }
+
     pub fn send(&mut self, recorder: &Recorder, frame: FrameKey, context: ContextKey) {
         if !self.programs.entries.is_empty() {
             let (programs, scopes) = (Cow::from(&self.programs.entries), Cow::from(&self.scopes.entries));

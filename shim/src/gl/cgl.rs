@@ -1,0 +1,1 @@
+//! CGL: contexts and presents on macOS.

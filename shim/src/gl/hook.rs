@@ -1,0 +1,176 @@
+//! What a row of the hook table can do around the real call. Each makes that call exactly once, outside `contain`.
+
+use super::api::GPU_DISJOINT;
+use super::context::{Context, Work};
+use super::current::with_context;
+use super::lists::Lists;
+use crate::loader::Address;
+use crate::record::{Builtin, Nanos};
+use crate::recorder::contain;
+
+/// The hooked call. `name` is what the game called it by.
+pub struct Call<F> {
+    pub name: &'static &'static str,
+    pub function: Address,
+    pub real: F,
+}
+
+pub trait Hook<R> {
+    fn run(self, call: Call<impl Fn() -> R + Copy>) -> R;
+}
+
+/// The one hook that is made to be fast: in a frame that is not timed, a draw is only counted.
+pub struct Draw;
+
+impl Hook<()> for Draw {
+    #[inline(always)]
+    fn run(self, Call { name, real, .. }: Call<impl Fn() + Copy>) {
+        with_context(real, |context| {
+            if context.only_counts {
+                context.plain_draws += 1;
+                real();
+            } else {
+                work(context, Work::Draw, name, &{ real });
+            }
+        });
+    }
+}
+
+pub struct Does(pub Work);
+
+pub fn operation(class: Builtin) -> Does {
+    Does(Work::Operation(class))
+}
+
+impl Hook<()> for Does {
+    #[inline(always)]
+    fn run(self, Call { name, real, .. }: Call<impl Fn() + Copy>) {
+        with_context(real, |context| work(context, self.0, name, &real));
+    }
+}
+
+#[inline(never)]
+fn work(context: &mut Context, work: Work, name: &'static &'static str, real: &dyn Fn()) {
+    let is_timed = context.may_call_gl() && contain(|| context.begin_work(work, name)) == Some(true);
+    real();
+    if is_timed {
+        contain(|| context.end_work((work == Work::Draw).then_some(real)));
+    }
+}
+
+pub struct EndVertices;
+
+impl Hook<()> for EndVertices {
+    #[inline(always)]
+    fn run(self, Call { real, .. }: Call<impl Fn() + Copy>) {
+        with_context(real, |context| {
+            real();
+            contain(|| context.end_vertices());
+        });
+    }
+}
+
+pub struct CallLists(pub Lists);
+
+impl Hook<()> for CallLists {
+    fn run(self, Call { name, real, .. }: Call<impl Fn() + Copy>) {
+        with_context(real, |context| {
+            let plan = contain(|| context.begin_calling(self.0, name));
+            real();
+            contain(|| plan.map(|plan| context.end_calling(plan)));
+        });
+    }
+}
+
+pub struct Before<F>(F);
+pub struct After<F>(F);
+pub struct Around<B, A>(B, A);
+
+pub fn before<F: FnOnce(&mut Context)>(action: F) -> Before<F> {
+    Before(action)
+}
+
+pub fn after<F: FnOnce(&mut Context)>(action: F) -> After<F> {
+    After(action)
+}
+
+/// The second action is told the call's result, and how long it took.
+pub fn around<R, B: FnOnce(&mut Context), A: FnOnce(&mut Context, R, Nanos)>(first: B, second: A) -> Around<B, A> {
+    Around(first, second)
+}
+
+/// Between `glBegin` and `glEnd` the driver refuses all such calls, so there is nothing to note.
+#[inline(always)]
+fn act(context: &mut Context, action: impl FnOnce(&mut Context)) {
+    if context.may_call_gl() {
+        contain(|| action(context));
+    }
+}
+
+impl<R, F: FnOnce(&mut Context)> Hook<R> for Before<F> {
+    #[inline(always)]
+    fn run(self, Call { real, .. }: Call<impl Fn() -> R + Copy>) -> R {
+        with_context(real, |context| {
+            act(context, self.0);
+            real()
+        })
+    }
+}
+
+impl<F: FnOnce(&mut Context)> Hook<()> for After<F> {
+    #[inline(always)]
+    fn run(self, Call { real, .. }: Call<impl Fn() + Copy>) {
+        with_context(real, |context| {
+            real();
+            act(context, self.0);
+        });
+    }
+}
+
+impl<R: Copy, B: FnOnce(&mut Context), A: FnOnce(&mut Context, R, Nanos)> Hook<R> for Around<B, A> {
+    fn run(self, Call { real, .. }: Call<impl Fn() -> R + Copy>) -> R {
+        with_context(real, |context| {
+            act(context, self.0);
+            let start = Nanos::now();
+            let result = real();
+            let took = Nanos::now() - start;
+            act(context, |context| self.1(context, result, took));
+            result
+        })
+    }
+}
+
+pub struct When<H>(bool, H);
+
+/// For a frequent call of which few uses matter.
+pub fn when<H>(condition: bool, hook: H) -> When<H> {
+    When(condition, hook)
+}
+
+impl<R, H: Hook<R>> Hook<R> for When<H> {
+    #[inline(always)]
+    fn run(self, call: Call<impl Fn() -> R + Copy>) -> R {
+        if self.0 { self.1.run(call) } else { (call.real)() }
+    }
+}
+
+/// Reading the disjoint flag clears it, so whichever of fips and the game reads it first keeps it for the other. The
+/// fields are a getter's name and destination, and "true" in its type.
+pub struct ReadsDisjoint<T>(pub u32, pub Address, pub T);
+
+impl<T> Hook<()> for ReadsDisjoint<T> {
+    #[inline(always)]
+    fn run(self, Call { real, .. }: Call<impl Fn() + Copy>) {
+        if self.0 != GPU_DISJOINT || self.1.is_null() {
+            return real();
+        }
+        with_context(real, |context| {
+            let was_set = contain(|| context.timer.take_disjoint_for_game(&context.gl));
+            real();
+            if was_set == Some(true) {
+                // SAFETY: the game gave this pointer for a value of this type.
+                unsafe { self.1.cast::<T>().cast_mut().write_unaligned(self.2) };
+            }
+        });
+    }
+}

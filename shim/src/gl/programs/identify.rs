@@ -1,0 +1,141 @@
+//! Asks the driver what an object is made of, and gives that its key.
+
+use super::Target;
+use super::binding::ASSEMBLY_TARGETS;
+use super::objects::{Executable, Shader, stage_of};
+use crate::gl::api::Gl;
+use crate::gl::context::Context;
+use crate::record::{Builtin, Input, InputKind, Kind, Language, Nanos, ProgramId, ShaderHash, Stage, limits};
+use crate::recorder::Definition;
+
+const ASSEMBLY_LENGTH: u32 = 0x8627;
+const ASSEMBLY_TEXT: u32 = 0x8628;
+const MOST_ATTRIBUTES: u32 = 16;
+
+impl Context {
+    /// `name` is a program object. `kind` is how it is being used, which is all that is known of a binary.
+    pub(super) fn identify_program(&self, name: u32, kind: Kind) -> Target {
+        let (executable, label) = self.executable_of(name);
+        self.define(&executable.shaders, executable.link, &label, &[name], kind)
+    }
+
+    fn executable_of(&self, name: u32) -> (Executable, String) {
+        let is_linked = self.is_linked(name);
+        let objects = &mut *self.programs.group.objects();
+        let program = objects.programs.entry(name).or_default();
+        program.settle(is_linked);
+        program.is_cached = true;
+        let executable = program
+            .linked
+            .clone()
+            .or_else(|| self.is_program(name).then(|| objects.attached(&self.gl, self.recorder, name, None)));
+        let executable = executable.unwrap_or_default();
+        let label = objects.labels.get(&name).unwrap_or(&executable.label).clone();
+        (executable, label)
+    }
+
+    /// `None` if the pipeline has no program for this kind of work.
+    pub(super) fn identify_pipeline(&self, pipeline: u32, kind: Kind) -> Option<Target> {
+        let (gl, support, draws) = (&self.gl, self.gl.support, kind == Kind::Graphics);
+        let has_meshes = draws && (gl.has("NV_mesh_shader") || gl.has("EXT_mesh_shader"));
+        let kinds = [
+            (glow::VERTEX_SHADER, draws),
+            (glow::TESS_CONTROL_SHADER, draws && support.tessellation),
+            (glow::TESS_EVALUATION_SHADER, draws && support.tessellation),
+            (glow::GEOMETRY_SHADER, draws && support.geometry),
+            (super::objects::TASK_SHADER, has_meshes),
+            (super::objects::MESH_SHADER, has_meshes),
+            (glow::FRAGMENT_SHADER, draws),
+            (glow::COMPUTE_SHADER, !draws && support.compute),
+        ];
+        let (mut shaders, mut programs, mut labels, mut link) = (Vec::new(), Vec::new(), Vec::new(), Some(Nanos::ZERO));
+        for (shader_kind, _) in kinds.into_iter().filter(|kind| kind.1) {
+            let (program, stage) = (gl.pipeline(pipeline, shader_kind), stage_of(shader_kind));
+            if program == 0 {
+                continue;
+            }
+            let (executable, label) = self.executable_of(program);
+            let in_stage = executable.shaders.iter().filter(|shader| shader.stage.is_none() || shader.stage == stage);
+            shaders.extend(in_stage.map(|&shader| Shader { stage, ..shader }));
+            if !programs.contains(&program) {
+                programs.push(program);
+                labels.extend(Some(label).filter(|label| !label.is_empty()));
+                link = link.zip(executable.link).map(|(sum, link)| sum + link);
+            }
+        }
+        let label = self.programs.pipeline_labels.get(&pipeline).cloned().unwrap_or_else(|| labels.join(" + "));
+        (!programs.is_empty()).then(|| self.define(&shaders, link, &label, &programs, kind))
+    }
+
+    /// The bound assembly programs of the enabled targets.
+    pub(super) fn identify_assembly(&self, enabled: [bool; 2]) -> Target {
+        let shader = |(target, _): (u32, bool)| {
+            let mut text = vec![0; self.gl.assembly(target, ASSEMBLY_LENGTH) as usize + 1];
+            // SAFETY: the buffer is longer than the text.
+            unsafe { self.gl.get_assembly_text(target, ASSEMBLY_TEXT, text.as_mut_ptr()) };
+            text.pop();
+            let hash = self.recorder.shader(stage_of(target)?, Language::Assembly, &text);
+            let compile = self.programs.group.objects().assembly_times.get(&hash).copied().unwrap_or_default();
+            // Only NVIDIA's later dialects can store.
+            Some(Shader { hash, stage: stage_of(target), variant: 0, compile, is_pure: text.starts_with(b"!!ARB") })
+        };
+        let shaders: Vec<Shader> =
+            ASSEMBLY_TARGETS.into_iter().zip(enabled).filter(|target| target.1).filter_map(shader).collect();
+        self.define(&shaders, Some(Nanos::ZERO), "", &[], Kind::Graphics)
+    }
+
+    fn define(&self, shaders: &[Shader], link: Option<Nanos>, label: &str, programs: &[u32], used_as: Kind) -> Target {
+        if shaders.is_empty() {
+            return Builtin::Unattributed.into();
+        }
+        let mut stages =
+            shaders.iter().filter_map(|shader| shader.stage).fold(0, |bits, stage| bits | Target::bit(stage));
+        let computes = stages == Target::bit(Stage::Compute) || stages == 0 && used_as == Kind::Compute;
+        stages |= match () {
+            () if computes => Target::bit(Stage::Compute),
+            () if stages & Target::bit(Stage::Mesh) != 0 => Target::bit(Stage::Fragment),
+            () => Target::DRAW_STAGES,
+        };
+        let identity = |shader: &Shader| {
+            if shader.variant == 0 { shader.hash } else { shader.hash.mixed_with(&shader.variant.to_le_bytes()) }
+        };
+        let id = ProgramId::of(&shaders.iter().map(identity).collect::<Vec<ShaderHash>>());
+        let key = self.recorder.program(id, || Definition {
+            kind: if computes { Kind::Compute } else { Kind::Graphics },
+            shaders: shaders.iter().map(|shader| shader.hash).collect(),
+            inputs: programs
+                .iter()
+                .filter(|&&program| self.is_linked(program))
+                .flat_map(|&program| inputs(&self.gl, program))
+                .collect(),
+            compile: link.map(|link| link + shaders.iter().map(|shader| shader.compile).sum()),
+        });
+        if key == Builtin::Unattributed.key() {
+            return Builtin::Unattributed.into();
+        }
+        if !label.is_empty() {
+            self.recorder.label(key, label);
+        }
+        Target { key, stages, is_pure: shaders.iter().all(|shader| shader.is_pure) }
+    }
+}
+
+/// Only what the linker kept, which tells variants of one large source apart.
+fn inputs(gl: &Gl, program: u32) -> Vec<Input> {
+    type Getter = unsafe fn(&Gl, u32, u32, i32, *mut i32, *mut i32, *mut u32, *mut u8);
+    let read = |get: Getter, index: u32| {
+        let (mut name, mut length, mut size, mut kind) = ([0; 64], 0, 0, 0);
+        // SAFETY: the buffer is as long as the call is told, and the index is that of an active input.
+        unsafe { get(gl, program, index, name.len() as i32, &mut length, &mut size, &mut kind, name.as_mut_ptr()) };
+        (String::from_utf8_lossy(name.get(..length as usize).unwrap_or_default()).into_owned(), kind)
+    };
+    let uniforms =
+        0..gl.program(program, glow::ACTIVE_UNIFORMS).min(limits::INPUTS_PER_PROGRAM as u32 - MOST_ATTRIBUTES);
+    let uniforms = uniforms.map(|index| read(Gl::get_active_uniform, index)).map(|(name, kind)| {
+        let is_sampler = matches!(kind, 0x8B5D..=0x8B64 | 0x8D66 | 0x8DC0..=0x8DC5 | 0x8DC9..=0x8DD8 | 0x900C..=0x900F | 0x904C..=0x906C | 0x9108..=0x910D);
+        Input { name, kind: if is_sampler { InputKind::Sampler } else { InputKind::Uniform } }
+    });
+    let attributes = (0..gl.program(program, glow::ACTIVE_ATTRIBUTES).min(MOST_ATTRIBUTES))
+        .map(|index| Input { name: read(Gl::get_active_attribute, index).0, kind: InputKind::Attribute });
+    uniforms.chain(attributes).collect()
+}

@@ -1,0 +1,321 @@
+//! The shaders and programs that contexts share, as they were when compiled and linked.
+//!
+//! Nothing here asks whether a link succeeded until the program is used: that would wait for a driver that links in
+//! the background.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard};
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::purity::is_pure;
+use crate::gl::api::Gl;
+use crate::gl::arguments::{Array, Text};
+use crate::gl::context::Context;
+use crate::gl::lists::Recorded;
+use crate::loader::Address;
+use crate::record::{Language, Nanos, Record, ShaderHash, Stage, limits};
+use crate::recorder::{Recorder, clip_label, lock};
+
+pub(super) const MESH_SHADER: u32 = 0x9559;
+pub(super) const TASK_SHADER: u32 = 0x955A;
+const SPIR_V: u32 = 0x9551;
+const EXT_PROGRAM: u32 = 0x8B40;
+const EXT_SHADER: u32 = 0x8B48;
+const EXT_PIPELINE: u32 = 0x8A4F;
+/// Deleted objects are looked for each time that the tables have doubled past this.
+const FIRST_SWEEP: usize = 4_096;
+
+#[derive(Default)]
+pub struct Group {
+    /// Changes whenever a name may have come to mean something else.
+    pub(super) generation: AtomicU32,
+    /// Whether any display list does more than draw.
+    pub has_active_lists: AtomicBool,
+    objects: Mutex<Objects>,
+}
+
+impl Group {
+    pub fn objects(&self) -> MutexGuard<'_, Objects> {
+        lock(&self.objects)
+    }
+}
+
+#[derive(Default)]
+pub struct Objects {
+    pub lists: Recorded,
+    shaders: HashMap<u32, Shader>,
+    pub(super) programs: HashMap<u32, Program>,
+    /// Shaders and programs share one space of names.
+    pub(super) labels: HashMap<u32, String>,
+    /// What the binaries that the game has saved were built from, so that loading one gives the same id.
+    binaries: HashMap<u64, Executable>,
+    pub(super) assembly_times: HashMap<ShaderHash, Nanos>,
+    after_last_sweep: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Shader {
+    pub hash: ShaderHash,
+    /// `None` for a program binary, which stands for all its stages.
+    pub stage: Option<Stage>,
+    /// A hash of how SPIR-V was specialised, or 0.
+    pub variant: u64,
+    pub compile: Nanos,
+    pub is_pure: bool,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Executable {
+    pub shaders: Vec<Shader>,
+    pub link: Option<Nanos>,
+    /// Its shaders' labels, joined.
+    pub label: String,
+}
+
+#[derive(Default)]
+pub(super) struct Program {
+    /// From the last link that succeeded. A program in use keeps it when a later link fails.
+    pub linked: Option<Executable>,
+    pending: Option<Executable>,
+    /// Whether some context may have cached it.
+    pub is_cached: bool,
+}
+
+impl Program {
+    pub fn settle(&mut self, succeeded: bool) {
+        self.linked = self.pending.take().filter(|_| succeeded).or(self.linked.take());
+    }
+}
+
+pub(super) fn stage_of(kind: u32) -> Option<Stage> {
+    Some(match kind {
+        glow::VERTEX_SHADER | super::binding::VERTEX_ASSEMBLY => Stage::Vertex,
+        glow::TESS_CONTROL_SHADER => Stage::TessControl,
+        glow::TESS_EVALUATION_SHADER => Stage::TessEval,
+        glow::GEOMETRY_SHADER => Stage::Geometry,
+        glow::FRAGMENT_SHADER | super::binding::FRAGMENT_ASSEMBLY => Stage::Fragment,
+        glow::COMPUTE_SHADER => Stage::Compute,
+        MESH_SHADER => Stage::Mesh,
+        TASK_SHADER => Stage::Task,
+        _ => return None,
+    })
+}
+
+fn glsl(recorder: &Recorder, kind: u32, source: &[u8], compile: Nanos) -> Option<Shader> {
+    let stage = stage_of(kind)?;
+    let hash = recorder.shader(stage, Language::Glsl, source);
+    Some(Shader { hash, stage: Some(stage), variant: 0, compile, is_pure: !source.is_empty() && is_pure(source) })
+}
+
+fn read_shader(gl: &Gl, recorder: &Recorder, name: u32, compile: Nanos) -> Option<Shader> {
+    let (mut source, mut length) = (vec![0; gl.shader(name, glow::SHADER_SOURCE_LENGTH) as usize + 1], 0);
+    // SAFETY: the buffer is as long as the call is told.
+    unsafe { gl.get_shader_source(name, source.len() as i32, &mut length, source.as_mut_ptr()) };
+    glsl(recorder, gl.shader(name, glow::SHADER_TYPE), source.get(..length as usize)?, compile)
+}
+
+impl Objects {
+    /// The shaders attached now. Games detach them straight after linking.
+    pub(super) fn attached(&self, gl: &Gl, recorder: &Recorder, program: u32, link: Option<Nanos>) -> Executable {
+        let (mut names, mut count) = (vec![0; gl.program(program, glow::ATTACHED_SHADERS) as usize], 0);
+        // SAFETY: the buffer is as long as the call is told.
+        unsafe { gl.get_attached_shaders(program, names.len() as i32, &mut count, names.as_mut_ptr()) };
+        names.truncate(count as usize);
+        let shader =
+            |name: &u32| self.shaders.get(name).copied().or_else(|| read_shader(gl, recorder, *name, Nanos::ZERO));
+        let labels: Vec<&str> = names.iter().filter_map(|name| self.labels.get(name)).map(String::as_str).collect();
+        Executable { shaders: names.iter().filter_map(shader).collect(), link, label: labels.join(" + ") }
+    }
+
+    fn sweep(&mut self, gl: &Gl) {
+        if self.shaders.len() + self.programs.len() + self.labels.len() > (2 * self.after_last_sweep).max(FIRST_SWEEP) {
+            self.shaders.retain(|&name, _| gl.is_shader(name) != 0);
+            self.programs.retain(|&name, _| gl.is_program(name) != 0);
+            self.labels.retain(|&name, _| gl.is_shader(name) != 0 || gl.is_program(name) != 0);
+            self.after_last_sweep = self.shaders.len() + self.programs.len() + self.labels.len();
+        }
+    }
+}
+
+impl Context {
+    fn is_shader(&self, name: u32) -> bool {
+        self.gl.support.glsl && self.gl.is_shader(name) != 0
+    }
+
+    pub(super) fn is_program(&self, name: u32) -> bool {
+        self.gl.support.glsl && self.gl.is_program(name) != 0
+    }
+
+    pub(super) fn is_linked(&self, name: u32) -> bool {
+        self.is_program(name) && self.gl.program(name, glow::LINK_STATUS) != 0
+    }
+
+    fn note_compile(&mut self, duration: Nanos) {
+        self.follow_lead();
+        self.recorder.send(&Record::Compile { frame: self.frames.key, duration });
+    }
+
+    fn keep_shader(&self, name: u32, shader: Option<Shader>) {
+        let mut objects = self.programs.group.objects();
+        objects.shaders.extend(shader.map(|shader| (name, shader)));
+        objects.sweep(&self.gl);
+    }
+
+    pub fn compiled_shader(&mut self, name: u32, took: Nanos) {
+        if self.is_shader(name) {
+            self.note_compile(took);
+            self.keep_shader(name, read_shader(&self.gl, self.recorder, name, took));
+        }
+    }
+
+    pub fn loaded_shaders(&mut self, names: Array, format: u32, binary: Array, took: Nanos) {
+        // SAFETY: they are shader names.
+        for &name in unsafe { names.as_slice::<u32>() }.iter().filter(|&&name| self.is_shader(name)) {
+            let shader = stage_of(self.gl.shader(name, glow::SHADER_TYPE)).map(|stage| {
+                let code = binary.bytes();
+                let hash = if format == SPIR_V {
+                    self.recorder.shader(stage, Language::SpirV, code)
+                } else {
+                    ShaderHash::of(stage, code)
+                };
+                Shader { hash, stage: Some(stage), variant: 0, compile: took, is_pure: false }
+            });
+            self.keep_shader(name, shader);
+        }
+    }
+
+    /// Two specialisations of one module are two programs. `constants` are their indices and their values.
+    pub fn specialized_shader(&mut self, name: u32, entry_point: Address, constants: [Array; 2], took: Nanos) {
+        let known = self.programs.group.objects().shaders.get(&name).copied();
+        let Some(mut shader) =
+            known.filter(|_| self.is_shader(name) && self.gl.shader(name, glow::COMPILE_STATUS) != 0)
+        else {
+            return;
+        };
+        // SAFETY: both lists hold 32-bit words.
+        let words =
+            constants.iter().flat_map(|list| unsafe { list.as_slice::<u32>() }).flat_map(|word| word.to_le_bytes());
+        let choices: Vec<u8> =
+            Text::khr(entry_point, -1).bytes(limits::LABEL_BYTES).iter().copied().chain(words).collect();
+        (shader.variant, shader.compile) = (xxh3_64(&choices), shader.compile + took);
+        self.note_compile(took);
+        self.keep_shader(name, Some(shader));
+    }
+
+    /// Before a program is linked again, learns whether its last link took effect.
+    pub fn settle_link(&mut self, name: u32) {
+        if let Some(program) =
+            self.programs.group.objects().programs.get_mut(&name).filter(|program| program.pending.is_some())
+        {
+            program.settle(self.is_linked(name));
+        }
+    }
+
+    fn keep_program(&mut self, name: u32, executable: Executable) {
+        self.note_compile(executable.link.unwrap_or_default());
+        let mut objects = self.programs.group.objects();
+        objects.programs.entry(name).or_default().pending = Some(executable);
+        objects.sweep(&self.gl);
+        drop(objects);
+        self.program_changed(name);
+    }
+
+    pub fn linked_program(&mut self, name: u32, took: Nanos) {
+        if self.is_program(name) {
+            let executable = self.programs.group.objects().attached(&self.gl, self.recorder, name, Some(took));
+            self.keep_program(name, executable);
+        }
+    }
+
+    pub fn created_program(&mut self, name: u32, kind: u32, sources: Array, took: Nanos) {
+        if name != 0 {
+            // SAFETY: they are pointers to C strings.
+            let parts = unsafe { sources.as_slice::<Address>() }
+                .iter()
+                .flat_map(|&part| Text::khr(part, -1).bytes(isize::MAX as usize));
+            let shaders = Vec::from_iter(glsl(self.recorder, kind, &parts.copied().collect::<Vec<u8>>(), Nanos::ZERO));
+            self.keep_program(name, Executable { shaders, link: Some(took), label: String::new() });
+        }
+    }
+
+    pub fn loaded_program(&mut self, name: u32, binary: Array, took: Nanos) {
+        if self.is_linked(name) {
+            let hash = xxh3_64(binary.bytes());
+            let unseen =
+                Shader { hash: ShaderHash(hash), stage: None, variant: 0, compile: Nanos::ZERO, is_pure: false };
+            let saved = self.programs.group.objects().binaries.get(&hash).cloned();
+            let executable = saved.unwrap_or(Executable { shaders: vec![unseen], ..Executable::default() });
+            self.keep_program(name, Executable { link: Some(took), ..executable });
+        } else {
+            self.program_changed(name);
+        }
+    }
+
+    /// `buffer` is the whole of the room that the game gave.
+    pub fn saved_program(&mut self, name: u32, buffer: Array) {
+        if self.gl.support.program_binaries && self.is_linked(name) {
+            self.settle_link(name);
+            let objects = &mut *self.programs.group.objects();
+            let binary = buffer.bytes().get(..self.gl.program(name, glow::PROGRAM_BINARY_LENGTH) as usize);
+            let linked = objects.programs.get(&name).and_then(|program| program.linked.clone());
+            objects
+                .binaries
+                .extend(binary.map(xxh3_64).zip(linked).filter(|_| objects.binaries.len() < limits::PROGRAMS));
+        }
+    }
+
+    /// Its record stays, since a program that is in use outlives its deletion.
+    pub fn deleted_program(&mut self, name: u32) {
+        self.program_changed(name);
+    }
+
+    /// A new object may get the name of one that was deleted.
+    pub fn created_object(&mut self, name: u32) {
+        let mut objects = self.programs.group.objects();
+        objects.labels.remove(&name);
+        objects.shaders.remove(&name);
+    }
+
+    fn program_changed(&mut self, name: u32) {
+        let group = &self.programs.group;
+        if group.objects().programs.get_mut(&name).is_some_and(|program| std::mem::take(&mut program.is_cached)) {
+            group.generation.fetch_add(1, Relaxed);
+            self.forget_bindings();
+        }
+    }
+
+    pub fn loaded_assembly(&mut self, target: u32, text: Array, took: Nanos) {
+        if let Some(stage) = stage_of(target).filter(|_| text.1 >= 0) {
+            self.note_compile(took);
+            let times = &mut self.programs.group.objects().assembly_times;
+            if times.len() < limits::SHADERS {
+                times.insert(ShaderHash::of(stage, Text::khr(text.0, text.1).bytes(usize::MAX)), took);
+            }
+        }
+        self.forget_assembly();
+    }
+
+    pub fn forget_assembly(&mut self) {
+        self.programs.group.generation.fetch_add(1, Relaxed);
+        self.forget_bindings();
+    }
+
+    pub fn label(&mut self, kind: u32, name: u32, text: Text) {
+        let label = || clip_label(self.recorder, &text.label()).to_owned();
+        match kind {
+            glow::PROGRAM | glow::SHADER | EXT_PROGRAM | EXT_SHADER
+                if self.is_program(name) || self.is_shader(name) =>
+            {
+                self.programs.group.objects().labels.insert(name, label());
+                self.program_changed(name);
+            }
+            glow::PROGRAM_PIPELINE | EXT_PIPELINE if self.programs.pipeline_labels.len() < limits::PROGRAMS => {
+                self.programs.pipeline_labels.insert(name, label());
+                self.forget_pipelines();
+            }
+            _ => {}
+        }
+    }
+}

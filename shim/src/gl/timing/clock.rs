@@ -1,0 +1,219 @@
+//! The three clocks. Each measures one interval of GPU work, and checks what the driver says of it.
+
+use super::queries::{Queries, Query};
+use crate::gl::api::Gl;
+use crate::gl::drivers::Driver;
+use crate::record::{Loss, Method, Nanos};
+use crate::recorder::Recorder;
+
+/// The GPU's clock drifts from the CPU's, so the two are compared again this often.
+const ANCHOR_LIFE: Nanos = Nanos::from_millis(1_000);
+/// How far the two clocks may disagree without the sample being wrong.
+const SLACK: Nanos = Nanos::from_millis(1);
+
+pub struct Clock {
+    pub method: Method,
+    mask: u64,
+    anchor: Option<Anchor>,
+    /// What finishing costs when there is no work to wait for.
+    empty_fence: Nanos,
+}
+
+/// One moment on both clocks.
+#[derive(Clone, Copy)]
+pub struct Anchor {
+    cpu: Nanos,
+    gpu: u64,
+}
+
+pub enum Running {
+    /// The time spent inside the game's calls so far. What the game does between them is not the GPU's.
+    Fence(Nanos),
+    Timestamp(Query),
+    Elapsed(Query),
+    Lost(Loss),
+}
+
+pub enum Stopped {
+    Fence(Interval),
+    Timestamps([Query; 2], Option<Anchor>),
+    Elapsed(Query),
+    Lost(Loss),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Interval {
+    /// `None` if the clock cannot say.
+    pub start: Option<Nanos>,
+    pub duration: Nanos,
+}
+
+impl Stopped {
+    /// The query whose result comes last.
+    pub fn last_query(&self) -> Option<Query> {
+        match *self {
+            Self::Timestamps([_, query], _) | Self::Elapsed(query) => Some(query),
+            Self::Fence(_) | Self::Lost(_) => None,
+        }
+    }
+}
+
+impl Clock {
+    pub fn new(recorder: &Recorder, gl: &Gl, driver: &Driver) -> Self {
+        // A driver may offer the extension and yet have no bits, as macOS does for timestamps.
+        let bits = |method| match method {
+            Method::Timestamp if gl.support.timestamps && !cfg!(target_os = "macos") => {
+                gl.query_target(glow::TIMESTAMP, glow::QUERY_COUNTER_BITS)
+            }
+            Method::Elapsed if gl.support.elapsed => gl.query_target(glow::TIME_ELAPSED, glow::QUERY_COUNTER_BITS),
+            Method::Fence => 64,
+            _ => 0,
+        };
+        let asked = recorder.settings.clock;
+        let method =
+            asked.iter().chain(driver.clocks).copied().find(|&method| bits(method) > 0).unwrap_or(Method::Fence);
+        let renderer = &gl.renderer;
+        match asked {
+            Some(asked) if asked != method => {
+                recorder.warn(&format!(
+                    "{renderer} has no {} clock in this context, so {} was used",
+                    asked.name(),
+                    method.name()
+                ));
+            }
+            Some(_) if !driver.is_true(method) => {
+                recorder.warn(&format!(
+                    "the {} clock is known to be wrong on {renderer}; leave out --clock",
+                    method.name()
+                ));
+            }
+            _ => {}
+        }
+        let mask = u64::MAX >> (64 - bits(method).min(driver.timer_bits).clamp(1, 64));
+        Self { method, mask, anchor: None, empty_fence: Nanos(u64::MAX) }
+    }
+
+    /// Call it between frames, so that all of one frame's spans are placed alike.
+    pub fn keep_anchored(&mut self, gl: &Gl) {
+        let is_stale = |anchor: Anchor| Nanos::now() - anchor.cpu > ANCHOR_LIFE;
+        if self.method == Method::Timestamp && gl.support.reads_gpu_clock && self.anchor.is_none_or(is_stale) {
+            // The first read may wait for a threaded driver.
+            gl.integer64(glow::TIMESTAMP);
+            let (cpu, gpu) = (Nanos::now(), gl.integer64(glow::TIMESTAMP));
+            if self.anchor.is_none() || Nanos::now() - cpu < SLACK {
+                self.anchor = Some(Anchor { cpu, gpu });
+            }
+        }
+    }
+
+    pub fn start(&mut self, gl: &Gl, queries: &mut Queries, method: Method) -> Running {
+        match method {
+            Method::Timestamp => stamp(gl, queries).map_or(Running::Lost(Loss::PoolFull), Running::Timestamp),
+            Method::Elapsed => {
+                queries.begin(gl, glow::TIME_ELAPSED).map_or(Running::Lost(Loss::PoolFull), Running::Elapsed)
+            }
+            _ => {
+                // Earlier work must not be charged to this. Usually there is none, which shows the fence's own cost.
+                self.empty_fence = self.empty_fence.min(time_fence(gl));
+                Running::Fence(Nanos::ZERO)
+            }
+        }
+    }
+
+    pub fn stop(&self, gl: &Gl, queries: &mut Queries, running: Running) -> Stopped {
+        match running {
+            Running::Fence(in_calls) => {
+                // The least cost seen so far may have included work, until a few fences have been empty.
+                let duration = in_calls + (time_fence(gl) - self.empty_fence.min(Nanos::from_micros(20)));
+                Stopped::Fence(Interval { start: Some(Nanos::now() - duration), duration })
+            }
+            Running::Timestamp(start) => {
+                stamp(gl, queries).map(|end| Stopped::Timestamps([start, end], self.anchor)).unwrap_or_else(|| {
+                    queries.give_back(start);
+                    Stopped::Lost(Loss::PoolFull)
+                })
+            }
+            Running::Elapsed(query) => {
+                gl.end_query(glow::TIME_ELAPSED);
+                Stopped::Elapsed(query)
+            }
+            Running::Lost(loss) => Stopped::Lost(loss),
+        }
+    }
+
+    /// The result must be ready. `issued` is when the interval was started.
+    pub fn read(&self, gl: &Gl, queries: &mut Queries, stopped: Stopped, issued: Nanos) -> Result<Interval, Loss> {
+        match stopped {
+            Stopped::Fence(interval) => Ok(interval),
+            Stopped::Timestamps(stamps, anchor) => {
+                between(stamps.map(|query| queries.read(gl, query)), self.mask, anchor, (issued, Nanos::now()))
+            }
+            Stopped::Elapsed(query) => {
+                let duration = possible(queries.read(gl, query), (issued, Nanos::now()))?;
+                Ok(Interval { start: None, duration })
+            }
+            Stopped::Lost(loss) => Err(loss),
+        }
+    }
+}
+
+fn stamp(gl: &Gl, queries: &mut Queries) -> Option<Query> {
+    queries.take(gl, glow::TIMESTAMP).inspect(|query| gl.query_counter(query.name, glow::TIMESTAMP))
+}
+
+fn time_fence(gl: &Gl) -> Nanos {
+    let start = Nanos::now();
+    gl.finish();
+    Nanos::now() - start
+}
+
+/// Work cannot have taken longer than passed between issuing it and reading its result.
+fn possible(nanos: u64, (issued, read): (Nanos, Nanos)) -> Result<Nanos, Loss> {
+    let passed = read - issued;
+    Some(Nanos(nanos)).filter(|&duration| duration <= passed + Nanos(passed.0 / 64) + SLACK).ok_or(Loss::Impossible)
+}
+
+fn between(
+    [start, end]: [u64; 2],
+    mask: u64,
+    anchor: Option<Anchor>,
+    (issued, read): (Nanos, Nanos),
+) -> Result<Interval, Loss> {
+    if start == 0 && end == 0 {
+        return Err(Loss::Impossible);
+    }
+    // An end before its start comes out enormous.
+    let duration = possible(end.wrapping_sub(start) & mask, (issued, read))?;
+    let start = anchor.map(|anchor| anchor.cpu + Nanos(start.wrapping_sub(anchor.gpu) & mask));
+    let drift = Nanos::from_millis(20);
+    Ok(Interval { start: start.filter(|start| (issued - drift..=read + drift).contains(start)), duration })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const SECOND: u64 = 1_000_000_000;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_span_survives_the_counter_wrapping(bits in 36..=64u32, before_wrap in 1..10 * SECOND, wait in 0..SECOND, duration in 1..6 * SECOND) {
+            let mask = u64::MAX >> (64 - bits);
+            let anchor = Anchor { cpu: Nanos(50 * SECOND), gpu: mask - before_wrap };
+            let stamps = [wait, wait + duration].map(|later| anchor.gpu.wrapping_add(later) & mask);
+            let window = (anchor.cpu, anchor.cpu + Nanos(wait + duration));
+            let expected = Interval { start: Some(anchor.cpu + Nanos(wait)), duration: Nanos(duration) };
+            prop_assert_eq!(between(stamps, mask, Some(anchor), window), Ok(expected));
+        }
+
+        #[test]
+        fn an_end_before_its_start_is_dropped(bits in 36..=64u32, start in SECOND..1 << 35, back in 1..SECOND) {
+            let window = (Nanos(SECOND), Nanos(2 * SECOND));
+            prop_assert_eq!(between([start, start - back], u64::MAX >> (64 - bits), None, window), Err(Loss::Impossible));
+        }
+    }
+}

@@ -1,0 +1,261 @@
+//! Times spans. Results are read frames later, without waiting.
+
+mod clock;
+mod probe;
+mod queries;
+mod results;
+mod statistics;
+
+use std::collections::VecDeque;
+
+pub use statistics::is_shared_target;
+
+use super::api::Gl;
+use super::counters::Monitors;
+use super::drivers::{Driver, InCall};
+use super::game_queries::GameQueries;
+use super::programs::Target;
+use crate::record::session::StageMethod;
+use crate::record::{CallKey, ContextKey, FrameKey, Loss, Method, Nanos, ScopeKey, Stage};
+use crate::recorder::Recorder;
+use clock::{Clock, Running, Stopped};
+use probe::{Prober, Repeat};
+use queries::Queries;
+use statistics::Statistics;
+
+/// A pause between calls in which the GPU may have run out of work.
+const LONG_PAUSE: Nanos = Nanos::from_millis(2);
+/// A frame that goes on for this many more spans has its results looked at before it ends.
+const CROWD: usize = 16_384;
+
+/// How one call must be timed.
+#[derive(Clone, Copy)]
+pub struct Timing {
+    pub frame: FrameKey,
+    pub avoids_queries: bool,
+    /// A driver may hold back the vertices of such a call, to draw them with the next ones.
+    pub is_legacy: bool,
+}
+
+pub struct Timer {
+    recorder: &'static Recorder,
+    context: ContextKey,
+    clock: Clock,
+    pub(super) queries: Queries,
+    prober: Option<Prober>,
+    pub(super) monitors: Option<Monitors>,
+    counts_invocations: bool,
+    /// Each call is a span, so that no pause of the game's can fall inside one.
+    closes_each_call: bool,
+    in_call: InCall,
+    open: Option<(Span, Running)>,
+    closed: VecDeque<(Span, Stopped)>,
+    /// The length of `closed` when results were last looked at.
+    left_unread: usize,
+    probing_time: Nanos,
+    results: results::State,
+}
+
+struct Span {
+    timing: Timing,
+    target: Target,
+    scope: ScopeKey,
+    method: Method,
+    call: CallKey,
+    calls: u32,
+    issued: Nanos,
+    /// When its last call began or, once that has returned, ended.
+    last_event: Nanos,
+    /// When it was closed, if that was long after its last call.
+    closed_late: Option<Nanos>,
+    statistics: Statistics,
+    is_monitored: bool,
+    /// Whether every call so far was repeated.
+    is_probed: bool,
+    repeat: Option<Repeat>,
+}
+
+impl Timer {
+    pub fn new(recorder: &'static Recorder, gl: &Gl, context: ContextKey) -> Self {
+        let driver = Driver::of(gl);
+        let mut clock = Clock::new(recorder, gl, &driver);
+        clock.keep_anchored(gl);
+        let monitors = Monitors::new(recorder, gl);
+        let has_stage_counters = monitors.as_ref().is_some_and(Monitors::gives_stages);
+        Self {
+            recorder,
+            context,
+            queries: Queries::default(),
+            prober: Prober::new(recorder, gl, &driver, clock.method, has_stage_counters),
+            monitors,
+            counts_invocations: gl.support.statistics && recorder.settings.stages != StageMethod::Off,
+            closes_each_call: recorder.settings.per_draw
+                || driver.in_call == InCall::Everything && clock.method != Method::Fence,
+            in_call: driver.in_call,
+            clock,
+            open: None,
+            closed: VecDeque::new(),
+            left_unread: 0,
+            probing_time: Nanos::ZERO,
+            results: results::State::new(gl),
+        }
+    }
+
+    pub fn method(&self) -> Method {
+        self.clock.method
+    }
+
+    pub fn counter_source(&self) -> Option<&'static str> {
+        self.monitors.as_ref().map(Monitors::source)
+    }
+
+    pub fn begin_frame(&mut self, gl: &Gl, is_timed: bool) {
+        if let Some(prober) = &mut self.prober {
+            prober.begin_frame(is_timed);
+        }
+        if is_timed {
+            self.clock.keep_anchored(gl);
+            if let Some(monitors) = &mut self.monitors {
+                monitors.begin_timed_frame(gl);
+            }
+        }
+    }
+
+    pub fn stop_probing(&mut self) {
+        self.prober = None;
+    }
+
+    pub fn take_probing_time(&mut self) -> Nanos {
+        std::mem::take(&mut self.probing_time)
+    }
+
+    pub fn is_crowded(&self) -> bool {
+        self.closed.len() >= self.left_unread + CROWD
+    }
+
+    pub fn begin_call(
+        &mut self,
+        gl: &Gl,
+        game: &GameQueries,
+        (target, scope): (Target, ScopeKey),
+        name: &'static str,
+        timing: Timing,
+    ) {
+        let may_probe = target.is_pure && target.has(Stage::Fragment) && !timing.is_legacy && !timing.avoids_queries;
+        let prober = self.prober.as_mut().filter(|prober| prober.is_probing);
+        let is_probing = prober.is_some();
+        let (is_probed, stands_alone) = match prober.filter(|_| may_probe) {
+            Some(prober) if prober.is_in_call => (true, false),
+            Some(prober) => [prober.picks(); 2].into(),
+            None => (false, false),
+        };
+        if let Some((span, running)) = &mut self.open {
+            let now = Nanos::now();
+            let has_paused = !matches!(running, Running::Fence(_)) && now - span.last_event > LONG_PAUSE;
+            if (span.target, span.scope) == (target, scope) && !has_paused && !stands_alone {
+                span.calls = span.calls.saturating_add(1);
+                span.timing.is_legacy |= timing.is_legacy;
+                span.is_probed &= is_probed;
+                span.last_event = now;
+                return;
+            }
+            self.close_span(gl);
+        }
+
+        let call = self.recorder.call(name);
+        let method = if timing.avoids_queries { Method::Fence } else { self.clock.method };
+        let counts = self.counts_invocations && !timing.avoids_queries && !is_probing;
+        let statistics =
+            if counts { Statistics::begin(gl, &mut self.queries, game, target) } else { Statistics::default() };
+        let monitors = self.monitors.as_mut().filter(|_| !timing.avoids_queries && !is_probed);
+        let is_monitored = monitors.is_some_and(|monitors| monitors.begin_span(gl, target));
+        let issued = Nanos::now();
+        let running = if method == Method::Elapsed && game.uses(glow::TIME_ELAPSED) {
+            Running::Lost(Loss::GameOwnsTimer)
+        } else {
+            self.clock.start(gl, &mut self.queries, method)
+        };
+        let (last_event, closed_late, repeat) = (Nanos::now(), None, None);
+        let span = Span {
+            timing,
+            target,
+            scope,
+            method,
+            call,
+            calls: 1,
+            issued,
+            last_event,
+            closed_late,
+            statistics,
+            is_monitored,
+            is_probed,
+            repeat,
+        };
+        self.open = Some((span, running));
+    }
+
+    /// `again` repeats the call, if the game could not see that.
+    pub fn end_call(&mut self, gl: &Gl, again: Option<&dyn Fn()>) {
+        let Some((span, running)) = &mut self.open else { return };
+        span.is_probed &= again.is_some();
+        let is_in_call = self.prober.as_ref().is_some_and(|prober| prober.is_in_call);
+        if let Running::Fence(in_calls) = running {
+            if span.timing.is_legacy && self.in_call > InCall::Nothing {
+                release_vertices(gl);
+            } else if span.is_probed {
+                probe::wait_for_calls(gl);
+            }
+            *in_calls += Nanos::now() - span.last_event;
+        }
+        span.last_event = Nanos::now();
+        let (program, again) = (span.target.key, again.filter(|_| span.is_probed));
+        let closes = self.closes_each_call || span.timing.avoids_queries || again.is_some() && !is_in_call;
+        if closes {
+            self.close_span(gl);
+        }
+        let Some((prober, again)) = self.prober.as_mut().zip(again) else { return };
+        let start = Nanos::now();
+        let repeat = prober.repeat(gl, &mut self.clock, &mut self.queries, program, again);
+        self.probing_time += Nanos::now() - start;
+        let span = if closes {
+            self.closed.back_mut().map(|(span, _)| span)
+        } else {
+            self.open.as_mut().map(|(span, _)| span)
+        };
+        let Some(span) = span else { return };
+        span.is_probed = repeat.is_some();
+        span.repeat = match (span.repeat.take(), repeat) {
+            (Some(Repeat::InCall(sum)), Some(Repeat::InCall(time))) => Some(Repeat::InCall(sum + time)),
+            (_, repeat) => repeat,
+        };
+    }
+
+    #[inline]
+    pub fn close_span(&mut self, gl: &Gl) {
+        if self.open.is_some() {
+            self.close_open_span(gl);
+        }
+    }
+
+    fn close_open_span(&mut self, gl: &Gl) {
+        let Some((mut span, running)) = self.open.take() else { return };
+        span.closed_late = Some(Nanos::now()).filter(|&now| now - span.last_event > LONG_PAUSE);
+        if span.timing.is_legacy && span.method == Method::Timestamp {
+            release_vertices(gl);
+        }
+        let stopped = self.clock.stop(gl, &mut self.queries, running);
+        if let Some(monitors) = self.monitors.as_mut().filter(|_| span.is_monitored) {
+            monitors.end_span(gl, span.timing.frame, span.target, span.calls);
+        }
+        span.statistics.end(gl);
+        self.closed.push_back((span, stopped));
+    }
+}
+
+/// Mesa holds `glBegin` vertices back until some state changes, even past a timestamp. This harmless question makes
+/// it draw them.
+fn release_vertices(gl: &Gl) {
+    if gl.support.legacy {
+        gl.is_list(0);
+    }
+}

@@ -1,0 +1,148 @@
+//! The probe: on a few frames, a draw is made again with rasterization off. What that takes is its vertex side.
+
+use super::clock::{Clock, Running, Stopped};
+use super::queries::{Queries, Query};
+use crate::gl::api::Gl;
+use crate::gl::drivers::{Driver, InCall, Probe};
+use crate::record::session::StageMethod;
+use crate::record::{Method, Nanos, ProgramKey};
+use crate::recorder::Recorder;
+
+const RENDER_MODE: u32 = 0x0C40;
+const RENDER: u32 = 0x1C00;
+/// Frames from one probed frame to the next: at first, and once there are enough. Both ranges are wider than one, so
+/// as not to fall in step with the game.
+const EARLY_GAP: std::ops::Range<u32> = 10..18;
+const LATE_GAP: std::ops::Range<u32> = 48..80;
+const EARLY_PROBES: u32 = 12;
+/// Where each probed draw needs a span of its own, about this many are picked in a frame.
+const DRAWS_PER_FRAME: u32 = 128;
+
+pub struct Prober {
+    /// The driver does vertex work inside the call, so the CPU's clock can time it and the span can stay open.
+    pub is_in_call: bool,
+    needs_proof: bool,
+    pub is_probing: bool,
+    frames_to_wait: u32,
+    probed_frames: u32,
+    /// Candidates in this frame, and in the last one that was probed.
+    draws: [u32; 2],
+    /// A driver may compile a variant for a program's first draw with rasterization off.
+    warmed: std::collections::HashSet<ProgramKey>,
+    random: fastrand::Rng,
+}
+
+/// The repeat of one draw, or of all those in a span.
+pub enum Repeat {
+    InCall(Nanos),
+    /// With the vertex invocations that prove that the driver ran it.
+    Timed(Stopped, Option<Query>),
+}
+
+impl Prober {
+    pub fn new(recorder: &Recorder, gl: &Gl, driver: &Driver, clock: Method, has_counters: bool) -> Option<Self> {
+        let asked = recorder.settings.stages;
+        if !(asked == StageMethod::Probe || asked == StageMethod::Auto && !has_counters) {
+            return None;
+        }
+        let obstacle = match driver.probe {
+            _ if !gl.support.discard => Some("this context cannot turn rasterization off"),
+            // Without KHR_debug there is no way to keep a repeated draw's messages from the game.
+            _ if !gl.support.debug_output && gl.has("ARB_debug_output") => {
+                Some("the game might see its debug messages")
+            }
+            _ if !driver.is_true(clock) => Some("the clock is wrong on it"),
+            Probe::Untrue(reason) => Some(reason),
+            Probe::Unproven if !gl.support.statistics => Some("it cannot show that it runs a repeated draw"),
+            Probe::True | Probe::Unproven => None,
+        };
+        if let Some(obstacle) = obstacle {
+            let text = format!("the probe gives no stage times on {}: {obstacle}", gl.renderer);
+            if asked == StageMethod::Probe {
+                recorder.warn(&text)
+            } else {
+                recorder.log(text)
+            }
+            return None;
+        }
+        Some(Self {
+            is_in_call: driver.in_call >= InCall::VertexWork && clock == Method::Fence,
+            needs_proof: driver.probe == Probe::Unproven,
+            is_probing: false,
+            frames_to_wait: 2,
+            probed_frames: 0,
+            draws: [0; 2],
+            warmed: Default::default(),
+            random: fastrand::Rng::with_seed(1),
+        })
+    }
+
+    pub fn begin_frame(&mut self, is_timed: bool) {
+        self.frames_to_wait = self.frames_to_wait.saturating_sub(1);
+        if !is_timed {
+            return;
+        }
+        // Never two timed frames running, since a probed frame counts no invocations.
+        self.is_probing = self.frames_to_wait == 0 && !self.is_probing;
+        if self.is_probing {
+            self.probed_frames += 1;
+            self.frames_to_wait = self.random.u32(if self.probed_frames < EARLY_PROBES { EARLY_GAP } else { LATE_GAP });
+            self.draws = [0, self.draws[0]];
+        }
+    }
+
+    /// Whether to give the next draw a span of its own, so as to probe it.
+    pub fn picks(&mut self) -> bool {
+        self.draws[0] += 1;
+        self.random.u32(..self.draws[0].max(self.draws[1])) < DRAWS_PER_FRAME
+    }
+
+    /// `None` if the draw might have effects after all.
+    pub fn repeat(
+        &mut self,
+        gl: &Gl,
+        clock: &mut Clock,
+        queries: &mut Queries,
+        program: ProgramKey,
+        again: &dyn Fn(),
+    ) -> Option<Repeat> {
+        // Selection and feedback write to the game's memory.
+        if gl.support.legacy && gl.integer(RENDER_MODE) != RENDER {
+            return None;
+        }
+        let was_discarding = gl.is_enabled(glow::RASTERIZER_DISCARD) != 0;
+        // A draw that is in error would say so twice.
+        let was_reporting = gl.support.debug_output && gl.is_enabled(glow::DEBUG_OUTPUT) != 0;
+        was_reporting.then(|| gl.disable(glow::DEBUG_OUTPUT));
+        gl.enable(glow::RASTERIZER_DISCARD);
+        if self.warmed.insert(program) {
+            again();
+            wait_for_calls(gl);
+        }
+        let start = Nanos::now();
+        let repeat = if self.is_in_call {
+            again();
+            wait_for_calls(gl);
+            Repeat::InCall(Nanos::now() - start)
+        } else {
+            let proof = self.needs_proof.then(|| queries.begin(gl, glow::VERTEX_SHADER_INVOCATIONS)).flatten();
+            let mut running = clock.start(gl, queries, clock.method);
+            let start = Nanos::now();
+            again();
+            if let Running::Fence(in_calls) = &mut running {
+                *in_calls = Nanos::now() - start;
+            }
+            let stopped = clock.stop(gl, queries, running);
+            proof.inspect(|query| gl.end_query(query.target));
+            Repeat::Timed(stopped, proof)
+        };
+        (!was_discarding).then(|| gl.disable(glow::RASTERIZER_DISCARD));
+        was_reporting.then(|| gl.enable(glow::DEBUG_OUTPUT));
+        Some(repeat)
+    }
+}
+
+/// Returns once a threaded driver has made the calls so far. Unlike `glFinish`, it flushes nothing.
+pub fn wait_for_calls(gl: &Gl) {
+    gl.is_enabled(glow::RASTERIZER_DISCARD);
+}

@@ -1,0 +1,250 @@
+//! Reads the results of closed spans, checks them and sends them.
+
+use std::borrow::Cow;
+
+use super::clock::{Interval, Stopped};
+use super::probe::Repeat;
+use super::queries::{Query, is_ready, without_query_buffer};
+use super::{LONG_PAUSE, Span, Timer};
+use crate::gl::api::{GPU_DISJOINT, Gl};
+use crate::record::{self, FrameKey, Loss, Measure, Method, Nanos, Record, Stage, StageSample};
+
+const SPANS_PER_RECORD: usize = 1_024;
+/// Results that are still missing this many spans later will never come.
+const MOST_UNREAD: usize = 1 << 17;
+/// A context that is released may never be current again, so fips waits for its results: for this long at first, and
+/// then for a hundredth of the time.
+const FIRST_WAITS: Nanos = Nanos::from_millis(250);
+/// If this many repeats in a row run no vertex shader, the driver skips them.
+const MOST_EMPTY_REPEATS: u32 = 64;
+
+pub struct State {
+    born: Nanos,
+    waited: Nanos,
+    /// Spans issued before this may have met a disturbance of the GPU's clock.
+    disturbed: Nanos,
+    game_has_yet_to_see_disjoint: bool,
+    empty_repeats: u32,
+    /// Where the last span ended, for timestamps that cannot be tied to the CPU's clock.
+    last_end: Nanos,
+    spans: Vec<record::Span>,
+    stages: Vec<StageSample>,
+    losses: Vec<(Loss, u32, u32)>,
+}
+
+impl State {
+    pub fn new(gl: &Gl) -> Self {
+        let (waited, disturbed, last_end, spans, stages, losses) = Default::default();
+        // The flag may be set from before any span.
+        let game_has_yet_to_see_disjoint = is_disjoint(gl);
+        Self {
+            born: Nanos::now(),
+            waited,
+            disturbed,
+            game_has_yet_to_see_disjoint,
+            empty_repeats: 0,
+            last_end,
+            spans,
+            stages,
+            losses,
+        }
+    }
+
+    fn watch_disjoint(&mut self, gl: &Gl) {
+        if is_disjoint(gl) {
+            (self.disturbed, self.game_has_yet_to_see_disjoint) = (Nanos::now(), true);
+        }
+    }
+
+    fn lose(&mut self, reason: Loss, calls: u32) {
+        match self.losses.iter_mut().find(|loss| loss.0 == reason) {
+            Some(loss) => *loss = (reason, loss.1 + 1, loss.2.saturating_add(calls)),
+            None => self.losses.push((reason, 1, calls)),
+        }
+    }
+}
+
+fn is_disjoint(gl: &Gl) -> bool {
+    gl.support.disjoint_flag && gl.integer(GPU_DISJOINT) != 0
+}
+
+/// In the order in which they were issued.
+fn queries_of((span, stopped): &(Span, Stopped)) -> impl DoubleEndedIterator<Item = Query> {
+    let repeat = match &span.repeat {
+        Some(Repeat::Timed(stopped, proof)) => [stopped.last_query(), *proof],
+        _ => [None; 2],
+    };
+    [stopped.last_query(), span.statistics.queries().last().map(|(_, query)| query), repeat[0], repeat[1]]
+        .into_iter()
+        .flatten()
+}
+
+impl Timer {
+    pub fn has_results_to_read(&self) -> bool {
+        !self.closed.is_empty() || self.monitors.as_ref().is_some_and(|monitors| monitors.has_results_to_read())
+    }
+
+    /// Sends the results that are ready. Those of the `youngest` frame are not asked for: asking can flush.
+    pub fn collect(&mut self, gl: &Gl, youngest: Option<FrameKey>) {
+        if !self.closed.is_empty() {
+            without_query_buffer(gl, || {
+                while let Some(frame) = self.closed.front().map(|(span, _)| span.timing.frame) {
+                    let count = self
+                        .closed
+                        .iter()
+                        .take(SPANS_PER_RECORD)
+                        .take_while(|(span, _)| span.timing.frame == frame)
+                        .count();
+                    // Queries finish in order, so the last one of each kind speaks for the batch.
+                    let batch = || self.closed.range(..count).flat_map(queries_of).rev();
+                    let last = [true, false].map(|is_timer| {
+                        batch().find(|query| is_timer == [glow::TIMESTAMP, glow::TIME_ELAPSED].contains(&query.target))
+                    });
+                    let may_ask = youngest != Some(frame) || self.clock.method == Method::Fence;
+                    if !last.into_iter().flatten().all(|query| may_ask && is_ready(gl, query)) {
+                        break;
+                    }
+                    self.results.watch_disjoint(gl);
+                    (0..count).for_each(|_| self.read_first(gl));
+                    self.send(frame);
+                }
+            });
+        }
+        if self.closed.len() > MOST_UNREAD {
+            self.abandon();
+        }
+        self.left_unread = self.closed.len();
+        if let Some(monitors) = &mut self.monitors {
+            monitors.collect(gl, youngest);
+        }
+    }
+
+    /// Never makes a blocking read, which can hang on a lost device.
+    pub fn drain(&mut self, gl: &Gl) {
+        if self.has_results_to_read() {
+            gl.finish();
+            for _ in 0..20 {
+                self.collect(gl, None);
+                if !self.has_results_to_read() {
+                    break;
+                }
+                std::thread::sleep(std::time::Duration::from_millis(1));
+            }
+            self.abandon();
+        }
+    }
+
+    pub fn drain_if_affordable(&mut self, gl: &Gl) {
+        let start = Nanos::now();
+        if self.results.waited > FIRST_WAITS + Nanos((start - self.results.born).0 / 100) {
+            return self.collect(gl, None);
+        }
+        self.drain(gl);
+        self.results.waited += Nanos::now() - start;
+    }
+
+    /// Counts all unread spans as lost. Their queries are never used again.
+    pub fn abandon(&mut self) {
+        while let Some((span, _)) = self.closed.pop_front() {
+            self.results.lose(Loss::NeverArrived, span.calls);
+            if self.closed.front().is_none_or(|(next, _)| next.timing.frame != span.timing.frame) {
+                self.send(span.timing.frame);
+            }
+        }
+        self.left_unread = 0;
+    }
+
+    pub fn move_results(&mut self, from: FrameKey, to: FrameKey) {
+        self.closed
+            .iter_mut()
+            .filter(|(span, _)| span.timing.frame == from)
+            .for_each(|(span, _)| span.timing.frame = to);
+    }
+
+    pub fn take_disjoint_for_game(&mut self, gl: &Gl) -> bool {
+        self.results.watch_disjoint(gl);
+        std::mem::take(&mut self.results.game_has_yet_to_see_disjoint)
+    }
+
+    fn read_first(&mut self, gl: &Gl) {
+        let Some((mut span, stopped)) = self.closed.pop_front() else { return };
+        let (program, calls) = (span.target.key, span.calls);
+        for (stage, query) in span.statistics.queries() {
+            let value = self.queries.read(gl, query) as f64;
+            self.results.stages.push(StageSample { program, stage, measure: Measure::Invocations, calls, value });
+        }
+        let interval = self
+            .clock
+            .read(gl, &mut self.queries, stopped, span.issued)
+            .and_then(|interval| self.check(&span, interval));
+        let vertex_side = span.repeat.take().and_then(|repeat| self.read_repeat(gl, repeat, span.issued));
+        let Interval { start, duration } = match interval {
+            Ok(interval) => interval,
+            Err(reason) => return self.results.lose(reason, calls),
+        };
+        let start = start.unwrap_or(span.issued.max(self.results.last_end));
+        self.results.last_end = start + duration;
+        let Span { scope, call, method, .. } = span;
+        self.results.spans.push(record::Span { program, scope, calls, call, start, duration, method });
+        if let Some(vertex_side) = vertex_side.filter(|_| span.is_probed) {
+            // Noise can make one sample negative; it evens out in the sum.
+            let parts = [
+                (span.target.vertex_side(), vertex_side.0 as f64),
+                (Stage::Fragment, duration.0 as f64 - vertex_side.0 as f64),
+            ];
+            self.results.stages.extend(parts.map(|(stage, value)| StageSample {
+                program,
+                stage,
+                measure: Measure::Probed,
+                calls,
+                value,
+            }));
+        }
+    }
+
+    fn check(&mut self, span: &Span, interval: Interval) -> Result<Interval, Loss> {
+        if span.method != Method::Fence && span.issued < self.results.disturbed {
+            return Err(Loss::Disjoint);
+        }
+        // Most drivers submit a span whole, so a pause before its end costs nothing. One that began it early may have
+        // sat idle until the end came.
+        if let (Method::Timestamp, Some(start), Some(closed)) = (span.method, interval.start, span.closed_late) {
+            let shared = closed - start.max(span.last_event);
+            if shared > LONG_PAUSE && interval.duration >= shared {
+                self.closes_each_call = true;
+                return Err(Loss::IncludedIdle);
+            }
+        }
+        Ok(interval)
+    }
+
+    fn read_repeat(&mut self, gl: &Gl, repeat: Repeat, issued: Nanos) -> Option<Nanos> {
+        let (stopped, proof) = match repeat {
+            Repeat::InCall(time) => return Some(time),
+            Repeat::Timed(stopped, proof) => (stopped, proof),
+        };
+        let interval = self.clock.read(gl, &mut self.queries, stopped, issued).ok();
+        let has_run = proof.is_none_or(|query| self.queries.read(gl, query) > 0);
+        self.results.empty_repeats = if has_run { 0 } else { self.results.empty_repeats + 1 };
+        if self.results.empty_repeats == MOST_EMPTY_REPEATS {
+            self.recorder.log("the driver skips draws with rasterization off, so the probe has stopped");
+            self.stop_probing();
+        }
+        interval.filter(|_| has_run).map(|interval| interval.duration)
+    }
+
+    fn send(&mut self, frame: FrameKey) {
+        let State { spans, stages, losses, .. } = &mut self.results;
+        if !stages.is_empty() {
+            self.recorder.send(&Record::Stages { frame, samples: Cow::from(&*stages) });
+        }
+        if !spans.is_empty() {
+            self.recorder.send(&Record::Spans { frame, context: self.context, spans: Cow::from(&*spans) });
+        }
+        for (reason, samples, calls) in losses.drain(..) {
+            self.recorder.send(&Record::Lost { frame, samples, calls, reason });
+        }
+        stages.clear();
+        spans.clear();
+    }
+}

@@ -1,0 +1,1 @@
+//! Hooks under `DYLD_INSERT_LIBRARIES`.
