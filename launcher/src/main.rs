@@ -1,10 +1,25 @@
+//! fips, a GPU profiler. `docs/architecture.md` gives the shape of the whole.
+
+mod cli;
+mod collect;
 mod compare;
+mod counters;
+mod doctor;
 mod error;
+mod inject;
 mod profile;
 mod report;
+mod run;
+mod scene;
 mod text;
 
-fn main() {}
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    let status = cli::Cli::from_arguments(std::env::args_os().collect())
+        .and_then(|cli| cli.execute().inspect_err(|error| text::notice(error)).map_err(|error| error.status));
+    ExitCode::from(status.unwrap_or_else(|status| status))
+}
 
 /// Property tests draw the same cases on every run.
 #[cfg(test)]

@@ -1,4 +1,156 @@
 //! The model and its arithmetic. No I/O, and no graphics API.
 #![forbid(unsafe_code)]
 
+mod counters;
+mod frame;
+mod histogram;
+mod intervals;
+mod labels;
+mod pace;
+mod programs;
 pub mod rows;
+mod scopes;
+mod series;
+mod stages;
+mod traits;
+
+use std::collections::BTreeMap;
+
+use fips_shim::record::{Loss, Nanos, limits};
+
+pub use counters::CounterIndex;
+pub use frame::{Frame, Samples, TimedSpan, Timing, Work};
+pub use intervals::Union;
+pub use programs::{ProgramIndex, Programs};
+use rows::{ContextRow, FORMAT, Report, RunInfo, SeriesRow};
+pub use scopes::{ScopeIndex, Scopes};
+pub use traits::Traits;
+
+/// A run's [`Report`] holds the series of this many of its dearest programs. [`Profile::series`] gives them all.
+const SERIES_IN_REPORT: usize = 64;
+
+/// The totals of a run so far. Its size depends on the number of programs and scopes, never on the run's length.
+#[derive(Default)]
+pub struct Profile {
+    pub programs: Programs,
+    pub scopes: Scopes,
+    pub counters: counters::Counters,
+    pub contexts: Vec<ContextRow>,
+    stages: stages::Stages,
+    series: series::Series,
+    pace: pace::Pace,
+    extent: Extent,
+    measured_frames: u64,
+    busy: f64,
+    /// The part of `busy` that fell in the run's very first frame.
+    opening_busy: f64,
+    losses: BTreeMap<Loss, u64>,
+    /// Records that never arrived, so that nothing more is known of them.
+    pub dropped_records: u64,
+    warnings: Vec<String>,
+}
+
+/// What per-frame figures are divided by.
+#[derive(Clone, Copy, Default)]
+struct Extent {
+    frames: u64,
+    /// The number of frames that the measured ones stand for.
+    weight: f64,
+}
+
+impl Extent {
+    fn millis_per_frame(self, weighted_nanos: f64) -> Option<f64> {
+        (self.weight > 0.0).then(|| weighted_nanos / self.weight / 1e6)
+    }
+}
+
+impl Profile {
+    pub fn add_frame(&mut self, frame: &Frame) {
+        self.extent.frames += 1;
+        self.pace.add(frame);
+        self.series.add(frame);
+        self.programs.add_frame(frame);
+        self.scopes.add_frame(frame);
+        if let Some(timing) = &frame.timing {
+            self.measured_frames += 1;
+            self.extent.weight += f64::from(timing.weight);
+            self.busy += timing.weighted(timing.busy);
+            if frame.number == 0 {
+                self.opening_busy = self.busy;
+            }
+        }
+        self.add_work(&frame.work);
+    }
+
+    /// Work that belongs to no frame is counted, but has no time per frame.
+    pub fn add_work(&mut self, work: &Work) {
+        self.programs.add_calls(&work.program_calls);
+        self.scopes.add_calls(&work.scope_calls);
+        self.stages.add(&work.samples);
+        self.counters.add(&work.samples);
+        for (&reason, &samples) in &work.losses {
+            *self.losses.entry(reason).or_default() += samples;
+        }
+        for &(context, calls) in &work.context_calls {
+            self.contexts[context].calls += calls;
+        }
+    }
+
+    pub fn warn(&mut self, text: impl Into<String>) {
+        let text = text.into();
+        if self.warnings.len() < limits::WARNINGS && !self.warnings.contains(&text) {
+            self.warnings.push(text);
+        }
+    }
+
+    pub fn frames(&self) -> u64 {
+        self.extent.frames
+    }
+
+    pub fn measured_frames(&self) -> u64 {
+        self.measured_frames
+    }
+
+    /// `run` gives the fields that only the launcher knows, such as the command.
+    pub fn report(&self, run: &RunInfo) -> Report {
+        let (indices, programs): (Vec<_>, Vec<_>) = self.programs.rows(self.extent).into_iter().unzip();
+        let indexed = || indices.iter().copied().zip(&programs);
+        let losses =
+            self.losses.iter().map(|(reason, count)| format!("{count} samples were dropped: {}", reason.name()));
+        let (frame_ms, overhead_pct) = (self.pace.spread(), self.pace.overhead_pct());
+        let run = RunInfo {
+            format: FORMAT,
+            fips_version: env!("CARGO_PKG_VERSION").to_owned(),
+            frames: self.extent.frames,
+            measured_frames: self.measured_frames,
+            lost_samples: self.losses.values().fold(self.dropped_records, |sum, &count| sum.saturating_add(count)),
+            warnings: self.warnings.iter().cloned().chain(losses).chain(self.opening_warning()).collect(),
+            fps: frame_ms.filter(|spread| spread.mean > 0.0).map(|spread| 1e3 / spread.mean),
+            frame_ms,
+            gpu_busy_ms: self.extent.millis_per_frame(self.busy),
+            present_ms: self.pace.present().map(Nanos::as_millis),
+            overhead_pct,
+            contexts: self.contexts.clone(),
+            ..run.clone()
+        };
+        Report {
+            run,
+            stages: indexed().flat_map(|(index, row)| self.stages.rows(index, row)).collect(),
+            scopes: self.scopes.rows(self.extent),
+            counters: indexed().flat_map(|(index, row)| self.counters.rows(index, row)).collect(),
+            series: indexed().take(SERIES_IN_REPORT).flat_map(|(at, row)| self.series.rows(at, &row.program)).collect(),
+            programs,
+        }
+    }
+
+    fn opening_warning(&self) -> Option<String> {
+        let share = self.opening_busy / self.busy;
+        (share > 0.1 && share * self.extent.weight > 3.0).then(|| {
+            format!("the first frame holds {:.0}% of all the time, as loading and a driver's first compiles do; --skip 1 leaves it out", 100.0 * share)
+        })
+    }
+
+    pub fn series(&self) -> impl Iterator<Item = SeriesRow> {
+        self.programs.indices().flat_map(|index| self.series.rows(index, self.programs.id(index)))
+    }
+}

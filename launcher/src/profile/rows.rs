@@ -18,6 +18,7 @@ pub struct Report {
     /// Each scope follows its parent.
     pub scopes: Vec<ScopeRow>,
     pub counters: Vec<CounterRow>,
+    /// Whole in a loaded report. During a run, only that of the dearest programs.
     pub series: Vec<SeriesRow>,
 }
 
@@ -28,6 +29,8 @@ pub struct RunInfo {
     pub format: u32,
     pub fips_version: String,
     pub command: Vec<String>,
+    /// When the program started, in seconds since 1970. `fips compare` tells from it whether runs alternated.
+    pub started: Option<f64>,
     /// The program's status, or 128 + N for signal N. `None` until it has ended.
     pub exit: Option<i32>,
     /// Whether fips ended the program, for `--frames` or `--duration`.

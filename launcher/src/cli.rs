@@ -1,0 +1,98 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{CommandFactory, Parser};
+
+use crate::error::{OWN_FAILURE, Result};
+use crate::report::{detail, load, summary};
+use crate::run::{self, Job, Options};
+use crate::scene::{DEMO_FRAMES, Scene};
+use crate::text::print;
+use crate::{compare, doctor};
+
+/// A GPU profiler: time per shader program, for an unmodified game
+#[derive(Parser)]
+#[command(
+    name = "fips",
+    version,
+    override_usage = "fips [run] [OPTIONS] [--] PROGRAM [ARGS...]\n       fips <COMMAND>",
+    after_help = "`fips run --help` lists the options of a run. To see fips at work, try `fips demo`.",
+    disable_help_subcommand = true
+)]
+pub enum Cli {
+    /// Profile a program; the default command
+    #[command(override_usage = "fips [run] [OPTIONS] [--] PROGRAM [ARGS...]")]
+    Run {
+        #[command(flatten)]
+        options: Options,
+        /// The program and its arguments; fips's options end here
+        #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
+        command: Vec<OsString>,
+    },
+    /// Show a saved run
+    Report {
+        /// The report folder
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+        /// Show one program's figures and source
+        #[arg(long, value_name = "ID|LABEL")]
+        program: Option<String>,
+    },
+    /// Fail when a shader got slower between two saved runs
+    Compare(compare::Args),
+    /// Profile two commands in alternation until the verdict is clear
+    Regress(compare::RegressArgs),
+    /// Say what can be measured here, and how accurately
+    Doctor(doctor::Args),
+    /// Profile a built-in scene; needs no display
+    Demo(Options),
+    #[command(hide = true, subcommand)]
+    InternalScene(Scene),
+}
+
+impl Cli {
+    /// For help and for a bad option, prints the message and returns the exit status.
+    pub fn from_arguments(mut arguments: Vec<OsString>) -> std::result::Result<Self, u8> {
+        let first = arguments.get(1).map(|word| word.to_string_lossy().into_owned());
+        let is_own = |word: &str| {
+            ["-h", "--help", "-V", "--version"].contains(&word) || Self::command().find_subcommand(word).is_some()
+        };
+        if first.as_deref().is_some_and(|word| !is_own(word)) {
+            arguments.insert(1, "run".into());
+        }
+        Self::try_parse_from(arguments).map_err(|error| {
+            let _ = error.print();
+            match first.as_deref() {
+                _ if !error.use_stderr() => 0,
+                Some("compare" | "regress") => 2,
+                _ => OWN_FAILURE,
+            }
+        })
+    }
+
+    /// Returns the exit status.
+    pub fn execute(self) -> Result<u8> {
+        match self {
+            Self::Run { options, command } => run::run(&options, Job { command, title: None, stdout: None }),
+            Self::Report { folder, program } => {
+                let report = load::load(&folder)?;
+                print(&match program {
+                    Some(name) => detail::detail(&report, &folder, detail::find(&report, &name)?),
+                    None => summary::summary(&report, &folder, 50),
+                });
+                Ok(0)
+            }
+            Self::Compare(args) => compare::run(args),
+            Self::Regress(args) => compare::regress(args),
+            Self::Doctor(args) => doctor::run(&args),
+            Self::Demo(options) => {
+                let is_limited = options.frames.is_some() || options.duration.is_some();
+                let frames = if is_limited { u64::MAX } else { options.skip.saturating_add(DEMO_FRAMES) };
+                run::run(&options, Scene::Demo { frames }.job("demo")?)
+            }
+            Self::InternalScene(scene) => scene.draw(),
+        }
+    }
+}

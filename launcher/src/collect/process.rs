@@ -1,0 +1,185 @@
+//! Sorts one process's records into its frames.
+
+use std::collections::{BTreeMap, HashSet};
+
+use fips_shim::record::{self, ContextKey, FrameKey, ProgramKey, Record, ScopeKey, limits};
+
+use super::Run;
+use super::definitions::Definitions;
+use super::open_frame::{MOST_SPANS, OpenFrame};
+use crate::profile::{Frame, TimedSpan};
+
+/// A process has one unended frame for each context that presents. More are records that came too late.
+const MOST_UNENDED_FRAMES: usize = 2 * limits::CONTEXTS;
+const WARNING_BYTES: usize = 1_024;
+
+pub struct Process {
+    pub pid: u32,
+    definitions: Definitions,
+    unended: BTreeMap<FrameKey, OpenFrame>,
+    /// `None` for a frame outside the window, whose late records are to be ignored.
+    ended: BTreeMap<FrameKey, Option<OpenFrame>>,
+    presenting: HashSet<ContextKey>,
+}
+
+impl Process {
+    pub fn new(pid: u32) -> Self {
+        let (unended, ended, presenting) = Default::default();
+        Self { pid, definitions: Definitions::new(), unended, ended, presenting }
+    }
+
+    /// Returns the key of a frame in the window that this record ended.
+    pub fn take(&mut self, record: Record, run: &mut Run) -> Option<FrameKey> {
+        match record {
+            Record::Frame(frame) => return self.end_frame(frame, run),
+            Record::Context(info) => self.definitions.define_context(info, self.pid, run),
+            Record::Shader { hash, stage, language, code } => {
+                run.shaders.add(hash, stage, language, code, &mut run.profile);
+            }
+            Record::Program(info) => self.definitions.define_program(info, run),
+            Record::Label { program, text } => self.definitions.label_program(program, text, run),
+            Record::Scope { key, parent, name, inferred } => {
+                self.definitions.define_scope(key, parent, name, inferred, run)
+            }
+            Record::CallName { key, name } => self.definitions.define_call(key, name, run),
+            Record::Counter(info) => self.definitions.define_counter(info, run),
+            Record::Warning(text) => run.profile.warn(limits::clip(text, WARNING_BYTES)),
+            Record::Compile { frame, duration } => self.frame(frame, run)?.0.work.compile += duration,
+            Record::Busy { frame, start, duration } => self.frame(frame, run)?.0.add_busy(start, duration),
+            Record::Lost { frame, samples, calls, reason } => {
+                self.frame(frame, run)?.0.add_loss(reason, samples.into(), calls.into());
+            }
+            Record::Calls { frame, context, programs, scopes } => {
+                self.add_calls(frame, context, &programs, &scopes, run)?
+            }
+            Record::Spans { frame, context, spans } => {
+                let (frame, definitions) = self.frame(frame, run)?;
+                for span in spans.iter() {
+                    let timed = TimedSpan {
+                        context: context.0,
+                        program: definitions.program(span.program),
+                        scope: definitions.scope(span.scope),
+                        call: definitions.call(span.call),
+                        start: span.start - run.window.origin,
+                        duration: span.duration,
+                        method: span.method,
+                    };
+                    frame.add_span(timed, span.start, span.calls);
+                }
+            }
+            Record::Stages { frame, samples } => {
+                let (frame, definitions) = self.frame(frame, run)?;
+                for sample in samples.iter() {
+                    let key = (definitions.program(sample.program), sample.stage, sample.measure);
+                    frame.work.samples.stages.entry(key).or_default().add_sample(sample.calls, sample.value, 0.0);
+                }
+            }
+            Record::Counters { frame, samples } => {
+                let (frame, definitions) = self.frame(frame, run)?;
+                for sample in samples.iter() {
+                    let Some(counter) = definitions.counter(sample.counter) else { continue };
+                    let amount = frame.work.samples.counters.entry((definitions.program(sample.program), counter));
+                    amount.or_default().add_sample(sample.calls, sample.value, sample.weight);
+                }
+            }
+        }
+        None
+    }
+
+    fn frame(&mut self, key: FrameKey, run: &mut Run) -> Option<(&mut OpenFrame, &Definitions)> {
+        if self.ended.contains_key(&key) {
+            return Some((self.ended.get_mut(&key)?.as_mut()?, &self.definitions));
+        }
+        if self.unended.len() >= MOST_UNENDED_FRAMES && !self.unended.contains_key(&key) {
+            let (_, oldest) = self.unended.pop_first()?;
+            self.give_up_on(oldest, run);
+        }
+        let frame = self.unended.entry(key).or_insert_with(|| OpenFrame::new(self.pid, run.window.is_open()));
+        Some((frame, &self.definitions))
+    }
+
+    fn add_calls(
+        &mut self,
+        frame: FrameKey,
+        context: ContextKey,
+        programs: &[(ProgramKey, u32)],
+        scopes: &[(ScopeKey, u32)],
+        run: &mut Run,
+    ) -> Option<()> {
+        let (frame, definitions) = self.frame(frame, run)?;
+        let calls: u64 = programs.iter().map(|&(_, calls)| u64::from(calls)).sum();
+        let (work, place) = (&mut frame.work, definitions.context(context));
+        frame.context = context.0;
+        work.calls += calls;
+        work.context_calls.extend(place.map(|place| (place, calls)));
+        work.scope_calls.extend(scopes.iter().map(|&(key, calls)| (definitions.scope(key), calls.into())));
+        work.program_calls.extend(programs.iter().map(|&(key, calls)| {
+            let index = definitions.program(key);
+            let program = run.profile.programs.get_mut(index);
+            if let Some(place) = place.filter(|_| program.api.is_empty()) {
+                program.api.clone_from(&run.profile.contexts[place].api);
+            }
+            (index, calls.into())
+        }));
+        frame.keep_lists_short();
+        Some(())
+    }
+
+    fn end_frame(&mut self, end: record::Frame, run: &mut Run) -> Option<FrameKey> {
+        if self.ended.contains_key(&end.key) {
+            return None;
+        }
+        let mut open = self.unended.remove(&end.key).unwrap_or_default();
+        if self.presenting.len() >= limits::CONTEXTS {
+            self.presenting.clear();
+        }
+        let is_first = self.presenting.insert(end.context);
+        let Some(number) = run.window.admit(end.start, end.end) else {
+            self.ended.insert(end.key, None);
+            if self.ended.len() > super::MOST_WAITING_FRAMES + MOST_UNENDED_FRAMES {
+                let oldest = *self.ended.iter().find(|(_, frame)| frame.is_none())?.0;
+                self.ended.remove(&oldest);
+            }
+            return None;
+        };
+        let frame = Frame {
+            number,
+            pid: self.pid,
+            context: end.context.0,
+            start: end.start - run.window.origin,
+            duration: Some(end.end - end.start),
+            present: end.present,
+            is_first,
+            probing: end.probing,
+            ..Frame::default()
+        };
+        if open.work.calls > MOST_SPANS as u64 {
+            run.profile.warn("a frame has more than 1,048,576 calls; draws.csv can list only that many of them");
+        }
+        open.end = Some((frame, end.weight));
+        self.ended.insert(end.key, Some(open));
+        Some(end.key)
+    }
+
+    pub fn is_settled(&self, key: FrameKey) -> bool {
+        self.ended.get(&key).and_then(Option::as_ref).is_none_or(OpenFrame::is_settled)
+    }
+
+    pub fn finish_frame(&mut self, key: FrameKey) -> Option<Frame> {
+        self.ended.remove(&key)??.into_frame()
+    }
+
+    pub fn retire(mut self, run: &mut Run) {
+        for frame in std::mem::take(&mut self.unended).into_values() {
+            self.give_up_on(frame, run);
+        }
+    }
+
+    fn give_up_on(&self, frame: OpenFrame, run: &mut Run) {
+        match (frame.counts, self.presenting.is_empty()) {
+            (true, true) => run.unpresented.merge(frame),
+            (true, false) => run.profile.add_work(&frame.work),
+            (false, _) => {}
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! Numbers the run's frames, and decides which of them `--skip`, `--frames` and `--duration` leave in.
+
+use fips_shim::record::Nanos;
+
+pub struct Window {
+    /// When the run began, on the clock of [`Nanos::now`].
+    pub origin: Nanos,
+    skip: u64,
+    frames: Option<u64>,
+    duration: Option<Nanos>,
+    presents: u64,
+    /// When the skipped frames were over.
+    opened: Option<Nanos>,
+    is_over: bool,
+}
+
+impl Window {
+    pub fn new(skip: u64, frames: Option<u64>, duration: Option<Nanos>) -> Self {
+        let origin = Nanos::now();
+        Self { origin, skip, frames, duration, presents: 0, opened: (skip == 0).then_some(origin), is_over: false }
+    }
+
+    /// Counts a present. Returns the frame's number if it is in the window.
+    pub(super) fn admit(&mut self, start: Nanos, end: Nanos) -> Option<u64> {
+        let is_in = self.is_open() && !self.is_closed(start);
+        self.is_over |= self.is_closed(end);
+        self.presents += 1;
+        if self.presents == self.skip {
+            self.opened = Some(end);
+        }
+        is_in.then_some(self.presents - 1)
+    }
+
+    /// Whether work that arrives now counts.
+    pub(super) fn is_open(&self) -> bool {
+        self.opened.is_some() && !self.is_over && self.frames.is_none_or(|frames| self.presents - self.skip < frames)
+    }
+
+    pub fn is_closed(&self, now: Nanos) -> bool {
+        self.progress(now).is_some_and(|progress| progress >= 1.0)
+    }
+
+    /// From 0 to 1, if the run has a limit.
+    pub fn progress(&self, now: Nanos) -> Option<f64> {
+        let by_frames = self.frames.map(|frames| self.presents as f64 / self.skip.saturating_add(frames) as f64);
+        let elapsed = self.opened.map_or(Nanos::ZERO, |opened| now - opened);
+        let by_time = self.duration.map(|duration| elapsed.0 as f64 / duration.0 as f64);
+        by_frames.into_iter().chain(by_time).reduce(f64::max).map(|progress| progress.min(1.0))
+    }
+
+    /// Skipped frames, and those past the limit, included.
+    pub fn presents(&self) -> u64 {
+        self.presents
+    }
+
+    pub fn skipped(&self) -> u64 {
+        self.presents.min(self.skip)
+    }
+}

@@ -1,0 +1,1 @@
+//! Injection through `DYLD_INSERT_LIBRARIES`.

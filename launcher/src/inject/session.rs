@@ -1,0 +1,88 @@
+//! The launcher's side of the folders in which rings appear.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use fips_shim::record::session::{Control, Settings};
+
+use super::private::{self, folder_in, in_shared};
+use crate::error::{Error, Result};
+
+const PREFIX: &str = "run-";
+
+/// There are two folders, and a process uses the first that it can. One is in memory. The other lies beside the shim,
+/// for a container that has its own `/dev/shm` and `/tmp`.
+pub struct Session(Vec<Folder>);
+
+struct Folder {
+    folder: tempfile::TempDir,
+    control: Control,
+    /// Locked while the run lasts. A folder that is not was left by a fips that was killed.
+    _handle: File,
+}
+
+impl Session {
+    pub fn create(settings: &Settings, shim_folder: &Path) -> Result<Self> {
+        let places = [Some("/dev/shm".into()), folder_in("XDG_RUNTIME_DIR"), Some(std::env::temp_dir())];
+        let in_memory =
+            places.into_iter().flatten().filter(|place| place.is_absolute() && place.is_dir()).map(in_shared);
+        let create = |parent: &Path| Folder::create(parent, settings);
+        match (
+            private::first_usable(in_memory, create),
+            private::first_usable(shim_folder.parent().map(Into::into), create),
+        ) {
+            (Err(cause), Err(_)) => Err(Error::new(
+                format!("there is nowhere to collect samples ({cause})"),
+                "set TMPDIR to a writable folder",
+            )),
+            (first, second) => Ok(Self(first.into_iter().chain(second).collect())),
+        }
+    }
+
+    pub fn folders(&self) -> Vec<PathBuf> {
+        self.0.iter().map(|folder| folder.folder.path().to_owned()).collect()
+    }
+
+    pub(super) fn variable(&self) -> OsString {
+        self.folders().into_iter().map(OsString::from).collect::<Vec<_>>().join(":".as_ref())
+    }
+
+    pub fn set_paused(&self, paused: bool) {
+        self.0.iter().for_each(|folder| folder.control.set_paused(paused));
+    }
+
+    /// Why a process could make its ring in neither folder.
+    pub fn ring_error(&self) -> Option<io::Error> {
+        self.0.iter().find_map(|folder| folder.control.ring_error())
+    }
+}
+
+impl Folder {
+    fn create(parent: &Path, settings: &Settings) -> io::Result<Self> {
+        // Held until the new folder is locked, so that another fips does not take it for a stale one.
+        let guard = File::open(parent)?;
+        let _ = guard.lock();
+        remove_stale(parent);
+        let folder = tempfile::Builder::new()
+            .prefix(PREFIX)
+            .permissions(fs::Permissions::from_mode(0o700))
+            .tempdir_in(parent)?;
+        let handle = File::open(folder.path())?;
+        let _ = handle.lock();
+        settings.save(folder.path())?;
+        Ok(Self { control: Control::create(folder.path())?, folder, _handle: handle })
+    }
+}
+
+fn remove_stale(parent: &Path) {
+    for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
+        let is_session = entry.file_name().as_bytes().starts_with(PREFIX.as_bytes());
+        if is_session && File::open(entry.path()).is_ok_and(|folder| folder.try_lock().is_ok()) {
+            let _ = fs::remove_dir_all(entry.path());
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! The frame-time summary, kept clear of what fips itself adds to frames.
+
+use fips_shim::record::Nanos;
+
+use super::Frame;
+use super::histogram::Histogram;
+use super::rows::Spread;
+
+/// With fewer untimed frames than this, the summary uses the timed ones too.
+const ENOUGH_UNTIMED: u64 = 20;
+
+#[derive(Default)]
+pub struct Pace {
+    /// First frames hold the game's loading, and count only if there are no others.
+    first: Histogram,
+    unprobed: Histogram,
+    untimed: Histogram,
+    longest: Nanos,
+    present: (Nanos, u64),
+    /// The lengths of the last two frames, and whether each was timed.
+    recent: [Option<(f64, bool)>; 2],
+    /// Over timed frames between two untimed ones: how much longer they took than those two, and their number.
+    added: (f64, u64),
+    timed_frames: u64,
+}
+
+impl Pace {
+    pub fn add(&mut self, frame: &Frame) {
+        let Some(duration) = frame.duration else { return };
+        if frame.is_first {
+            return self.first.add(duration, 1);
+        }
+        self.longest = self.longest.max(duration - frame.probing);
+        if frame.probing == Nanos::ZERO {
+            self.unprobed.add(duration, 1);
+        }
+        if frame.was_timed {
+            self.timed_frames += 1;
+        } else {
+            self.untimed.add(duration, 1);
+        }
+        if let Some(present) = frame.present {
+            self.present = (self.present.0 + present, self.present.1 + 1);
+        }
+        // Neighbours are compared, because the scene and the machine both change over a run.
+        let nanos = duration.0 as f64;
+        if let ([Some((before, false)), Some((timed, true))], false) = (self.recent, frame.was_timed) {
+            self.added = (self.added.0 + timed - (before + nanos) / 2.0, self.added.1 + 1);
+        }
+        self.recent = [self.recent[1], Some((nanos, frame.was_timed))];
+    }
+
+    pub fn spread(&self) -> Option<Spread> {
+        let frames = [(&self.untimed, ENOUGH_UNTIMED), (&self.unprobed, 1), (&self.first, 1)];
+        let (frames, _) = frames.into_iter().find(|(frames, enough)| frames.weight() >= *enough)?;
+        Some(Spread {
+            mean: frames.sum() / frames.weight() as f64 / 1e6,
+            p50: frames.percentile(50)?.as_millis(),
+            p95: frames.percentile(95)?.as_millis(),
+            p99: frames.percentile(99)?.as_millis(),
+            max: frames.max()?.max(self.longest).as_millis(),
+        })
+    }
+
+    pub fn present(&self) -> Option<Nanos> {
+        self.present.0.0.checked_div(self.present.1).map(Nanos)
+    }
+
+    pub fn overhead_pct(&self) -> Option<f64> {
+        let untimed = self.untimed.weight();
+        (self.added.1 > 0 && untimed >= ENOUGH_UNTIMED).then(|| {
+            let added = (self.added.0 / self.added.1 as f64).max(0.0) * self.timed_frames as f64;
+            100.0 * added / (self.untimed.sum() / untimed as f64 * (untimed + self.timed_frames) as f64)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn timed_frames_count_as_overhead_and_not_as_frame_time() {
+        let mut pace = Pace::default();
+        for number in 0..=1_000 {
+            let (is_first, was_timed) = (number == 0, number % 10 == 5);
+            let millis = if is_first { 900 } else { 10 + 5 * u64::from(was_timed) };
+            pace.add(&Frame { duration: Some(Nanos::from_millis(millis)), is_first, was_timed, ..Frame::default() });
+        }
+        let spread = pace.spread().unwrap();
+        assert_eq!((spread.mean, spread.p99), (10.0, 10.0));
+        assert!((pace.overhead_pct().unwrap() - 5.0).abs() < 1e-9);
+    }
+}

@@ -1,0 +1,164 @@
+//! Every program of the run, with its totals. Programs with one id are one, whichever process they ran in.
+
+use std::collections::HashMap;
+
+use fips_shim::record::{Builtin, Kind, Method, Nanos, ProgramId, limits};
+
+use super::histogram::Histogram;
+use super::labels::Vocabulary;
+use super::rows::ProgramRow;
+use super::{Extent, Frame, Traits};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ProgramIndex(u32);
+
+impl ProgramIndex {
+    /// Indices are dense, from 0.
+    pub fn place(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl From<Builtin> for ProgramIndex {
+    fn from(builtin: Builtin) -> Self {
+        Self(builtin.key().0)
+    }
+}
+
+pub struct Programs {
+    programs: Vec<Program>,
+    by_id: HashMap<ProgramId, ProgramIndex>,
+    pub vocabulary: Vocabulary,
+    /// The first is empty, for calls with no name.
+    pub call_names: Vec<String>,
+}
+
+pub struct Program {
+    id: String,
+    kind: Kind,
+    traits: Traits,
+    /// The one that the game gave.
+    pub label: Option<String>,
+    pub api: String,
+    pub compile: Option<Nanos>,
+    /// Its files in the report folder.
+    pub shader_files: Vec<String>,
+    calls: u64,
+    calls_in_frames: u64,
+    /// Its time in each measured frame that it ran in.
+    times: Histogram,
+    methods: u8,
+}
+
+impl Program {
+    fn new(id: String, kind: Kind, traits: Traits) -> Self {
+        let (label, api, compile, shader_files, times) = Default::default();
+        Self { id, kind, traits, label, api, compile, shader_files, calls: 0, calls_in_frames: 0, times, methods: 0 }
+    }
+}
+
+impl Default for Programs {
+    fn default() -> Self {
+        let builtin = |builtin: &Builtin| Program::new(builtin.name().to_owned(), builtin.kind(), Traits::default());
+        Self {
+            programs: Builtin::ALL.iter().map(builtin).collect(),
+            by_id: HashMap::new(),
+            vocabulary: Vocabulary::default(),
+            call_names: vec![String::new()],
+        }
+    }
+}
+
+impl Programs {
+    pub fn find(&self, id: ProgramId) -> Option<ProgramIndex> {
+        self.by_id.get(&id).copied()
+    }
+
+    /// `None` past the limit on programs.
+    pub fn define(&mut self, id: ProgramId, kind: Kind, traits: Traits) -> Option<ProgramIndex> {
+        (self.by_id.len() < limits::PROGRAMS).then(|| {
+            let index = ProgramIndex(self.programs.len() as u32);
+            self.vocabulary.count(&traits);
+            self.programs.push(Program::new(id.to_string(), kind, traits));
+            self.by_id.insert(id, index);
+            index
+        })
+    }
+
+    pub fn get_mut(&mut self, index: ProgramIndex) -> &mut Program {
+        &mut self.programs[index.place()]
+    }
+
+    pub fn indices(&self) -> impl Iterator<Item = ProgramIndex> + use<> {
+        (0..self.programs.len() as u32).map(ProgramIndex)
+    }
+
+    pub fn id(&self, index: ProgramIndex) -> &str {
+        &self.programs[index.place()].id
+    }
+
+    /// The label, and where it comes from. A derived one can change as more programs appear.
+    pub fn label(&self, index: ProgramIndex) -> (String, &'static str) {
+        let program = &self.programs[index.place()];
+        if index.place() < Builtin::ALL.len() {
+            return (program.id.trim_start_matches("op-").replace('-', " "), "builtin");
+        }
+        match program.label.as_ref().or(program.traits.name.as_ref()) {
+            Some(label) => (label.clone(), "game"),
+            None => (self.vocabulary.label(&program.traits, program.kind), "derived"),
+        }
+    }
+
+    pub(super) fn add_calls(&mut self, calls: &[(ProgramIndex, u64)]) {
+        for &(index, calls) in calls {
+            self.get_mut(index).calls += calls;
+        }
+    }
+
+    pub(super) fn add_frame(&mut self, frame: &Frame) {
+        for &(index, calls) in &frame.work.program_calls {
+            self.get_mut(index).calls_in_frames += calls;
+        }
+        let Some(timing) = &frame.timing else { return };
+        for (&index, &(time, methods)) in &timing.programs {
+            let program = self.get_mut(index);
+            program.times.add(time, timing.weight);
+            program.methods |= methods;
+        }
+    }
+
+    /// The programs that were called, dearest first.
+    pub(super) fn rows(&self, extent: Extent) -> Vec<(ProgramIndex, ProgramRow)> {
+        let total: f64 = self.programs.iter().map(|program| program.times.sum()).sum();
+        let mut called: Vec<_> = self.indices().zip(&self.programs).filter(|(_, program)| program.calls > 0).collect();
+        called.sort_by(|(_, a), (_, b)| {
+            b.times.sum().total_cmp(&a.times.sum()).then(b.calls.cmp(&a.calls)).then(a.id.cmp(&b.id))
+        });
+        called.into_iter().map(|(index, _)| (index, self.row(index, extent, total))).collect()
+    }
+
+    fn row(&self, index: ProgramIndex, extent: Extent, total: f64) -> ProgramRow {
+        let program = &self.programs[index.place()];
+        // A program that ran only in unmeasured frames did not take zero time.
+        let time = (program.times.weight() > 0).then(|| program.times.sum());
+        let methods = Method::ALL.iter().enumerate().filter(|(bit, _)| program.methods >> bit & 1 == 1);
+        let (label, origin) = self.label(index);
+        ProgramRow {
+            program: program.id.clone(),
+            label,
+            kind: program.kind,
+            api: program.api.clone(),
+            calls: program.calls,
+            gpu_ms_per_frame: time.and_then(|time| extent.millis_per_frame(time)),
+            gpu_pct: time.filter(|_| total > 0.0).map(|time| 100.0 * time / total),
+            p50_ms: program.times.percentile(50).map(Nanos::as_millis),
+            p95_ms: program.times.percentile(95).map(Nanos::as_millis),
+            max_ms: program.times.max().map(Nanos::as_millis),
+            compile_ms: program.compile.map(Nanos::as_millis),
+            source: methods.map(|(_, method)| method.name()).collect::<Vec<_>>().join("+"),
+            calls_per_frame: (extent.frames > 0).then(|| program.calls_in_frames as f64 / extent.frames as f64),
+            label_origin: origin.to_owned(),
+            shaders: program.shader_files.join(" "),
+        }
+    }
+}

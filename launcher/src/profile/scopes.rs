@@ -1,0 +1,130 @@
+//! The tree of scopes, with its totals. Scopes with one path are one, whichever process they ran in.
+
+use std::collections::{BTreeMap, HashMap};
+
+use fips_shim::record::{Nanos, limits};
+
+use super::rows::ScopeRow;
+use super::{Extent, Frame};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ScopeIndex(u32);
+
+impl ScopeIndex {
+    /// Outside every scope.
+    pub const ROOT: Self = Self(0);
+}
+
+pub struct Scopes {
+    scopes: Vec<Scope>,
+    by_name: HashMap<(ScopeIndex, String), ScopeIndex>,
+}
+
+/// Totals include those of the scopes inside it, but for `own_time`.
+#[derive(Default)]
+struct Scope {
+    parent: u32,
+    name: String,
+    inferred: bool,
+    children: Vec<u32>,
+    calls: u64,
+    time: f64,
+    own_time: f64,
+    offsets: f64,
+    /// The weight of the measured frames that it ran in.
+    weight: f64,
+}
+
+impl Default for Scopes {
+    fn default() -> Self {
+        Self { scopes: vec![Scope::default()], by_name: HashMap::new() }
+    }
+}
+
+impl Scopes {
+    /// Past the limits on scopes, new ones count as their parent.
+    pub fn define(&mut self, parent: ScopeIndex, name: &str, inferred: bool) -> ScopeIndex {
+        let key = (parent, limits::clip(name, limits::LABEL_BYTES).to_owned());
+        if let Some(&index) = self.by_name.get(&key) {
+            return index;
+        }
+        if self.by_name.len() >= limits::SCOPES || self.lineage(parent).count() > limits::SCOPE_DEPTH {
+            return parent;
+        }
+        let index = ScopeIndex(self.scopes.len() as u32);
+        self.scopes.push(Scope { parent: parent.0, name: key.1.clone(), inferred, ..Scope::default() });
+        self.scopes[parent.0 as usize].children.push(index.0);
+        self.by_name.insert(key, index);
+        index
+    }
+
+    /// The scope and those around it, innermost first, without the root.
+    pub fn lineage(&self, index: ScopeIndex) -> impl Iterator<Item = ScopeIndex> {
+        std::iter::successors(Some(index), |index| Some(ScopeIndex(self.scopes[index.0 as usize].parent)))
+            .take_while(|&index| index != ScopeIndex::ROOT)
+    }
+
+    pub fn name(&self, index: ScopeIndex) -> &str {
+        &self.scopes[index.0 as usize].name
+    }
+
+    pub fn path(&self, index: ScopeIndex) -> String {
+        let mut names: Vec<&str> = self.lineage(index).map(|index| self.name(index)).collect();
+        names.reverse();
+        names.join("/")
+    }
+
+    pub(super) fn add_calls(&mut self, calls: &[(ScopeIndex, u64)]) {
+        for &(ScopeIndex(mut place), calls) in calls {
+            while place != 0 {
+                self.scopes[place as usize].calls += calls;
+                place = self.scopes[place as usize].parent;
+            }
+        }
+    }
+
+    pub(super) fn add_frame(&mut self, frame: &Frame) {
+        let Some(timing) = &frame.timing else { return };
+        let mut totals = BTreeMap::<ScopeIndex, (Nanos, Nanos)>::new();
+        for (&index, &(time, offset)) in &timing.scopes {
+            self.scopes[index.0 as usize].own_time += timing.weighted(time);
+            for index in self.lineage(index) {
+                let total = totals.entry(index).or_insert((Nanos::ZERO, offset));
+                *total = (total.0 + time, total.1.min(offset));
+            }
+        }
+        for (index, (time, offset)) in totals {
+            let scope = &mut self.scopes[index.0 as usize];
+            scope.time += timing.weighted(time);
+            scope.offsets += timing.weighted(offset);
+            scope.weight += f64::from(timing.weight);
+        }
+    }
+
+    /// Depth first, with siblings in the order in which they start.
+    pub(super) fn rows(&self, extent: Extent) -> Vec<ScopeRow> {
+        let mut rows = Vec::new();
+        self.add_rows(&self.scopes[0], 0, extent, &mut rows);
+        rows
+    }
+
+    fn add_rows(&self, parent: &Scope, depth: u32, extent: Extent, rows: &mut Vec<ScopeRow>) {
+        let offset = |scope: &Scope| (scope.weight > 0.0).then(|| scope.offsets / scope.weight / 1e6);
+        let mut children: Vec<_> = parent.children.iter().map(|&place| (place, &self.scopes[place as usize])).collect();
+        children.sort_by(|(_, a), (_, b)| offset(a).unwrap_or(f64::MAX).total_cmp(&offset(b).unwrap_or(f64::MAX)));
+        for (place, scope) in children.into_iter().filter(|(_, scope)| scope.calls > 0) {
+            let per_frame = |time| extent.millis_per_frame(time).filter(|_| scope.weight > 0.0);
+            rows.push(ScopeRow {
+                path: self.path(ScopeIndex(place)),
+                depth,
+                calls: scope.calls,
+                gpu_ms_per_frame: per_frame(scope.time),
+                self_ms_per_frame: per_frame(scope.own_time),
+                start_offset_ms: offset(scope),
+                name: scope.name.clone(),
+                source: if scope.inferred { "inferred" } else { "marker" }.to_owned(),
+            });
+            self.add_rows(scope, depth + 1, extent, rows);
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! The table that a run ends with, and that `fips report` shows again.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+use std::path::Path;
+
+use fips_shim::record::{Kind, Stage};
+use unicode_width::UnicodeWidthStr;
+
+use crate::profile::rows::{ProgramRow, Report, RunInfo, StageRow};
+use crate::text::{fit, printable, shell_word};
+
+const LABEL_WIDTH: usize = 44;
+
+/// Lists at most `most` programs.
+pub fn summary(report: &Report, folder: &Path, most: usize) -> String {
+    let mut out = heading(&report.run);
+    if !report.programs.is_empty() {
+        out += "\n";
+        out += &programs(report, most);
+    }
+    if !report.run.warnings.is_empty() {
+        out += "\n";
+        out += &warnings(&report.run);
+    }
+    let folder = shell_word(&folder.to_string_lossy());
+    let _ = writeln!(out, "\nreport: {folder}");
+    if let Some(program) = report.programs.iter().find(|program| program.kind != Kind::Operation) {
+        let _ = writeln!(out, "next:   fips report {folder} --program {}", shell_word(&program.program));
+    }
+    out
+}
+
+pub fn warnings(run: &RunInfo) -> String {
+    run.warnings.iter().map(|warning| format!("warning: {}\n", printable(warning))).collect()
+}
+
+fn heading(run: &RunInfo) -> String {
+    let program = run.command.first().and_then(|program| Path::new(program).file_name()).unwrap_or_default();
+    let used = run.contexts.iter().filter(|context| context.calls > 0);
+    let drivers: BTreeSet<_> =
+        used.map(|context| format!(" on {}, {} clock", context.renderer, context.clock)).collect();
+    let mut out = format!("{}{}\n", program.display(), Vec::from_iter(drivers).join(" and"));
+    out = printable(out.trim_end()).into_owned();
+    let _ = write!(out, "\n{} frame{}", run.frames, if run.frames == 1 { "" } else { "s" });
+    if run.measured_frames != run.frames {
+        let _ = write!(out, " ({} timed)", run.measured_frames);
+    }
+    if let Some((fps, ms)) = run.fps.zip(run.frame_ms) {
+        let [p50, p95, p99, max] = [ms.p50, ms.p95, ms.p99, ms.max].map(|ms| figure(Some(ms)));
+        let _ = write!(out, ", {fps:.1} fps; frame time p50 {p50}, p95 {p95}, p99 {p99}, max {max} ms");
+    }
+    if run.gpu_busy_ms.is_some() && run.frames > 0 {
+        let _ = write!(out, "\nGPU busy {} ms a frame", figure(run.gpu_busy_ms));
+    }
+    out + "\n"
+}
+
+fn programs(report: &Report, most: usize) -> String {
+    let (shown, rest) = report.programs.split_at(most.min(report.programs.len()));
+    let row = |program: &ProgramRow| {
+        vec![
+            percent(program.gpu_pct),
+            figure(program.gpu_ms_per_frame),
+            figure(program.p95_ms),
+            figure(program.calls_per_frame),
+            fit(&program.program, 26),
+            fit(&program.label, LABEL_WIDTH),
+            stage_split(report.stages.iter().filter(|stage| stage.program == program.program).collect()),
+        ]
+    };
+    let header = [">GPU", ">ms/frame", ">p95 ms", ">calls/frame", "program", "label", "stages"];
+    let mut out = table(&header, shown.iter().map(row).collect());
+    if !rest.is_empty() {
+        let share = rest.iter().filter_map(|program| program.gpu_pct).reduce(|a, b| a + b);
+        let _ = writeln!(out, "  and {} more, with {} between them", rest.len(), percent(share));
+    }
+    out
+}
+
+/// Such as "vs 12%, fs 88% (41% stalled) [counters]".
+fn stage_split(mut stages: Vec<&StageRow>) -> String {
+    stages.retain(|stage| stage.gpu_ms_per_frame.is_some());
+    let total: f64 = stages.iter().filter_map(|stage| stage.gpu_ms_per_frame).sum();
+    let part = |stage: &&StageRow| {
+        let time = stage.gpu_ms_per_frame.filter(|&time| time > 0.0)?;
+        let stalled = stage.stall_ms_per_frame.map(|stall| format!(" ({:.0}% stalled)", 100.0 * stall / time));
+        Some(format!("{} {:.0}%{}", short_name(stage.stage), 100.0 * time / total, stalled.unwrap_or_default()))
+    };
+    let parts: Vec<String> = stages.iter().filter_map(part).collect();
+    if parts.is_empty() { String::new() } else { format!("{} [{}]", parts.join(", "), fit(&stages[0].source, 16)) }
+}
+
+fn short_name(stage: Stage) -> &'static str {
+    match stage {
+        Stage::Vertex => "vs",
+        Stage::TessControl => "tcs",
+        Stage::TessEval => "tes",
+        Stage::Geometry => "gs",
+        Stage::Fragment => "fs",
+        Stage::Compute => "cs",
+        Stage::Task | Stage::Mesh | Stage::PreRaster => stage.name(),
+    }
+}
+
+/// About three significant digits, or a dash for a figure that is not known.
+pub fn figure(value: Option<f64>) -> String {
+    match value {
+        None => "-".to_owned(),
+        Some(value) if value.abs() >= 100.0 || value.fract() == 0.0 => format!("{value:.0}"),
+        Some(value) if value.abs() >= 10.0 => format!("{value:.1}"),
+        Some(value) if value.abs() >= 1.0 => format!("{value:.2}"),
+        Some(value) if value.abs() >= 0.001 => format!("{value:.3}"),
+        Some(_) => "<0.001".to_owned(),
+    }
+}
+
+pub fn percent(value: Option<f64>) -> String {
+    value.map_or("-".to_owned(), |value| format!("{value:.1}%"))
+}
+
+/// Lines up cells that are already printable. A `>` before a title aligns its column to the right. A column with no
+/// text is left out.
+pub fn table(header: &[&str], rows: Vec<Vec<String>>) -> String {
+    let titles: Vec<String> = header.iter().map(|title| title.trim_start_matches('>').to_owned()).collect();
+    let widest = |column: usize| rows.iter().map(|row| row[column].width()).max().filter(|&width| width > 0);
+    let widths: Vec<_> = (0..header.len()).map(|column| Some(widest(column)?.max(titles[column].len()))).collect();
+    let line = |row: &Vec<String>| {
+        let cells = row.iter().zip(header).zip(&widths).filter_map(|((cell, title), width)| {
+            let padding = " ".repeat((*width)? - cell.width());
+            Some(if title.starts_with('>') { format!("  {padding}{cell}") } else { format!("  {cell}{padding}") })
+        });
+        format!("{}\n", cells.collect::<String>().trim_end())
+    };
+    std::iter::once(&titles).chain(&rows).map(line).collect()
+}

@@ -1,0 +1,164 @@
+//! Writes the report's CSV files and `run.json`, so that they are readable at every moment of a run.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Read, Write};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use super::folder::draft_of;
+use super::load::RUN_FILE;
+use crate::profile::rows::{DrawRow, FrameRow, Report, Row};
+use crate::profile::{Frame, Profile};
+
+/// Disk space that is held back during the run, so that the last report fits even if the disk has filled.
+const RESERVE_BYTES: u64 = 1 << 20;
+const APPEND_BYTES: usize = 256 << 10;
+
+pub struct Writer {
+    folder: PathBuf,
+    frames: GrowingFile,
+    draws: Option<GrowingFile>,
+    reserve: Option<File>,
+}
+
+impl Writer {
+    pub fn create(folder: &Path, per_draw: bool) -> io::Result<Self> {
+        Ok(Self {
+            folder: folder.to_owned(),
+            frames: GrowingFile::create::<FrameRow>(folder)?,
+            draws: per_draw.then(|| GrowingFile::create::<DrawRow>(folder)).transpose()?,
+            reserve: None,
+        })
+    }
+
+    pub fn reserve_space(&mut self) {
+        let fill = |mut file: File| io::copy(&mut io::repeat(0).take(RESERVE_BYTES), &mut file).map(|_| file);
+        self.reserve = tempfile::tempfile_in(&self.folder).and_then(fill).ok();
+    }
+
+    pub fn release_space(&mut self) {
+        self.reserve = None;
+    }
+
+    pub fn add_frame(&mut self, frame: &Frame, profile: &Profile) {
+        self.frames.push(&frame.row());
+        let (Some(draws), Some(timing)) = (&mut self.draws, &frame.timing) else { return };
+        for (index, span) in (0..).zip(&timing.spans) {
+            draws.push(&DrawRow {
+                frame: frame.number,
+                index,
+                call: profile.programs.call_names[usize::from(span.call)].clone(),
+                program: profile.programs.id(span.program).to_owned(),
+                scope: profile.scopes.path(span.scope),
+                gpu_ms: Some(span.duration.as_millis()),
+            });
+        }
+    }
+
+    /// Writes out the rows of frames and draws. Returns a warning for each file that has had to stop.
+    pub fn flush(&mut self) -> Vec<String> {
+        std::iter::once(&mut self.frames).chain(&mut self.draws).filter_map(GrowingFile::flush).collect()
+    }
+
+    pub fn save(&self, report: &Report, profile: &Profile) -> io::Result<()> {
+        let mut files = Replacement::new(&self.folder);
+        files.add_rows(report.programs.iter().cloned())?;
+        files.add_rows(report.stages.iter().cloned())?;
+        files.add_rows(report.scopes.iter().cloned())?;
+        files.add_rows(report.counters.iter().cloned())?;
+        files.add_rows(profile.series())?;
+        files.add(RUN_FILE, |out| {
+            serde_json::to_writer_pretty(&mut *out, &report.run)?;
+            writeln!(out)
+        })?;
+        files.commit()
+    }
+}
+
+/// Files that replace their last versions together, once all of them are written.
+pub struct Replacement<'a> {
+    folder: &'a Path,
+    paths: Vec<PathBuf>,
+}
+
+impl<'a> Replacement<'a> {
+    pub fn new(folder: &'a Path) -> Self {
+        Self { folder, paths: Vec::new() }
+    }
+
+    pub fn add(&mut self, name: &str, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+        let path = self.folder.join(name);
+        let mut out = BufWriter::new(File::create(draft_of(&path))?);
+        self.paths.push(path);
+        write(&mut out)?;
+        out.flush()
+    }
+
+    fn add_rows<R: Row>(&mut self, rows: impl Iterator<Item = R>) -> io::Result<()> {
+        self.add(R::FILE, |out| {
+            let mut csv = csv_writer(out);
+            csv.write_record(R::COLUMNS)?;
+            rows.into_iter().try_for_each(|row| csv.serialize(row))?;
+            csv.flush()
+        })
+    }
+
+    pub fn commit(mut self) -> io::Result<()> {
+        self.paths.iter().try_for_each(|path| fs::rename(draft_of(path), path))?;
+        self.paths.clear();
+        Ok(())
+    }
+}
+
+impl Drop for Replacement<'_> {
+    fn drop(&mut self) {
+        self.paths.iter().for_each(|path| drop(fs::remove_file(draft_of(path))));
+    }
+}
+
+/// The header is written apart from the rows, so that a file with no rows has one too.
+fn csv_writer<W: Write>(out: W) -> csv::Writer<W> {
+    csv::WriterBuilder::new().has_headers(false).from_writer(out)
+}
+
+/// A file as long as the run, which is too long to replace. It grows by whole rows.
+struct GrowingFile {
+    name: &'static str,
+    file: File,
+    length: u64,
+    rows: csv::Writer<Vec<u8>>,
+    failure: Option<io::Error>,
+}
+
+impl GrowingFile {
+    fn create<R: Row>(folder: &Path) -> io::Result<Self> {
+        let file = File::create(folder.join(R::FILE))?;
+        let mut growing = Self { name: R::FILE, file, length: 0, rows: csv_writer(Vec::new()), failure: None };
+        growing.rows.write_record(R::COLUMNS)?;
+        growing.append().map(|()| growing)
+    }
+
+    fn push(&mut self, row: &impl Row) {
+        if self.failure.is_none() {
+            self.failure = self.rows.serialize(row).map_err(io::Error::from).err();
+            if self.rows.get_ref().len() >= APPEND_BYTES {
+                self.flush();
+            }
+        }
+    }
+
+    fn flush(&mut self) -> Option<String> {
+        self.failure = self.failure.take().or_else(|| self.append().err());
+        self.failure
+            .as_ref()
+            .map(|error| format!("{} stops early ({error}); the other files cover the whole run", self.name))
+    }
+
+    fn append(&mut self) -> io::Result<()> {
+        let rows = std::mem::replace(&mut self.rows, csv_writer(Vec::new()));
+        let bytes = rows.into_inner().map_err(|error| error.into_error())?;
+        self.file.write_all_at(&bytes, self.length).inspect_err(|_| drop(self.file.set_len(self.length)))?;
+        self.length += bytes.len() as u64;
+        Ok(())
+    }
+}

@@ -1,0 +1,227 @@
+//! `fips run`: starts the program, collects until it ends, and keeps the report up to date.
+#![forbid(unsafe_code)]
+
+mod ending;
+mod options;
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+pub use options::{Clock, Options};
+
+use crate::collect::{Collector, ShaderStore, Window};
+use crate::error::{Error, OWN_FAILURE, Result};
+use crate::inject::{Child, Event, Injector, Program, Session, Signals};
+use crate::profile::rows::{Report, RunInfo};
+use crate::report::folder::Folder;
+use crate::report::summary::{summary, warnings};
+use crate::report::writer::Writer;
+use crate::text::{notice, printable};
+use ending::Ending;
+
+const PROGRAMS_AT_EXIT: usize = 12;
+/// The launcher shares its cores with the game, so it sleeps for longer the less there is to read.
+const NAPS: [(usize, Duration); 3] =
+    [(1 << 20, Duration::from_millis(2)), (64 << 10, Duration::from_millis(15)), (0, Duration::from_millis(50))];
+/// A large report is saved less often than this, so that saving takes at most a hundredth of the run.
+const SAVE_EVERY: Duration = Duration::from_secs(2);
+
+/// What to run.
+pub struct Job {
+    pub command: Vec<OsString>,
+    /// The command as the report gives it, if that is not `command`.
+    pub title: Option<Vec<String>>,
+    /// Takes the program's output, in place of fips's own stdout.
+    pub stdout: Option<File>,
+}
+
+pub struct Outcome {
+    pub report: Report,
+    pub folder: PathBuf,
+    pub status: u8,
+}
+
+/// Profiles the job and prints its summary. Returns fips's exit status.
+pub fn run(options: &Options, job: Job) -> Result<u8> {
+    let Outcome { report, folder, status } = profile(options, job)?;
+    let text = if options.quiet {
+        warnings(&report.run)
+    } else {
+        format!("\nfips: {}", summary(&report, &folder, PROGRAMS_AT_EXIT))
+    };
+    if !text.is_empty() {
+        notice(text.trim_end());
+    }
+    Ok(status)
+}
+
+pub fn profile(options: &Options, job: Job) -> Result<Outcome> {
+    let program = Program::find(&job.command[0])?;
+    let settings = options.settings()?;
+    let command = job.title.unwrap_or_else(|| job.command.iter().map(|word| word.to_string_lossy().into()).collect());
+    let signals =
+        Signals::install().map_err(|error| Error::new(format!("cannot watch for signals: {error}"), "try again"))?;
+    let injector = Injector::prepare()?;
+    let session = Session::create(&settings, &injector.folder)?;
+    session.set_paused(options.paused);
+    let folder = match &options.output {
+        Some(path) => Folder::claim(path, options.force)?,
+        None => Folder::claim_default(&Path::new(&command[0]).file_name().unwrap_or_default().to_string_lossy())?,
+    };
+    let shaders = ShaderStore::new(&folder.path).map_err(|error| Error::io("write to", &folder.path, &error))?;
+
+    let mut launch = program.command(&job.command[1..], &injector, &session);
+    signals.restore_in(&mut launch);
+    if let Some(file) = job.stdout {
+        launch.stdout(file);
+    }
+    if settings.verbose {
+        notice(format_args!("fips: running {}", printable(&format!("{launch:?}"))));
+    }
+    if let Some(obstacle) = &program.obstacle {
+        notice(obstacle);
+    }
+    let window = Window::new(options.skip, options.frames, options.duration);
+    let child = Child::spawn(&program, &mut launch).inspect_err(|_| folder.abandon())?;
+
+    // Only now that there is a new run is the old report given up.
+    folder.remove_old_report();
+    let writer = Writer::create(&folder.path, options.per_draw).map_err(|error| {
+        child.signal_all(libc::SIGKILL, &[]);
+        Error::io("write to", &folder.path, &error)
+    })?;
+    let collector = Collector::new(session.folders(), shaders, window);
+    let started = std::time::UNIX_EPOCH.elapsed().ok().map(|since| since.as_millis() as f64 / 1e3);
+    let info = RunInfo { command, started, ..RunInfo::default() };
+    let mut run = Run { child, signals, session, collector, writer, info, paused: options.paused };
+    run.follow();
+    let report = run.finish(options, program.obstacle, injector.late_obstacle(), &folder.path);
+    let status = if report.run.reached_limit { 0 } else { report.run.exit.map_or(OWN_FAILURE, |exit| exit as u8) };
+    Ok(Outcome { report, folder: folder.path, status })
+}
+
+struct Run {
+    child: Child,
+    signals: Signals,
+    session: Session,
+    collector: Collector,
+    writer: Writer,
+    info: RunInfo,
+    paused: bool,
+}
+
+impl Run {
+    /// Collects until the program has ended, and with it every process that renders.
+    fn follow(&mut self) {
+        let mut ending = Ending::default();
+        let _ = self.save();
+        let mut next_save = Instant::now() + SAVE_EVERY;
+        self.writer.reserve_space();
+        loop {
+            self.info.exit = self.child.exit();
+            let bytes = self.collector.poll(&mut |frame, profile| self.writer.add_frame(frame, profile));
+            let rendering = self.collector.live_pids();
+            if self.info.exit.is_some() && rendering.is_empty() || ending.is_hopeless() {
+                return;
+            }
+            let mut signal = ending.escalate();
+            if !ending.has_begun() && self.collector.has_reached_limit() {
+                self.info.reached_limit = true;
+                signal = ending.request(libc::SIGTERM, false);
+            }
+            signal.into_iter().for_each(|signal| self.child.signal_all(signal, &rendering));
+            if Instant::now() >= next_save {
+                let started = Instant::now();
+                // A failure here is met again, and reported, when the run ends.
+                let _ = self.save();
+                next_save = Instant::now() + SAVE_EVERY.max(100 * started.elapsed());
+            }
+            let nap = NAPS.iter().find(|(least, _)| bytes >= *least).map_or(Duration::ZERO, |&(_, nap)| nap);
+            for event in self.signals.wait(nap) {
+                match event {
+                    Event::Stop { signal, game_got_it } => {
+                        ending
+                            .request(signal, game_got_it)
+                            .into_iter()
+                            .for_each(|signal| self.child.signal_all(signal, &rendering));
+                    }
+                    Event::TogglePause => {
+                        self.paused = !self.paused;
+                        self.session.set_paused(self.paused);
+                    }
+                }
+            }
+        }
+    }
+
+    fn save(&mut self) -> (Report, std::io::Result<()>) {
+        self.collector.save_shaders();
+        self.info.skipped_frames = self.collector.window().skipped();
+        let profile = self.collector.profile();
+        self.writer.flush().into_iter().for_each(|warning| profile.warn(warning));
+        let report = profile.report(&self.info);
+        let saved = self.writer.save(&report, profile);
+        (report, saved)
+    }
+
+    fn finish(
+        mut self,
+        options: &Options,
+        obstacle: Option<Error>,
+        late_obstacle: Option<Error>,
+        folder: &Path,
+    ) -> Report {
+        self.collector.finish(&mut |frame, profile| self.writer.add_frame(frame, profile));
+        let ring_error = self.session.ring_error().map(|error| {
+            Error::new(
+                format!("a process was not measured, as it could not make a file to record into: {error}"),
+                "free some space in /dev/shm",
+            )
+        });
+        let is_empty = self.collector.profile().frames() == 0;
+        let mut reasons: Vec<Error> =
+            [obstacle.filter(|_| is_empty).or(late_obstacle), ring_error].into_iter().flatten().collect();
+        if reasons.is_empty() {
+            reasons.extend(self.why_nothing_was_measured(options));
+        }
+        for reason in reasons {
+            self.collector.profile().warn(format!("{}; {}", reason.cause, reason.hint));
+        }
+        self.writer.flush();
+        self.writer.release_space();
+        let (report, saved) = self.save();
+        if let Err(error) = saved {
+            notice(Error::io("bring up to date the report in", folder, &error));
+        }
+        report
+    }
+
+    fn why_nothing_was_measured(&mut self, options: &Options) -> Option<Error> {
+        let (presents, has_rendered) = (self.collector.window().presents(), self.collector.has_seen_a_process());
+        let profile = self.collector.profile();
+        if !has_rendered {
+            Some(Error::new(
+                "no frames: the program drew nothing that fips could see, as no process made an OpenGL context or a Metal device",
+                "check that it does not use Vulkan, clear LD_PRELOAD, run in a container that hides ~/.cache/fips, or hand over to a process that was already running, such as Steam",
+            ))
+        } else if profile.frames() == 0 && presents > 0 && options.skip >= presents {
+            Some(Error::new(
+                format!("no frames are left: the program drew {presents}, and --skip is {}", options.skip),
+                "skip fewer",
+            ))
+        } else if profile.contexts.iter().all(|context| context.calls == 0) {
+            Some(Error::new(
+                "the program made a context but drew nothing",
+                "let it run for longer, and check its own output for errors",
+            ))
+        } else if profile.frames() > 0 && profile.measured_frames() == 0 {
+            let hint =
+                if self.paused { "send SIGUSR1 to fips to start timing" } else { "try --every 1, or another --clock" };
+            Some(Error::new("no frame was timed, so there are only call counts", hint))
+        } else {
+            None
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! The built-in scenes. Each runs in a child of the launcher, and is injected and measured like any game.
+
+#[cfg(target_os = "linux")]
+pub mod egl;
+#[cfg(target_os = "linux")]
+mod gl;
+#[cfg(target_os = "linux")]
+use gl::open;
+
+use std::ffi::OsString;
+use std::time::{Duration, Instant};
+
+use crate::error::{Error, Result};
+use crate::run::Job;
+use crate::text::print;
+
+pub const DEMO_FRAMES: u64 = 120;
+/// The frames of the known scene that come before its pairs of frames.
+pub const WARM_UP_FRAMES: u64 = 2;
+const KNOWN_PAIRS: usize = 12;
+
+/// What a program spends its time on.
+#[derive(Clone, Copy)]
+pub enum Load {
+    /// Vertices that each run a loop this long, in triangles that cover no pixel.
+    Vertex(u32),
+    /// Blended strips whose pixels each run a loop this long.
+    Fragment(u32),
+}
+
+/// A graphics API, as far as the scenes need one.
+pub trait Renderer {
+    /// Makes a labelled program. Returns its number.
+    fn program(&mut self, label: &str, load: Load) -> Result<usize>;
+    /// Draws `amount` units of work: a unit is 384 vertices, or 2,048 pixels.
+    fn draw(&mut self, program: usize, amount: u32);
+    fn clear(&mut self);
+    fn push_scope(&mut self, name: &str);
+    fn pop_scope(&mut self);
+    /// Waits for all work so far.
+    fn finish(&mut self);
+    fn present(&mut self);
+}
+
+#[derive(clap::Subcommand, Clone, Copy)]
+pub enum Scene {
+    Demo {
+        frames: u64,
+    },
+    /// Prints each program's label and true cost, as "label<TAB>milliseconds".
+    Known,
+}
+
+impl Scene {
+    pub fn job(self, title: &str) -> Result<Job> {
+        let fips = std::env::current_exe()
+            .map_err(|error| Error::new(format!("cannot find fips itself: {error}"), "run it by its path"))?;
+        let arguments = match self {
+            Self::Demo { frames } => vec!["demo".to_owned(), frames.to_string()],
+            Self::Known => vec!["known".to_owned()],
+        };
+        let command =
+            [fips.into(), "internal-scene".into()].into_iter().chain(arguments.into_iter().map(OsString::from));
+        Ok(Job { command: command.collect(), title: Some(vec![title.to_owned()]), stdout: None })
+    }
+
+    pub fn draw(self) -> Result<u8> {
+        let mut renderer = open()?;
+        match self {
+            Self::Demo { frames } => demo(&mut renderer, frames),
+            Self::Known => known(&mut renderer),
+        }
+        .map(|()| 0)
+    }
+}
+
+fn demo(renderer: &mut impl Renderer, frames: u64) -> Result<()> {
+    let passes: [(&str, &[(&str, Load, u32)]); 4] = [
+        ("shadows", &[("shadow casters", Load::Vertex(48), 24)]),
+        ("world", &[("terrain", Load::Fragment(8), 32), ("water", Load::Fragment(48), 32)]),
+        ("post", &[("bloom", Load::Fragment(16), 32)]),
+        ("interface", &[("hud", Load::Fragment(1), 4)]),
+    ];
+    let mut frame = Vec::new();
+    for (scope, draws) in passes {
+        let draws = draws.iter().map(|&(label, load, amount)| Ok((renderer.program(label, load)?, amount)));
+        frame.push((scope, draws.collect::<Result<Vec<_>>>()?));
+    }
+    for _ in 0..frames {
+        renderer.clear();
+        for (scope, draws) in &frame {
+            renderer.push_scope(scope);
+            draws.iter().for_each(|&(program, amount)| renderer.draw(program, amount));
+            renderer.pop_scope();
+        }
+        renderer.present();
+    }
+    Ok(())
+}
+
+/// Frames come in pairs. In the first, a twin of each program is drawn alone, finished, and timed by the CPU's clock.
+/// In the second, the programs are drawn as a game would. A busy machine so slows the truth and the measurement alike.
+fn known(renderer: &mut impl Renderer) -> Result<()> {
+    let plan = [
+        ("vertex-bound", Load::Vertex(64), 6_000),
+        ("fragment-bound, heavy", Load::Fragment(64), 14_000),
+        ("fragment-bound, light", Load::Fragment(16), 4_000),
+        ("cheap", Load::Fragment(1), 300),
+    ];
+    let mut programs = Vec::new();
+    for (label, load, micros) in plan {
+        let (program, twin) = (renderer.program(label, load)?, renderer.program(&format!("twin of {label}"), load)?);
+        // The first draw compiles.
+        [program, twin].into_iter().for_each(|program| _ = time_alone(renderer, program, 1));
+        programs.push((label, program, twin, amount_for(renderer, twin, Duration::from_micros(micros)), Vec::new()));
+    }
+    (0..WARM_UP_FRAMES).for_each(|_| renderer.present());
+    for _ in 0..KNOWN_PAIRS {
+        renderer.clear();
+        programs.iter_mut().for_each(|(_, _, twin, amount, times)| times.push(time_alone(renderer, *twin, *amount)));
+        renderer.present();
+        renderer.clear();
+        programs.iter().for_each(|&(_, program, _, amount, _)| renderer.draw(program, amount));
+        renderer.present();
+    }
+    for (label, .., mut times) in programs {
+        times.sort_unstable();
+        print(&format!("{label}\t{}\n", times[(times.len() - 1) / 2].as_secs_f64() * 1e3));
+    }
+    Ok(())
+}
+
+fn time_alone(renderer: &mut impl Renderer, program: usize, amount: u32) -> Duration {
+    renderer.finish();
+    let start = Instant::now();
+    renderer.draw(program, amount);
+    renderer.finish();
+    start.elapsed()
+}
+
+/// Sizes the work to the GPU, which may be a million times faster or slower than another.
+fn amount_for(renderer: &mut impl Renderer, program: usize, target: Duration) -> u32 {
+    let mut amount = 1;
+    loop {
+        let time = time_alone(renderer, program, amount).min(time_alone(renderer, program, amount));
+        if time >= target / 2 || amount >= 1 << 20 {
+            return (f64::from(amount) * target.div_duration_f64(time).min(2.0)).max(1.0) as u32;
+        }
+        amount *= 2;
+    }
+}

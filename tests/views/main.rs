@@ -1,0 +1,1 @@
+//! The HTML report, the timeline, the live view and the findings.
