@@ -49,6 +49,20 @@ fn a_slowdown_of_everything_is_named_and_repeated_runs_settle_it() {
 }
 
 #[test]
+fn only_runs_that_alternated_can_rule_out_drift() {
+    let outcome = |new_start: f64| {
+        let started = |passes: &[Pass], seed, start: f64| {
+            let mut reports = repeated(passes, seed, 6);
+            (0..).zip(&mut reports).for_each(|(run, report)| report.run.started = Some(start + f64::from(run)));
+            side(reports)
+        };
+        let (base, new) = (started(&game(), 0, 0.0), started(&slowed(game(), 1.4), 10, new_start));
+        compare(Some(&base), &new, None, &gate(""), 1).unwrap().outcome
+    };
+    assert_eq!([outcome(0.5), outcome(100.0)], [Outcome::Regression, Outcome::Unclear]);
+}
+
+#[test]
 fn a_program_does_not_regress_because_the_others_got_faster() {
     let two = |water| vec![pass("water", water), pass("sky", 2.0)];
     assert_eq!(single(&two(8.0), &two(5.0), "").outcome, Outcome::Pass);

@@ -33,7 +33,17 @@ const ALPHA_DRIFT: f64 = 0.1;
 
 /// How much slower the machine may have been for the new runs than for the base's, beyond what their scatter shows.
 pub fn max_drift_pct(sides: [&Side; 2], gate: &Gate) -> f64 {
-    gate.max_drift.unwrap_or(if is_repeated(sides) { 0.0 } else { 150.0 })
+    let span = |side: &Side| {
+        let starts: Option<Vec<f64>> = side.runs.iter().map(|run| run.info.as_ref()?.started).collect();
+        starts
+            .map(|starts| starts.iter().fold((f64::MAX, f64::MIN), |(first, last), &at| (first.min(at), last.max(at))))
+    };
+    let are_apart = span(sides[0]).zip(span(sides[1])).is_some_and(|(base, new)| base.1 < new.0 || new.1 < base.0);
+    gate.max_drift.unwrap_or(match (is_repeated(sides), are_apart) {
+        (false, _) => 150.0,
+        (true, true) => 50.0,
+        (true, false) => 0.0,
+    })
 }
 
 fn is_repeated(sides: [&Side; 2]) -> bool {
@@ -66,12 +76,7 @@ pub fn rows(sides: [&Side; 2], pairs: &[Pair], gate: &Gate, alpha: f64) -> Vec<C
         test.slack == 0.0 && shared.is_some_and(|shared| shared.low_pct > 0.0 || shared.high_pct < 0.0);
 
     let frame = test.frame(alpha * ALPHA_FRAME);
-    let drift = drift.map(|drift| {
-        // Neither part may be above the threshold, while the two together are.
-        let is_hidden = frame.verdict == Verdict::Ok && frame.measured_pct().is_some_and(|pct| pct > gate.threshold);
-        if is_hidden && drift.verdict == Verdict::Ok { Change { verdict: Verdict::Unclear, ..drift } } else { drift }
-    });
-    let mut rows: Vec<Change> = [frame].into_iter().chain(drift).collect();
+    let mut rows = Vec::new();
     for program in &measurement.programs {
         let alpha = if is_suspect(program) { alpha * ALPHA_SUSPECTS / suspects as f64 } else { test.strict_alpha };
         let row = test.program(program, alpha);
@@ -79,7 +84,14 @@ pub fn rows(sides: [&Side; 2], pairs: &[Pair], gate: &Gate, alpha: f64) -> Vec<C
             Stage::ALL.iter().filter_map(|&stage| test.stage(program, stage, &row, alpha)).collect();
         rows.extend([row].into_iter().chain(stages));
     }
-    rows
+    // Neither the drift nor the frame without it may be above the threshold, while the two together are.
+    let is_hidden = frame.measured_pct().is_some_and(|pct| pct > gate.threshold)
+        && rows.iter().chain([&frame]).all(|row| row.verdict != Verdict::Regression);
+    let drift = drift.map(|drift| match drift.verdict {
+        Verdict::Ok if is_hidden && frame.verdict == Verdict::Ok => Change { verdict: Verdict::Unclear, ..drift },
+        _ => drift,
+    });
+    [frame].into_iter().chain(drift).chain(rows).collect()
 }
 
 struct Test<'a> {
