@@ -1,1 +1,82 @@
-//! `fips compare` and the regression scripts.
+//! `fips compare` and the regression scripts, on real runs of `scene.c`.
+//!
+//! The planted changes are large, so that these hold on a busy machine. `scripts/gate-trials` measures the small ones.
+
+mod bisect;
+mod files;
+mod regress;
+mod saved_runs;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::sync::LazyLock;
+
+use fips_tests::{fips, fips_path, root, run, stderr, stdout, succeed};
+use serde_json::Value;
+
+/// Doubles the water's loop.
+const SLOW_WATER: &str = "water=200";
+const FRAMES: &str = "frames=60";
+
+/// Made anew by each test process, and kept for a look after a failure.
+static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
+    let folder = tempfile::Builder::new().prefix("compare-").tempdir_in(env!("CARGO_TARGET_TMPDIR"));
+    folder.unwrap().keep()
+});
+
+static SCENE: LazyLock<String> = LazyLock::new(|| {
+    let (source, scene) = (root().join("tests/compare/scene.c"), FOLDER.join("scene"));
+    succeed(
+        Command::new("cc").args(["-O1", "-Wall", "-Werror", "-o"]).args([&scene, &source]).args(["-lEGL", "-lGLESv2"]),
+    );
+    scene.to_str().unwrap().to_owned()
+});
+
+static BASE: LazyLock<PathBuf> = LazyLock::new(|| profile("base", &[]));
+static SLOW: LazyLock<PathBuf> = LazyLock::new(|| profile("slow", &[SLOW_WATER]));
+
+fn profile(name: &str, settings: &[&str]) -> PathBuf {
+    let folder = FOLDER.join(name);
+    succeed(fips().args(["run", "-q", "--every", "1", "-o"]).arg(&folder).args([&*SCENE, FRAMES]).args(settings));
+    folder
+}
+
+fn compare(base: &Path, new: &Path, options: &[&str]) -> Output {
+    run(fips().arg("compare").args([base, new]).args(options))
+}
+
+fn script(name: &str) -> Command {
+    let mut script = Command::new(root().join("scripts").join(name));
+    script.env("FIPS_BIN", fips_path());
+    script
+}
+
+/// Returns the stdout.
+#[track_caller]
+fn exits(status: i32, output: &Output) -> String {
+    assert_eq!(output.status.code(), Some(status), "{}{}", stdout(output), stderr(output));
+    stdout(output)
+}
+
+#[track_caller]
+fn assert_refused(output: &Output, cause: &str) {
+    assert_eq!(exits(2, output), "");
+    assert!(stderr(output).contains(cause), "{}", stderr(output));
+}
+
+#[track_caller]
+fn json(status: i32, output: &Output) -> Value {
+    serde_json::from_str(&exits(status, output)).unwrap()
+}
+
+/// The rows of the programs that regressed.
+fn regressions(result: &Value) -> Vec<&Value> {
+    let rows = result["rows"].as_array().unwrap().iter();
+    rows.filter(|row| row["subject"] == "program" && row["verdict"] == "regression").collect()
+}
+
+#[track_caller]
+fn assert_blames(result: &Value, label: &str) {
+    let labels: Vec<_> = regressions(result).iter().map(|row| &row["label"]).collect();
+    assert_eq!(labels, [label], "{result:#}");
+}

@@ -1,0 +1,54 @@
+//! `scripts/regress`.
+
+use std::fs;
+
+use crate::*;
+
+fn scene(settings: &str) -> String {
+    format!("'{}' {FRAMES} {settings}", *SCENE)
+}
+
+fn regress(arguments: &[&str]) -> Output {
+    run(script("regress").current_dir(&*FOLDER).args(arguments))
+}
+
+#[test]
+fn two_commands_take_turns_until_the_slower_shader_is_found() {
+    let logged = |name: &str, settings: &str| format!("echo noise; printf {name} >>order; exec {}", scene(settings));
+    let output =
+        regress(&["-o", "kept", "--format=json", "--threshold=50", &logged("b", ""), &logged("n", SLOW_WATER)]);
+    let result = json(1, &output);
+    assert_blames(&result, "water");
+    assert!(fs::read_to_string(FOLDER.join("order")).unwrap().starts_with("bnnbbn"));
+
+    let again = compare(&FOLDER.join("kept/base"), &FOLDER.join("kept/new"), &["--format=json", "--threshold=50"]);
+    assert_eq!(json(1, &again)["new"], result["new"]);
+    assert_refused(&regress(&["-o", "kept", "true", "true"]), "kept is not empty");
+}
+
+#[test]
+fn a_command_is_compared_with_a_saved_baseline() {
+    exits(0, &regress(&["--save", "baseline", "--min-runs=2", &scene("")]));
+    let against =
+        |settings| regress(&["--format=json", "--threshold=50", "--max-runs=2", "baseline", &scene(settings)]);
+    assert_eq!(json(0, &against(""))["base"]["runs"], 2);
+    assert_blames(&json(1, &against(SLOW_WATER)), "water");
+}
+
+#[test]
+fn a_limit_ends_the_runs_and_the_result_says_so() {
+    let options =
+        ["--format=json", "--threshold=0", "--floor=0", "--confidence=99.99", "--min-runs=1", "--time-limit=0"];
+    let output = regress(&[&options[..], &[&scene(""), &scene("")]].concat());
+    let result = json(0, &output);
+    assert_eq!(result["new"]["runs"], 1);
+    assert!(result["notes"].to_string().contains("the limit was reached"), "{result:#}");
+}
+
+#[test]
+fn a_game_that_fails_or_draws_nothing_is_no_pass() {
+    let failed = regress(&["echo out of memory; exit 3", "true"]);
+    assert_refused(&failed, "failed (exit status: 3)");
+    assert!(stderr(&failed).contains("| out of memory"));
+    assert_refused(&regress(&["true", "true"]), "`true` drew no frames");
+}
