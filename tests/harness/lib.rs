@@ -1,11 +1,13 @@
 //! What the end-to-end tests share. Reports are read here with no code of the launcher's.
 
+mod programs;
 mod report;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::LazyLock;
 
+pub use programs::{Background, Driver, Finished, Run, Xvfb, compile, eventually, program, wait_until};
 pub use report::{Report, Row};
 
 /// The checkout.

@@ -1,0 +1,183 @@
+//! The C programs that tests profile, and the drivers and displays that they run on.
+
+use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
+use std::process::{Child, Command, Output, Stdio};
+
+use crate::{Report, fips, root, run, stderr, stdout, succeed, target};
+
+/// Builds a file under `tests/`, unless it is up to date. `flags` follow the source.
+pub fn compile(source: &str, flags: &[&str]) -> PathBuf {
+    let (source, header) = (root().join("tests").join(source), root().join("tests/programs/common.h"));
+    let inputs =
+        [&source, &header].map(|path| std::fs::read(path).unwrap_or_else(|e| panic!("{}: {e}", path.display())));
+    let hash = std::hash::BuildHasher::hash_one(
+        &std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::new(),
+        (inputs, flags),
+    );
+    let folder = target().join(format!("test-programs/{hash:016x}"));
+    let built = folder.join(source.file_stem().unwrap());
+    if !built.exists() {
+        std::fs::create_dir_all(&folder).unwrap();
+        // Another test may be building or running the same program.
+        let draft = tempfile::tempdir_in(&folder).unwrap();
+        let mut cc = Command::new("cc");
+        cc.args(["-O1", "-Wall", "-Werror", "-I"])
+            .arg(header.parent().unwrap())
+            .arg("-o")
+            .arg(draft.path().join("out"));
+        succeed(cc.arg(&source).args(flags));
+        std::fs::rename(draft.path().join("out"), &built).unwrap();
+    }
+    built
+}
+
+/// A program of `tests/programs` that uses `common.h`.
+pub fn program(name: &str) -> PathBuf {
+    compile(&format!("programs/{name}.c"), &["-lEGL", "-lGL", "-pthread"])
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Driver {
+    Llvmpipe,
+    Softpipe,
+    /// Over lavapipe.
+    Zink,
+}
+
+impl Driver {
+    pub fn select(self, command: &mut Command) -> &mut Command {
+        command
+            .env("LIBGL_ALWAYS_SOFTWARE", "1")
+            .env("GALLIUM_DRIVER", self.name())
+            .env("XDG_RUNTIME_DIR", std::env::temp_dir())
+    }
+
+    /// The start of its renderer's name.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Llvmpipe => "llvmpipe",
+            Self::Softpipe => "softpipe",
+            Self::Zink => "zink",
+        }
+    }
+}
+
+/// A `fips run` into a folder of its own. Add the options and the program to `command`.
+pub struct Run {
+    pub command: Command,
+    pub scratch: tempfile::TempDir,
+}
+
+pub struct Finished {
+    pub report: Report,
+    pub output: Output,
+    _scratch: tempfile::TempDir,
+}
+
+impl Run {
+    pub fn on(driver: Driver, options: &[&str]) -> Self {
+        let (mut command, scratch) = (fips(), tempfile::tempdir().unwrap());
+        driver.select(&mut command).arg("-o").arg(scratch.path().join("report")).args(options);
+        Self { command, scratch }
+    }
+
+    pub fn with(mut self, change: impl FnOnce(&mut Command) -> &mut Command) -> Self {
+        change(&mut self.command);
+        self
+    }
+
+    pub fn folder(&self) -> PathBuf {
+        self.scratch.path().join("report")
+    }
+
+    /// Whatever its exit status.
+    #[track_caller]
+    pub fn finish_anyhow(mut self) -> Finished {
+        let output = run(&mut self.command);
+        assert!(self.folder().exists(), "{:?} left no report:\n{}", self.command, stderr(&output));
+        Finished { report: Report::open(&self.folder()), output, _scratch: self.scratch }
+    }
+
+    #[track_caller]
+    pub fn finish(self) -> Finished {
+        let shown = format!("{:?}", self.command);
+        let finished = self.finish_anyhow();
+        assert!(
+            finished.output.status.success(),
+            "{shown}: {}\n{}{}",
+            finished.output.status,
+            finished.stdout(),
+            finished.stderr()
+        );
+        finished
+    }
+}
+
+impl Finished {
+    pub fn stdout(&self) -> String {
+        stdout(&self.output)
+    }
+
+    pub fn stderr(&self) -> String {
+        stderr(&self.output)
+    }
+}
+
+/// A process that is ended, and waited for, when the test is over.
+pub struct Background(pub Child);
+
+impl Background {
+    pub fn signal(&self, signal: i32) {
+        // SAFETY: sending a signal touches no memory.
+        unsafe { libc::kill(self.0.id() as i32, signal) };
+    }
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        if matches!(self.0.try_wait(), Ok(None)) {
+            self.signal(libc::SIGTERM);
+            let _ = self.0.wait();
+        }
+    }
+}
+
+/// An X server with no screen.
+pub struct Xvfb {
+    /// For `DISPLAY`.
+    pub display: String,
+    _server: Background,
+}
+
+impl Xvfb {
+    pub fn start() -> Self {
+        let mut command = Command::new("Xvfb");
+        command.args(["-displayfd", "1", "-screen", "0", "1024x768x24", "-nolisten", "tcp", "-noreset"]);
+        let mut server =
+            Background(command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().expect("Xvfb is installed"));
+        let number = BufReader::new(server.0.stdout.take().unwrap()).lines().next().expect("Xvfb starts").unwrap();
+        Self { display: format!(":{number}"), _server: server }
+    }
+}
+
+/// Polls until `is_so`, for up to a minute.
+#[track_caller]
+pub fn wait_until(what: &str, mut is_so: impl FnMut() -> bool) {
+    let start = std::time::Instant::now();
+    while !is_so() {
+        assert!(start.elapsed().as_secs() < 60, "gave up waiting until {what}");
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+}
+
+/// Runs a check of accuracy until it holds, a few times at most. Other work on the machine can spoil a trial, but it
+/// cannot make a wrong figure right.
+#[track_caller]
+pub fn eventually(mut trial: impl FnMut() -> Result<(), String>) {
+    let mut failures = Vec::new();
+    while let Err(failure) = trial() {
+        failures.push(failure);
+        assert!(failures.len() < 6, "no trial passed:\n{}", failures.join("\n"));
+    }
+}
