@@ -6,13 +6,14 @@ mod session;
 mod signals;
 mod unpack;
 
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", not(metal_double)))]
 mod linux;
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", not(metal_double)))]
 use linux as platform;
-#[cfg(target_os = "macos")]
+#[cfg(any(target_os = "macos", metal_double, test))]
+#[cfg_attr(test, allow(dead_code, unused_imports))]
 mod macos;
-#[cfg(target_os = "macos")]
+#[cfg(any(target_os = "macos", metal_double))]
 use macos as platform;
 
 use std::ffi::{OsStr, OsString};

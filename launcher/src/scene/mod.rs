@@ -1,11 +1,15 @@
 //! The built-in scenes. Each runs in a child of the launcher, and is injected and measured like any game.
 
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", not(metal_double)))]
 pub mod egl;
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", not(metal_double)))]
 mod gl;
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", not(metal_double)))]
 use gl::open;
+#[cfg(any(target_os = "macos", metal_double))]
+pub mod metal;
+#[cfg(any(target_os = "macos", metal_double))]
+use metal::open;
 
 use std::ffi::OsString;
 use std::time::{Duration, Instant};

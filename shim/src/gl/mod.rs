@@ -11,10 +11,13 @@
 
 mod api;
 mod arguments;
-#[cfg(target_os = "macos")]
+#[cfg(any(target_os = "macos", metal_double))]
+#[cfg_attr(metal_double, allow(dead_code))]
 mod cgl;
 mod context;
 mod counters;
+// macOS has no displays to close, and hooks neither `_exit` nor `execve`.
+#[cfg_attr(target_os = "macos", allow(dead_code))]
 mod current;
 mod drivers;
 mod frames;

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use super::calibration::Calibration;
 use super::pass::{Interval, NO_VALUE, Pass, Run, Samples, Stages, covered};
 use super::sets::{Set, SetSamples};
-use crate::record::{Builtin, CounterKey, CounterSample, Loss, Measure, Method, Nanos, Span, Stage, StageSample};
+use crate::record::{CounterKey, CounterSample, Loss, Measure, Method, Nanos, Span, Stage, StageSample};
 
 /// How far outside its command buffer a sample may fall, since the two clocks are not read at quite the same moment.
 const SLACK: Nanos = Nanos::from_micros(250);
@@ -104,9 +104,8 @@ impl Sharing<'_> {
         let first = runs[0];
         let is_alone = runs.iter().all(|run| run.program == first.program);
         let mut valid: Vec<_> = stages.iter().flatten().copied().collect();
-        // A pass that only clears has no vertex stage to sample.
-        let only_clears = is_alone && first.program.key == Builtin::Clear.key();
-        let is_complete = valid.len() == stages.len() || only_clears && stages.last().is_some_and(Option::is_some);
+        let has_no_vertices = runs.iter().all(|run| run.program.stages == Stages::NoVertices);
+        let is_complete = valid.len() == stages.len() || has_no_vertices && stages.last().is_some_and(Option::is_some);
         let duration = covered(&mut valid);
         if !is_complete || duration == Nanos::ZERO {
             return self.reject(runs, Loss::Impossible);

@@ -19,12 +19,17 @@ pub enum Stages {
     Unknown,
     /// This stage, then the fragment stage.
     Render(Stage),
+    /// A clear or a tile function, whose pass has no vertex stage to sample.
+    NoVertices,
     Compute,
 }
 
 impl From<Builtin> for Program {
     fn from(builtin: Builtin) -> Self {
-        Self { key: builtin.key(), stages: Stages::Unknown }
+        Self {
+            key: builtin.key(),
+            stages: if builtin == Builtin::Clear { Stages::NoVertices } else { Stages::Unknown },
+        }
     }
 }
 

@@ -159,7 +159,7 @@ fn offer_counters(
     let offer = |(place, name): (usize, &NSString)| {
         let name = text(name);
         let has = offered.contains(&name);
-        if has && recorder.settings.counters.iter().any(|pattern| *pattern == name) {
+        if has && recorder.settings.counters.contains(&name) {
             let key = CounterKey((set as usize * 8 + place) as u32);
             let info = CounterInfo { key, group: group.clone(), name, unit: set.unit().into(), is_ratio: false };
             recorder.send(&Record::Counter(info));

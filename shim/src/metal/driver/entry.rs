@@ -5,6 +5,12 @@ use objc2_foundation::NSArray;
 use super::swizzle::{Handler, watch};
 use super::{Id, address, device, own, typed};
 
+// Metal is linked by its bindings. QuartzCore is linked so that its layer can be hooked from the start.
+#[cfg_attr(target_os = "macos", link(name = "CoreGraphics", kind = "framework"))]
+unsafe extern "C" {}
+#[cfg_attr(target_os = "macos", link(name = "QuartzCore", kind = "framework"))]
+unsafe extern "C" {}
+
 macro_rules! entries {
     ($(fn $name:ident($($arg:ident: $type:ty),*) = |$real:ident| $body:expr;)*) => {$(
         const _: () = {
@@ -22,7 +28,7 @@ macro_rules! entries {
                 unsafe extern "C-unwind" {
                     fn $name($($arg: $type),*) -> Id;
                 }
-                crate::loader::macos::interpose!(Function, replacement, $name);
+                crate::loader::interpose!(Function, replacement, $name);
                 $name
             }
 

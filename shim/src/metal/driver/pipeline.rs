@@ -163,7 +163,8 @@ fn unseen(state: Id) -> Recipe {
 impl Recipe {
     fn stages(&self) -> Stages {
         match self.shaders.first().map(|shader| shader.stage) {
-            None | Some(Stage::Fragment) => Stages::Unknown,
+            None => Stages::Unknown,
+            Some(Stage::Fragment) => Stages::NoVertices,
             Some(Stage::Compute) => Stages::Compute,
             Some(Stage::Task) => Stages::Render(Stage::PreRaster),
             Some(first) => Stages::Render(first),
