@@ -1,0 +1,2 @@
+// GNUstep looks for the blocks runtime under this name.
+#include <Block.h>

@@ -1,0 +1,102 @@
+//! Which frame a command buffer belongs to, and when a frame is complete.
+
+use fips_tests::assert_near;
+
+use crate::play::{EXACT, linux_fips, play, play_with};
+
+#[test]
+fn each_way_to_present_through_a_command_buffer_ends_one_frame() {
+    play("apple", "standard", 30).is_standard_on_apple(30);
+}
+
+#[test]
+fn a_drawable_presented_from_a_handler_ends_the_frame_that_drew_into_it() {
+    // With a lazy driver, two more frames are committed before the present call comes.
+    for traits in ["apple", "apple,lazy"] {
+        play(traits, "presents_from_handler", 30).is_standard_on_apple(30);
+    }
+}
+
+#[test]
+fn buffers_that_complete_out_of_order_reach_their_own_frames() {
+    let played = play("apple,lazy", "standard", 30);
+    played.is_standard_on_apple(30);
+    assert!(played.rows("frames.csv").iter().map(|frame| frame.number("start_ms")).is_sorted());
+}
+
+#[test]
+fn a_host_clock_weeks_from_zero_loses_no_precision() {
+    play("apple,weeks", "standard", 30).is_standard_on_apple(30);
+    play("intel,weeks", "standard", 30).has_standard_programs();
+}
+
+#[test]
+fn queues_on_four_threads_overlap_in_busy_time_and_a_wait_counts_only_in_the_span() {
+    for traits in ["apple", "apple,lazy,wrappers"] {
+        let played = play(traits, "threads", 200);
+        played.has_programs("timestamp", &[("blur", 10, 10.0), ("sky", 1, 2.1)]);
+        // The longest queue takes 4.06 ms, then the GPU idles for 1, and the sky's buffer takes 2.135.
+        played.has_frames(200, 11, 6.195, 7.195);
+    }
+}
+
+#[test]
+fn buffers_that_are_never_committed_count_for_nothing_and_return_their_samples() {
+    // They take 6,030 places for passes in all, and there are 4,096.
+    play("apple", "abandons_buffers", 30).is_standard_on_apple(30);
+}
+
+#[test]
+fn a_program_that_never_presents_is_one_frame_whichever_frames_are_timed() {
+    for every in ["--every=1", "--every=auto", "--every=1000"] {
+        play_with(linux_fips("apple"), &[every], "never_presents", 50).has_programs("timestamp", &[("blur", 50, 50.0)]);
+    }
+}
+
+#[test]
+fn a_frame_in_flight_at_exit_is_counted_but_gets_no_time() {
+    let played = play("apple,lazy", "leaves_a_frame_in_flight", 10);
+    played.has_standard_programs();
+    assert_eq!([played.count("frames"), played.count("measured_frames"), played.count("lost_samples")], [10, 9, 2]);
+    assert_eq!(played.rows("frames.csv")[9].text("gpu_busy_ms"), "");
+}
+
+#[test]
+fn a_failed_command_buffer_leaves_its_frame_unmeasured() {
+    let played = play("apple", "fails_every_other_frame", 10);
+    played.has_programs("timestamp", &[("blur", 1, 1.0)]);
+    assert_eq!([played.count("measured_frames"), played.count("lost_samples")], [5, 5]);
+}
+
+#[test]
+fn timing_one_frame_in_five_counts_every_call_and_gives_the_same_times() {
+    let played = play_with(linux_fips("amd"), &["--every=5"], "standard", 100);
+    played.has_standard_programs();
+    assert_eq!(played.count("measured_frames"), 20);
+}
+
+#[test]
+fn a_game_that_encodes_a_frame_ahead_still_gets_timed_frames() {
+    let played = play_with(linux_fips("apple"), &["--every=5"], "encodes_ahead", 100);
+    played.has_programs("timestamp", &[("sky", 1, 2.1)]);
+    assert!((18..=20).contains(&played.count("measured_frames")), "{:#}", played.run);
+}
+
+#[test]
+fn overlapping_stages_keep_their_own_times_and_do_not_lengthen_the_frame() {
+    let played = play("apple,overlap", "three_passes", 10);
+    played.has_program("shadow", 2, 1.4, "timestamp");
+    played.has_stage("shadow", "vertex", 1.2, "timestamps");
+    // The programs take 3.7 ms, but only the first vertex stage is not hidden behind a fragment stage.
+    played.has_frames(10, 4, 2.505, 2.505);
+    assert_near(played.rows("programs.csv").iter().map(|row| row.number("gpu_ms_per_frame")).sum(), 3.7, EXACT);
+}
+
+/// `scripts/bench-metal` does the same over 100,000 frames.
+#[test]
+fn objects_that_come_and_go_leave_nothing_behind() {
+    let played = play_with(linux_fips("amd"), &["--every=1"], "churns", 5_000);
+    let kilobytes: Vec<i64> = played.stdout.lines().filter_map(|line| line.split('\t').nth(1)?.parse().ok()).collect();
+    // By then every sample buffer has been touched. One small allocation a frame would add 94.
+    assert!(kilobytes[9] - kilobytes[3] < 64, "{kilobytes:?}");
+}
