@@ -24,7 +24,8 @@ pub fn target() -> PathBuf {
 pub fn fips_path() -> &'static Path {
     static PATH: LazyLock<PathBuf> = LazyLock::new(|| {
         std::env::var_os("FIPS_BIN").map(PathBuf::from).unwrap_or_else(|| {
-            succeed(clean_cargo().args(["build", "--workspace"]));
+            // `--examples` selects the features that `cargo test` does, so that dependencies are not built twice.
+            succeed(clean_cargo().args(["build", "--workspace", "--bins", "--examples"]));
             target().join("debug/fips")
         })
     });

@@ -5,6 +5,8 @@ use fips_shim::record::{Input, InputKind, limits};
 use super::labels::{Role, Vocabulary, Word};
 
 const WORDS_PER_SHADER: usize = 192;
+/// In a longer source, most of the code is likely to be switched off.
+const SMALL_SOURCE_BYTES: usize = 8_192;
 const WORD_BYTES: usize = 40;
 
 #[derive(Clone, Default)]
@@ -20,14 +22,25 @@ impl Traits {
         if source.starts_with("!!") {
             traits.add(vocabulary, Role::Construct, "assembly");
         }
-        for line in without_comments(source).lines() {
+        let (code, mut depth) = (without_comments(source), 0u32);
+        for line in code.lines() {
             if traits.words.len() >= WORDS_PER_SHADER {
                 break;
             }
             match line.trim_start().strip_prefix('#') {
-                Some(directive) => traits.read_directive(directive, vocabulary),
+                Some(directive) if directive.trim_start().starts_with("if") => depth += 1,
+                Some(directive) if directive.trim_start().starts_with("endif") => depth = depth.saturating_sub(1),
+                Some(directive) => traits.read_directive(directive, depth > 0, vocabulary),
                 None => traits.read_code(line, vocabulary),
             }
+        }
+        // Tells a blur from the copy that has the same inputs.
+        let is_read = |call: &&str| {
+            call.rsplit(|c: char| !c.is_alphanumeric()).next().is_some_and(|name| name.starts_with("texture"))
+        };
+        let reads = code.split('(').filter(is_read).count();
+        if reads > 2 && code.len() < SMALL_SOURCE_BYTES {
+            traits.add(vocabulary, Role::Construct, &format!("{reads} texture reads"));
         }
         traits
     }
@@ -54,15 +67,16 @@ impl Traits {
         traits
     }
 
-    fn read_directive(&mut self, directive: &str, vocabulary: &mut Vocabulary) {
+    /// A definition under a condition may not apply, and is seldom one that picks a variant.
+    fn read_directive(&mut self, directive: &str, is_conditional: bool, vocabulary: &mut Vocabulary) {
         let Some(definition) = directive.trim_start().strip_prefix("define") else { return };
         let (name, value) = definition.trim().split_once(char::is_whitespace).unwrap_or((definition.trim(), ""));
         let value = value.trim().trim_matches('"');
         if name == "SHADER_NAME" && !value.is_empty() {
             self.name = Some(limits::clip(value, limits::LABEL_BYTES).to_owned());
-        } else if value.is_empty() || value == "1" {
+        } else if !is_conditional && (value.is_empty() || value == "1") {
             self.add(vocabulary, Role::Define, name);
-        } else if value.len() < 4 && value.parse::<u32>().is_ok() {
+        } else if !is_conditional && value.len() < 4 && value.parse::<u32>().is_ok() {
             self.add(vocabulary, Role::Define, &format!("{name}={value}"));
         }
     }

@@ -176,9 +176,9 @@ impl Context {
         self.timer.close_span(&self.gl);
     }
 
-    /// The game is about to flush or wait.
-    pub fn synchronize(&mut self) {
-        self.close_span();
+    /// The game has flushed. Asking for results before that would flush first, after which `glFinish` on zink 22
+    /// returns without waiting.
+    pub fn flushed(&mut self) {
         self.give_up_stale_lead();
         // A context that never presents has no other moment at which to report.
         if !self.frames.presents {

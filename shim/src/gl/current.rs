@@ -134,10 +134,7 @@ impl<R: Copy> Hook<R> for MakesCurrent<R> {
             old.identity.handle == handle as usize || handle.is_null() && !std::ptr::eq(old.identity.binding, binding)
         });
         contain(|| {
-            context
-                .as_mut()
-                .filter(|old| old.is_usable())
-                .map(|old| if stays { old.synchronize() } else { old.leave() })
+            context.as_mut().filter(|old| old.is_usable()).map(|old| if stays { old.close_span() } else { old.leave() })
         });
         let result = (call.real)();
         if succeeded(result) && !stays {

@@ -99,6 +99,10 @@ pub fn around<R, B: FnOnce(&mut Context), A: FnOnce(&mut Context, R, Nanos)>(fir
     Around(first, second)
 }
 
+pub fn flushes<R: Copy>() -> impl Hook<R> {
+    around(|context| context.close_span(), |context, _, _| context.flushed())
+}
+
 /// Between `glBegin` and `glEnd` the driver refuses all such calls, so there is nothing to note.
 #[inline(always)]
 fn act(context: &mut Context, action: impl FnOnce(&mut Context)) {

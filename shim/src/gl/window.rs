@@ -31,7 +31,7 @@ hooks! {
     glXSwapBuffers (display: Ptr, drawable: Xid) => current::Presents(|()| true);
     glXSwapBuffersMscOML (display: Ptr, drawable: Xid, target: i64, divisor: i64, remainder: i64) -> i64 => current::Presents(|count| count >= 0);
     glXCopySubBufferMESA (display: Ptr, drawable: Xid, x: Int, y: Int, width: Int, height: Int) => current::Presents(|()| true);
-    glXWaitGL () => before(|c| c.synchronize());
+    glXWaitGL () => flushes();
 
     eglCreateContext (display: Ptr, config: Ptr, share: Ptr, attributes: Ptr) -> Ptr => current::Creates(share);
     eglDestroyContext (display: Ptr, context: Ptr) -> Int => current::Destroys::Context(context);
@@ -42,8 +42,8 @@ hooks! {
     eglSwapBuffersWithDamageKHR eglSwapBuffersWithDamageEXT (display: Ptr, surface: Ptr, rectangles: Ptr, count: Int) -> Int => current::Presents(is_true);
     eglSwapBuffersRegionNOK eglSwapBuffersRegion2NOK (display: Ptr, surface: Ptr, count: Int, rectangles: Ptr) -> Int => current::Presents(is_true);
     eglPostSubBufferNV (display: Ptr, surface: Ptr, x: Int, y: Int, width: Int, height: Int) -> Int => current::Presents(is_true);
-    eglWaitGL eglWaitClient () -> Int => before(|c| c.synchronize());
-    eglCreateSync eglCreateSyncKHR eglCreateSync64KHR (display: Ptr, kind: Enum, attributes: Ptr) -> Ptr => before(|c| c.synchronize());
+    eglWaitGL eglWaitClient () -> Int => flushes();
+    eglCreateSync eglCreateSyncKHR eglCreateSync64KHR (display: Ptr, kind: Enum, attributes: Ptr) -> Ptr => before(|c| c.close_span());
 }
 
 fn is_true(result: Int) -> bool {

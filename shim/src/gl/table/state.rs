@@ -4,20 +4,21 @@ use super::prelude::*;
 
 hooks! {
     // The GPU may go idle in these, or the caller may wait for it.
-    glClientWaitSync glClientWaitSyncAPPLE (sync: Ptr, flags: Uint, timeout: u64) -> Enum => before(|c| c.synchronize());
-    glFenceSync glFenceSyncAPPLE (condition: Enum, flags: Uint) -> Ptr => before(|c| c.synchronize());
-    glFinish glFlush glTextureBarrier glTextureBarrierNV () => before(|c| c.synchronize());
-    glFinishFenceAPPLE glFinishFenceNV glMemoryBarrier glMemoryBarrierByRegion glMemoryBarrierEXT (fence: Uint) => before(|c| c.synchronize());
-    glSetFenceAPPLE (fence: Uint) => before(|c| c.synchronize());
-    glFinishObjectAPPLE (object: Enum, name: Int) => before(|c| c.synchronize());
-    glGetBufferSubData glGetBufferSubDataARB (target: Enum, offset: isize, size: isize, data: Ptr) => before(|c| c.synchronize());
-    glGetNamedBufferSubData glGetNamedBufferSubDataEXT (buffer: Uint, offset: isize, size: isize, data: Ptr) => before(|c| c.synchronize());
-    glMapBuffer glMapBufferARB glMapBufferOES (target: Enum, access: Enum) -> Ptr => before(|c| c.synchronize());
-    glMapNamedBuffer glMapNamedBufferEXT (buffer: Uint, access: Enum) -> Ptr => before(|c| c.synchronize());
-    glSetFenceNV (fence: Uint, condition: Enum) => before(|c| c.synchronize());
-    glWaitSync glWaitSyncAPPLE (sync: Ptr, flags: Uint, timeout: u64) => before(|c| c.synchronize());
-    glMapBufferRange glMapBufferRangeEXT (target: Enum, offset: isize, length: isize, access: Uint) -> Ptr => when(map_may_wait(access), before(|c| c.synchronize()));
-    glMapNamedBufferRange glMapNamedBufferRangeEXT (buffer: Uint, offset: isize, length: isize, access: Uint) -> Ptr => when(map_may_wait(access), before(|c| c.synchronize()));
+    glClientWaitSync glClientWaitSyncAPPLE (sync: Ptr, flags: Uint, timeout: u64) -> Enum => flushes();
+    glFenceSync glFenceSyncAPPLE (condition: Enum, flags: Uint) -> Ptr => before(|c| c.close_span());
+    glFinish glFlush () => flushes();
+    glTextureBarrier glTextureBarrierNV () => before(|c| c.close_span());
+    glMemoryBarrier glMemoryBarrierByRegion glMemoryBarrierEXT (barriers: Uint) => before(|c| c.close_span());
+    glFinishFenceAPPLE glFinishFenceNV glSetFenceAPPLE (fence: Uint) => before(|c| c.close_span());
+    glFinishObjectAPPLE (object: Enum, name: Int) => before(|c| c.close_span());
+    glGetBufferSubData glGetBufferSubDataARB (target: Enum, offset: isize, size: isize, data: Ptr) => before(|c| c.close_span());
+    glGetNamedBufferSubData glGetNamedBufferSubDataEXT (buffer: Uint, offset: isize, size: isize, data: Ptr) => before(|c| c.close_span());
+    glMapBuffer glMapBufferARB glMapBufferOES (target: Enum, access: Enum) -> Ptr => before(|c| c.close_span());
+    glMapNamedBuffer glMapNamedBufferEXT (buffer: Uint, access: Enum) -> Ptr => before(|c| c.close_span());
+    glSetFenceNV (fence: Uint, condition: Enum) => before(|c| c.close_span());
+    glWaitSync glWaitSyncAPPLE (sync: Ptr, flags: Uint, timeout: u64) => before(|c| c.close_span());
+    glMapBufferRange glMapBufferRangeEXT (target: Enum, offset: isize, length: isize, access: Uint) -> Ptr => when(map_may_wait(access), before(|c| c.close_span()));
+    glMapNamedBufferRange glMapNamedBufferRangeEXT (buffer: Uint, offset: isize, length: isize, access: Uint) -> Ptr => when(map_may_wait(access), before(|c| c.close_span()));
 
     glBeginQuery glBeginQueryARB glBeginQueryEXT (target: Enum, id: Uint) => before(|c| c.begin_query(target, 0, id));
     glBeginQueryIndexed (target: Enum, index: Uint, id: Uint) => before(|c| c.begin_query(target, index, id));

@@ -165,8 +165,7 @@ impl Timer {
         let call = self.recorder.call(name);
         let method = if timing.avoids_queries { Method::Fence } else { self.clock.method };
         let counts = self.counts_invocations && !timing.avoids_queries && !is_probing;
-        let statistics =
-            if counts { Statistics::begin(gl, &mut self.queries, game, target) } else { Statistics::default() };
+
         let monitors = self.monitors.as_mut().filter(|_| !timing.avoids_queries && !is_probed);
         let is_monitored = monitors.is_some_and(|monitors| monitors.begin_span(gl, target));
         let issued = Nanos::now();
@@ -175,6 +174,9 @@ impl Timer {
         } else {
             self.clock.start(gl, &mut self.queries, method)
         };
+        // Inside the interval, so that a fence's wait also completes these queries.
+        let statistics =
+            if counts { Statistics::begin(gl, &mut self.queries, game, target) } else { Statistics::default() };
         let (last_event, closed_late, repeat) = (Nanos::now(), None, None);
         let span = Span {
             timing,
@@ -243,11 +245,11 @@ impl Timer {
         if span.timing.is_legacy && span.method == Method::Timestamp {
             release_vertices(gl);
         }
+        span.statistics.end(gl);
         let stopped = self.clock.stop(gl, &mut self.queries, running);
         if let Some(monitors) = self.monitors.as_mut().filter(|_| span.is_monitored) {
             monitors.end_span(gl, span.timing.frame, span.target, span.calls);
         }
-        span.statistics.end(gl);
         self.closed.push_back((span, stopped));
     }
 }

@@ -21,6 +21,8 @@ const MOST_EMPTY_REPEATS: u32 = 64;
 pub struct State {
     born: Nanos,
     waited: Nanos,
+    /// How long to wait for results that should be there. A driver that once gave none is not waited for again.
+    patience: Nanos,
     /// Spans issued before this may have met a disturbance of the GPU's clock.
     disturbed: Nanos,
     game_has_yet_to_see_disjoint: bool,
@@ -39,6 +41,7 @@ impl State {
         let game_has_yet_to_see_disjoint = is_disjoint(gl);
         Self {
             born: Nanos::now(),
+            patience: Nanos::from_millis(3_000),
             waited,
             disturbed,
             game_has_yet_to_see_disjoint,
@@ -123,12 +126,15 @@ impl Timer {
     pub fn drain(&mut self, gl: &Gl) {
         if self.has_results_to_read() {
             gl.finish();
-            for _ in 0..20 {
-                self.collect(gl, None);
-                if !self.has_results_to_read() {
-                    break;
-                }
+            self.collect(gl, None);
+            // `glFinish` on zink 22 does not wait for work that a poll has flushed.
+            let start = Nanos::now();
+            while self.has_results_to_read() && Nanos::now() - start < self.results.patience {
                 std::thread::sleep(std::time::Duration::from_millis(1));
+                self.collect(gl, None);
+            }
+            if self.has_results_to_read() {
+                self.results.patience = Nanos::ZERO;
             }
             self.abandon();
         }
