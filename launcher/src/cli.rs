@@ -6,11 +6,12 @@ use std::path::PathBuf;
 use clap::{CommandFactory, Parser};
 
 use crate::error::{OWN_FAILURE, Result};
+use crate::report::paint::Paint;
 use crate::report::{detail, load, summary};
 use crate::run::{self, Job, Options};
 use crate::scene::{DEMO_FRAMES, Scene};
 use crate::text::print;
-use crate::{compare, doctor};
+use crate::{compare, doctor, manual};
 
 /// A GPU profiler: time per shader program, for an unmodified game
 #[derive(Parser)]
@@ -48,6 +49,10 @@ pub enum Cli {
     Doctor(doctor::Args),
     /// Profile a built-in scene; needs no display
     Demo(Options),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
     #[command(hide = true, subcommand)]
     InternalScene(Scene),
 }
@@ -80,7 +85,7 @@ impl Cli {
                 let report = load::load(&folder)?;
                 print(&match program {
                     Some(name) => detail::detail(&report, &folder, detail::find(&report, &name)?),
-                    None => summary::summary(&report, &folder, 50),
+                    None => summary::summary(&report, &folder, summary::Length::Full, Paint::on(&std::io::stdout())),
                 });
                 Ok(0)
             }
@@ -91,6 +96,14 @@ impl Cli {
                 let is_limited = options.frames.is_some() || options.duration.is_some();
                 let frames = if is_limited { u64::MAX } else { options.skip.saturating_add(DEMO_FRAMES) };
                 run::run(&options, Scene::Demo { frames }.job("demo")?)
+            }
+            Self::Completions { shell } => {
+                print(&manual::completions(shell, Self::command()));
+                Ok(0)
+            }
+            Self::Man => {
+                print(&manual::man_page(Self::command()));
+                Ok(0)
             }
             Self::InternalScene(scene) => scene.draw(),
         }

@@ -7,6 +7,8 @@ mod counters;
 mod doctor;
 mod error;
 mod inject;
+mod live;
+mod manual;
 mod profile;
 mod report;
 mod run;

@@ -119,6 +119,11 @@ pub struct TimedSpan {
 }
 
 impl Frame {
+    /// Its duration, less the time that fips spent repeating draws.
+    pub fn length(&self) -> Option<Nanos> {
+        self.duration.map(|duration| duration - self.probing)
+    }
+
     pub fn row(&self) -> FrameRow {
         FrameRow {
             frame: self.number,

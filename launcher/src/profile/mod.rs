@@ -1,11 +1,18 @@
 //! The model and its arithmetic. No I/O, and no graphics API.
 #![forbid(unsafe_code)]
 
+mod bound;
+mod causes;
 mod counters;
+mod excerpts;
+#[cfg(test)]
+mod findings_tests;
 mod frame;
 mod histogram;
+mod hitches;
 mod intervals;
 mod labels;
+mod overview;
 mod pace;
 mod programs;
 pub mod rows;
@@ -19,10 +26,11 @@ use std::collections::BTreeMap;
 use fips_shim::record::{Loss, Nanos, limits};
 
 pub use counters::CounterIndex;
+pub use excerpts::{Excerpt, SPANS_PER_FRAME};
 pub use frame::{Frame, Samples, TimedSpan, Timing, Work};
 pub use intervals::Union;
 pub use programs::{ProgramIndex, Programs};
-use rows::{ContextRow, FORMAT, Report, RunInfo, SeriesRow};
+use rows::{ContextRow, FORMAT, Findings, Report, RunInfo, SeriesRow};
 pub use scopes::{ScopeIndex, Scopes};
 pub use traits::Traits;
 
@@ -36,9 +44,13 @@ pub struct Profile {
     pub scopes: Scopes,
     pub counters: counters::Counters,
     pub contexts: Vec<ContextRow>,
+    pub overview: overview::Overview,
     stages: stages::Stages,
     series: series::Series,
     pace: pace::Pace,
+    evidence: bound::Evidence,
+    hitches: hitches::Hitches,
+    excerpts: excerpts::Excerpts,
     extent: Extent,
     measured_frames: u64,
     busy: f64,
@@ -68,6 +80,10 @@ impl Profile {
     pub fn add_frame(&mut self, frame: &Frame) {
         self.extent.frames += 1;
         self.pace.add(frame);
+        self.overview.add(frame);
+        self.evidence.add(frame);
+        self.hitches.add(frame);
+        self.excerpts.add(frame);
         self.series.add(frame);
         self.programs.add_frame(frame);
         self.scopes.add_frame(frame);
@@ -131,6 +147,7 @@ impl Profile {
             present_ms: self.pace.present().map(Nanos::as_millis),
             overhead_pct,
             contexts: self.contexts.clone(),
+            findings: self.findings(),
             ..run.clone()
         };
         Report {
@@ -141,6 +158,21 @@ impl Profile {
             series: indexed().take(SERIES_IN_REPORT).flat_map(|(at, row)| self.series.rows(at, &row.program)).collect(),
             programs,
         }
+    }
+
+    fn findings(&self) -> Findings {
+        let worst = self.hitches.worst();
+        let worst_frames = worst.kept.iter().map(|hitch| hitch.row(&self.programs)).collect();
+        Findings { hitches: worst.count, worst_frames, ..self.evidence.findings() }
+    }
+
+    /// The worst frames and the latest measured ones, in order.
+    pub fn excerpts(&self) -> Vec<Excerpt> {
+        let worst = self.hitches.worst().kept.into_iter().map(|hitch| hitch.frame);
+        let mut frames: Vec<Excerpt> = worst.chain(self.excerpts.iter().cloned()).collect();
+        frames.sort_by_key(|frame| frame.number);
+        frames.dedup_by_key(|frame| frame.number);
+        frames
     }
 
     fn opening_warning(&self) -> Option<String> {

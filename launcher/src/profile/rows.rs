@@ -49,6 +49,86 @@ pub struct RunInfo {
     /// What timing added to the run, where untimed frames give something to compare with.
     pub overhead_pct: Option<f64>,
     pub contexts: Vec<ContextRow>,
+    pub findings: Findings,
+}
+
+impl RunInfo {
+    /// The program's file name.
+    pub fn program_name(&self) -> String {
+        let name = self.command.first().and_then(|program| std::path::Path::new(program).file_name());
+        name.unwrap_or_default().to_string_lossy().into_owned()
+    }
+}
+
+/// What the figures add up to. `docs/views.md` gives the rules.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Findings {
+    /// `None` where the evidence is mixed, or too little.
+    pub bound: Option<Bound>,
+    /// The evidence in words; empty where there is too little.
+    pub reason: String,
+    /// The part of a frame in which the GPU is busy.
+    pub gpu_busy_pct: Option<f64>,
+    pub present_pct: Option<f64>,
+    pub hitches: u64,
+    /// The worst of the hitches, worst first.
+    pub worst_frames: Vec<WorstFrame>,
+}
+
+impl Findings {
+    pub fn headline(&self) -> &'static str {
+        match self.bound {
+            Some(Bound::Gpu) => "Bound by the GPU",
+            Some(Bound::Cpu) => "Bound by the CPU",
+            Some(Bound::Vsync) => "Bound by vsync",
+            Some(Bound::Cap) => "Held to a steady rate",
+            None => "No single limit",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Bound {
+    Gpu,
+    Cpu,
+    Vsync,
+    /// A display's rate, but with the wait outside the present call: vsync, or the game's own limiter.
+    Cap,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct WorstFrame {
+    pub frame: u64,
+    pub start_ms: f64,
+    /// Without what fips added to it.
+    pub frame_ms: f64,
+    /// The median of its neighbours.
+    pub usual_ms: f64,
+    pub gpu_busy_ms: Option<f64>,
+    pub causes: Vec<Cause>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Cause {
+    pub kind: CauseKind,
+    pub program: Option<String>,
+    /// `None` in an untimed frame, where unusual calls are the only evidence.
+    pub ms: Option<f64>,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CauseKind {
+    Compile,
+    /// Many drivers finish compiling a program only when it is first used.
+    FirstDraw,
+    Upload,
+    Readback,
+    Spike,
+    Present,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]

@@ -18,8 +18,8 @@ const OWN_FILES: [&str; 10] = [
     CounterRow::FILE,
     SeriesRow::FILE,
     DrawRow::FILE,
-    "report.html",
-    "timeline.json",
+    super::html::FILE,
+    super::timeline::FILE,
 ];
 
 /// A folder that this run may write to.

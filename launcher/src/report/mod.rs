@@ -2,8 +2,12 @@
 #![forbid(unsafe_code)]
 
 pub mod detail;
+pub mod findings;
 pub mod folder;
+pub mod html;
 pub mod load;
+pub mod paint;
 pub mod sheet;
 pub mod summary;
+pub mod timeline;
 pub mod writer;

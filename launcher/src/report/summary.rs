@@ -7,24 +7,43 @@ use std::path::Path;
 use fips_shim::record::{Kind, Stage};
 use unicode_width::UnicodeWidthStr;
 
+use super::paint::{Ink, Paint};
+use super::{findings, html};
 use crate::profile::rows::{ProgramRow, Report, RunInfo, StageRow};
 use crate::text::{fit, printable, shell_word};
 
 const LABEL_WIDTH: usize = 44;
 
-/// Lists at most `most` programs.
-pub fn summary(report: &Report, folder: &Path, most: usize) -> String {
-    let mut out = heading(&report.run);
+#[derive(Clone, Copy, PartialEq)]
+pub enum Length {
+    /// For the end of a run.
+    Brief,
+    Full,
+}
+
+pub fn summary(report: &Report, folder: &Path, length: Length, paint: Paint) -> String {
+    let (most_programs, most_hitches) = if length == Length::Full { (50, 10) } else { (12, 3) };
+    let titled = |block: String| match block.strip_prefix('\n').and_then(|block| block.split_once('\n')) {
+        Some((title, rest)) => format!("\n{}\n{rest}", paint.with(Ink::Bold, title)),
+        None => block,
+    };
+    let mut out = heading(&report.run) + &findings::bound(&report.run.findings, paint);
     if !report.programs.is_empty() {
-        out += "\n";
-        out += &programs(report, most);
+        out += &titled(format!("\n{}", programs(report, most_programs)));
     }
+    if length == Length::Full {
+        out += &titled(findings::scope_tree(report));
+    }
+    out += &titled(findings::worst_frames(&report.run.findings, most_hitches));
     if !report.run.warnings.is_empty() {
-        out += "\n";
-        out += &warnings(&report.run);
+        let _ = writeln!(out, "\n{}", paint.with(Ink::Yellow, warnings(&report.run).trim_end()));
     }
+    let page = Some(folder.join(html::FILE)).filter(|page| page.exists());
     let folder = shell_word(&folder.to_string_lossy());
     let _ = writeln!(out, "\nreport: {folder}");
+    if let Some(page) = page {
+        let _ = writeln!(out, "open:   {}", paint.with(Ink::Cyan, &shell_word(&page.to_string_lossy())));
+    }
     if let Some(program) = report.programs.iter().find(|program| program.kind != Kind::Operation) {
         let _ = writeln!(out, "next:   fips report {folder} --program {}", shell_word(&program.program));
     }
@@ -36,11 +55,10 @@ pub fn warnings(run: &RunInfo) -> String {
 }
 
 fn heading(run: &RunInfo) -> String {
-    let program = run.command.first().and_then(|program| Path::new(program).file_name()).unwrap_or_default();
     let used = run.contexts.iter().filter(|context| context.calls > 0);
     let drivers: BTreeSet<_> =
         used.map(|context| format!(" on {}, {} clock", context.renderer, context.clock)).collect();
-    let mut out = format!("{}{}\n", program.display(), Vec::from_iter(drivers).join(" and"));
+    let mut out = format!("{}{}\n", run.program_name(), Vec::from_iter(drivers).join(" and"));
     out = printable(out.trim_end()).into_owned();
     let _ = write!(out, "\n{} frame{}", run.frames, if run.frames == 1 { "" } else { "s" });
     if run.measured_frames != run.frames {
@@ -91,7 +109,7 @@ fn stage_split(mut stages: Vec<&StageRow>) -> String {
     if parts.is_empty() { String::new() } else { format!("{} [{}]", parts.join(", "), fit(&stages[0].source, 16)) }
 }
 
-fn short_name(stage: Stage) -> &'static str {
+pub fn short_name(stage: Stage) -> &'static str {
     match stage {
         Stage::Vertex => "vs",
         Stage::TessControl => "tcs",

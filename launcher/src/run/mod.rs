@@ -3,9 +3,11 @@
 
 mod ending;
 mod options;
+mod views;
 
 use std::ffi::OsString;
 use std::fs::File;
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -14,14 +16,16 @@ pub use options::{Clock, Options};
 use crate::collect::{Collector, ShaderStore, Window};
 use crate::error::{Error, OWN_FAILURE, Result};
 use crate::inject::{Child, Event, Injector, Program, Session, Signals};
+use crate::live::{self, Status};
 use crate::profile::rows::{Report, RunInfo};
 use crate::report::folder::Folder;
-use crate::report::summary::{summary, warnings};
+use crate::report::paint::Paint;
+use crate::report::summary::{Length, summary, warnings};
 use crate::report::writer::Writer;
 use crate::text::{notice, printable};
 use ending::Ending;
+use views::Views;
 
-const PROGRAMS_AT_EXIT: usize = 12;
 /// The launcher shares its cores with the game, so it sleeps for longer the less there is to read.
 const NAPS: [(usize, Duration); 3] =
     [(1 << 20, Duration::from_millis(2)), (64 << 10, Duration::from_millis(15)), (0, Duration::from_millis(50))];
@@ -49,7 +53,7 @@ pub fn run(options: &Options, job: Job) -> Result<u8> {
     let text = if options.quiet {
         warnings(&report.run)
     } else {
-        format!("\nfips: {}", summary(&report, &folder, PROGRAMS_AT_EXIT))
+        format!("\nfips: {}", summary(&report, &folder, Length::Brief, Paint::on(&std::io::stderr())))
     };
     if !text.is_empty() {
         notice(text.trim_end());
@@ -77,6 +81,10 @@ pub fn profile(options: &Options, job: Job) -> Result<Outcome> {
     if let Some(file) = job.stdout {
         launch.stdout(file);
     }
+    // Two readers would each get some of the keys.
+    if options.live && live::is_interactive() && std::io::stdin().is_terminal() {
+        launch.stdin(std::process::Stdio::null());
+    }
     if settings.verbose {
         notice(format_args!("fips: running {}", printable(&format!("{launch:?}"))));
     }
@@ -95,7 +103,8 @@ pub fn profile(options: &Options, job: Job) -> Result<Outcome> {
     let collector = Collector::new(session.folders(), shaders, window);
     let started = std::time::UNIX_EPOCH.elapsed().ok().map(|since| since.as_millis() as f64 / 1e3);
     let info = RunInfo { command, started, ..RunInfo::default() };
-    let mut run = Run { child, signals, session, collector, writer, info, paused: options.paused };
+    let views = Views::new(options, &info, &folder.path);
+    let mut run = Run { child, signals, session, collector, writer, views, info, paused: options.paused };
     run.follow();
     let report = run.finish(options, program.obstacle, injector.late_obstacle(), &folder.path);
     let status = if report.run.reached_limit { 0 } else { report.run.exit.map_or(OWN_FAILURE, |exit| exit as u8) };
@@ -108,6 +117,7 @@ struct Run {
     session: Session,
     collector: Collector,
     writer: Writer,
+    views: Views,
     info: RunInfo,
     paused: bool,
 }
@@ -121,7 +131,10 @@ impl Run {
         self.writer.reserve_space();
         loop {
             self.info.exit = self.child.exit();
-            let bytes = self.collector.poll(&mut |frame, profile| self.writer.add_frame(frame, profile));
+            let bytes = self.collector.poll(&mut |frame, profile| {
+                self.writer.add_frame(frame, profile);
+                self.views.add_frame(frame);
+            });
             let rendering = self.collector.live_pids();
             if self.info.exit.is_some() && rendering.is_empty() || ending.is_hopeless() {
                 return;
@@ -135,11 +148,12 @@ impl Run {
             if Instant::now() >= next_save {
                 let started = Instant::now();
                 // A failure here is met again, and reported, when the run ends.
-                let _ = self.save();
+                let (report, _) = self.save();
                 next_save = Instant::now() + SAVE_EVERY.max(100 * started.elapsed());
+                self.views.save_if_due(&report, self.collector.profile());
             }
             let nap = NAPS.iter().find(|(least, _)| bytes >= *least).map_or(Duration::ZERO, |&(_, nap)| nap);
-            for event in self.signals.wait(nap) {
+            for event in self.show().into_iter().chain(self.signals.wait(nap)) {
                 match event {
                     Event::Stop { signal, game_got_it } => {
                         ending
@@ -154,6 +168,14 @@ impl Run {
                 }
             }
         }
+    }
+
+    /// Returns what the user's keys ask for.
+    fn show(&mut self) -> Vec<Event> {
+        let window = self.collector.window();
+        let progress = window.progress(fips_shim::record::Nanos::now());
+        let status = Status { frames: window.presents(), progress, is_paused: self.paused };
+        self.views.tick(self.collector.profile(), status)
     }
 
     fn save(&mut self) -> (Report, std::io::Result<()>) {
@@ -192,7 +214,7 @@ impl Run {
         self.writer.flush();
         self.writer.release_space();
         let (report, saved) = self.save();
-        if let Err(error) = saved {
+        if let Err(error) = saved.and(self.views.finish(&report, self.collector.profile())) {
             notice(Error::io("bring up to date the report in", folder, &error));
         }
         report

@@ -43,6 +43,9 @@ pub struct Options {
     /// A file of rules that map a chip's counters to stages
     #[arg(long, value_name = "FILE")]
     pub counter_rules: Option<PathBuf>,
+    /// Show programs, stages and scopes in the terminal while the program runs
+    #[arg(long)]
+    pub live: bool,
     /// Start with timing off; SIGUSR1 to fips turns it on and off
     #[arg(long)]
     pub paused: bool,

@@ -1,0 +1,220 @@
+//! Lays out the live view.
+
+use std::collections::{BTreeMap, HashMap};
+
+use fips_shim::record::Stage;
+
+use super::line::Line;
+use super::progress::add_bar;
+use super::tally::Tally;
+use super::{STEP, Status};
+use crate::profile::{Profile, ProgramIndex, ScopeIndex};
+use crate::report::findings::branches;
+use crate::report::paint::{Ink, Paint, bar};
+use crate::report::summary::{figure, percent, short_name};
+
+const KEYS: [(&str, &str); 4] = [("s", "sort"), ("p", "pause"), ("r", "reset"), ("q", "quit")];
+const STAGES_WIDTH: usize = 16;
+/// Narrower terminals do without bars and averages.
+const WIDE: usize = 100;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Order {
+    #[default]
+    Time,
+    Peak,
+    Calls,
+    Name,
+}
+
+impl Order {
+    pub fn next(self) -> Self {
+        match self {
+            Self::Time => Self::Peak,
+            Self::Peak => Self::Calls,
+            Self::Calls => Self::Name,
+            Self::Name => Self::Time,
+        }
+    }
+}
+
+/// Each program's stages with their times, by its id.
+pub type Stages = HashMap<String, Vec<(Stage, f64)>>;
+
+pub struct Screen<'a> {
+    pub name: &'a str,
+    pub tally: &'a Tally,
+    pub stages: &'a Stages,
+    pub profile: &'a Profile,
+    pub status: Status,
+    pub order: Order,
+    pub columns: usize,
+    pub paint: Paint,
+}
+
+impl Screen<'_> {
+    /// Exactly `height` lines.
+    pub fn panel(&self, height: usize) -> Vec<String> {
+        let mut lines = vec![self.title(), self.pace(), self.history()];
+        let room = height.saturating_sub(lines.len() + 1);
+        let scopes = self.scopes((room / 2).max(room.saturating_sub(self.tally.now.programs.len() + 2)));
+        lines.extend(self.programs(room - scopes.len()));
+        lines.extend(scopes);
+        lines.resize(height - 1, String::new());
+        lines.push(self.footer());
+        lines
+    }
+
+    /// For a log.
+    pub fn plain(&self) -> Vec<String> {
+        [vec![format!("fips: frame {}:{}", self.status.frames, self.pace())], self.programs(11), self.scopes(10)]
+            .concat()
+    }
+
+    fn line(&self) -> Line {
+        Line::new(self.columns, self.paint)
+    }
+
+    fn title(&self) -> String {
+        let mut line = self.line();
+        line.add(Ink::Faint, "──").add(Ink::Bold, &format!(" fips · {} ", self.name));
+        if let Some(context) = self.profile.contexts.iter().find(|context| context.calls > 0) {
+            line.add(Ink::Faint, &format!("· {} · {} clock ", context.renderer, context.clock));
+        }
+        line.add(Ink::Faint, &"─".repeat(line.room())).finish()
+    }
+
+    fn pace(&self) -> String {
+        let (mut line, now) = (self.line(), &self.tally.now);
+        let Some(&millis) = self.tally.history.back() else {
+            return line.add(Ink::Plain, " waiting for frames").finish();
+        };
+        line.add(Ink::Bold, &format!(" {} fps", figure(Some(1e3 / millis))));
+        line.add(Ink::Faint, "   frame ").add(Ink::Bold, &format!("{} ms", figure(Some(millis))));
+        line.add(Ink::Faint, "   GPU busy ").add(Ink::Bold, &format!("{} ms", figure(now.millis(now.busy))));
+        let idle = (STEP * self.tally.idle_steps).as_secs();
+        if self.status.is_paused {
+            line.add(Ink::Plain, "   ").add(Ink::Yellow, "PAUSED");
+        }
+        if idle > 0 && now.weight > 0.0 {
+            line.add(Ink::Faint, &format!("   last timed {idle} s ago"));
+        }
+        line.finish()
+    }
+
+    fn history(&self) -> String {
+        let history = &self.tally.history;
+        let shown = history.range(history.len().saturating_sub(self.columns.saturating_sub(18))..);
+        let Some(highest) = shown.clone().copied().reduce(f64::max) else { return String::new() };
+        let level = |millis: &f64| ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'][(7.0 * millis / highest).round() as usize];
+        let mut line = self.line();
+        line.add(Ink::Plain, " ").add(Ink::Cyan, &shown.map(level).collect::<String>());
+        line.add(Ink::Faint, &format!(" top {} ms", figure(Some(highest)))).finish()
+    }
+
+    fn share(&self, line: &mut Line, ink: Ink, time: f64) {
+        let now = &self.tally.now;
+        let share = time / now.programs.values().map(|cost| cost.time).sum::<f64>().max(1.0);
+        line.add(Ink::Plain, &format!("{:>7} ", percent(Some(100.0 * share))));
+        if self.columns >= WIDE {
+            line.add(ink, &bar(share, 14));
+        }
+        line.add(Ink::Bold, &format!("{:>9}", figure(now.millis(time))));
+    }
+
+    fn heading(&self, is_sorted: bool, rest: &str) -> String {
+        let bar = if self.columns >= WIDE { 14 } else { 0 };
+        let time = if is_sorted { "▾ms/frame" } else { "ms/frame" };
+        self.line().cell(Ink::Inverse, &format!("    GPU {:bar$}{time:>9}{rest}", ""), self.columns).finish()
+    }
+
+    fn programs(&self, height: usize) -> Vec<String> {
+        let (now, all, programs) = (&self.tally.now, &self.tally.since_reset, &self.profile.programs);
+        let overall = |index: &ProgramIndex| all.programs.get(index).copied();
+        let mut rows: Vec<_> = now.programs.iter().collect();
+        match self.order {
+            Order::Time => rows.sort_by(|a, b| b.1.time.total_cmp(&a.1.time)),
+            Order::Peak => rows.sort_by_key(|row| std::cmp::Reverse(overall(row.0).map(|cost| cost.peak))),
+            Order::Calls => rows.sort_by(|a, b| b.1.calls.total_cmp(&a.1.calls)),
+            Order::Name => rows.sort_by_cached_key(|row| programs.label(*row.0).0.to_lowercase()),
+        }
+        let title = |order, text: &str| if self.order == order { format!("▾{text}") } else { text.to_owned() };
+        let (peak, calls, name) =
+            (title(Order::Peak, "peak"), title(Order::Calls, "calls"), title(Order::Name, "program"));
+        let is_wide = self.columns >= WIDE;
+        let rest =
+            format!("{}{peak:>8}{calls:>8}  {:STAGES_WIDTH$} {name}", if is_wide { "    mean" } else { "" }, "stages");
+        let row = |&(index, cost): &(&ProgramIndex, &super::tally::Cost)| {
+            let mut line = self.line();
+            self.share(&mut line, Ink::Cyan, cost.time);
+            let mean = overall(index).and_then(|cost| all.millis(cost.time));
+            let figures = [mean, overall(index).map(|cost| cost.peak.as_millis()), Some(cost.calls / now.weight)];
+            for &value in &figures[usize::from(!is_wide)..] {
+                line.add(Ink::Plain, &format!("{:>8}", figure(value)));
+            }
+            self.add_stages(line.add(Ink::Plain, "  "), *index);
+            line.add(Ink::Plain, &format!(" {}", programs.label(*index).0)).finish()
+        };
+        [self.heading(self.order == Order::Time, &rest)].into_iter().chain(rows.iter().map(row)).take(height).collect()
+    }
+
+    /// The two dearest.
+    fn add_stages(&self, line: &mut Line, index: ProgramIndex) {
+        let mut stages = self.stages.get(self.profile.programs.id(index)).cloned().unwrap_or_default();
+        let total: f64 = stages.iter().map(|stage| stage.1).sum();
+        stages.sort_by(|a, b| b.1.total_cmp(&a.1));
+        stages.truncate(2);
+        stages.sort_by_key(|stage| stage.0);
+        for &(stage, time) in &stages {
+            let (ink, name) = match stage {
+                Stage::PreRaster => (Ink::Blue, "pre"),
+                Stage::Fragment | Stage::Compute => (Ink::Yellow, short_name(stage)),
+                _ => (Ink::Blue, short_name(stage)),
+            };
+            line.cell(ink, &format!("{name} {:.0}%", 100.0 * time / total), STAGES_WIDTH / 2);
+        }
+        line.add(Ink::Plain, &" ".repeat(STAGES_WIDTH / 2 * (2 - stages.len())));
+    }
+
+    /// The dearest scopes, as a tree.
+    fn scopes(&self, height: usize) -> Vec<String> {
+        let (now, scopes) = (&self.tally.now, &self.profile.scopes);
+        // A path sorts just after its parent's, and a stable sort by time keeps it so among equals.
+        let mut totals = BTreeMap::<Vec<ScopeIndex>, f64>::new();
+        for (&scope, time) in &now.scopes {
+            let mut path: Vec<_> = scopes.lineage(scope).collect();
+            path.reverse();
+            (1..=path.len()).for_each(|depth| *totals.entry(path[..depth].to_vec()).or_default() += time);
+        }
+        let mut rows: Vec<_> = totals.iter().collect();
+        rows.sort_by(|a, b| b.1.total_cmp(a.1));
+        rows.truncate(height.saturating_sub(2));
+        rows.sort_by_key(|row| row.0);
+        if rows.is_empty() {
+            return Vec::new();
+        }
+        let branches = branches(&rows.iter().map(|row| row.0.len() - 1).collect::<Vec<_>>());
+        let row = |(&(path, &time), branch): (&(&Vec<ScopeIndex>, &f64), String)| {
+            let (mut line, scope) = (self.line(), path[path.len() - 1]);
+            self.share(&mut line, Ink::Magenta, time);
+            let own = now.millis(now.scopes.get(&scope).copied().unwrap_or(0.0));
+            line.add(Ink::Plain, &format!("{:>8}  ", figure(own))).add(Ink::Faint, &branch);
+            line.add(Ink::Plain, scopes.name(scope)).finish()
+        };
+        [String::new(), self.heading(false, "    self  scope")]
+            .into_iter()
+            .chain(rows.iter().zip(branches).map(row))
+            .collect()
+    }
+
+    fn footer(&self) -> String {
+        let mut line = self.line();
+        for (key, action) in KEYS {
+            line.add(Ink::Bold, &format!(" {key}")).add(Ink::Faint, &format!(" {action}  "));
+        }
+        if let Some(fraction) = self.status.progress {
+            add_bar(&mut line, fraction, self.columns / 6);
+        }
+        line.add(Ink::Faint, &format!("{} frames", self.status.frames)).finish()
+    }
+}

@@ -1,0 +1,140 @@
+//! Sums over the last half second, and since the last reset.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use fips_shim::record::Nanos;
+
+use crate::profile::{Frame, ProgramIndex, ScopeIndex};
+
+const HISTORY: usize = 512;
+
+#[derive(Clone, Copy, Default)]
+pub struct Cost {
+    /// Weighted nanoseconds.
+    pub time: f64,
+    pub calls: f64,
+    pub peak: Nanos,
+}
+
+/// The measured frames of a stretch of the run.
+#[derive(Clone, Default)]
+pub struct Costs {
+    pub weight: f64,
+    pub busy: f64,
+    pub programs: BTreeMap<ProgramIndex, Cost>,
+    /// Each scope's own time.
+    pub scopes: BTreeMap<ScopeIndex, f64>,
+}
+
+impl Costs {
+    fn add(&mut self, frame: &Frame) {
+        let Some(timing) = frame.timing.as_ref().filter(|_| !frame.is_first) else { return };
+        self.weight += f64::from(timing.weight);
+        self.busy += timing.weighted(timing.busy);
+        for (&program, &(time, _)) in &timing.programs {
+            let cost = self.programs.entry(program).or_default();
+            (cost.time, cost.peak) = (cost.time + timing.weighted(time), cost.peak.max(time));
+        }
+        for &(program, calls) in &frame.work.program_calls {
+            self.programs.entry(program).or_default().calls += calls as f64 * f64::from(timing.weight);
+        }
+        for (&scope, &(time, _)) in &timing.scopes {
+            *self.scopes.entry(scope).or_default() += timing.weighted(time);
+        }
+    }
+
+    fn merge(&mut self, other: &Self) {
+        self.weight += other.weight;
+        self.busy += other.busy;
+        for (&program, more) in &other.programs {
+            let cost = self.programs.entry(program).or_default();
+            *cost =
+                Cost { time: cost.time + more.time, calls: cost.calls + more.calls, peak: cost.peak.max(more.peak) };
+        }
+        other.scopes.iter().for_each(|(&scope, time)| *self.scopes.entry(scope).or_default() += time);
+    }
+
+    /// Per frame.
+    pub fn millis(&self, weighted_nanos: f64) -> Option<f64> {
+        (self.weight > 0.0).then(|| weighted_nanos / self.weight / 1e6)
+    }
+}
+
+/// A quarter of a second.
+#[derive(Default)]
+struct Step {
+    costs: Costs,
+    /// The total length and the number of the untimed frames, then of the timed ones.
+    lengths: [(Nanos, u64); 2],
+}
+
+#[derive(Default)]
+pub struct Tally {
+    steps: [Step; 2],
+    /// The last half second that had a measured frame.
+    pub now: Costs,
+    /// The steps since then.
+    pub idle_steps: u32,
+    pub since_reset: Costs,
+    /// The frame time in milliseconds after each step that had frames, latest last.
+    pub history: VecDeque<f64>,
+}
+
+impl Tally {
+    pub fn add(&mut self, frame: &Frame) {
+        let step = &mut self.steps[1];
+        step.costs.add(frame);
+        if let Some(length) = frame.length().filter(|_| !frame.is_first) {
+            let (total, count) = &mut step.lengths[usize::from(frame.was_timed)];
+            (*total, *count) = (*total + length, *count + 1);
+        }
+    }
+
+    pub fn step(&mut self) {
+        let [older, newer] = std::mem::take(&mut self.steps);
+        self.since_reset.merge(&newer.costs);
+        // Timed frames are slower than the game's own, so they count only where there are no others.
+        let mean = |kind: usize| {
+            let ((first, first_count), (second, second_count)) = (older.lengths[kind], newer.lengths[kind]);
+            (first + second).0.checked_div(first_count + second_count).map(|mean| Nanos(mean).as_millis())
+        };
+        self.history.extend(mean(0).or(mean(1)));
+        if self.history.len() > HISTORY {
+            self.history.pop_front();
+        }
+        let mut both = older.costs;
+        both.merge(&newer.costs);
+        self.idle_steps = if both.weight > 0.0 { 0 } else { self.idle_steps.saturating_add(1) };
+        if both.weight > 0.0 {
+            self.now = both;
+        }
+        self.steps[0] = newer;
+    }
+
+    pub fn reset(&mut self) {
+        self.since_reset = Costs::default();
+        self.history.drain(..self.history.len().saturating_sub(1));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::profile::Timing;
+
+    #[test]
+    fn figures_cover_two_steps_and_outlast_a_stretch_with_no_timed_frame() {
+        let mut tally = Tally::default();
+        for millis in [90, 2, 4] {
+            let timing = Some(Timing { weight: 5, busy: Nanos::from_millis(millis), ..Timing::default() });
+            tally.add(&Frame { timing, was_timed: true, duration: Some(Nanos::from_millis(99)), ..Frame::default() });
+            tally.add(&Frame { duration: Some(Nanos::from_millis(10)), ..Frame::default() });
+            tally.step();
+        }
+        assert_eq!(tally.now.millis(tally.now.busy), Some(3.0));
+        assert_eq!(tally.since_reset.millis(tally.since_reset.busy), Some(32.0));
+        assert_eq!(tally.history, [10.0; 3]);
+        (0..3).for_each(|_| tally.step());
+        assert_eq!((tally.now.millis(tally.now.busy), tally.idle_steps), (Some(4.0), 2));
+    }
+}

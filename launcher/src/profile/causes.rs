@@ -1,0 +1,163 @@
+//! What was unusual about a slow frame, and whether that is enough to explain it.
+
+use fips_shim::record::{Builtin, Nanos};
+
+use super::rows::{Cause, CauseKind};
+use super::{Frame, ProgramIndex, Programs};
+
+const UPLOADS: [Builtin; 3] = [Builtin::BufferUpload, Builtin::TextureUpload, Builtin::MipmapGeneration];
+const READBACKS: [Builtin; 2] = [Builtin::TextureReadback, Builtin::ReadPixels];
+/// A cause is named if it makes up one part in this many of the time that the frame lost.
+const SMALLEST_PART: u64 = 4;
+const MOST_CAUSES: usize = 3;
+
+/// A figure in each of the last three frames, where a frame that did not give it counts as 0.
+#[derive(Clone, Copy, Default)]
+struct Lately([(u64, u64); 3]);
+
+impl Lately {
+    fn add(&mut self, frame: u64, value: u64) {
+        let slot = &mut self.0[frame as usize % 3];
+        *slot = (frame, value + if slot.0 == frame { slot.1 } else { 0 });
+    }
+
+    /// The median over the frames before `frame`, or the greatest while there are fewer than three.
+    fn usual(&self, frame: u64) -> u64 {
+        let mut values = self.0.map(|(when, value)| if when + 3 >= frame { value } else { 0 });
+        values.sort_unstable();
+        values[if frame < 3 { 2 } else { 1 }]
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Habit {
+    has_run: bool,
+    /// By frame.
+    calls: Lately,
+    /// By measured frame.
+    time: Lately,
+}
+
+/// What one context's frames have been like.
+#[derive(Default)]
+pub(super) struct Habits {
+    programs: Vec<Habit>,
+    present: Lately,
+    frames: u64,
+    measured_frames: u64,
+    /// After `--skip`, nothing says whether a draw is a program's first.
+    saw_the_start: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Suspect {
+    kind: CauseKind,
+    program: Option<ProgramIndex>,
+    /// What it took, and what it usually takes. Not known for calls in an untimed frame.
+    time: Option<(Nanos, Nanos)>,
+    calls: u64,
+}
+
+impl Suspect {
+    fn excess(&self) -> Option<Nanos> {
+        self.time.map(|(time, usual)| time - usual)
+    }
+}
+
+impl Habits {
+    pub fn add(&mut self, frame: &Frame) {
+        self.saw_the_start |= frame.is_first;
+        let now = self.frames;
+        for &(program, calls) in &frame.work.program_calls {
+            let habit = self.habit_mut(program);
+            habit.has_run = true;
+            habit.calls.add(now, calls);
+        }
+        self.present.add(now, frame.present.unwrap_or_default().0);
+        self.frames += 1;
+        let (Some(timing), now) = (&frame.timing, self.measured_frames) else { return };
+        for (&program, &(time, _)) in &timing.programs {
+            self.habit_mut(program).time.add(now, time.0);
+        }
+        self.measured_frames += 1;
+    }
+
+    fn habit_mut(&mut self, program: ProgramIndex) -> &mut Habit {
+        if self.programs.len() <= program.place() {
+            self.programs.resize(program.place() + 1, Habit::default());
+        }
+        &mut self.programs[program.place()]
+    }
+
+    /// For a frame that has not been added yet. Those with a time come first, the greatest excess leading.
+    pub fn suspects(&self, frame: &Frame) -> Vec<Suspect> {
+        let whole = |kind, time, usual| Suspect { kind, program: None, time: Some((time, usual)), calls: 0 };
+        let mut suspects = vec![whole(CauseKind::Compile, frame.work.compile, Nanos::ZERO)];
+        let mut calls = frame.work.program_calls.clone();
+        calls.sort_unstable();
+        for group in calls.chunk_by(|a, b| a.0 == b.0) {
+            suspects.extend(self.suspect(frame, group[0].0, group.iter().map(|entry| entry.1).sum()));
+        }
+        let usual_present = Nanos(self.present.usual(self.frames));
+        suspects.extend(frame.present.map(|present| whole(CauseKind::Present, present, usual_present)));
+        suspects.retain(|suspect| suspect.excess() != Some(Nanos::ZERO));
+        suspects.sort_by_key(|suspect| std::cmp::Reverse((suspect.excess(), suspect.calls)));
+        suspects.truncate(2 * MOST_CAUSES);
+        suspects
+    }
+
+    fn suspect(&self, frame: &Frame, program: ProgramIndex, calls: u64) -> Option<Suspect> {
+        let habit = self.programs.get(program.place()).copied().unwrap_or_default();
+        let is_among = |builtins: &[Builtin]| builtins.iter().any(|&builtin| program == builtin.into());
+        let kind = match () {
+            () if is_among(&UPLOADS) => CauseKind::Upload,
+            () if is_among(&READBACKS) => CauseKind::Readback,
+            () if !habit.has_run && self.saw_the_start && !is_among(Builtin::ALL) => CauseKind::FirstDraw,
+            () => CauseKind::Spike,
+        };
+        let time = match &frame.timing {
+            Some(timing) if self.measured_frames > 0 => {
+                Some((timing.programs.get(&program)?.0, Nanos(habit.time.usual(self.measured_frames))))
+            }
+            _ if kind != CauseKind::Spike && calls > 4 * habit.calls.usual(self.frames) => None,
+            _ => return None,
+        };
+        Some(Suspect { kind, program: Some(program), time, calls })
+    }
+}
+
+/// Keeps the suspects that account for a fair part of the `lost` time. Those with no time stay only while half of it
+/// is still unexplained.
+pub(super) fn convict(mut suspects: Vec<Suspect>, lost: Nanos) -> Vec<Suspect> {
+    suspects.retain(|suspect| suspect.excess().is_none_or(|excess| excess.0 >= lost.0 / SMALLEST_PART));
+    // A present call waits for the GPU, so a long one is mostly the result of another cause.
+    let is_direct = |suspect: &Suspect| suspect.kind != CauseKind::Present;
+    let explained: Nanos = suspects.iter().filter(|suspect| is_direct(suspect)).filter_map(Suspect::excess).sum();
+    if explained.0 >= lost.0 / 2 {
+        suspects.retain(|suspect| is_direct(suspect) && suspect.time.is_some());
+    }
+    suspects.truncate(MOST_CAUSES);
+    suspects
+}
+
+/// Whether a measured time, which fips cannot have added, is among them.
+pub(super) fn has_proof(suspects: &[Suspect]) -> bool {
+    suspects.iter().any(|suspect| suspect.time.is_some() && suspect.kind != CauseKind::Present)
+}
+
+pub(super) fn describe(suspect: &Suspect, programs: &Programs) -> Cause {
+    let label = suspect.program.map(|program| programs.label(program).0).unwrap_or_default();
+    let calls = format!("{} {label} call{}", suspect.calls, if suspect.calls == 1 { "" } else { "s" });
+    let millis = suspect.time.map(|(time, usual)| (time.as_millis(), usual.as_millis()));
+    let text = match (suspect.kind, millis) {
+        (CauseKind::Compile, Some((ms, _))) => format!("compiling and linking shaders took {ms:.1} ms"),
+        (CauseKind::Present, Some((ms, _))) => format!("the present call took {ms:.1} ms"),
+        (CauseKind::FirstDraw, Some((ms, _))) => format!("the first use of \"{label}\" took {ms:.1} ms"),
+        (CauseKind::FirstDraw, None) => format!("perhaps the first use of \"{label}\" (not timed)"),
+        (CauseKind::Spike, Some((ms, usual))) => format!("\"{label}\" took {ms:.1} ms, up from {usual:.1}"),
+        (_, Some((ms, _))) => format!("{calls} took {ms:.1} ms"),
+        (_, None) => format!("perhaps its {calls} (not timed)"),
+    };
+    let program = suspect.program.map(|program| programs.id(program).to_owned());
+    Cause { kind: suspect.kind, program, ms: millis.map(|(ms, _)| ms), text }
+}

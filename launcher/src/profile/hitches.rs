@@ -1,0 +1,179 @@
+//! Finds the frames that took much longer than those around them.
+//!
+//! A frame is held against both the frames before it and those after it, so that a heavier scene is no hitch.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use fips_shim::record::Nanos;
+
+use super::causes::{self, Habits, Suspect};
+use super::rows::WorstFrame;
+use super::{Excerpt, Frame, Programs};
+
+/// On each side.
+const NEIGHBOURS: usize = 8;
+/// Nobody sees a frame that is late by less.
+const LEAST_LOSS: Nanos = Nanos::from_millis(4);
+const MOST_KEPT: usize = 20;
+const MOST_CONTEXTS: usize = 8;
+
+#[derive(Default)]
+pub(super) struct Hitches {
+    /// By process and context, since each has a pace of its own.
+    streams: BTreeMap<(u32, u32), Stream>,
+    worst: Worst,
+}
+
+#[derive(Default)]
+struct Stream {
+    habits: Habits,
+    recent: VecDeque<Beat>,
+    /// Oldest first.
+    candidates: VecDeque<Candidate>,
+    last_frame: u64,
+}
+
+#[derive(Clone, Copy)]
+struct Beat {
+    length: Nanos,
+    was_timed: bool,
+}
+
+/// A slow frame that waits for its later neighbours.
+struct Candidate {
+    frame: Excerpt,
+    compile: Nanos,
+    suspects: Vec<Suspect>,
+    before: Side,
+    frames_after: usize,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Side {
+    usual: Nanos,
+    has_untimed: bool,
+}
+
+#[derive(Clone)]
+pub(super) struct Hitch {
+    pub frame: Excerpt,
+    usual: Nanos,
+    lost: Nanos,
+    causes: Vec<Suspect>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Worst {
+    pub count: u64,
+    /// The greatest loss first.
+    pub kept: Vec<Hitch>,
+}
+
+fn is_late(length: Nanos, usual: Nanos) -> bool {
+    length - usual >= LEAST_LOSS.max(Nanos(usual.0 / 4 * 3))
+}
+
+impl Hitches {
+    pub fn add(&mut self, frame: &Frame) {
+        let Some(length) = frame.length() else { return };
+        let key = (frame.pid, frame.context);
+        if self.streams.len() == MOST_CONTEXTS && !self.streams.contains_key(&key) {
+            let idlest = self.streams.iter().min_by_key(|(_, stream)| stream.last_frame).map(|(&key, _)| key);
+            let stream = idlest.and_then(|key| self.streams.remove(&key));
+            stream.iter().flat_map(Stream::unsettled).for_each(|hitch| self.worst.add(hitch));
+        }
+        let stream = self.streams.entry(key).or_default();
+        if let Some(hitch) = stream.add(frame, length) {
+            self.worst.add(hitch);
+        }
+    }
+
+    /// The latest frames are judged by as many neighbours as they have.
+    pub fn worst(&self) -> Worst {
+        let mut worst = self.worst.clone();
+        self.streams.values().flat_map(Stream::unsettled).for_each(|hitch| worst.add(hitch));
+        worst
+    }
+}
+
+impl Worst {
+    fn add(&mut self, hitch: Hitch) {
+        self.count += 1;
+        self.kept.insert(self.kept.partition_point(|other| other.lost >= hitch.lost), hitch);
+        self.kept.truncate(MOST_KEPT);
+    }
+}
+
+impl Stream {
+    fn add(&mut self, frame: &Frame, length: Nanos) -> Option<Hitch> {
+        self.last_frame = frame.number;
+        if frame.is_first {
+            self.habits.add(frame);
+            return None;
+        }
+        self.candidates.iter_mut().for_each(|candidate| candidate.frames_after += 1);
+        let before = (length >= LEAST_LOSS).then(|| self.side(NEIGHBOURS));
+        if let Some(before) = before.filter(|before| is_late(length, before.usual)) {
+            let (suspects, compile) = (self.habits.suspects(frame), frame.work.compile);
+            self.candidates.push_back(Candidate {
+                frame: Excerpt::of(frame),
+                compile,
+                suspects,
+                before,
+                frames_after: 0,
+            });
+        }
+        self.habits.add(frame);
+        if self.recent.len() == NEIGHBOURS {
+            self.recent.pop_front();
+        }
+        self.recent.push_back(Beat { length, was_timed: frame.was_timed });
+        let due = self.candidates.pop_front_if(|candidate| candidate.frames_after == NEIGHBOURS)?;
+        self.judge(&due)
+    }
+
+    /// The median of the last `frames`, from the untimed ones if there are any.
+    fn side(&self, frames: usize) -> Side {
+        let beats = || self.recent.iter().rev().take(frames);
+        let has_untimed = beats().any(|beat| !beat.was_timed);
+        let mut lengths: Vec<_> =
+            beats().filter(|beat| beat.was_timed != has_untimed).map(|beat| beat.length).collect();
+        lengths.sort_unstable();
+        Side { usual: lengths.get(lengths.len() / 2).copied().unwrap_or_default(), has_untimed }
+    }
+
+    fn unsettled(&self) -> impl Iterator<Item = Hitch> {
+        self.candidates.iter().filter_map(|candidate| self.judge(candidate))
+    }
+
+    fn judge(&self, candidate: &Candidate) -> Option<Hitch> {
+        let Candidate { frame, before, .. } = candidate;
+        let after = self.side(candidate.frames_after);
+        let usual = Some(before.usual.max(after.usual)).filter(|&usual| usual > Nanos::ZERO)?;
+        // Timing slows a frame, so among untimed ones only its measured work may count against it.
+        let is_slowed = frame.was_timed && (before.has_untimed || after.has_untimed);
+        let measured = frame.busy.unwrap_or_default().max(usual) + candidate.compile;
+        let length = if is_slowed { measured.min(frame.length?) } else { frame.length? };
+        let lost = length - usual;
+        let causes = causes::convict(candidate.suspects.clone(), lost);
+        (is_late(length, usual) && (!is_slowed || causes::has_proof(&causes))).then(|| Hitch {
+            frame: frame.clone(),
+            usual,
+            lost,
+            causes,
+        })
+    }
+}
+
+impl Hitch {
+    pub fn row(&self, programs: &Programs) -> WorstFrame {
+        WorstFrame {
+            frame: self.frame.number,
+            start_ms: self.frame.start.as_millis(),
+            frame_ms: (self.usual + self.lost).as_millis(),
+            usual_ms: self.usual.as_millis(),
+            gpu_busy_ms: self.frame.busy.map(Nanos::as_millis),
+            causes: self.causes.iter().map(|suspect| causes::describe(suspect, programs)).collect(),
+        }
+    }
+}

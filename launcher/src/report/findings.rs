@@ -1,0 +1,86 @@
+//! What limits the run, its worst frames and its scope tree, as text.
+
+use std::fmt::Write;
+
+use super::paint::{Ink, Paint};
+use super::summary::{figure, percent, table};
+use crate::profile::rows::{Findings, Report, ScopeRow, WorstFrame};
+use crate::text::{fit, printable};
+
+const MOST_SCOPES: usize = 60;
+
+pub fn bound(findings: &Findings, paint: Paint) -> String {
+    if findings.reason.is_empty() {
+        return String::new();
+    }
+    format!("{} {}\n", paint.with(Ink::Bold, &format!("{}.", findings.headline())), printable(&findings.reason))
+}
+
+pub fn worst_frames(findings: &Findings, most: usize) -> String {
+    if findings.worst_frames.is_empty() {
+        return String::new();
+    }
+    let row = |frame: &WorstFrame| {
+        let causes: Vec<_> = frame.causes.iter().map(|cause| fit(&cause.text, 100)).collect();
+        let figures = [Some(frame.frame_ms), Some(frame.usual_ms), frame.gpu_busy_ms].map(figure);
+        [vec![frame.frame.to_string()], figures.into(), vec![causes.join("; ")]].concat()
+    };
+    let rows: Vec<_> = findings.worst_frames.iter().take(most).map(row).collect();
+    let title = match findings.hitches {
+        1 => "1 hitch".to_owned(),
+        all if all > rows.len() as u64 => format!("{all} hitches, of which the worst"),
+        all => format!("{all} hitches"),
+    };
+    format!("\n{title}:\n{}", table(&[">frame", ">ms", ">usual", ">GPU ms", "cause"], rows))
+}
+
+pub fn scope_tree(report: &Report) -> String {
+    let time = |scope: &ScopeRow| scope.gpu_ms_per_frame.unwrap_or(0.0);
+    // A scope costs no more than its parent, so the dearest ones still make a tree.
+    let mut places: Vec<usize> = (0..report.scopes.len()).collect();
+    places.sort_by(|&a, &b| time(&report.scopes[b]).total_cmp(&time(&report.scopes[a])));
+    places.truncate(MOST_SCOPES);
+    places.sort_unstable();
+    let shown: Vec<&ScopeRow> = places.iter().map(|&place| &report.scopes[place]).collect();
+    if shown.is_empty() {
+        return String::new();
+    }
+    let total: f64 = report.programs.iter().filter_map(|program| program.gpu_ms_per_frame).sum();
+    let branches = branches(&shown.iter().map(|scope| scope.depth as usize).collect::<Vec<_>>());
+    let row = |(scope, branch): (&&ScopeRow, String)| {
+        let share = scope.gpu_ms_per_frame.filter(|_| total > 0.0).map(|time| 100.0 * time / total);
+        let figures = [scope.gpu_ms_per_frame, scope.self_ms_per_frame, scope.start_offset_ms].map(figure);
+        let name = fit(if scope.name.is_empty() { &scope.path } else { &scope.name }, 60);
+        let origin = if scope.source == "inferred" { " (inferred)" } else { "" };
+        [vec![percent(share)], figures.into(), vec![format!("{branch}{name}{origin}")]].concat()
+    };
+    let rows = shown.iter().zip(branches).map(row).collect();
+    let mut out = format!("\n{}", table(&[">GPU", ">ms/frame", ">self ms", ">starts at", "scope"], rows));
+    if let rest @ 1.. = report.scopes.len() - shown.len() {
+        let _ = writeln!(out, "  and {rest} cheaper scopes, in scopes.csv");
+    }
+    out
+}
+
+/// The lines that go before each name, for a tree given as its depths in depth-first order.
+pub fn branches(depths: &[usize]) -> Vec<String> {
+    let branch = |(place, &depth): (usize, &usize)| {
+        let goes_on = |level| depths[place + 1..].iter().find(|&&later| later <= level) == Some(&level);
+        let part = |level| match (level == depth, goes_on(level)) {
+            (true, true) => "├ ",
+            (true, false) => "└ ",
+            (false, true) => "│ ",
+            (false, false) => "  ",
+        };
+        (1..=depth.min(fips_shim::record::limits::SCOPE_DEPTH)).map(part).collect()
+    };
+    depths.iter().enumerate().map(branch).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_line_runs_down_to_each_later_sibling() {
+        assert_eq!(super::branches(&[0, 1, 2, 2, 1, 2, 0]), ["", "├ ", "│ ├ ", "│ └ ", "└ ", "  └ ", ""]);
+    }
+}

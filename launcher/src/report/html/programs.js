@@ -1,0 +1,142 @@
+// The ranked table of programs, and each one's figures and source.
+
+const FIRST_ROWS = 15, MORE_ROWS = 200;
+/** Colouring a longer source would make the page slow. */
+const COLOURED_LENGTH = 100_000;
+const TOKENS = new RegExp([
+  /(?<comment>\/\/.*|\/\*[^]*?(?:\*\/|$))/,
+  /(?<directive>#[ \t]*\w+)/,
+  /\b(?<type>void|bool|u?int|float|double|half|(?:[dibu]?vec|float|half|u?int|d?mat)\d(?:x\d)?|[iu]?(?:sampler|image)\d\w*|samplerCube\w*)\b/,
+  /\b(?<keyword>if|else|for|while|do|return|break|continue|discard|switch|case|struct|const|uniform|buffer|shared|layout|in|out|inout|attribute|varying|flat|precision|highp|mediump|lowp|vertex|fragment|kernel|constant|device)\b/,
+  /(?<literal>\b\d[\w.]*)/,
+].map(pattern => pattern.source).join("|"), "g");
+
+data.programs.forEach((program, rank) => {
+  program.rank = rank;
+  program.stages = program.stages.map(([name, ms, active, stall, invocations, source]) => ({name, ms, active, stall, invocations, source}));
+});
+
+const stageName = stage => stage.name.replace("_", " ");
+
+/** `whole` is the time that fills the bar. */
+const stageParts = (stages, whole) => stages.filter(stage => stage.ms > 0).flatMap(stage => stage.stall == null
+  ? [[stage.ms / whole, stage.name]]
+  : [[stage.active / whole, stage.name], [stage.stall / whole, stage.name, true]]);
+const stageBar = program => bar(stageParts(program.stages, sum(program.stages, stage => stage.ms)));
+const hasStageTimes = program => program.stages.some(stage => stage.ms > 0);
+
+/** Such as "fragment 88%". */
+function leadingStage(program) {
+  const stage = program.stages.reduce((a, b) => b.ms > a.ms ? b : a), whole = sum(program.stages, stage => stage.ms);
+  const stalled = stage.stall == null ? "" : `, ${Math.round(100 * stage.stall / stage.ms)}% stalled`;
+  return `${stageName(stage)} ${Math.round(100 * stage.ms / whole)}%${stalled}`;
+}
+
+function coloured(text) {
+  const parts = [];
+  let done = 0;
+  for (const match of text.length > COLOURED_LENGTH ? [] : text.matchAll(TOKENS)) {
+    const kind = Object.keys(match.groups).find(kind => match.groups[kind]);
+    parts.push(text.slice(done, match.index), h(`span.${kind}`, match[0]));
+    done = match.index + match[0].length;
+  }
+  return [parts, text.slice(done)];
+}
+
+function source([file, place]) {
+  const text = data.sources[place]?.replace(/\r\n?/g, "\n").trimEnd();
+  return h("", h("h3", file.split(".")[1].replace("_", " ")), text == null
+    ? h("p.soft", "Not in this page; see ", h("code", file))
+    : h(".code", {tabindex: 0}, h("pre.lines", text.split("\n").map((_, line) => line + 1).join("\n")), h("pre", coloured(text))));
+}
+
+function detail(program) {
+  const longest = highest(program.stages, stage => stage.ms);
+  const stages = program.stages.map(stage => h("tr",
+    h("td", dot(stage.name), stageName(stage)), h("td", {style: "width:24%"}, stage.ms > 0 && bar(stageParts([stage], longest))),
+    [stage.ms, stage.active, stage.stall, stage.invocations].map(figure).map(number), h("td.soft", stage.source)));
+  const counters = program.counters.map(([group, name, value, unit, coverage]) => h("tr",
+    h("td.soft", group), h("td", name), number(figure(value)), h("td.soft", unit), number(percent(coverage))));
+  const times = {mean: program.ms, p50: program.p50, p95: program.p95, max: program.max, compile: program.compile};
+  const facts = [program.id, program.kind, program.clock && `timed by ${program.clock}`,
+    program.origin === "derived" && "label derived from its source"];
+  return h("tr.detail", h("td", {colspan: 7},
+    h(".stats", Object.entries(times).map(([name, ms]) => ms != null && stat(name, figure(ms), "ms"))),
+    h("p.soft.small", facts.filter(Boolean).join(" · ")),
+    stages.length > 0 && table(["Stage", "", ">ms/frame", ">Active", ">Stall", ">Invocations/frame", "Source"], stages),
+    counters.length > 0 && table(["Group", "Counter", ">Value", "Unit", ">Coverage"], counters),
+    h(".sources", program.files.map(source))));
+}
+
+class Ranking {
+  static COLUMNS = [["label", "Program"], ["pct", "Share of GPU time", 200], ["ms", "ms/frame", 100], ["p95", "p95 ms", 90],
+    ["max", "Max ms", 90], ["calls", "Calls", 80], [null, "Stages", 220]];
+
+  constructor() {
+    Object.assign(this, {key: "pct", descending: true, rows: FIRST_ROWS, opened: new Set()});
+    this.filter = h("input", {type: "search", placeholder: "Filter", "aria-label": "Filter programs", oninput: () => this.draw()});
+    this.element = h("");
+    this.draw();
+  }
+
+  sort(key) {
+    [this.key, this.descending] = [key, this.key === key ? !this.descending : key !== "label"];
+    this.draw();
+    this.element.querySelector("[aria-sort] button").focus();
+  }
+
+  toggle(program, row) {
+    if (this.opened.delete(program)) row.nextSibling.remove();
+    else { this.opened.add(program); row.after(detail(program)); }
+    row.classList.toggle("open");
+    row.querySelector("button").setAttribute("aria-expanded", this.opened.has(program));
+  }
+
+  reveal(program) {
+    const isFar = program.rank >= MORE_ROWS;
+    this.filter.value = isFar ? program.id : "";
+    Object.assign(this, {key: "pct", descending: true, rows: Math.max(this.rows, isFar ? 0 : program.rank + 1)});
+    this.opened.add(program);
+    this.draw();
+    document.getElementById(program.id).scrollIntoView({behavior: "smooth"});
+  }
+
+  /** What is not known comes last either way. */
+  ordered() {
+    const {key} = this, sign = this.descending ? -1 : 1, words = this.filter.value.toLowerCase();
+    const compare = key === "label" ? new Intl.Collator("en", {numeric: true}).compare : (a, b) => a - b;
+    return data.programs.filter(program => `${program.label} ${program.id}`.toLowerCase().includes(words))
+      .sort((a, b) => (a[key] == null) - (b[key] == null) || sign * compare(a[key], b[key]));
+  }
+
+  row(program) {
+    const isOpen = this.opened.has(program), colour = colourOf(program.rank);
+    const row = h(isOpen ? "tr.pick.open" : "tr.pick", {id: program.id, onclick: () => this.toggle(program, row)},
+      h("td", h("button.name", {"aria-expanded": isOpen, title: program.label}, dot(colour), h("span.clip.label", program.label),
+        program.origin !== "builtin" && h("span.mono.soft", program.id.slice(0, 8)))),
+      h("td", h(".name", bar([[program.pct / data.programs[0].pct || 0, colour]]), h("b.number", {style: "flex:0 0 50px"}, percent(program.pct)))),
+      [program.ms, program.p95, program.max, program.calls].map(figure).map(number),
+      h("td", hasStageTimes(program) && h(".name", {title: leadingStage(program)}, stageBar(program),
+        h("span.soft.small.clip", {style: "flex:0 0 96px"}, leadingStage(program).split(",")[0]))));
+    return [row, isOpen && detail(program)];
+  }
+
+  draw() {
+    const programs = this.ordered(), rest = programs.length - this.rows;
+    const title = ([key, text, width], place) => h(place >= 2 && key ? "th.number" : "th",
+      {style: width && `width:${width}px`, "aria-sort": key === this.key ? (this.descending ? "descending" : "ascending") : null},
+      key ? h("button", {id: `sort-${key}`, onclick: () => this.sort(key)}, text) : text);
+    const more = () => { this.rows += MORE_ROWS; this.draw(); };
+    this.element.replaceChildren(h("",
+      h(".scroll", h("table.ranked", h("thead", h("tr", Ranking.COLUMNS.map(title))),
+        h("tbody", programs.slice(0, this.rows).map(program => this.row(program))))),
+      programs.length === 0 && h("p.soft.more", "No program matches."),
+      rest > 0 && h("button.button.more", {onclick: more}, `Show ${rest > MORE_ROWS ? `${MORE_ROWS} of ` : ""}${figure(rest)} more`)));
+  }
+}
+
+function stageLegend() {
+  const stages = data.programs.flatMap(program => program.stages).filter(stage => stage.ms > 0);
+  return h(".legend", [...new Set(stages.map(stage => stage.name))].map(name => h("span", dot(name), stageName({name}))),
+    stages.some(stage => stage.stall != null) && h("span", h("span.dot.stall", {style: "background:var(--soft)"}), "stalled"));
+}
