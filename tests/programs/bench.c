@@ -1,0 +1,44 @@
+/* The scene of scripts/bench: bench FRAMES DRAWS SWITCHES PROGRAMS.
+
+   Each frame makes DRAWS small draws, and changes program SWITCHES times, in turn through PROGRAMS of them. Prints the
+   mean frame time in milliseconds, leaving out the frames that first use a program, and then its peak memory in KiB. */
+#include "common.h"
+#include <sys/resource.h>
+
+int main(int count, char **arguments) {
+    CHECK(count == 5);
+    int frames = atoi(arguments[1]), draws = atoi(arguments[2]), switches = atoi(arguments[3]), programs = atoi(arguments[4]);
+    GLuint *names = calloc(programs, sizeof *names);
+    open_screen(256, CORE);
+    GLuint shaders[] = {
+        compile_shader(GL_VERTEX_SHADER, "#version 330\nvoid main() {\n"
+                                         "  vec2 cell = vec2(gl_VertexID / 3 % 50, gl_VertexID / 150 % 40) / 25.0 - 1.0;\n"
+                                         "  gl_Position = vec4(cell + 0.04 * vec2(gl_VertexID % 3 == 1, gl_VertexID % 3 == 2), 0, 1);\n}"),
+        0};
+    for (int i = 0; i < programs; i++) {
+        char source[128];
+        snprintf(source, sizeof source, "#version 330\nout vec4 colour;\nvoid main() { colour = vec4(%d.0 / 16384.0); }", i);
+        names[i] = glCreateProgram();
+        glAttachShader(names[i], shaders[0]);
+        link_into(names[i], (GLuint[]){compile_shader(GL_FRAGMENT_SHADER, source), 0});
+    }
+    int warm_up = (programs + switches - 1) / switches, next = 0;
+    double start = 0;
+    for (int frame = -warm_up; frame < frames; frame++) {
+        if (frame == 0)
+            start = now_ms();
+        glClear(GL_COLOR_BUFFER_BIT);
+        for (int i = 0; i < draws; i++) {
+            if (i % (draws / switches) == 0)
+                glUseProgram(names[next++ % programs]);
+            glDrawArrays(GL_TRIANGLES, 3 * i, 3);
+        }
+        /* In place of the wait that a window's swap would make. */
+        glFinish();
+        swap();
+    }
+    double ms = (now_ms() - start) / frames;
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    printf("%f\n%ld\n", ms, usage.ru_maxrss);
+}
