@@ -45,8 +45,8 @@ impl History {
 
     fn bisect(&self) -> Output {
         let mut bisect = script("bisect");
-        bisect.current_dir(&self.repository).args([&self.commits[0], "HEAD", "--run", "./scene"]);
-        bisect.args(["--build", "cc -o scene scene.c -lEGL -lGLESv2", "--frames", "40", "--program", "water"]);
+        bisect.current_dir(&self.repository).args([&self.commits[0], "HEAD", "--run", "./scene size=28"]);
+        bisect.args(["--build", "cc -o scene scene.c -lEGL -lGLESv2", "--frames", "80", "--program", "water"]);
         run(bisect.args(["--threshold=60", "--max-runs=1"]))
     }
 }

@@ -16,7 +16,8 @@ use serde_json::Value;
 
 /// Doubles the water's loop.
 const SLOW_WATER: &str = "water=200";
-const FRAMES: &str = "frames=60";
+/// Draws this short are seldom interrupted, however busy the machine is.
+const SMALL: [&str; 2] = ["frames=80", "size=28"];
 
 /// Made anew by each test process, and kept for a look after a failure.
 static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -37,7 +38,7 @@ static SLOW: LazyLock<PathBuf> = LazyLock::new(|| profile("slow", &[SLOW_WATER])
 
 fn profile(name: &str, settings: &[&str]) -> PathBuf {
     let folder = FOLDER.join(name);
-    succeed(fips().args(["run", "-q", "--every", "1", "-o"]).arg(&folder).args([&*SCENE, FRAMES]).args(settings));
+    succeed(fips().args(["run", "-q", "--every", "1", "-o"]).arg(&folder).arg(&*SCENE).args(SMALL).args(settings));
     folder
 }
 

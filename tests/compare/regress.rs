@@ -5,7 +5,7 @@ use std::fs;
 use crate::*;
 
 fn scene(settings: &str) -> String {
-    format!("'{}' {FRAMES} {settings}", *SCENE)
+    format!("'{}' {} {settings}", *SCENE, SMALL.join(" "))
 }
 
 fn regress(arguments: &[&str]) -> Output {

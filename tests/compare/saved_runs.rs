@@ -10,7 +10,7 @@ use crate::*;
 fn an_unlabelled_shader_edited_to_be_slower_is_named_with_its_diff() {
     let result = json(1, &compare(&BASE, &SLOW, &["--format", "json", "--threshold", "50"]));
     assert_blames(&result, "water");
-    let truth: f64 = succeed(Command::new(&*SCENE).arg("truth=200")).trim().parse().unwrap();
+    let truth: f64 = succeed(Command::new(&*SCENE).args(SMALL).arg("truth=200")).trim().parse().unwrap();
     fips_tests::assert_near(regressions(&result)[0]["change"]["pct"].as_f64().unwrap(), truth, 30.0);
 
     let edit = &result["edits"][0];

@@ -37,7 +37,7 @@ pub struct Gate {
     /// The confidence of all the intervals together, in percent
     #[arg(long, value_name = "PCT", default_value = "95", value_parser = confidence)]
     pub confidence: f64,
-    /// How much slower the machine itself can have become, in percent; 0 for a dedicated one [default: 150; with
+    /// How much slower the machine itself can have become, in percent; 0 for a dedicated one [default: 200; with
     /// three runs a side, 50, or 0 if they alternated]
     #[arg(long, value_name = "PCT", value_parser = percent)]
     pub max_drift: Option<f64>,

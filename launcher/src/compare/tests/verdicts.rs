@@ -36,6 +36,23 @@ fn drift_within_a_run_and_a_changing_scene_are_no_change() {
 }
 
 #[test]
+fn a_crowded_machine_that_interrupts_long_draws_in_every_frame_is_no_regression() {
+    // Another task runs for 3 ms after each 3 ms of the game's.
+    let calm = || vec![pass("water", 6.1).edited(), pass("terrain", 1.2), pass("sky", 0.7), pass("hud", 0.6)];
+    let (mut crowded, mut clock) = (calm(), 0.0);
+    crowded[0].id = "p-water".into();
+    for (frame, place) in (0..FRAMES).flat_map(|frame| (0..4).map(move |place| (frame, place))) {
+        let (ms, slices) = (&mut crowded[place].ms[frame], |clock: f64| (clock / 3.0).floor());
+        clock += *ms;
+        *ms += 3.0 * (slices(clock) - slices(clock - *ms));
+    }
+    for found in [single(&calm(), &crowded, ""), single(&crowded, &calm(), "")] {
+        assert_ne!(found.outcome, Outcome::Regression);
+        assert!(found.row("water").change.unwrap().pct.abs() < 15.0, "{found:?}");
+    }
+}
+
+#[test]
 fn a_slowdown_of_everything_is_named_and_repeated_runs_settle_it() {
     let slower = slowed(game(), 1.4);
     let found = single(&game(), &slower, "");
@@ -43,7 +60,7 @@ fn a_slowdown_of_everything_is_named_and_repeated_runs_settle_it() {
     assert!(found.summary[0].contains("everything is") && found.summary[1].contains("--metric work"), "{found:?}");
 
     assert_eq!(single(&game(), &slower, "--max-drift 0").outcome, Outcome::Regression);
-    assert_eq!(single(&game(), &slowed(game(), 3.0), "").outcome, Outcome::Regression);
+    assert_eq!(single(&game(), &slowed(game(), 4.0), "").outcome, Outcome::Regression);
     let found = compare(Some(&side(repeated(&game(), 0, 6))), &side(repeated(&slower, 10, 6)), None, &gate(""), 1);
     assert_eq!(found.unwrap().regressions().len(), 4);
 }

@@ -36,8 +36,8 @@ pub struct Samples {
 }
 
 impl Samples {
-    fn of(traces: &[Vec<Trace>; 2], noise: f64) -> Self {
-        Self { by_centre: [Centre::Typical, Centre::Mean].map(|centre| Sample::of(traces, centre)), noise }
+    fn of(traces: [&[Vec<Trace>; 2]; 2], noise: f64) -> Self {
+        Self { by_centre: Centre::BOTH.map(|centre| Sample::of(traces[centre as usize], centre)), noise }
     }
 
     pub fn typical(&self) -> &Sample {
@@ -50,7 +50,7 @@ impl Sample {
         self.levels.each_ref().map(|side| level(side))
     }
 
-    fn log(&self) -> Option<f64> {
+    pub fn log(&self) -> Option<f64> {
         let [base, new] = self.base_and_new();
         Some((new / base).ln()).filter(|log| log.is_finite())
     }
@@ -68,6 +68,8 @@ pub struct Measurement<'a> {
 pub struct Drift {
     pub pace: Samples,
     pub programs: usize,
+    /// The share of the frame that is typical of those programs.
+    pub typical_share: f64,
     /// The frame without it.
     pub frame: Samples,
 }
@@ -94,7 +96,7 @@ impl<'a> Measured<'a> {
             is_rare: samples < 3,
             other_work: work::largest_change(&pair, sides).filter(|(_, ratio)| ratio.ln().abs() > SAME_WORK),
             share: 0.0,
-            raw: Samples::of(&traces, 0.0),
+            raw: Samples::of([&traces; 2], 0.0),
             even: None,
             traces,
         }
@@ -158,7 +160,10 @@ pub fn measure<'a>(sides: [&Side; 2], pairs: &[Pair<'a>], warm_up: f64) -> Measu
     };
     let mut frame_parts = Vec::new();
     for (place, program) in programs.iter_mut().enumerate().filter(|(_, program)| !program.is_untimed) {
-        let even = |pace: &Pace| Samples::of(&pace.even_out(&program.traces), program.raw.noise.hypot(pace.noise));
+        let even = |pace: &Pace| {
+            let traces = Centre::BOTH.map(|centre| pace.even_out(&program.traces, centre));
+            Samples::of(traces.each_ref(), program.raw.noise.hypot(pace.noise))
+        };
         let own = if yardstick.has(place) { yardstick.pace(Some(place)).as_ref().map(even) } else { Some(even(&pace)) };
         frame_parts.push(own.clone().unwrap_or_else(|| even(&pace)));
         program.even = own;
@@ -172,8 +177,9 @@ pub fn measure<'a>(sides: [&Side; 2], pairs: &[Pair<'a>], warm_up: f64) -> Measu
         unrest(witnesses.iter().filter_map(miss).collect())
     });
     let drift = Drift {
-        pace: Samples::of(&pace.traces, pace.noise),
+        pace: Samples::of(pace.by_centre.each_ref(), pace.noise),
         programs: yardstick.len(),
+        typical_share: yardstick.typical_share(),
         frame: frame_of(&Vec::from_iter(&frame_parts), false, run_noise(1.0).hypot(pace.noise)),
     };
     Measurement { programs, has_series, frame, drift: Some(drift), unrest }

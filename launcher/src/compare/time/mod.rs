@@ -1,11 +1,13 @@
 //! `--metric time`. `docs/regression.md` gives the method and its measured error rates.
 
+mod estimator;
 mod measure;
 mod trace;
 mod yardstick;
 
 use fips_shim::record::Stage;
 
+use self::estimator::Estimator;
 use self::measure::{Measured, Measurement, Samples, measure};
 use self::trace::Centre;
 use self::yardstick::run_noise;
@@ -14,15 +16,13 @@ use super::judge::{FLOOR_SHARE, Judge};
 use super::matching::Pair;
 use super::options::Gate;
 use super::result::{Change, Figure, Subject, Verdict};
-use super::stats::{Estimate, Prior, level, percent};
+use super::stats::{Estimate, level, percent};
 
 const LEAST_FLOOR_MS: f64 = 0.005;
 /// With this many runs a side, their own scatter shows how the machine drifts.
 pub const REPEATED: usize = 3;
-/// The error of a stage's share of its program, beyond the program's own.
+/// The error of a stage's share of its program. It grows as that share shrinks.
 const SPLIT_NOISE: f64 = 0.03;
-/// A program can feel the drift this much more or less than the others, as the one that wakes a sleeping core does.
-const UNEVEN_DRIFT: f64 = 0.5;
 
 /// How the chance of a false alarm is shared out. Most goes to the few programs that there is a reason to suspect, so
 /// that hundreds of others do not blunt the test of those.
@@ -40,7 +40,7 @@ pub fn max_drift_pct(sides: [&Side; 2], gate: &Gate) -> f64 {
     };
     let are_apart = span(sides[0]).zip(span(sides[1])).is_some_and(|(base, new)| base.1 < new.0 || new.1 < base.0);
     gate.max_drift.unwrap_or(match (is_repeated(sides), are_apart) {
-        (false, _) => 150.0,
+        (false, _) => 200.0,
         (true, true) => 50.0,
         (true, false) => 0.0,
     })
@@ -64,24 +64,27 @@ pub fn rows(sides: [&Side; 2], pairs: &[Pair], gate: &Gate, alpha: f64) -> Vec<C
         sides,
         measurement: &measurement,
         judge: Judge { threshold_pct: gate.threshold, floor },
-        slack: (max_drift_pct(sides, gate) / 100.0).ln_1p(),
+        estimator: Estimator {
+            measurement: &measurement,
+            is_repeated: is_repeated(sides),
+            slack: (max_drift_pct(sides, gate) / 100.0).ln_1p(),
+            drift_is_real: false,
+        },
         strict_alpha: alpha * ALPHA_OTHERS / (2 * pairs.len()) as f64,
-        drift_is_real: false,
         one_sided_ms: [one_sided(0), one_sided(1)],
     };
     let drift = test.drift(alpha * ALPHA_DRIFT);
-    // What all programs share through alternating runs is not the machine's doing, so it stays in their figures.
     let shared = drift.as_ref().and_then(|row| row.change);
-    test.drift_is_real =
-        test.slack == 0.0 && shared.is_some_and(|shared| shared.low_pct > 0.0 || shared.high_pct < 0.0);
+    test.estimator.drift_is_real =
+        test.estimator.slack == 0.0 && shared.is_some_and(|shared| shared.low_pct > 0.0 || shared.high_pct < 0.0);
 
     let frame = test.frame(alpha * ALPHA_FRAME);
     let mut rows = Vec::new();
     for program in &measurement.programs {
         let alpha = if is_suspect(program) { alpha * ALPHA_SUSPECTS / suspects as f64 } else { test.strict_alpha };
-        let row = test.program(program, alpha);
+        let (row, centre) = test.program(program, alpha);
         let stages: Vec<Change> =
-            Stage::ALL.iter().filter_map(|&stage| test.stage(program, stage, &row, alpha)).collect();
+            Stage::ALL.iter().filter_map(|&stage| test.stage(program, stage, &row, centre, alpha)).collect();
         rows.extend([row].into_iter().chain(stages));
     }
     // Neither the drift nor the frame without it may be above the threshold, while the two together are.
@@ -94,109 +97,90 @@ pub fn rows(sides: [&Side; 2], pairs: &[Pair], gate: &Gate, alpha: f64) -> Vec<C
     [frame].into_iter().chain(drift).chain(rows).collect()
 }
 
+/// Makes the rows.
 struct Test<'a> {
     sides: [&'a Side; 2],
     measurement: &'a Measurement<'a>,
     judge: Judge,
-    /// The logarithm of the drift that the runs cannot rule out.
-    slack: f64,
+    estimator: Estimator<'a>,
     /// For a program that there is no reason to suspect, and for any program's mean.
     strict_alpha: f64,
-    drift_is_real: bool,
     /// The cost of the programs that only the base has, and of those that only the new side has.
     one_sided_ms: [f64; 2],
 }
 
 fn with_levels(row: Change, raw: &Samples, centre: Centre) -> Change {
     let [base, new] = raw.by_centre[centre as usize].base_and_new();
-    Change { base: Some(base), new: Some(new), ..row }
+    let remark = match (centre, row.remark.as_str()) {
+        (Centre::Mean, "") if row.subject != Subject::Stage => "by its mean".to_owned(),
+        (Centre::Mean, remark) if row.subject != Subject::Stage => format!("{remark}, by its mean"),
+        _ => row.remark,
+    };
+    Change { base: Some(base), new: Some(new), remark, ..row }
 }
 
 impl Test<'_> {
-    /// Drift is far larger than any prior, so repeated runs are taken at their word.
-    fn as_measured(&self, samples: &Samples, centre: Centre) -> Option<Estimate> {
-        let sample = &samples.by_centre[centre as usize];
-        let freedom = if is_repeated(self.sides) { 1.0 } else { 8.0 };
-        let prior = Prior { variance: sample.variance + samples.noise.powi(2), freedom };
-        Some(Estimate { slack: self.slack, ..Estimate::of_runs(&sample.levels[0], &sample.levels[1], prior)? })
-    }
-
-    fn without_drift(&self, samples: &Samples, centre: Centre) -> Option<Estimate> {
-        let sample = &samples.by_centre[centre as usize];
-        let noise = samples.noise * self.measurement.unrest[centre as usize];
-        let prior = Prior { variance: sample.variance + noise.powi(2), freedom: 8.0 };
-        Estimate::of_runs(&sample.levels[0], &sample.levels[1], prior)
-    }
-
-    /// A poor yardstick on a steady machine is worse than none.
-    fn estimate(&self, raw: &Samples, even: Option<&Samples>, centre: Centre) -> Option<Estimate> {
-        let measured = self.as_measured(raw, centre)?;
-        let even = even.filter(|_| !self.drift_is_real).and_then(|even| self.without_drift(even, centre));
-        Some(even.filter(|even| self.slack > 0.0 || even.error < 3.0 * measured.error).unwrap_or(measured))
-    }
-
-    /// The drift that is taken out, as new over base.
-    fn pace(&self) -> f64 {
-        let drift = self.measurement.drift.as_ref().filter(|_| !self.drift_is_real);
-        drift.map(|drift| drift.pace.typical().base_and_new()).map_or(1.0, |[base, new]| new / base)
-    }
-
     fn drift(&self, alpha: f64) -> Option<Change> {
         let drift = self.measurement.drift.as_ref()?;
         let remark = format!("by {} unchanged program{}", drift.programs, if drift.programs == 1 { "" } else { "s" });
         let row = Change { remark, ..Change::of(Subject::Drift, "whole machine", Figure::Time) };
-        let estimate = self.as_measured(&drift.pace, Centre::Typical)?;
+        let mut estimate = self.estimator.as_measured(&drift.pace, Centre::Typical)?;
+        if self.estimator.slack > 0.0 {
+            estimate.slack += self.estimator.crowding().max(0.0);
+        }
         let row = self.judge.change(row, estimate, alpha);
         // The slack decides whether it counts, but is no part of how well it was measured.
         let change = Some(Estimate { slack: 0.0, ..estimate }.interval(alpha));
-        Some(Change { change, settled: row.settled || self.slack > 0.0, ..row })
+        Some(Change { change, settled: row.settled || self.estimator.slack > 0.0, ..row })
     }
 
     fn frame(&self, alpha: f64) -> Change {
         let Measurement { frame, drift, .. } = self.measurement;
-        let row = with_levels(Change::of(Subject::Frame, "frame", Figure::Time), frame, Centre::Typical);
-        match self.estimate(frame, drift.as_ref().map(|drift| &drift.frame), Centre::Typical) {
-            Some(estimate) => self.judge.change(row, estimate, alpha),
+        let even = drift.as_ref().map(|drift| &drift.frame);
+        let centre = self.estimator.centre(frame, even);
+        let row = with_levels(Change::of(Subject::Frame, "frame", Figure::Time), frame, centre);
+        match self.estimator.estimate(frame, even, centre) {
+            Some(estimate) => {
+                let slack = estimate.slack + self.estimator.upheaval(frame, even, centre);
+                self.judge.change(row, Estimate { slack, ..estimate }, alpha)
+            }
             None => row,
         }
     }
 
-    fn program(&self, program: &Measured, alpha: f64) -> Change {
+    /// Returns its row, and what that is based on.
+    fn program(&self, program: &Measured, alpha: f64) -> (Change, Centre) {
         let row = program.pair.row(None, Figure::Time);
         if program.is_untimed {
-            return Change { remark: "not timed".to_owned(), ..row };
+            return (Change { remark: "not timed".to_owned(), ..row }, Centre::Typical);
         }
         let remark = program.other_work.as_ref().map(|(what, ratio)| format!("{what} {:+.0}%", percent(ratio.ln())));
         let row = Change { remark: remark.unwrap_or_default(), ..row };
+        let first = self.estimator.centre(&program.raw, program.even.as_ref());
         let judged = |centre: Centre, alpha: f64| {
-            let mut estimate = self.estimate(&program.raw, program.even.as_ref(), centre)?;
-            if !program.has_cause() {
-                estimate.slack += UNEVEN_DRIFT * self.pace().ln().abs();
-            }
+            let mut estimate = self.estimator.estimate(&program.raw, program.even.as_ref(), centre)?;
+            let uneven = self.estimator.uneven_drift(program, centre).max(self.estimator.upheaval(
+                &program.raw,
+                program.even.as_ref(),
+                centre,
+            ));
+            estimate.slack += uneven;
             let row = self.judge.change(with_levels(row.clone(), &program.raw, centre), estimate, alpha);
-            // Among many programs some always look slower, so one with no cause is not doubted within its own noise.
-            let is_noise = estimate.log < 2.0 * estimate.error && (centre == Centre::Mean || !program.has_cause());
+            // Among many tests some always look slower, so one with no cause is not doubted within its own noise.
+            let is_noise = estimate.log - uneven < 2.5 * estimate.error && (centre != first || !program.has_cause());
             Some(if is_noise && row.verdict == Verdict::Unclear { Change { verdict: Verdict::Ok, ..row } } else { row })
         };
-        let Some(typical) = judged(Centre::Typical, alpha) else { return self.one_sided(program, row) };
-        let mean = judged(Centre::Mean, self.strict_alpha).filter(|_| typical.verdict != Verdict::Regression);
-        let Some(mean) = mean else { return typical };
+        let Some(row) = judged(first, alpha) else { return (self.one_sided(program, row.clone()), first) };
+        let wants_mean = first == Centre::Typical && row.verdict != Verdict::Regression;
+        let Some(mean) = judged(Centre::Mean, self.strict_alpha).filter(|_| wants_mean) else { return (row, first) };
         // The scheduler can fall in step with the frames, and then interrupts one program for a whole run.
-        let verdict = match (mean.verdict, typical.verdict, mean.change.zip(typical.change)) {
-            (Verdict::Regression, ..) if program.has_cause() || is_repeated(self.sides) => Verdict::Regression,
-            (Verdict::Regression | Verdict::Unclear, Verdict::Ok | Verdict::Improvement, _) => Verdict::Unclear,
-            (_, Verdict::Ok, Some((mean, usual))) if mean.pct - usual.pct.max(0.0) > 2.0 * self.judge.threshold_pct => {
-                let remark = format!("its mean is {:+.0}%, which a few slow frames could explain", mean.pct);
-                return Change { remark, ..typical };
-            }
-            _ => return typical,
+        let verdict = match (mean.verdict, row.verdict) {
+            (Verdict::Regression, _) if program.has_cause() || self.estimator.is_repeated => Verdict::Regression,
+            (Verdict::Regression, _) => Verdict::Unclear,
+            (Verdict::Unclear, _) if program.has_cause() || !self.measurement.has_series => Verdict::Unclear,
+            _ => return (row, first),
         };
-        Change {
-            verdict,
-            remark: "by its mean; its typical frame shows less".to_owned(),
-            settled: typical.settled,
-            ..mean
-        }
+        (Change { verdict, settled: row.settled, ..mean }, Centre::Mean)
     }
 
     /// Its cost is set beside the rest of its own frame, which drifted along with it.
@@ -208,11 +192,12 @@ impl Test<'_> {
         }
         let ([base_frame, new_frame], [removed, added]) =
             (self.measurement.frame.typical().base_and_new(), self.one_sided_ms);
-        let pace = self.pace();
+        let pace = self.estimator.pace(Centre::Typical).exp();
         let of_frame = |ms: f64| 100.0 * ms / base_frame.max(new_frame / 1e3);
         let row = self.judge.one_sided(row, of_frame(base + new / pace), of_frame(added / pace - removed));
         // With nothing to show the machine's speed, the new program may be no dearer than the one that it replaced.
-        let is_doubtful = self.measurement.drift.is_none() && removed > 0.0 && added / removed < self.slack.exp();
+        let is_doubtful =
+            self.measurement.drift.is_none() && removed > 0.0 && added / removed < self.estimator.slack.exp();
         match row.verdict {
             Verdict::Regression if program.is_rare || is_doubtful => {
                 Change { verdict: Verdict::Unclear, settled: false, ..row }
@@ -222,7 +207,7 @@ impl Test<'_> {
     }
 
     /// A stage has no series of its own: it takes its share, run by run, of its program's time.
-    fn stage(&self, program: &Measured, stage: Stage, whole: &Change, alpha: f64) -> Option<Change> {
+    fn stage(&self, program: &Measured, stage: Stage, whole: &Change, centre: Centre, alpha: f64) -> Option<Change> {
         let share = |run: &Run, id: &str| {
             let all: f64 = run.stages(id).iter().filter_map(|row| row.gpu_ms_per_frame).sum();
             Some(run.stage(id, stage)?.gpu_ms_per_frame? / all).filter(|share| share.is_finite())
@@ -235,12 +220,12 @@ impl Test<'_> {
                     *level *= share;
                 }
             }
-            let own = run_noise(program.share * level(&base_shares)).hypot(SPLIT_NOISE);
+            let own = run_noise(program.share * level(&base_shares)).hypot(SPLIT_NOISE / level(&base_shares).sqrt());
             Samples { noise: part.noise.hypot(own * (1.0 - level(&base_shares)).max(0.0).sqrt()), ..part }
         };
         let raw = part(&program.raw);
-        let estimate = self.estimate(&raw, program.even.as_ref().map(part).as_ref(), Centre::Typical)?;
-        let row = with_levels(program.pair.row(Some(stage), Figure::Time), &raw, Centre::Typical);
+        let estimate = self.estimator.estimate(&raw, program.even.as_ref().map(part).as_ref(), centre)?;
+        let row = with_levels(program.pair.row(Some(stage), Figure::Time), &raw, centre);
         let row = self.judge.change(row, estimate, alpha);
         Some(Change {
             verdict: if row.verdict == whole.verdict { row.verdict } else { Verdict::Ok },

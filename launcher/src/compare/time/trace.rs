@@ -9,6 +9,8 @@ const MOST_STRETCHES: usize = 8;
 const BLOCKS_PER_STRETCH: usize = 3;
 /// For a program that ran too seldom to show its own scatter.
 const UNKNOWN_VARIANCE: f64 = 0.25 * 0.25;
+/// A stretch may always stand out by this much, as a logarithm.
+const LEAST_CAP: f64 = 0.1;
 /// Where a p95 implies more scatter than this, it is made of interruptions, and those do not move the median.
 const WIDEST_SCATTER: f64 = 0.2;
 
@@ -21,8 +23,10 @@ pub enum Centre {
 }
 
 impl Centre {
+    pub const BOTH: [Self; 2] = [Self::Typical, Self::Mean];
+
     /// Of the blocks in which the program ran.
-    pub fn of(self, blocks: &[f64]) -> Option<f64> {
+    fn of(self, blocks: &[f64]) -> Option<f64> {
         let active: Vec<f64> = blocks.iter().copied().filter(|&ms| ms > 0.0).collect();
         match self {
             Self::Typical => quantile(active, 0.25),
@@ -91,8 +95,9 @@ impl Trace {
         // Neighbouring frames are alike, so two count as one. A median's variance is half again that of a mean.
         let typical_variance = 1.5 * scatter.unwrap_or(WIDEST_SCATTER).min(WIDEST_SCATTER).powi(2) / (samples / 2.0);
         let typical = row.p50_ms.filter(|_| use_percentile).unwrap_or(mean);
-        // What lifts the mean above the median may be a few frames, each as long as the worst.
-        let spikes = (mean - row.p50_ms.unwrap_or(mean)).max(0.0) * worst.unwrap_or(0.0) / frames / (mean * mean);
+        // What lifts the mean above the median may be a few long frames.
+        let long = worst.unwrap_or(0.0).min(3.0 * row.p95_ms.unwrap_or(0.0));
+        let spikes = (mean - row.p50_ms.unwrap_or(mean)).max(0.0) * long / frames / (mean * mean);
         let mean_variance = typical_variance + if use_percentile { spikes } else { 0.0 };
         let mean_ratio = if typical > 0.0 { mean / typical } else { 1.0 };
         Self { blocks: vec![typical], detail: Detail::Summary { mean_ratio, typical_variance, mean_variance } }
@@ -112,16 +117,20 @@ impl Trace {
         self.blocks.iter().filter(|&&ms| ms > 0.0).count()
     }
 
-    /// What each stretch of its active blocks adds to its milliseconds per frame.
-    fn parts(&self, count: usize, centre: Centre) -> Vec<f64> {
-        let active: Vec<f64> = self.blocks.iter().copied().filter(|&ms| ms > 0.0).collect();
+    /// Its time in the frames in which it ran, in one stretch of the run.
+    pub fn in_stretch(&self, place: usize, count: usize, centre: Centre) -> Option<f64> {
         let scale = match (self.detail, centre) {
             (Detail::Summary { mean_ratio, .. }, Centre::Mean) => mean_ratio,
-            _ => active.len() as f64 / self.blocks.len() as f64,
+            _ => 1.0,
         };
-        (0..count)
-            .map(|place| centre.of(stretch(&active, place, count)).unwrap_or(0.0) * scale / count as f64)
-            .collect()
+        Some(centre.of(stretch(&self.blocks, place, count))? * scale)
+    }
+
+    /// What each stretch of its active blocks adds to its milliseconds per frame.
+    fn parts(&self, count: usize, centre: Centre) -> Vec<f64> {
+        let active = Self { blocks: self.blocks.iter().copied().filter(|&ms| ms > 0.0).collect(), detail: self.detail };
+        let weight = active.blocks.len() as f64 / (self.blocks.len() * count) as f64;
+        (0..count).map(|place| active.in_stretch(place, count, centre).unwrap_or(0.0) * weight).collect()
     }
 
     /// The variance of its level's logarithm that resampling does not see.
@@ -135,6 +144,29 @@ impl Trace {
             (Detail::EveryFrame, _) => idle / (active * active),
             (Detail::Sampled, _) => idle / active,
         }
+    }
+}
+
+/// The scheduler can interrupt one program all through a stretch. That stretch then stands out from the rest of its run
+/// in a way that it does not in other runs, and is cut down. A change in part of a run is left to the mean.
+fn cap_disturbed(mut runs: Vec<&mut Vec<f64>>, count: usize) {
+    let Some(first) = runs.first().map(|parts| parts.to_vec()) else { return };
+    let over =
+        |parts: &[f64], other: &[f64]| -> Vec<f64> { parts.iter().zip(other).map(|(a, b)| (a / b).ln()).collect() };
+    let scales: Vec<f64> = runs.iter().map(|parts| median(over(parts, &first)).unwrap_or(0.0).exp()).collect();
+    let calm = |place: usize| {
+        let mut scaled: Vec<f64> = runs.iter().zip(&scales).map(|(parts, scale)| parts[place] / scale).collect();
+        *scaled.select_nth_unstable_by(runs.len() / 4, f64::total_cmp).1
+    };
+    let shape: Vec<f64> = (0..count).map(calm).collect();
+    let excess = |(parts, scale): (&&mut Vec<f64>, &f64)| -> Vec<f64> {
+        over(parts, &shape).iter().map(|log| log - scale.ln()).collect()
+    };
+    // A game that plays differently each time has wide scatter in every stretch, and keeps it.
+    let usual = quantile(runs.iter().zip(&scales).flat_map(excess), 0.75).unwrap_or(0.0);
+    let most = (3.0 * usual).max(LEAST_CAP).exp();
+    for (parts, scale) in runs.iter_mut().zip(scales) {
+        parts.iter_mut().zip(&shape).for_each(|(ms, calm)| *ms = ms.min(calm * scale * most));
     }
 }
 
@@ -152,8 +184,11 @@ impl Sample {
     pub fn of(traces: &[Vec<Trace>; 2], centre: Centre) -> Self {
         let fewest = traces.iter().flatten().map(Trace::active_blocks).filter(|&blocks| blocks > 0).min();
         let count = stretches(fewest.unwrap_or(0));
-        let parts: [Vec<Vec<f64>>; 2] =
+        let mut parts: [Vec<Vec<f64>>; 2] =
             traces.each_ref().map(|side| side.iter().map(|trace| trace.parts(count, centre)).collect());
+        if centre == Centre::Typical && count > 4 {
+            cap_disturbed(parts.iter_mut().flatten().filter(|parts| parts.iter().all(|&ms| ms > 0.0)).collect(), count);
+        }
         let active = |side: usize| traces[side].iter().zip(&parts[side]).filter(|(trace, _)| trace.active_blocks() > 0);
         let variances = active(0).zip(active(1)).map(|((base, base_parts), (new, new_parts))| {
             let unseen = if matches!(base.detail, Detail::Summary { .. }) { 0.0 } else { UNKNOWN_VARIANCE };

@@ -43,8 +43,17 @@ struct Member {
     place: usize,
     share: f64,
     weight: f64,
-    /// By side, run and block: its time over the base's in that stretch, and the same for the stretch as a whole.
-    paces: [Vec<Vec<[Option<f64>; 2]>>; 2],
+    /// By side, run and block.
+    paces: [Vec<Vec<BlockPace>>; 2],
+}
+
+/// A member's times over its typical time in the same stretch of the base.
+#[derive(Clone, Copy)]
+struct BlockPace {
+    /// `None` if it did not run in this block, or was interrupted.
+    own: Option<f64>,
+    stretch_typical: Option<f64>,
+    stretch_mean: Option<f64>,
 }
 
 pub struct Yardstick {
@@ -80,6 +89,10 @@ impl Yardstick {
         self.members.len()
     }
 
+    pub fn typical_share(&self) -> f64 {
+        weighted_median(self.members.iter().map(|member| (member.share, member.weight))).unwrap_or(0.0)
+    }
+
     pub fn has(&self, place: usize) -> bool {
         self.members.iter().any(|member| member.place == place)
     }
@@ -88,37 +101,45 @@ impl Yardstick {
     pub fn pace(&self, without: Option<usize>) -> Option<Pace> {
         let members: Vec<&Member> = self.members.iter().filter(|member| Some(member.place) != without).collect();
         let shape = &members.first()?.paces;
-        let pace = |side: usize, run: usize, block: usize| {
-            let by = |way: usize| {
-                weighted_median(members.iter().filter_map(|m| Some((m.paces[side][run][block][way]?.ln(), m.weight))))
+        let pace = |centre: Centre, side: usize, run: usize, block: usize| {
+            let known = |pace: fn(BlockPace) -> Option<f64>| {
+                members.iter().filter_map(move |member| Some((pace(member.paces[side][run][block])?, member)))
             };
-            by(0).or_else(|| by(1)).map_or(1.0, f64::exp)
+            let middle = |pace| weighted_median(known(pace).map(|(pace, member)| (pace.ln(), member.weight)));
+            match centre {
+                Centre::Typical => middle(|p| p.own).or_else(|| middle(|p| p.stretch_typical)).map_or(1.0, f64::exp),
+                Centre::Mean => {
+                    let parts = known(|p| p.stretch_mean).map(|(pace, member)| (pace * member.share, member.share));
+                    parts.reduce(|a, b| (a.0 + b.0, a.1 + b.1)).map_or(1.0, |(time, shares)| time / shares)
+                }
+            }
         };
-        let trace = |side: usize, run: usize| {
-            Trace::of_pace((0..shape[side][run].len()).map(|block| pace(side, run, block)).collect())
+        let trace = |centre: Centre, side: usize, run: usize| {
+            Trace::of_pace((0..shape[side][run].len()).map(|block| pace(centre, side, run, block)).collect())
         };
-        Some(Pace {
-            traces: [0, 1].map(|side| (0..shape[side].len()).map(|run| trace(side, run)).collect()),
-            noise: run_noise(members.iter().map(|member| member.share).sum()),
-        })
+        let traces = |centre| [0, 1].map(|side| (0..shape[side].len()).map(|run| trace(centre, side, run)).collect());
+        let noise = run_noise(members.iter().map(|member| member.share).sum());
+        Some(Pace { by_centre: Centre::BOTH.map(traces), noise })
     }
 }
 
+/// Like is set against like: a mean holds interruptions, so its pace holds the members' interruptions.
 pub struct Pace {
-    pub traces: [Vec<Trace>; 2],
+    pub by_centre: [[Vec<Trace>; 2]; 2],
     /// As [`run_noise`].
     pub noise: f64,
 }
 
 impl Pace {
-    pub fn even_out(&self, traces: &[Vec<Trace>; 2]) -> [Vec<Trace>; 2] {
-        [0, 1].map(|side| traces[side].iter().zip(&self.traces[side]).map(|(ms, pace)| ms.at_even_pace(pace)).collect())
+    pub fn even_out(&self, traces: &[Vec<Trace>; 2], centre: Centre) -> [Vec<Trace>; 2] {
+        let paces = &self.by_centre[centre as usize];
+        [0, 1].map(|side| traces[side].iter().zip(&paces[side]).map(|(ms, pace)| ms.at_even_pace(pace)).collect())
     }
 }
 
 impl Member {
     fn new(candidate: &Candidate, count: usize) -> Self {
-        let typical = |trace: &Trace, place: usize| Centre::Typical.of(stretch(&trace.blocks, place, count));
+        let typical = |trace: &Trace, place: usize| trace.in_stretch(place, count, Centre::Typical);
         let anchors: Vec<Option<f64>> = (0..count)
             .map(|place| median(candidate.traces[0].iter().filter_map(|trace| typical(trace, place))))
             .collect();
@@ -127,8 +148,9 @@ impl Member {
                 let usual = typical(trace, place);
                 let pace = move |ms: Option<f64>| Some(ms? / anchor?);
                 let is_calm = move |ms: &f64| *ms > 0.0 && usual.is_some_and(|usual| *ms < INTERRUPTED * usual);
-                let blocks = stretch(&trace.blocks, place, count).iter();
-                blocks.map(|&ms| [pace(Some(ms).filter(is_calm)), pace(usual)]).collect::<Vec<_>>()
+                let (stretch_typical, stretch_mean) = (pace(usual), pace(trace.in_stretch(place, count, Centre::Mean)));
+                let of_block = |&ms| BlockPace { own: pace(Some(ms).filter(is_calm)), stretch_typical, stretch_mean };
+                stretch(&trace.blocks, place, count).iter().map(of_block).collect::<Vec<_>>()
             };
             anchors.iter().enumerate().flat_map(of_stretch).collect()
         };
