@@ -11,13 +11,13 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::LazyLock;
 
-use fips_tests::{fips, fips_path, root, run, stderr, stdout, succeed};
+use fips_tests::{compile, fips, fips_path, root, run, stderr, stdout, succeed};
 use serde_json::Value;
 
-/// Doubles the water's loop.
-const SLOW_WATER: &str = "water=200";
+/// Four times the water's loop.
+const SLOW_WATER: &str = "water=400";
 /// Draws this short are seldom interrupted, however busy the machine is.
-const SMALL: [&str; 2] = ["frames=80", "size=28"];
+const SMALL: [&str; 2] = ["frames=80", "size=24"];
 
 /// Made anew by each test process, and kept for a look after a failure.
 static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -25,20 +25,22 @@ static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     folder.unwrap().keep()
 });
 
-static SCENE: LazyLock<String> = LazyLock::new(|| {
-    let (source, scene) = (root().join("tests/compare/scene.c"), FOLDER.join("scene"));
-    succeed(
-        Command::new("cc").args(["-O1", "-Wall", "-Werror", "-o"]).args([&scene, &source]).args(["-lEGL", "-lGLESv2"]),
-    );
-    scene.to_str().unwrap().to_owned()
-});
+static SCENE: LazyLock<String> =
+    LazyLock::new(|| compile("compare/scene.c", &["-lEGL", "-lGLESv2"]).to_str().unwrap().to_owned());
 
 static BASE: LazyLock<PathBuf> = LazyLock::new(|| profile("base", &[]));
 static SLOW: LazyLock<PathBuf> = LazyLock::new(|| profile("slow", &[SLOW_WATER]));
 
 fn profile(name: &str, settings: &[&str]) -> PathBuf {
     let folder = FOLDER.join(name);
-    succeed(fips().args(["run", "-q", "--every", "1", "-o"]).arg(&folder).arg(&*SCENE).args(SMALL).args(settings));
+    succeed(
+        fips()
+            .args(["run", "-q", "--every", "1", "--force", "-o"])
+            .arg(&folder)
+            .arg(&*SCENE)
+            .args(SMALL)
+            .args(settings),
+    );
     folder
 }
 

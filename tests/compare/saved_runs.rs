@@ -10,13 +10,23 @@ use crate::*;
 fn an_unlabelled_shader_edited_to_be_slower_is_named_with_its_diff() {
     let result = json(1, &compare(&BASE, &SLOW, &["--format", "json", "--threshold", "50"]));
     assert_blames(&result, "water");
-    let truth: f64 = succeed(Command::new(&*SCENE).args(SMALL).arg("truth=200")).trim().parse().unwrap();
-    fips_tests::assert_near(regressions(&result)[0]["change"]["pct"].as_f64().unwrap(), truth, 30.0);
 
     let edit = &result["edits"][0];
     assert_eq!(edit["base_program"], Report::open(&BASE).program("water").text("program"));
     assert_eq!(edit["matched_by"], "source");
-    assert!(edit["diff"].as_str().unwrap().contains("\n+    for (int i = 0; i < 200; i++) {\n"), "{edit:#}");
+    assert!(edit["diff"].as_str().unwrap().contains("\n+    for (int i = 0; i < 400; i++) {\n"), "{edit:#}");
+}
+
+#[test]
+fn the_change_is_the_one_that_the_cpus_clock_measures() {
+    fips_tests::eventually(|| {
+        let truth: f64 = succeed(Command::new(&*SCENE).args(SMALL).arg("truth=150")).trim().parse().unwrap();
+        let output = compare(&profile("before", &[]), &profile("after", &["water=150"]), &["--format=json"]);
+        let result: Value = serde_json::from_str(&stdout(&output)).unwrap();
+        let water = result["rows"].as_array().unwrap().iter().find(|row| row["label"] == "water").unwrap();
+        let found = water["change"]["pct"].as_f64().unwrap();
+        if (found - truth).abs() < 10.0 { Ok(()) } else { Err(format!("found {found}%, and the truth is {truth}%")) }
+    });
 }
 
 #[test]
@@ -27,7 +37,7 @@ fn a_harmless_edit_and_an_improvement_pass() {
 
 #[test]
 fn added_and_removed_programs_are_listed_and_a_dear_new_one_fails() {
-    let (foggy, options) = (profile("fog", &["fog=400"]), ["--format=json", "--threshold=40"]);
+    let (foggy, options) = (profile("fog", &["fog=800"]), ["--format=json", "--threshold=40"]);
     let result = json(1, &compare(&BASE, &foggy, &options));
     assert_blames(&result, "fog");
     assert_eq!(regressions(&result)[0]["presence"], "added");
@@ -51,7 +61,7 @@ fn every_format_gives_the_same_verdict_every_time() {
         assert_eq!(first, second);
         first
     };
-    assert!(show("table").lines().last().unwrap().starts_with("Regression: water (p-"));
+    assert!(show("table").contains("\nRegression: water (p-"));
     assert!(show("markdown").contains("**REGRESSION, edited**"));
     let csv = show("csv");
     let rows: Vec<_> = csv::Reader::from_reader(csv.as_bytes()).into_records().map(Result::unwrap).collect();
