@@ -6,8 +6,8 @@ use fips_tests::{Finished, Run, assert_near, eventually, fips, program, run, std
 use crate::{assert_contains, scenario};
 
 fn known_cost(driver: Driver, options: &[&str], frames: &str, sleep_ms: &str) -> Finished {
-    let run = Run::on(driver, options)
-        .with(|fips| fips.args(["--skip=1", "--every=1"]).arg(program("known_cost")).args([frames, sleep_ms]));
+    let run =
+        Run::on(driver, options).with(|fips| fips.arg("--skip=1").arg(program("known_cost")).args([frames, sleep_ms]));
     let run = run.finish();
     assert!(run.report.run["contexts"][0]["renderer"].as_str().unwrap().starts_with(driver.name()));
     run
@@ -29,7 +29,7 @@ fn costs(run: &Finished) -> Vec<(String, f64, f64)> {
 
 fn shares_are_true(driver: Driver, clock: &str, expected_clock: &str) {
     eventually(|| {
-        let run = known_cost(driver, &["--clock", clock], "25", "0");
+        let run = known_cost(driver, &["--every=1", "--clock", clock], "25", "0");
         assert_eq!(run.report.program("cheap").text("source"), expected_clock);
         let costs = costs(&run);
         let (truth, measured) = costs.iter().fold((0.0, 0.0), |sums, cost| (sums.0 + cost.1, sums.1 + cost.2));
@@ -75,7 +75,7 @@ fn sleep_between_draws_is_charged_to_no_program() {
     ] {
         eventually(|| {
             // Each program would gain 30 ms if either of its sleeps were counted.
-            let costs = costs(&known_cost(driver, &["--clock", clock], "3", "30"));
+            let costs = costs(&known_cost(driver, &["--every=1", "--clock", clock], "3", "30"));
             if costs.iter().all(|cost| cost.2 < cost.1 + 10.0) {
                 Ok(())
             } else {
@@ -121,7 +121,8 @@ fn the_probe_tells_a_vertex_bound_program_from_a_fragment_bound_one() {
 fn fragment_and_compute_invocations_are_counted() {
     let run = scenario(Llvmpipe, &[], "attribution", "compute_only").finish();
     assert_eq!(run.report.stage("compute", "compute").number("invocations_per_frame"), 64.0);
-    let run = scenario(Llvmpipe, &[], "attribution", "scopes").finish();
+    // llvmpipe counts whole blocks of pixels.
+    let run = scenario(Softpipe, &[], "attribution", "scopes").finish();
     assert_near(run.report.stage("water", "fragment").number("invocations_per_frame"), 2.0 * 64.0 * 64.0, 0.0);
 }
 

@@ -118,7 +118,11 @@ fn a_scribble_on_the_ring_is_reported_and_measuring_goes_on() {
 /// Runs a script in a container with an empty disk of `bytes` at each of `mounts`. `$0` is fips and `$1` the game.
 fn with_small_disks(mounts: &[&Path], bytes: u32, script: &str) -> std::process::Output {
     let mut bwrap = Command::new("bwrap");
-    Llvmpipe.select(&mut bwrap).args(["--dev-bind", "/", "/"]).env("DISK", mounts[0]).env("MESA_SHADER_CACHE_DISABLE", "true");
+    Llvmpipe
+        .select(&mut bwrap)
+        .args(["--dev-bind", "/", "/"])
+        .env("DISK", mounts[0])
+        .env("MESA_SHADER_CACHE_DISABLE", "true");
     for mount in mounts {
         bwrap.args(["--size", &bytes.to_string(), "--tmpfs"]).arg(mount);
     }

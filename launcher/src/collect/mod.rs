@@ -67,8 +67,8 @@ impl Collector {
         &mut self.run.profile
     }
 
-    pub fn window(&self) -> &Window {
-        &self.run.window
+    pub fn window(&mut self) -> &mut Window {
+        &mut self.run.window
     }
 
     /// Reads what has been written since the last call. Returns the number of bytes.

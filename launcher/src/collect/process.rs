@@ -150,6 +150,7 @@ impl Process {
             duration: Some(end.end - end.start),
             present: end.present,
             is_first,
+            is_paused: end.weight == 0 && run.window.is_paused(end.start),
             probing: end.probing,
             ..Frame::default()
         };

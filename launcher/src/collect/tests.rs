@@ -60,7 +60,16 @@ fn a_frame_with_a_missing_sample_is_counted_but_not_measured() {
 
 #[test]
 fn a_timed_frame_counts_for_all_the_frames_that_it_stands_for() {
-    let report = collect(&[frame(0, 1, [Some(8), Some(0)]), frame(1, 3, [Some(4), Some(0)])].concat(), whole());
+    let report = collect(
+        &[
+            frame(0, 1, [Some(8), Some(0)]),
+            frame(1, 3, [Some(4), Some(0)]),
+            frame(2, 0, [None; 2]),
+            frame(3, 0, [None; 2]),
+        ]
+        .concat(),
+        whole(),
+    );
     assert_eq!(report.programs[0].gpu_ms_per_frame, Some(5.0));
     assert_eq!(report.scopes[0].gpu_ms_per_frame, Some(5.0));
 }

@@ -12,12 +12,23 @@ pub struct Window {
     /// When the skipped frames were over.
     opened: Option<Nanos>,
     is_over: bool,
+    /// When timing was turned off, on again, off again and so on.
+    toggles: Vec<Nanos>,
 }
 
 impl Window {
     pub fn new(skip: u64, frames: Option<u64>, duration: Option<Nanos>) -> Self {
         let origin = Nanos::now();
-        Self { origin, skip, frames, duration, presents: 0, opened: (skip == 0).then_some(origin), is_over: false }
+        Self {
+            origin,
+            skip,
+            frames,
+            duration,
+            presents: 0,
+            opened: (skip == 0).then_some(origin),
+            is_over: false,
+            toggles: Vec::new(),
+        }
     }
 
     /// Counts a present. Returns the frame's number if it is in the window.
@@ -29,6 +40,14 @@ impl Window {
             self.opened = Some(end);
         }
         is_in.then_some(self.presents - 1)
+    }
+
+    pub fn toggle_pause(&mut self) {
+        self.toggles.push(Nanos::now());
+    }
+
+    pub fn is_paused(&self, when: Nanos) -> bool {
+        self.toggles.partition_point(|&toggle| toggle <= when) % 2 == 1
     }
 
     /// Whether work that arrives now counts.

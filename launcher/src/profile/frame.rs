@@ -22,6 +22,8 @@ pub struct Frame {
     pub is_first: bool,
     /// Whether fips timed it, and so slowed it, even if the samples were then lost.
     pub was_timed: bool,
+    /// The user had turned timing off, so timed frames do not stand for it.
+    pub is_paused: bool,
     /// The time that fips spent repeating draws in it.
     pub probing: Nanos,
     pub work: Work,

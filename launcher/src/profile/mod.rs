@@ -4,6 +4,7 @@
 mod bound;
 mod causes;
 mod counters;
+mod estimate;
 mod excerpts;
 #[cfg(test)]
 mod findings_tests;
@@ -52,7 +53,6 @@ pub struct Profile {
     hitches: hitches::Hitches,
     excerpts: excerpts::Excerpts,
     extent: Extent,
-    measured_frames: u64,
     busy: f64,
     /// The part of `busy` that fell in the run's very first frame.
     opening_busy: f64,
@@ -66,19 +66,22 @@ pub struct Profile {
 #[derive(Clone, Copy, Default)]
 struct Extent {
     frames: u64,
+    unpaused_frames: u64,
+    measured_frames: u64,
     /// The number of frames that the measured ones stand for.
     weight: f64,
 }
 
 impl Extent {
-    fn millis_per_frame(self, weighted_nanos: f64) -> Option<f64> {
-        (self.weight > 0.0).then(|| weighted_nanos / self.weight / 1e6)
+    fn millis_per_frame(self, time: &estimate::Estimate) -> Option<f64> {
+        Some(time.total(self.measured_frames)? / self.unpaused_frames as f64 / 1e6)
     }
 }
 
 impl Profile {
     pub fn add_frame(&mut self, frame: &Frame) {
         self.extent.frames += 1;
+        self.extent.unpaused_frames += u64::from(!frame.is_paused);
         self.pace.add(frame);
         self.overview.add(frame);
         self.evidence.add(frame);
@@ -88,7 +91,7 @@ impl Profile {
         self.programs.add_frame(frame);
         self.scopes.add_frame(frame);
         if let Some(timing) = &frame.timing {
-            self.measured_frames += 1;
+            self.extent.measured_frames += 1;
             self.extent.weight += f64::from(timing.weight);
             self.busy += timing.weighted(timing.busy);
             if frame.number == 0 {
@@ -124,7 +127,7 @@ impl Profile {
     }
 
     pub fn measured_frames(&self) -> u64 {
-        self.measured_frames
+        self.extent.measured_frames
     }
 
     /// `run` gives the fields that only the launcher knows, such as the command.
@@ -138,12 +141,12 @@ impl Profile {
             format: FORMAT,
             fips_version: env!("CARGO_PKG_VERSION").to_owned(),
             frames: self.extent.frames,
-            measured_frames: self.measured_frames,
+            measured_frames: self.extent.measured_frames,
             lost_samples: self.losses.values().fold(self.dropped_records, |sum, &count| sum.saturating_add(count)),
             warnings: self.warnings.iter().cloned().chain(losses).chain(self.opening_warning()).collect(),
             fps: frame_ms.filter(|spread| spread.mean > 0.0).map(|spread| 1e3 / spread.mean),
             frame_ms,
-            gpu_busy_ms: self.extent.millis_per_frame(self.busy),
+            gpu_busy_ms: self.busy_per_frame(&programs),
             present_ms: self.pace.present().map(Nanos::as_millis),
             overhead_pct,
             contexts: self.contexts.clone(),
@@ -173,6 +176,17 @@ impl Profile {
         frames.sort_by_key(|frame| frame.number);
         frames.dedup_by_key(|frame| frame.number);
         frames
+    }
+
+    /// The programs' times are better estimates than a plain mean, so this is their sum less their measured overlap.
+    fn busy_per_frame(&self, programs: &[rows::ProgramRow]) -> Option<f64> {
+        let (estimated, measured) =
+            (programs.iter().filter_map(|row| row.gpu_ms_per_frame).sum::<f64>(), self.programs.weighted_time());
+        match self.extent.weight {
+            0.0 => None,
+            _ if estimated > 0.0 => Some(estimated * self.busy / measured),
+            weight => Some(self.busy / weight / 1e6),
+        }
     }
 
     fn opening_warning(&self) -> Option<String> {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use fips_shim::record::{Builtin, Kind, Method, Nanos, ProgramId, limits};
 
+use super::estimate::Estimate;
 use super::histogram::Histogram;
 use super::labels::Vocabulary;
 use super::rows::ProgramRow;
@@ -47,13 +48,27 @@ pub struct Program {
     calls_in_frames: u64,
     /// Its time in each measured frame that it ran in.
     times: Histogram,
+    time: Estimate,
     methods: u8,
 }
 
 impl Program {
     fn new(id: String, kind: Kind, traits: Traits) -> Self {
-        let (label, api, compile, shader_files, times) = Default::default();
-        Self { id, kind, traits, label, api, compile, shader_files, calls: 0, calls_in_frames: 0, times, methods: 0 }
+        let (label, api, compile, shader_files, times, time) = Default::default();
+        Self {
+            id,
+            kind,
+            traits,
+            label,
+            api,
+            compile,
+            shader_files,
+            calls: 0,
+            calls_in_frames: 0,
+            times,
+            time,
+            methods: 0,
+        }
     }
 }
 
@@ -117,30 +132,42 @@ impl Programs {
 
     pub(super) fn add_frame(&mut self, frame: &Frame) {
         for &(index, calls) in &frame.work.program_calls {
-            self.get_mut(index).calls_in_frames += calls;
+            let program = self.get_mut(index);
+            program.calls_in_frames += calls;
+            if !frame.is_paused {
+                program.time.ran_in(frame.number);
+            }
         }
         let Some(timing) = &frame.timing else { return };
         for (&index, &(time, methods)) in &timing.programs {
             let program = self.get_mut(index);
             program.times.add(time, timing.weight);
+            program.time.add(time, timing.weight);
             program.methods |= methods;
         }
     }
 
     /// The programs that were called, dearest first.
     pub(super) fn rows(&self, extent: Extent) -> Vec<(ProgramIndex, ProgramRow)> {
-        let total: f64 = self.programs.iter().map(|program| program.times.sum()).sum();
-        let mut called: Vec<_> = self.indices().zip(&self.programs).filter(|(_, program)| program.calls > 0).collect();
-        called.sort_by(|(_, a), (_, b)| {
-            b.times.sum().total_cmp(&a.times.sum()).then(b.calls.cmp(&a.calls)).then(a.id.cmp(&b.id))
+        let total = self.programs.iter().filter_map(|program| extent.millis_per_frame(&program.time)).sum();
+        let called = self.indices().filter(|index| self.programs[index.place()].calls > 0);
+        let mut rows: Vec<_> = called.map(|index| (index, self.row(index, extent, total))).collect();
+        let time = |row: &ProgramRow| row.gpu_ms_per_frame.unwrap_or(-1.0);
+        rows.sort_by(|(_, a), (_, b)| {
+            time(b).total_cmp(&time(a)).then(b.calls.cmp(&a.calls)).then(a.program.cmp(&b.program))
         });
-        called.into_iter().map(|(index, _)| (index, self.row(index, extent, total))).collect()
+        rows
+    }
+
+    /// The sum of all measured times in nanoseconds, each by its frame's weight.
+    pub(super) fn weighted_time(&self) -> f64 {
+        self.programs.iter().map(|program| program.times.sum()).sum()
     }
 
     fn row(&self, index: ProgramIndex, extent: Extent, total: f64) -> ProgramRow {
         let program = &self.programs[index.place()];
         // A program that ran only in unmeasured frames did not take zero time.
-        let time = (program.times.weight() > 0).then(|| program.times.sum());
+        let time = extent.millis_per_frame(&program.time);
         let methods = Method::ALL.iter().enumerate().filter(|(bit, _)| program.methods >> bit & 1 == 1);
         let (label, origin) = self.label(index);
         ProgramRow {
@@ -149,7 +176,7 @@ impl Programs {
             kind: program.kind,
             api: program.api.clone(),
             calls: program.calls,
-            gpu_ms_per_frame: time.and_then(|time| extent.millis_per_frame(time)),
+            gpu_ms_per_frame: time,
             gpu_pct: time.filter(|_| total > 0.0).map(|time| 100.0 * time / total),
             p50_ms: program.times.percentile(50).map(Nanos::as_millis),
             p95_ms: program.times.percentile(95).map(Nanos::as_millis),

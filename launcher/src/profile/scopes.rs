@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use fips_shim::record::{Nanos, limits};
 
+use super::estimate::Estimate;
 use super::rows::ScopeRow;
 use super::{Extent, Frame};
 
@@ -28,8 +29,7 @@ struct Scope {
     inferred: bool,
     children: Vec<u32>,
     calls: u64,
-    time: f64,
-    own_time: f64,
+    own_time: Estimate,
     offsets: f64,
     /// The weight of the measured frames that it ran in.
     weight: f64,
@@ -84,18 +84,19 @@ impl Scopes {
     }
 
     pub(super) fn add_frame(&mut self, frame: &Frame) {
+        for (index, _) in frame.work.scope_calls.iter().filter(|_| !frame.is_paused) {
+            self.scopes[index.0 as usize].own_time.ran_in(frame.number);
+        }
         let Some(timing) = &frame.timing else { return };
-        let mut totals = BTreeMap::<ScopeIndex, (Nanos, Nanos)>::new();
+        let mut starts = BTreeMap::<ScopeIndex, Nanos>::new();
         for (&index, &(time, offset)) in &timing.scopes {
-            self.scopes[index.0 as usize].own_time += timing.weighted(time);
+            self.scopes[index.0 as usize].own_time.add(time, timing.weight);
             for index in self.lineage(index) {
-                let total = totals.entry(index).or_insert((Nanos::ZERO, offset));
-                *total = (total.0 + time, total.1.min(offset));
+                starts.entry(index).and_modify(|start| *start = offset.min(*start)).or_insert(offset);
             }
         }
-        for (index, (time, offset)) in totals {
+        for (index, offset) in starts {
             let scope = &mut self.scopes[index.0 as usize];
-            scope.time += timing.weighted(time);
             scope.offsets += timing.weighted(offset);
             scope.weight += f64::from(timing.weight);
         }
@@ -108,23 +109,28 @@ impl Scopes {
         rows
     }
 
-    fn add_rows(&self, parent: &Scope, depth: u32, extent: Extent, rows: &mut Vec<ScopeRow>) {
+    /// Returns the time of all of `parent`'s children.
+    fn add_rows(&self, parent: &Scope, depth: u32, extent: Extent, rows: &mut Vec<ScopeRow>) -> Option<f64> {
+        let (sum, mut all) = (|a: Option<f64>, b: Option<f64>| a.into_iter().chain(b).reduce(|a, b| a + b), None);
         let offset = |scope: &Scope| (scope.weight > 0.0).then(|| scope.offsets / scope.weight / 1e6);
         let mut children: Vec<_> = parent.children.iter().map(|&place| (place, &self.scopes[place as usize])).collect();
         children.sort_by(|(_, a), (_, b)| offset(a).unwrap_or(f64::MAX).total_cmp(&offset(b).unwrap_or(f64::MAX)));
         for (place, scope) in children.into_iter().filter(|(_, scope)| scope.calls > 0) {
-            let per_frame = |time| extent.millis_per_frame(time).filter(|_| scope.weight > 0.0);
+            let (own, row) = (extent.millis_per_frame(&scope.own_time), rows.len());
             rows.push(ScopeRow {
                 path: self.path(ScopeIndex(place)),
                 depth,
                 calls: scope.calls,
-                gpu_ms_per_frame: per_frame(scope.time),
-                self_ms_per_frame: per_frame(scope.own_time),
+                gpu_ms_per_frame: None,
+                self_ms_per_frame: None,
                 start_offset_ms: offset(scope),
                 name: scope.name.clone(),
                 source: if scope.inferred { "inferred" } else { "marker" }.to_owned(),
             });
-            self.add_rows(scope, depth + 1, extent, rows);
+            let time = sum(own, self.add_rows(scope, depth + 1, extent, rows));
+            (rows[row].gpu_ms_per_frame, rows[row].self_ms_per_frame) = (time, time.map(|_| own.unwrap_or(0.0)));
+            all = sum(all, time);
         }
+        all
     }
 }

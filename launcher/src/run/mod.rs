@@ -91,7 +91,10 @@ pub fn profile(options: &Options, job: Job) -> Result<Outcome> {
     if let Some(obstacle) = &program.obstacle {
         notice(obstacle);
     }
-    let window = Window::new(options.skip, options.frames, options.duration);
+    let mut window = Window::new(options.skip, options.frames, options.duration);
+    if options.paused {
+        window.toggle_pause();
+    }
     let child = Child::spawn(&program, &mut launch).inspect_err(|_| folder.abandon())?;
 
     // Only now that there is a new run is the old report given up.
@@ -163,6 +166,7 @@ impl Run {
                     }
                     Event::TogglePause => {
                         self.paused = !self.paused;
+                        self.collector.window().toggle_pause();
                         self.session.set_paused(self.paused);
                     }
                 }

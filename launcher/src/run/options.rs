@@ -26,7 +26,7 @@ pub struct Options {
     #[arg(long, value_name = "SECS", value_parser = seconds)]
     pub duration: Option<Nanos>,
     /// Time one frame in N, or as many as fit in 2% overhead; frames and calls are always all counted
-    #[arg(long, value_name = "auto|N", default_value = "1", value_parser = every)]
+    #[arg(long, value_name = "auto|N", default_value = "auto", value_parser = every)]
     pub every: Every,
     /// Time every call, and write draws.csv
     #[arg(long)]

@@ -79,7 +79,9 @@ impl Scene {
 }
 
 fn demo(renderer: &mut impl Renderer, frames: u64) -> Result<()> {
-    let passes: [(&str, &[(&str, Load, u32)]); 4] = [
+    /// A label, a load and its amount.
+    type Draw = (&'static str, Load, u32);
+    let passes: [(&str, &[Draw]); 4] = [
         ("shadows", &[("shadow casters", Load::Vertex(48), 24)]),
         ("world", &[("terrain", Load::Fragment(8), 32), ("water", Load::Fragment(48), 32)]),
         ("post", &[("bloom", Load::Fragment(16), 32)]),

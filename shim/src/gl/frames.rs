@@ -6,7 +6,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::context::Context;
-use crate::record::{ContextKey, Frame, FrameKey, Nanos, Record};
+use crate::record::{ContextKey, Frame, FrameKey, Nanos, ProgramKey, Record};
 use crate::recorder::{PerProcess, Recorder, Sampler};
 
 /// A context that lets others present this often has become a helper, as after a splash screen.
@@ -43,6 +43,7 @@ pub struct Frames {
     pub presents: bool,
     /// Whether records have gone out under `key`.
     pub has_sent: bool,
+    first_new_program: ProgramKey,
     sampler: Sampler,
     /// Time spent reading results, which the next timed frame is charged with when pacing.
     reading: Nanos,
@@ -55,13 +56,14 @@ impl Frames {
         static LEAD: PerProcess<AtomicU64> = PerProcess::new();
         let lead = LEAD.get_or_init(|| AtomicU64::new(Lead::unclaimed(recorder).0));
         let sampler = Sampler::new(recorder.settings.every, context.0.into()).after_timed_frame();
-        let (key, reading, unbilled_reading) = Default::default();
+        let (key, first_new_program, reading, unbilled_reading) = Default::default();
         let mut frames = Self {
             key,
             weight: 0,
             start: Nanos::now(),
             presents: false,
             has_sent: false,
+            first_new_program,
             sampler,
             reading,
             unbilled_reading,
@@ -136,12 +138,15 @@ impl Context {
         }
         self.send_counts();
         let frames = &mut self.frames;
-        let (key, start, weight) = (frames.key, frames.start, frames.weight);
         let (present, probing) = (Some(end - present_start), self.timer.take_probing_time());
+        // A frame must not stand for others if probes disturbed it, or if a driver may have compiled a new program in it.
+        let is_typical =
+            frames.weight <= 1 || probing == Nanos::ZERO && frames.first_new_program == recorder.next_program();
+        let (key, start, weight) = (frames.key, frames.start, if is_typical { frames.weight } else { 1 });
         recorder.send(&Record::Frame(Frame { key, context: self.key, start, end, weight, present, probing }));
         if frames.presents {
             let billed = if weight > 0 { std::mem::take(&mut frames.unbilled_reading) } else { Nanos::ZERO };
-            frames.sampler.end_frame(end - start - frames.reading + billed, weight > 0);
+            frames.sampler.end_frame(end - start - frames.reading - probing + billed, weight > 0);
         }
 
         frames.reading = Nanos::ZERO;
@@ -157,6 +162,9 @@ impl Context {
 
         let weight = frames.sampler.begin_frame();
         frames.weight = if weight > 0 && recorder.wants_timings() { weight } else { 0 };
+        if frames.is_timed() {
+            frames.first_new_program = recorder.next_program();
+        }
         (frames.key, frames.start, frames.presents) = (recorder.next_frame(), end, true);
         frames.lead.store(Lead::new(frames.key, frames.is_timed(), 0).0, Relaxed);
         self.scopes.begin_frame();

@@ -64,6 +64,11 @@ impl Recorder {
         })
     }
 
+    /// Keys rise, so a program with this key or a later one has been first used since this call.
+    pub fn next_program(&self) -> ProgramKey {
+        ProgramKey((Builtin::ALL.len() + lock(&self.catalog).programs.len()) as u32)
+    }
+
     pub fn label(&self, program: ProgramKey, text: &str) {
         self.send(&Record::Label { program, text: clip_label(self, text) });
     }

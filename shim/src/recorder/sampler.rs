@@ -3,16 +3,18 @@
 //! Frames come in blocks, and one frame of each block, picked at random, is timed on behalf of all of them. A fixed
 //! stride would fall in step with work that the game does every second or fourth frame.
 
+use std::collections::VecDeque;
+
 use crate::record::Nanos;
 use crate::record::session::Every;
 
-/// What `auto` may add to the run. The promise is 2%; the rest is left for counting calls.
-const BUDGET: f64 = 0.012;
+/// What `auto` may add to the run. The promise is 2%; the rest is left for probes and for counting calls.
+const BUDGET: f64 = 0.01;
 /// `auto` times the first frames whatever they cost, so that a short run gets figures.
 const OPENING_FRAMES: u32 = 4;
 const LONGEST_BLOCK: u32 = 1_024;
-/// How fast the estimates of cost forget.
-const SMOOTHING: f64 = 0.125;
+/// How many timed frames the estimate of cost rests on.
+const COMPARISONS: usize = 15;
 
 pub struct Sampler {
     every: Every,
@@ -21,15 +23,17 @@ pub struct Sampler {
     position: u32,
     chosen: u32,
     blocks_begun: u32,
-    /// Running means of what timing adds to a frame, and of an untimed frame, in nanoseconds.
-    added: Option<f64>,
-    untimed: Option<f64>,
+    last_untimed: Option<Nanos>,
+    /// A timed frame that waits for the untimed one after it.
+    last_timed: Option<Nanos>,
+    /// What timing added to the latest timed frames, as shares of their untimed neighbours.
+    costs: VecDeque<f64>,
 }
 
 impl Sampler {
     pub fn new(every: Every, seed: u64) -> Self {
-        let random = fastrand::Rng::with_seed(seed);
-        Self { every, random, block: 0, position: 0, chosen: 0, blocks_begun: 0, added: None, untimed: None }
+        let (random, (last_untimed, last_timed, costs)) = (fastrand::Rng::with_seed(seed), Default::default());
+        Self { every, random, block: 0, position: 0, chosen: 0, blocks_begun: 0, last_untimed, last_timed, costs }
     }
 
     /// For a back end that has timed its first frame unasked: the rest of that block goes untimed.
@@ -53,24 +57,30 @@ impl Sampler {
 
     /// Tells `auto` how long a frame took.
     pub fn end_frame(&mut self, duration: Nanos, timed: bool) {
-        let duration = duration.0 as f64;
-        let blend = |mean: Option<f64>, value: f64| Some(mean.map_or(value, |mean| mean + SMOOTHING * (value - mean)));
-        match self.untimed {
-            Some(untimed) if timed => self.added = blend(self.added, duration - untimed),
-            _ if timed => {}
-            _ => self.untimed = blend(self.untimed, duration),
+        if timed {
+            self.last_timed = Some(duration);
+            return;
         }
+        // Neighbours are compared, because the scene and the machine both change over a run.
+        if let Some((timed, before)) = self.last_timed.take().zip(self.last_untimed) {
+            self.costs.truncate(COMPARISONS - 1);
+            self.costs.push_front(2.0 * timed.0 as f64 / (before + duration).0.max(1) as f64 - 1.0);
+        }
+        self.last_untimed = Some(duration);
     }
 
     fn next_block(&self) -> u32 {
-        match (self.every, self.added.zip(self.untimed)) {
-            (Every::Frames(frames), _) => frames.max(1),
-            (Every::Auto, _) if self.blocks_begun < OPENING_FRAMES => 1,
-            (Every::Auto, None) => 2,
-            // Growing by steps gives a short run several timed frames, and keeps one slow frame from ending timing.
-            // Some frames stay untimed, to compare against.
-            (Every::Auto, Some((added, untimed))) => ((added / untimed / BUDGET).ceil() as u32)
-                .clamp((self.block / 2).max(2), (self.block * 2).clamp(2, LONGEST_BLOCK)),
+        match self.every {
+            Every::Frames(frames) => frames.max(1),
+            Every::Auto if self.blocks_begun < OPENING_FRAMES => 1,
+            Every::Auto => {
+                // The median, so that one hitch does not end timing.
+                let mut costs = Vec::from(self.costs.clone());
+                costs.sort_by(f64::total_cmp);
+                let wanted = costs.get(costs.len() / 2).map_or(0, |cost| (cost / BUDGET).ceil() as u32);
+                // Growing by steps gives a short run several timed frames. Some frames always stay untimed, to compare with.
+                wanted.clamp((self.block / 2).max(2), (self.block * 2).clamp(2, LONGEST_BLOCK))
+            }
         }
     }
 }

@@ -219,13 +219,14 @@ impl Timer {
         let start = Nanos::now();
         let repeat = prober.repeat(gl, &mut self.clock, &mut self.queries, program, again);
         self.probing_time += Nanos::now() - start;
+        let is_new = program >= prober.first_new_program;
         let span = if closes {
             self.closed.back_mut().map(|(span, _)| span)
         } else {
             self.open.as_mut().map(|(span, _)| span)
         };
         let Some(span) = span else { return };
-        span.is_probed = repeat.is_some();
+        span.is_probed = repeat.is_some() && !is_new;
         span.repeat = match (span.repeat.take(), repeat) {
             (Some(Repeat::InCall(sum)), Some(Repeat::InCall(time))) => Some(Repeat::InCall(sum + time)),
             (_, repeat) => repeat,
@@ -241,7 +242,8 @@ impl Timer {
 
     fn close_open_span(&mut self, gl: &Gl) {
         let Some((mut span, running)) = self.open.take() else { return };
-        span.closed_late = Some(Nanos::now()).filter(|&now| now - span.last_event > LONG_PAUSE);
+        span.closed_late =
+            Some(Nanos::now()).filter(|&now| !self.closes_each_call && now - span.last_event > LONG_PAUSE);
         if span.timing.is_legacy && span.method == Method::Timestamp {
             release_vertices(gl);
         }

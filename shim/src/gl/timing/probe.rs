@@ -4,7 +4,7 @@ use super::clock::{Clock, Running, Stopped};
 use super::queries::{Queries, Query};
 use crate::gl::api::Gl;
 use crate::gl::drivers::{Driver, InCall, Probe};
-use crate::record::session::StageMethod;
+use crate::record::session::{Every, StageMethod};
 use crate::record::{Method, Nanos, ProgramKey};
 use crate::recorder::Recorder;
 
@@ -15,6 +15,8 @@ const RENDER: u32 = 0x1C00;
 const EARLY_GAP: std::ops::Range<u32> = 10..18;
 const LATE_GAP: std::ops::Range<u32> = 48..80;
 const EARLY_PROBES: u32 = 12;
+/// Under `--every auto`, probes may take this long, and then one part in this many of the time.
+const ALLOWANCE: (Nanos, u64) = (Nanos::from_millis(40), 250);
 /// Where each probed draw needs a span of its own, about this many are picked in a frame.
 const DRAWS_PER_FRAME: u32 = 128;
 
@@ -23,6 +25,12 @@ pub struct Prober {
     pub is_in_call: bool,
     needs_proof: bool,
     pub is_probing: bool,
+    /// A program with this key or a later one is new in this frame, so its first draw may have held a compile.
+    pub first_new_program: ProgramKey,
+    recorder: &'static Recorder,
+    born: Nanos,
+    /// What the repeats have taken so far.
+    pub spent: Nanos,
     frames_to_wait: u32,
     probed_frames: u32,
     /// Candidates in this frame, and in the last one that was probed.
@@ -40,7 +48,13 @@ pub enum Repeat {
 }
 
 impl Prober {
-    pub fn new(recorder: &Recorder, gl: &Gl, driver: &Driver, clock: Method, has_counters: bool) -> Option<Self> {
+    pub fn new(
+        recorder: &'static Recorder,
+        gl: &Gl,
+        driver: &Driver,
+        clock: Method,
+        has_counters: bool,
+    ) -> Option<Self> {
         let asked = recorder.settings.stages;
         if !(asked == StageMethod::Probe || asked == StageMethod::Auto && !has_counters) {
             return None;
@@ -68,7 +82,12 @@ impl Prober {
         Some(Self {
             is_in_call: driver.in_call >= InCall::VertexWork && clock == Method::Fence,
             needs_proof: driver.probe == Probe::Unproven,
-            is_probing: false,
+            // The first frame may be the only one, so it is probed if the user has asked by name.
+            is_probing: asked == StageMethod::Probe,
+            first_new_program: recorder.next_program(),
+            recorder,
+            born: Nanos::now(),
+            spent: Nanos::ZERO,
             frames_to_wait: 2,
             probed_frames: 0,
             draws: [0; 2],
@@ -83,12 +102,18 @@ impl Prober {
             return;
         }
         // Never two timed frames running, since a probed frame counts no invocations.
-        self.is_probing = self.frames_to_wait == 0 && !self.is_probing;
+        self.is_probing = self.frames_to_wait == 0 && !self.is_probing && self.is_affordable();
         if self.is_probing {
             self.probed_frames += 1;
             self.frames_to_wait = self.random.u32(if self.probed_frames < EARLY_PROBES { EARLY_GAP } else { LATE_GAP });
             self.draws = [0, self.draws[0]];
+            self.first_new_program = self.recorder.next_program();
         }
+    }
+
+    fn is_affordable(&self) -> bool {
+        self.recorder.settings.every != Every::Auto
+            || self.spent <= ALLOWANCE.0 + Nanos((Nanos::now() - self.born).0 / ALLOWANCE.1)
     }
 
     /// Whether to give the next draw a span of its own, so as to probe it.

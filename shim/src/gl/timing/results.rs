@@ -184,6 +184,10 @@ impl Timer {
             .read(gl, &mut self.queries, stopped, span.issued)
             .and_then(|interval| self.check(&span, interval));
         let vertex_side = span.repeat.take().and_then(|repeat| self.read_repeat(gl, repeat, span.issued));
+        if let Some((prober, time)) = self.prober.as_mut().zip(vertex_side) {
+            // Turning rasterization off and on costs about as much again where draws are small.
+            prober.spent += time + time.min(Nanos::from_micros(20 * u64::from(calls)));
+        }
         let Interval { start, duration } = match interval {
             Ok(interval) => interval,
             Err(reason) => return self.results.lose(reason, calls),
