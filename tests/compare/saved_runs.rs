@@ -63,6 +63,7 @@ fn every_format_gives_the_same_verdict_every_time() {
     };
     assert!(show("table").contains("\nRegression: water (p-"));
     assert!(show("markdown").contains("**REGRESSION, edited**"));
+    assert!(show("html").contains("Regression: water (p-"));
     let csv = show("csv");
     let rows: Vec<_> = csv::Reader::from_reader(csv.as_bytes()).into_records().map(Result::unwrap).collect();
     assert!(rows.iter().any(|row| [&row[0], &row[3], &row[14]] == ["program", "water", "regression"]), "{csv}");

@@ -13,6 +13,7 @@ use super::options::{Gate, Metric, Output, not_negative};
 use super::result::{Comparison, Outcome};
 use super::{CANNOT_COMPARE, compare, deliver};
 use crate::error::{Error, Result};
+use crate::live::Progress;
 use crate::text::{notice, printable, shell_word};
 
 const LOG_LINES: usize = 15;
@@ -118,7 +119,9 @@ pub fn regress(args: RegressArgs) -> Result<u8> {
 fn save(args: &RegressArgs, folder: &Path) -> Result<u8> {
     let mut game = Game::new(&args.base, args.base_dir.as_deref(), &empty_folder(folder)?)?;
     let runs = args.min_runs.or(args.max_runs).unwrap_or(10);
+    let mut bar = Progress::default();
     for run in 1..=runs {
+        args.show(&mut bar, run, runs);
         game.profile(&args.profile)?;
         args.progress(format!("run {run} of {runs}"));
     }
@@ -140,8 +143,10 @@ fn gate(args: &RegressArgs, new: &str) -> Result<u8> {
     let mut new = Game::new(new, args.new_dir.as_deref(), &folder.join("new"))?;
 
     let (start, mut runs) = (Instant::now(), 0);
+    let mut bar = Progress::default();
     let mut comparison = loop {
         runs += 1;
+        args.show(&mut bar, runs, most);
         // Each goes first in turn, so that neither gains from a trend or from the other's warm caches.
         for game in if runs % 2 == 1 { [&mut base, &mut new] } else { [&mut new, &mut base] } {
             game.profile(&args.profile)?;
@@ -170,6 +175,7 @@ fn gate(args: &RegressArgs, new: &str) -> Result<u8> {
             Some(_) => {}
         }
     };
+    drop(bar);
     if args.keep.is_none() {
         // The runs are about to be deleted, so their commands say more than their paths.
         for (input, game) in comparison.base.iter_mut().chain([&mut comparison.new]).zip([&base, &new]) {
@@ -194,6 +200,12 @@ impl RegressArgs {
             return Err(Error::new(format!("--min-runs {fewest} is above --max-runs {most}"), "change one of them"));
         }
         Ok((fewest, most))
+    }
+
+    fn show(&self, bar: &mut Progress, run: usize, most: usize) {
+        if !self.quiet {
+            bar.show((run - 1) as f64 / most as f64, &format!("run {run} of at most {most}"));
+        }
     }
 
     fn progress(&self, text: String) {

@@ -22,6 +22,7 @@ pub enum Format {
     Json,
     Markdown,
     Junit,
+    Html,
 }
 
 impl Format {
@@ -33,6 +34,7 @@ impl Format {
             Self::Json => json::render(comparison),
             Self::Markdown => markdown::render(comparison, all),
             Self::Junit => junit::render(comparison, strict),
+            Self::Html => crate::report::html::comparison(comparison),
         }
     }
 }

@@ -179,6 +179,13 @@ fn a_bare_csv_is_judged_by_its_percentiles() {
 }
 
 #[test]
+fn a_dear_program_with_no_time_is_no_pass() {
+    let mut blank = report(&game(), 2);
+    blank.programs[0].gpu_ms_per_frame = None;
+    assert!(try_reports(report(&game(), 1), blank, "").unwrap().summary[0].starts_with("Unclear: water"));
+}
+
+#[test]
 fn a_series_that_disagrees_with_its_programs_is_not_believed() {
     let mut cut = report(&game(), 2);
     cut.series.truncate(FRAMES * 7 / 2);

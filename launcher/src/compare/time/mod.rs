@@ -152,7 +152,10 @@ impl Test<'_> {
     fn program(&self, program: &Measured, alpha: f64) -> (Change, Centre) {
         let row = program.pair.row(None, Figure::Time);
         if program.is_untimed {
-            return (Change { remark: "not timed".to_owned(), ..row }, Centre::Typical);
+            let ([base, new], frame) = (program.raw.typical().base_and_new(), self.measurement.frame.typical());
+            let is_dear = 100.0 * base.max(new) > self.judge.threshold_pct * frame.base_and_new()[0];
+            let verdict = if is_dear { Verdict::Unclear } else { Verdict::Unknown };
+            return (Change { verdict, remark: "was not timed on both sides".to_owned(), ..row }, Centre::Typical);
         }
         let remark = program.other_work.as_ref().map(|(what, ratio)| format!("{what} {:+.0}%", percent(ratio.ln())));
         let row = Change { remark: remark.unwrap_or_default(), ..row };

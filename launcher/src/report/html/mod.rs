@@ -12,7 +12,6 @@ use crate::compare::result::Comparison;
 
 pub const FILE: &str = "report.html";
 
-#[allow(dead_code)]
 pub fn comparison(comparison: &Comparison) -> String {
     page(&[include_str!("compare.js")], comparison)
 }
