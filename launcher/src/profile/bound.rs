@@ -15,8 +15,8 @@ const MAJORITY: f64 = 0.6;
 #[derive(Default)]
 pub(super) struct Evidence {
     lengths: Histogram,
-    /// The last three untimed frames' lengths.
-    untimed: [Nanos; 3],
+    /// The length and the number of the frames since the last measured one.
+    stretch: (Nanos, u64),
     /// Time in present calls, and the length of the frames that gave one.
     present: (f64, f64),
     measured_frames: u64,
@@ -30,9 +30,7 @@ pub(super) struct Evidence {
 impl Evidence {
     pub fn add(&mut self, frame: &Frame) {
         let Some(own) = frame.length().filter(|&length| !frame.is_first && length > Nanos::ZERO) else { return };
-        if !frame.was_timed {
-            self.untimed = [self.untimed[1], self.untimed[2], own];
-        }
+        self.stretch = (self.stretch.0 + own, self.stretch.1 + 1);
         let is_sample = frame.timing.as_ref().is_some_and(|timing| timing.weight > 1);
         if !is_sample {
             self.lengths.add(own, 1);
@@ -41,10 +39,9 @@ impl Evidence {
             }
         }
         let Some(timing) = &frame.timing else { return };
-        // A sample's work is held against the frames that it stands for, which timing did not slow.
-        let mut untimed = self.untimed;
-        untimed.sort_unstable();
-        let length = if is_sample && untimed[1] > Nanos::ZERO { untimed[1].min(own) } else { own };
+        // A sample's own length misleads: timing slows it, and it may wait for work that earlier frames left queued.
+        let (stretch, frames) = std::mem::take(&mut self.stretch);
+        let length = if is_sample { Nanos(stretch.0 / frames) } else { own };
         let part = |time: Nanos| (time.0 as f64 / length.0 as f64).min(1.0);
         let (busy, time) = (part(timing.busy), timing.weighted(length));
         // Fences make the CPU and the GPU take turns, so that neither can fill a frame.

@@ -4,12 +4,14 @@ use fips_shim::record::{Builtin, Nanos};
 
 use super::rows::{Cause, CauseKind};
 use super::{Frame, ProgramIndex, Programs};
+use crate::text::fit;
 
 const UPLOADS: [Builtin; 3] = [Builtin::BufferUpload, Builtin::TextureUpload, Builtin::MipmapGeneration];
 const READBACKS: [Builtin; 2] = [Builtin::TextureReadback, Builtin::ReadPixels];
 /// A cause is named if it makes up one part in this many of the time that the frame lost.
 const SMALLEST_PART: u64 = 4;
 const MOST_CAUSES: usize = 3;
+const LABEL_WIDTH: usize = 36;
 
 /// A figure in each of the last three frames, where a frame that did not give it counts as 0.
 #[derive(Clone, Copy, Default)]
@@ -43,6 +45,7 @@ struct Habit {
 pub(super) struct Habits {
     programs: Vec<Habit>,
     present: Lately,
+    busy: Lately,
     frames: u64,
     measured_frames: u64,
     /// After `--skip`, nothing says whether a draw is a program's first.
@@ -79,7 +82,12 @@ impl Habits {
         for (&program, &(time, _)) in &timing.programs {
             self.habit_mut(program).time.add(now, time.0);
         }
+        self.busy.add(now, timing.busy.0);
         self.measured_frames += 1;
+    }
+
+    pub fn usual_busy(&self) -> Nanos {
+        Nanos(self.busy.usual(self.measured_frames))
     }
 
     fn habit_mut(&mut self, program: ProgramIndex) -> &mut Habit {
@@ -146,7 +154,7 @@ pub(super) fn has_proof(suspects: &[Suspect]) -> bool {
 }
 
 pub(super) fn describe(suspect: &Suspect, programs: &Programs) -> Cause {
-    let label = suspect.program.map(|program| programs.label(program).0).unwrap_or_default();
+    let label = suspect.program.map(|program| fit(&programs.label(program).0, LABEL_WIDTH)).unwrap_or_default();
     let calls = format!("{} {label} call{}", suspect.calls, if suspect.calls == 1 { "" } else { "s" });
     let millis = suspect.time.map(|(time, usual)| (time.as_millis(), usual.as_millis()));
     let text = match (suspect.kind, millis) {
@@ -154,6 +162,7 @@ pub(super) fn describe(suspect: &Suspect, programs: &Programs) -> Cause {
         (CauseKind::Present, Some((ms, _))) => format!("the present call took {ms:.1} ms"),
         (CauseKind::FirstDraw, Some((ms, _))) => format!("the first use of \"{label}\" took {ms:.1} ms"),
         (CauseKind::FirstDraw, None) => format!("perhaps the first use of \"{label}\" (not timed)"),
+        (CauseKind::Spike, Some((ms, ..0.05))) => format!("\"{label}\" took {ms:.1} ms, up from almost nothing"),
         (CauseKind::Spike, Some((ms, usual))) => format!("\"{label}\" took {ms:.1} ms, up from {usual:.1}"),
         (_, Some((ms, _))) => format!("{calls} took {ms:.1} ms"),
         (_, None) => format!("perhaps its {calls} (not timed)"),

@@ -53,6 +53,10 @@ fn the_bound_follows_the_evidence_or_is_absent() {
 fn what_timing_adds_is_neither_a_hitch_nor_cpu_time() {
     let found = findings(500, |number| if number % 25 == 7 { drawing(70.0, 25, 22.0) } else { drawing(23.0, 0, 0.0) });
     assert_eq!((found.bound, found.hitches), (Some(Bound::Gpu), 0));
+    // With nothing to throttle them, untimed frames only queue their work, and the next timed one waits for it all.
+    let found =
+        findings(100, |n| if n % 5 == 0 { drawing(300.0, 5, 60.0 + n as f64 / 4.0) } else { drawing(0.1, 0, 0.0) });
+    assert_eq!((found.bound, found.hitches), (Some(Bound::Gpu), 0));
     let probed = |number| nanos(if number % 12 == 5 { 50.0 } else { 0.0 });
     let found = findings(100, |n| Frame { probing: probed(n), ..drawing(9.0 + probed(n).as_millis(), 1, 8.0) });
     assert_eq!(found.hitches, 0);

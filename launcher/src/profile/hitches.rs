@@ -44,6 +44,7 @@ struct Candidate {
     frame: Excerpt,
     compile: Nanos,
     suspects: Vec<Suspect>,
+    usual_busy: Nanos,
     before: Side,
     frames_after: usize,
 }
@@ -114,14 +115,9 @@ impl Stream {
         self.candidates.iter_mut().for_each(|candidate| candidate.frames_after += 1);
         let before = (length >= LEAST_LOSS).then(|| self.side(NEIGHBOURS));
         if let Some(before) = before.filter(|before| is_late(length, before.usual)) {
-            let (suspects, compile) = (self.habits.suspects(frame), frame.work.compile);
-            self.candidates.push_back(Candidate {
-                frame: Excerpt::of(frame),
-                compile,
-                suspects,
-                before,
-                frames_after: 0,
-            });
+            let (suspects, usual_busy) = (self.habits.suspects(frame), self.habits.usual_busy());
+            let (frame, compile) = (Excerpt::of(frame), frame.work.compile);
+            self.candidates.push_back(Candidate { frame, compile, suspects, usual_busy, before, frames_after: 0 });
         }
         self.habits.add(frame);
         if self.recent.len() == NEIGHBOURS {
@@ -152,6 +148,7 @@ impl Stream {
         let usual = Some(before.usual.max(after.usual)).filter(|&usual| usual > Nanos::ZERO)?;
         // Timing slows a frame, so among untimed ones only its measured work may count against it.
         let is_slowed = frame.was_timed && (before.has_untimed || after.has_untimed);
+        let usual = if is_slowed { usual.max(candidate.usual_busy) } else { usual };
         let measured = frame.busy.unwrap_or_default().max(usual) + candidate.compile;
         let length = if is_slowed { measured.min(frame.length?) } else { frame.length? };
         let lost = length - usual;

@@ -56,11 +56,11 @@ function stackedBlocks() {
   return ordered;
 }
 
-/** A scale that a few extreme values cannot flatten. They are cut off, and hitches are marked with their height. */
+/** A scale that a few extreme values cannot flatten. They are cut off, and marked with their height. */
 function ceiling(values) {
   const sorted = values.filter(value => value != null).sort((a, b) => a - b);
-  const usual = sorted[Math.floor((sorted.length - 1) * 0.97)] ?? 0;
-  return 1.08 * Math.max(Math.min(sorted.at(-1) ?? 0, 2 * usual), 0.001);
+  const usual = sorted[Math.floor((sorted.length - 1) * 0.98)] ?? 0;
+  return 1.08 * Math.max(Math.min(sorted.at(-1) ?? 0, 2.5 * usual), 0.001);
 }
 
 class Chart {
@@ -164,7 +164,7 @@ class Chart {
     }
     const top = ceiling(shown.map(slice => slice.max ?? slice.busy));
     this.lane(context, TOP, FRAME_HEIGHT, top, y => this.drawFrames(context, shown, y));
-    this.drawHitches(context, ms => TOP + FRAME_HEIGHT * Math.max(0, 1 - ms / top));
+    this.drawPeaks(context, shown, top);
     if (!this.blocks.length) return;
     const blocks = this.blocks.filter(block => block.until > from && block.start < to);
     context.fillStyle = ink("soft");
@@ -218,23 +218,30 @@ class Chart {
       context.globalAlpha = shade;
       context.fill(path);
     };
-    trace(this.steps(shown, "max", highest), "accent", 0.16, 0);
-    trace(this.steps(shown, "busy", mean), "good", 0.16, 1.25);
-    trace(this.steps(shown, "mean", mean), "accent", 0, 1.5);
+    const [means, busy] = [this.steps(shown, "mean", mean), this.steps(shown, "busy", mean)];
+    trace(this.steps(shown, "max", highest), "accent", 0.2, 0);
+    trace(busy, "card", 0.7, 0);
+    trace(busy, "good", 0.2, 1);
+    trace(means, "accent", 0, 1.5);
   }
 
-  drawHitches(context, y) {
+  /** Marks the hitches, and gives the height of those and of whatever else is cut off. */
+  drawPeaks(context, shown, most) {
+    const peaks = [
+      ...hitches.map(hitch => ({time: hitch.start_ms + hitch.frame_ms / 2, ms: hitch.frame_ms, isHitch: true})),
+      ...shown.filter(slice => slice.max > most).map(slice => ({time: (slice.start + slice.end) / 2, ms: slice.max})),
+    ].sort((a, b) => b.ms - a.ms);
     const labelled = [];
-    context.fillStyle = ink("bad");
     context.textAlign = "center";
-    for (const hitch of hitches) {
-      const x = this.x(hitch.start_ms + hitch.frame_ms / 2), top = y(hitch.frame_ms);
+    for (const {time, ms, isHitch} of peaks) {
+      const [x, y] = [this.x(time), TOP + FRAME_HEIGHT * Math.max(0, 1 - ms / most)];
       if (x < LEFT || x > this.width) continue;
+      context.fillStyle = ink(isHitch ? "bad" : "soft");
       context.beginPath();
-      context.arc(x, top, 3.5, 0, 2 * Math.PI);
+      context.arc(x, y, isHitch ? 3.5 : 0, 0, 2 * Math.PI);
       context.fill();
-      if (labelled.length < 6 && labelled.every(other => Math.abs(other - x) > 56)) {
-        context.fillText(`${figure(hitch.frame_ms)} ms`, Math.min(x, this.width - 26), top - 8);
+      if (ms > most / 3 && labelled.length < 8 && labelled.every(other => Math.abs(other - x) > 56)) {
+        context.fillText(`${figure(ms)} ms`, Math.min(x, this.width - 26), y - 8);
         labelled.push(x);
       }
     }

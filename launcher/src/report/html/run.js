@@ -8,7 +8,7 @@ const CAUSES = {compile: "compile", first_draw: "first use", upload: "upload", r
 const sentence = text => `${text[0].toUpperCase()}${text.slice(1)}.`;
 
 function card(kicker, title, text, foot, onclick) {
-  return h(onclick ? "button.card" : ".card", onclick && {onclick}, h(".kicker", kicker), h(".big.clip", {title}, title), h("p.soft", text), foot);
+  return h(onclick ? "button.card" : ".card", onclick && {onclick}, h(".kicker", kicker), h(title.length > 26 ? ".big.long" : ".big", {title}, title), h("p.soft", text), foot);
 }
 
 function boundCard() {
@@ -28,7 +28,7 @@ function programCard() {
 function hitchCard() {
   const [worst] = hitches;
   if (!worst) return run.frames > 2 && card("Hitches", "None found", "No frame of the game's took much longer than those around it.");
-  const cause = worst.causes.length ? sentence(worst.causes.map(cause => cause.text).join("; ")) : "The data shows no cause.";
+  const cause = worst.causes.length ? sentence(worst.causes[0].text) : "The data shows no cause.";
   return card(`Worst of ${count(findings.hitches, "hitch", "hitches")}`, `${figure(worst.frame_ms)} ms at frame ${worst.frame}`, cause,
     bar([[worst.usual_ms / worst.frame_ms, "accent"], [1, "bad"]]), () => chart.showHitch(worst));
 }
@@ -51,7 +51,7 @@ function hitchesSection() {
   const cause = ({kind, program, ms, text}) => {
     const target = data.programs.find(other => other.id === program);
     const onclick = event => { event.stopPropagation(); ranking.reveal(target); };
-    return h("", h(ms == null ? "span.tag.soft" : "span.tag.warn", CAUSES[kind]), " ", target ? h("button.link", {onclick}, text) : text);
+    return h(".name", h(ms == null ? "span.tag.soft" : "span.tag.warn", CAUSES[kind]), target ? h("button.jump", {onclick}, text) : text);
   };
   const rows = hitches.map((hitch, place) => h("tr.pick", {onclick: () => chart.showHitch(hitch), hidden: place < FIRST_HITCHES ? null : ""},
     h("td", h("button.link", hitch.frame)), number(`${(hitch.start_ms / 1000).toFixed(2)} s`),

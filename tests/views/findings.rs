@@ -1,0 +1,78 @@
+use fips_tests::{Finished, Report, eventually, fips, succeed};
+use serde_json::Value;
+
+use crate::{HOSTILE, HOSTILE_SHOWN, SAMPLE, hitches, hostile, scenario};
+
+fn causes(run: &Finished, frame: u64) -> Result<&Vec<Value>, String> {
+    let findings = &run.report.run["findings"];
+    let worst = findings["worst_frames"].as_array().unwrap().iter().find(|worst| worst["frame"] == frame);
+    worst.and_then(|worst| worst["causes"].as_array()).ok_or(format!("frame {frame} is no hitch: {findings:#}"))
+}
+
+/// The game prints how long its compile took by its own clock.
+fn check_compile(run: &Finished) -> Result<(), String> {
+    let (truth, causes) = (run.stdout().trim().parse::<f64>().unwrap(), causes(run, 30)?);
+    let named = causes.first().filter(|cause| cause["kind"] == "compile").and_then(|cause| cause["ms"].as_f64());
+    let is_right = named.is_some_and(|ms| (ms / truth - 1.0).abs() < 0.1);
+    is_right.then_some(()).ok_or(format!("{causes:?} for a compile of {truth} ms"))
+}
+
+#[test]
+fn planted_hitches_get_their_causes_and_a_sleep_gets_none() {
+    eventually(|| {
+        let run = hitches();
+        check_compile(&run)?;
+        assert!(run.stderr().contains("compiling and linking shaders took"), "{}", run.stderr());
+        let (sleep, spike) = (causes(&run, 50)?, causes(&run, 70)?);
+        let is_water =
+            |cause: &Value| cause["kind"] == "spike" && cause["program"] == run.report.program("water").text("program");
+        (sleep.is_empty() && spike.first().is_some_and(is_water)).then_some(()).ok_or(format!("{sleep:?} {spike:?}"))
+    });
+}
+
+#[test]
+fn a_compile_is_named_even_when_few_frames_are_timed() {
+    eventually(|| check_compile(&scenario("hitches", &["--every", "auto"]).finish()));
+}
+
+#[test]
+fn a_heavy_shader_is_bound_by_the_gpu_and_a_sleeper_by_the_cpu() {
+    for (name, bound, words) in [("heavy", "gpu", "Bound by the GPU."), ("sleepy", "cpu", "Bound by the CPU.")] {
+        for every in ["1", "auto"] {
+            eventually(|| {
+                let run = scenario(name, &["--every", every]).finish();
+                (run.report.run["findings"]["bound"] == bound).then_some(()).ok_or(run.stderr())?;
+                assert!(
+                    run.stderr().contains(words)
+                        && succeed(fips().arg("report").arg(&run.report.folder)).contains(words)
+                );
+                Ok(())
+            });
+        }
+    }
+}
+
+#[test]
+fn the_scope_tree_shows_the_time_of_each_scopes_programs() {
+    let (report, text) = (Report::open(&SAMPLE), succeed(fips().arg("report").arg(&*SAMPLE)));
+    let tree: Vec<&str> = text.lines().skip_while(|line| !line.ends_with("scope")).skip(1).take(3).collect();
+    let scopes = [("  scene", &["sky", "water"][..]), ("  └ sea", &["water"]), ("  post", &["bloom"])];
+    assert_eq!(tree.len(), scopes.len(), "{text}");
+    for (line, (name, programs)) in tree.iter().zip(scopes) {
+        let expected: f64 = programs.iter().map(|name| report.program(name).number("gpu_ms_per_frame")).sum();
+        let shown: f64 = line.split_whitespace().nth(1).unwrap().parse().unwrap();
+        assert!(line.ends_with(name) && (shown / expected - 1.0).abs() < 0.05, "{name}, {expected}:\n{text}");
+    }
+}
+
+#[test]
+fn a_games_text_stays_text_in_the_summary_the_csv_and_the_timeline() {
+    let run = hostile("2");
+    let text = succeed(fips().arg("report").arg(&run.report.folder));
+    for shown in [&text, &run.stderr()] {
+        assert!(shown.contains(&HOSTILE_SHOWN[..38]) && !shown.contains(['\x1b', '\x07', '\u{202e}']), "{shown}");
+    }
+    assert_eq!(run.report.rows("scopes.csv")[0].text("path"), format!("'{HOSTILE}"));
+    let trace = crate::timeline::read(&run.report.folder);
+    assert!(trace["traceEvents"].as_array().unwrap().iter().any(|event| event["name"] == HOSTILE));
+}

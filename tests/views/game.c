@@ -1,0 +1,122 @@
+/* Small games whose limits, hitches and names are known. */
+#include "common.h"
+
+static void push(const char *name) {
+    glPushDebugGroup(GL_DEBUG_SOURCE_APPLICATION, 0, -1, name);
+}
+
+/* Drivers keep compiled shaders on disk, so this one is new in every run. Returns the milliseconds that it took. */
+static double compile_a_long_shader(void) {
+    static char source[1 << 18];
+    char *end = source + sprintf(source, "#version 330\nin vec4 seed; out vec4 colour;\nvoid main() { vec4 v = seed + %f;\n", now_ms());
+    for (int line = 0; line < 1500; line++)
+        end += sprintf(end, "v = sin(v * %d.5 + v.yzwx);\n", line);
+    strcpy(end, "colour = v; }\n");
+    double start = now_ms();
+    link_into(glCreateProgram(), (GLuint[]){costly_shader(GL_VERTEX_SHADER, "late", 0), compile_shader(GL_FRAGMENT_SHADER, source), 0});
+    return now_ms() - start;
+}
+
+/* Frame 30 compiles, frame 50 sleeps, and in frame 70 one program draws 200 times. */
+static void hitches(void) {
+    open_screen(128, CORE);
+    GLuint sky = costly_program("sky", 0, 2), water = costly_program("water", 0, 24), bloom = costly_program("bloom", 0, 8);
+    for (int frame = 0; frame < 90; frame++) {
+        if (frame == 30)
+            printf("%f\n", compile_a_long_shader());
+        if (frame == 50)
+            usleep(300000);
+        push("scene");
+        draw_with(sky);
+        push("sea");
+        for (int i = 0; i < (frame == 70 ? 200 : 1); i++)
+            draw_with(water);
+        glPopDebugGroup();
+        glPopDebugGroup();
+        push("post");
+        draw_with(bloom);
+        draw();
+        glPopDebugGroup();
+        swap();
+    }
+}
+
+static void heavy(void) {
+    open_screen(256, CORE);
+    draw_frames(costly_program("heavy", 0, 100), 20);
+}
+
+static void sleepy(void) {
+    open_screen(16, CORE);
+    GLuint light = named_program("light");
+    for (int frame = 0; frame < 20; frame++) {
+        usleep(frame % 2 ? 40000 : 50000);
+        draw_frames(light, 1);
+    }
+}
+
+/* Every name and source holds $TEXT. $STEPS sets the cost, so that two runs can differ. */
+static void hostile(void) {
+    open_screen(64, CORE);
+    char source[1024], *text = getenv("TEXT");
+    snprintf(source, sizeof source, "#version 330\nin vec4 seed; out vec4 colour; /* %s */\n"
+             "void main() { colour = seed; for (int i = 0; i < %s; i++) colour = sin(colour.yzwx); }\n", text, getenv("STEPS"));
+    GLuint program = link_into(glCreateProgram(), (GLuint[]){costly_shader(GL_VERTEX_SHADER, "v", 0), compile_shader(GL_FRAGMENT_SHADER, source), 0});
+    glObjectLabel(GL_PROGRAM, program, -1, text);
+    for (int frame = 0; frame < 60; frame++) {
+        push(text);
+        glUseProgram(program);
+        for (int i = 0; i < (frame == 40 ? 60 : 1); i++)
+            draw();
+        glPopDebugGroup();
+        swap();
+        usleep(getenv("SLOWLY") ? 50000 : 0);
+    }
+}
+
+/* Prints 100 numbered lines, and draws until it is ended or there is a file named "crash". */
+static void chatty(void) {
+    open_screen(128, CORE);
+    GLuint water = costly_program("water", 0, 100), ants = named_program("ants");
+    for (int frame = 0; frame < 20000; frame++) {
+        if (frame < 100)
+            fprintf(frame % 2 ? stderr : stdout, "game line %d.\n", frame);
+        if (access("crash", F_OK) == 0)
+            abort();
+        push("scene");
+        push("sea");
+        draw_with(water);
+        glPopDebugGroup();
+        draw_with(ants);
+        draw();
+        glPopDebugGroup();
+        swap();
+        usleep(10000);
+    }
+}
+
+static void ten_thousand_programs(void) {
+    static GLuint programs[10000];
+    open_screen(4, CORE);
+    for (int i = 0; i < COUNT(programs); i++) {
+        char name[32];
+        sprintf(name, "material_%d", i);
+        programs[i] = named_program(name);
+    }
+    for (int frame = 0; frame < 16; frame++) {
+        for (int i = 0; i < COUNT(programs); i++)
+            draw_with(programs[i]);
+        swap();
+    }
+}
+
+static void many_frames(void) {
+    open_screen(4, CORE);
+    draw_frames(named_program("tiny"), 1 << 30);
+}
+
+int main(int count, char **arguments) {
+    Scenario all[] = {SCENARIO(hitches), SCENARIO(heavy), SCENARIO(sleepy), SCENARIO(hostile), SCENARIO(chatty),
+                      SCENARIO(ten_thousand_programs), SCENARIO(many_frames)};
+    return run_scenario(all, COUNT(all), arguments);
+}
