@@ -105,6 +105,8 @@ pub struct Support {
     pub framebuffers: bool,
     pub several_targets: bool,
     pub direct_access: bool,
+    /// The game has asked that releasing the context should not flush it.
+    pub keeps_work_on_release: bool,
 }
 
 pub struct Gl {
@@ -255,6 +257,8 @@ impl Gl {
             framebuffers: since((3, 0), (2, 0)) || self.has("ARB_framebuffer_object"),
             several_targets: since((3, 0), (3, 0)) || self.has("ARB_framebuffer_object"),
             direct_access: since((4, 5), NEVER),
+            keeps_work_on_release: self.has("KHR_context_flush_control")
+                && self.integer(glow::CONTEXT_RELEASE_BEHAVIOR) == glow::NONE,
         }
     }
 }

@@ -10,7 +10,7 @@ use super::lists::Compiling;
 use super::programs::{Bindings, Group, Target};
 use super::scopes::Scopes;
 use super::timing::{Timer, Timing};
-use crate::record::{Builtin, ContextInfo, ContextKey, Record, ScopeKey};
+use crate::record::{Builtin, ContextInfo, ContextKey, Method, Record, ScopeKey};
 use crate::recorder::{Recorder, Tally};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -209,6 +209,13 @@ impl Context {
 
     /// It is about to stop being current, perhaps for good.
     pub fn leave(&mut self) {
+        if self.gl.support.keeps_work_on_release {
+            // Closing a fence span would flush, and it can safely stay open: it counts no time between calls.
+            if self.timer.method() != Method::Fence {
+                self.close_span();
+            }
+            return self.send_counts();
+        }
         self.close_span();
         self.send_counts();
         self.timer.drain_if_affordable(&self.gl);
