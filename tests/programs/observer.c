@@ -207,6 +207,26 @@ static void side_effects(void) {
     }
 }
 
+/* llvmpipe draws these through stages of its own, which ignore GL_RASTERIZER_DISCARD. */
+static void points_and_lines(void) {
+    open_blended(COMPAT);
+    glVertexPointer(2, GL_FLOAT, 0, (GLfloat[]){-0.8, -0.8, 0.8, -0.6, 0, 0.8});
+    glEnableClientState(GL_VERTEX_ARRAY);
+    glPointSize(5), glLineWidth(5);
+    for (int frame = 0; frame < FRAMES; frame++) {
+        for (int smooth = 0; smooth < 2; smooth++) {
+            GLenum effects[] = {GL_POINT_SMOOTH, GL_LINE_SMOOTH, GL_POLYGON_SMOOTH, GL_POLYGON_STIPPLE};
+            for (int i = 0; i < COUNT(effects); i++)
+                (smooth ? glEnable : glDisable)(effects[i]);
+            glClear(GL_COLOR_BUFFER_BIT);
+            glDrawArrays(GL_POINTS, 0, 3), glDrawArrays(GL_LINE_LOOP, 0, 3), draw();
+            glPolygonMode(GL_FRONT_AND_BACK, GL_LINE), draw(), glPolygonMode(GL_FRONT_AND_BACK, GL_FILL);
+            printf("pixels %08x\n", hash_pixels());
+        }
+        end_frame();
+    }
+}
+
 /* Lists that are run while compiled, that hold queries, and that hold half of a glBegin/glEnd pair. */
 static void awkward_lists(void) {
     open_blended(COMPAT);
@@ -239,6 +259,7 @@ int main(int count, char **arguments) {
     Scenario scenarios[] = {
         SCENARIO(pixels), SCENARIO(old_versions), SCENARIO(errors_and_messages), SCENARIO(own_queries),
         SCENARIO(ungenerated_query_names), SCENARIO(query_buffer), SCENARIO(side_effects), SCENARIO(awkward_lists),
+        SCENARIO(points_and_lines),
     };
     return run_scenario(scenarios, COUNT(scenarios), arguments);
 }

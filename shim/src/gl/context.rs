@@ -15,8 +15,8 @@ use crate::recorder::{Recorder, Tally};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Work {
-    /// A draw that does the same if it is made again.
-    Draw,
+    /// A draw of this kind of primitive, which does the same if it is made again.
+    Draw(u32),
     OpaqueDraw,
     Dispatch,
     Operation(Builtin),
@@ -119,7 +119,7 @@ impl Context {
         }
         self.follow_lead();
         let target = match work {
-            Work::Draw | Work::OpaqueDraw => self.draw_target(),
+            Work::Draw(_) | Work::OpaqueDraw => self.draw_target(),
             Work::Dispatch => self.dispatch_target(),
             Work::Operation(class) => class.into(),
             Work::List(target) => target,
@@ -127,7 +127,7 @@ impl Context {
         let scope = self.scope_of(work);
         self.tally.add(target.key, scope, 1);
         if !self.frames.is_timed() {
-            if matches!(work, Work::Draw | Work::OpaqueDraw) && self.frames.presents && self.compiling.is_none() {
+            if matches!(work, Work::Draw(_) | Work::OpaqueDraw) && self.frames.presents && self.compiling.is_none() {
                 self.count_plain_draws();
                 (self.only_counts, self.counting) = (true, (target, scope));
             }

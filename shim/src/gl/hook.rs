@@ -8,6 +8,8 @@ use crate::loader::Address;
 use crate::record::{Builtin, Nanos};
 use crate::recorder::contain;
 
+const POLYGON: u32 = 9;
+
 /// The hooked call. `name` is what the game called it by.
 pub struct Call<F> {
     pub name: &'static &'static str,
@@ -19,8 +21,9 @@ pub trait Hook<R> {
     fn run(self, call: Call<impl Fn() -> R + Copy>) -> R;
 }
 
-/// The one hook that is made to be fast: in a frame that is not timed, a draw is only counted.
-pub struct Draw;
+/// The one hook that is made to be fast: in a frame that is not timed, a draw is only counted. The field is
+/// its kind of primitive.
+pub struct Draw(pub u32);
 
 impl Hook<()> for Draw {
     #[inline(always)]
@@ -30,7 +33,7 @@ impl Hook<()> for Draw {
                 context.plain_draws += 1;
                 real();
             } else {
-                work(context, Work::Draw, name, &{ real });
+                work(context, Work::Draw(self.0), name, &{ real });
             }
         });
     }
@@ -54,7 +57,10 @@ fn work(context: &mut Context, work: Work, name: &'static &'static str, real: &d
     let is_timed = context.may_call_gl() && contain(|| context.begin_work(work, name)) == Some(true);
     real();
     if is_timed {
-        contain(|| context.end_work((work == Work::Draw).then_some(real)));
+        // llvmpipe goes on drawing some points and lines with rasterization off.
+        let makes_triangles =
+            matches!(work, Work::Draw(glow::TRIANGLES..=POLYGON | glow::TRIANGLES_ADJACENCY..=glow::PATCHES));
+        contain(|| context.end_work(makes_triangles.then_some(real)));
     }
 }
 

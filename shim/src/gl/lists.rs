@@ -72,7 +72,7 @@ impl Compiling {
                 BufferUpload | BufferCopy | BufferClear | TextureClear | TextureReadback | MipmapGeneration
                 | ReadPixels,
             ) => true,
-            Work::Draw | Work::OpaqueDraw => self.note(Step::Draw),
+            Work::Draw(_) | Work::OpaqueDraw => self.note(Step::Draw),
             _ => self.executes,
         }
     }

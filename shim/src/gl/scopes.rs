@@ -103,7 +103,7 @@ impl Context {
             (Some(group), _) => group.0,
             (
                 None,
-                Work::Draw
+                Work::Draw(_)
                 | Work::OpaqueDraw
                 | Work::List(_)
                 | Work::Operation(Clear | Blit | DrawPixels | CopyPixels | Bitmap),

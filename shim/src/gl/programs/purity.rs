@@ -1,9 +1,12 @@
-//! Tells whether GLSL could write to memory. Any doubt means that it could.
+//! Tells whether GLSL could have effects with rasterization off. Any doubt means that it could.
 
 const WRITING_PREFIXES: [&[u8]; 5] =
     [b"imageStore", b"imageAtomic", b"atomic", b"buffer_reference", b"GL_NV_shader_buffer"];
 /// `include` hides text, and the extension allows stores through pointers.
 const WRITING_WORDS: [&[u8]; 3] = [b"buffer", b"include", b"GL_NV_gpu_shader5"];
+
+/// These make points or lines, some of which llvmpipe draws all the same.
+const THIN_PRIMITIVES: [&[u8]; 4] = [b"points", b"line_strip", b"isolines", b"point_mode"];
 
 pub fn is_pure(source: &[u8]) -> bool {
     // A backslash can join the halves of a word, or of a comment's opening.
@@ -23,7 +26,10 @@ pub fn is_pure(source: &[u8]) -> bool {
             _ => rest.iter().position(|byte| !is_in_word(byte)).unwrap_or(rest.len()).max(1),
         };
         let (token, after) = rest.split_at(length);
-        if WRITING_WORDS.contains(&token) || WRITING_PREFIXES.iter().any(|prefix| token.starts_with(prefix)) {
+        if WRITING_WORDS.contains(&token)
+            || THIN_PRIMITIVES.contains(&token)
+            || WRITING_PREFIXES.iter().any(|prefix| token.starts_with(prefix))
+        {
             return false;
         }
         rest = after;

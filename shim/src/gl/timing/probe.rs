@@ -132,7 +132,7 @@ impl Prober {
         again: &dyn Fn(),
     ) -> Option<Repeat> {
         // Selection and feedback write to the game's memory.
-        if gl.support.legacy && gl.integer(RENDER_MODE) != RENDER {
+        if gl.support.legacy && gl.integer(RENDER_MODE) != RENDER || !fills_polygons(gl) {
             return None;
         }
         let was_discarding = gl.is_enabled(glow::RASTERIZER_DISCARD) != 0;
@@ -165,6 +165,16 @@ impl Prober {
         was_reporting.then(|| gl.enable(glow::DEBUG_OUTPUT));
         Some(repeat)
     }
+}
+
+/// Otherwise its triangles become points or lines, which are not repeated.
+fn fills_polygons(gl: &Gl) -> bool {
+    let mut modes = [glow::FILL as i32; 2];
+    if !gl.support.es {
+        // SAFETY: there is room for the front and back modes.
+        unsafe { gl.get_integer(glow::POLYGON_MODE, modes.as_mut_ptr()) };
+    }
+    modes == [glow::FILL as i32; 2]
 }
 
 /// Returns once a threaded driver has made the calls so far. Unlike `glFinish`, it flushes nothing.
