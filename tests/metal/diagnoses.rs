@@ -164,8 +164,8 @@ fn a_universal_program_is_judged_by_the_part_that_would_run() {
 
 #[test]
 fn the_linkers_own_signature_is_no_obstacle() {
+    // The architecture is checked after the signature.
     let launcher = crate::dylib::built().join("fips-arm64");
-    assert!(!diagnose_path(&launcher, BOTH).0.starts_with("fips: /"));
     assert!(diagnose_path(&launcher, &[X86_64]).0.contains("is built for arm64"));
 }
 

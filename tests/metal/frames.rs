@@ -92,6 +92,13 @@ fn overlapping_stages_keep_their_own_times_and_do_not_lengthen_the_frame() {
     assert_near(played.rows("programs.csv").iter().map(|row| row.number("gpu_ms_per_frame")).sum(), 3.7, EXACT);
 }
 
+#[test]
+fn the_wait_for_a_drawable_is_the_frames_present_time() {
+    for frame in play("apple,vsync", "standard", 6).rows("frames.csv") {
+        assert!((5.0..=frame.number("frame_ms")).contains(&frame.number("present_ms")), "{frame:?}");
+    }
+}
+
 /// `scripts/bench-metal` does the same over 100,000 frames.
 #[test]
 fn objects_that_come_and_go_leave_nothing_behind() {

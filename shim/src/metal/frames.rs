@@ -93,8 +93,9 @@ impl<O: Outlet> Frames<O> {
         self.wants_samples
     }
 
-    /// The game has taken a drawable from its layer.
-    pub fn acquire(&mut self, id: DrawableId, texture: usize) {
+    /// The game has taken a drawable from its layer. That is where Metal waits for the display, as GL does in a swap.
+    pub fn acquire(&mut self, id: DrawableId, texture: usize, waited: Nanos) {
+        *self.open.present.get_or_insert_default() += waited;
         self.drawables.retain(|drawable| drawable.id != id);
         self.add_drawable(Drawable { id, texture, drawn_by: None, presented: false });
     }
@@ -283,7 +284,7 @@ mod tests {
             let (mut running, mut unpresented, mut expected) = (Vec::new(), VecDeque::new(), Vec::new());
             for (frame, &size) in sizes.iter().enumerate() {
                 let (id, texture) = ((1, frame), 100 + frame);
-                frames.acquire(id, texture);
+                frames.acquire(id, texture, Nanos::ZERO);
                 for left in (0..size).rev() {
                     let targets = if left == 0 || random.bool() { vec![texture] } else { vec![] };
                     let presents = if left == 0 && !direct { vec![id] } else { vec![] };
@@ -320,7 +321,7 @@ mod tests {
     #[test]
     fn a_drawable_that_is_never_presented_holds_back_only_so_many_buffers() {
         let mut frames = frames(1);
-        frames.acquire((1, 0), 100);
+        frames.acquire((1, 0), 100, Nanos::ZERO);
         for targets in [&[100][..]].into_iter().chain([&[][..]; 1_000]) {
             let ticket = frames.commit(work(1, true), targets, &[], Nanos::ZERO);
             frames.complete(ticket, Timing::default());

@@ -127,6 +127,7 @@ void PlugInDevice(void) {
 - (void)setDrawableSize:(CGSize)size {}
 - (void)setDisplaySyncEnabled:(BOOL)enabled {}
 - (id)nextDrawable {
+    if (Has("vsync")) usleep(5000);
     Drawable *drawable = [[Drawable new] autorelease];
     Texture **texture = (Texture **)&textures[drawables % 3];
     if (!*texture) *texture = [Texture new], (*texture).width = 1920, (*texture).height = 1080;

@@ -8,6 +8,7 @@
 //   zeros               every counter sample reads zero
 //   weeks               the host clock starts 30 days from zero
 //   realtime            a command buffer takes as long on the real clock as on the virtual one
+//   vsync               nextDrawable waits for 5 ms
 #import <Foundation/Foundation.h>
 #include <unistd.h>
 

@@ -3,14 +3,14 @@
 use std::ptr::NonNull;
 use std::sync::Mutex;
 
-use objc2::Message;
 use objc2::rc::Retained;
-use objc2::runtime::ProtocolObject;
+use objc2::runtime::{AnyClass, ProtocolObject};
+use objc2::{Message, msg_send};
 use objc2_foundation::NSString;
 use objc2_metal::*;
 
 use super::pool::Pool;
-use super::{Id, Table, address, constants, drawable, library, pipeline, queue, text};
+use super::{Id, Table, address, constants, drawable, library, pipeline, queue, text, typed};
 use crate::metal::attribute::Wanted;
 use crate::metal::calibration::{Calibration, Pair};
 use crate::metal::sets::Set;
@@ -103,7 +103,7 @@ impl Device {
             api: "metal".into(),
             binding: "metal".into(),
             vendor: renderer.split(' ').next().unwrap_or_default().into(),
-            version: String::new(),
+            version: system_version().unwrap_or_default(),
             renderer,
             clock: if self.timestamps.is_some() { Method::Timestamp } else { Method::CommandBuffer },
             counters: (!sets.is_empty()).then(|| format!("MTLCounterSampleBuffer ({})", sets.join(", "))),
@@ -136,6 +136,15 @@ impl Points {
             dispatch: has(MTLCounterSamplingPoint::AtDispatchBoundary),
             blit: has(MTLCounterSamplingPoint::AtBlitBoundary),
         }
+    }
+}
+
+/// Metal's drivers come with the system, and have no version of their own.
+fn system_version() -> Option<String> {
+    // SAFETY: these are Foundation's methods, and each returns an object that the autorelease pool keeps.
+    unsafe {
+        let process: Id = msg_send![AnyClass::get(c"NSProcessInfo")?, processInfo];
+        typed(msg_send![process, operatingSystemVersionString]).map(text)
     }
 }
 

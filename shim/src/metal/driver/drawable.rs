@@ -18,8 +18,9 @@ static LAYER_HOOKS: Hooks = hooks![
     hook!("device", |this, real| -> Id { found(real()) }),
     hook!("preferredDevice", |this, real| -> Id { found(real()) }),
     hook!("nextDrawable", |this, real| -> Id {
+        let start = Nanos::now();
         let drawable = real();
-        own(|| acquire(drawable));
+        own(|| acquire(drawable, Nanos::now() - start));
         drawable
     }),
 ];
@@ -59,11 +60,11 @@ pub fn identify(raw: Id) -> Option<DrawableId> {
     Some((layer.map_or(0, |layer| address(&*layer).addr()), drawable.drawableID()))
 }
 
-fn acquire(raw: Id) -> Option<()> {
+fn acquire(raw: Id, waited: Nanos) -> Option<()> {
     let id = identify(raw).filter(|_| DRAWABLE_HOOKS.cover(raw))?;
     // SAFETY: a layer has just returned this CAMetalDrawable.
     let texture: Id = unsafe { msg_send![raw, texture] };
-    Timeline::get().map(|timeline| timeline.change(|frames| frames.acquire(id, texture.addr())))
+    Timeline::get().map(|timeline| timeline.change(|frames| frames.acquire(id, texture.addr(), waited)))
 }
 
 fn present(raw: Id) -> Option<()> {
