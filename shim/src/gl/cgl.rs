@@ -24,9 +24,9 @@ hooks! {
     CGLSetCurrentContext (context: Ptr) -> Int => MakesCurrent(&CGL, null(), context, is_success);
     CGLFlushDrawable (context: Ptr) -> Int => when(context == CGLGetCurrentContext(), current::Presents(is_success));
     // A context may be current on several threads, which take turns. None may find another's query open.
-    CGLUnlockContext (context: Ptr) -> Int => before(|c| c.synchronize());
+    CGLUnlockContext (context: Ptr) -> Int => before(|c| c.close_span());
     glSwapAPPLE () => current::Presents(|()| true);
-    glFlushRenderAPPLE glFinishRenderAPPLE () => before(|c| c.synchronize());
+    glFlushRenderAPPLE glFinishRenderAPPLE () => flushes();
 }
 
 fn is_success(error: Int) -> bool {
