@@ -11,7 +11,7 @@ use crate::report::{detail, load, summary};
 use crate::run::{self, Job, Options};
 use crate::scene::{DEMO_FRAMES, Scene};
 use crate::text::print;
-use crate::{compare, doctor, manual};
+use crate::{compare, counters, doctor, manual};
 
 /// A GPU profiler: time per shader program, for an unmodified game
 #[derive(Parser)]
@@ -45,6 +45,8 @@ pub enum Cli {
     Compare(compare::Args),
     /// Profile two commands in alternation until the verdict is clear
     Regress(compare::RegressArgs),
+    /// List this GPU's hardware counters
+    Counters(counters::Args),
     /// Say what can be measured here, and how accurately
     Doctor(doctor::Args),
     /// Profile a built-in scene; needs no display
@@ -91,6 +93,7 @@ impl Cli {
             }
             Self::Compare(args) => compare::run(args),
             Self::Regress(args) => compare::regress(args),
+            Self::Counters(args) => counters::run(&args),
             Self::Doctor(args) => doctor::run(&args),
             Self::Demo(options) => {
                 let is_limited = options.frames.is_some() || options.duration.is_some();

@@ -3,8 +3,9 @@
 use std::fmt::Write;
 use std::fs::{self, File};
 
+use crate::counters;
 use crate::error::{Error, Result};
-use crate::profile::rows::Report;
+use crate::profile::rows::{Report, StageRow};
 use crate::report::summary::{figure, percent, table, warnings};
 use crate::run::{self, Clock, Options};
 use crate::scene::{Scene, WARM_UP_FRAMES};
@@ -16,6 +17,8 @@ const SHARE_TOLERANCE: f64 = 5.0;
 const TOTAL_PCT: std::ops::RangeInclusive<f64> = 80.0..=115.0;
 /// Other work on the machine can spoil a trial, but cannot make a wrong clock look right.
 const TRIALS: usize = 3;
+/// Enough for the probe, and for two sets of counters to take their turns.
+const STAGE_FRAMES: u64 = 32;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,12 +48,38 @@ pub fn run(args: &Args) -> Result<u8> {
         }
     }
     print(&trial.describe(args.clock));
+    print(&format!("\n{}{}", describe_stages(&try_stages(args.clock)?), counters::describe()));
     Ok(u8::from(!trial.is_accurate()))
+}
+
+fn unwritable(error: std::io::Error) -> Error {
+    Error::io("write to", &std::env::temp_dir(), &error)
+}
+
+fn try_stages(clock: Clock) -> Result<Report> {
+    let scratch = tempfile::tempdir().map_err(unwritable)?;
+    let output = Some(scratch.path().join("report"));
+    let options = Options { output, clock, ..Options::from_arguments(&["--every=1"]) };
+    Ok(run::profile(&options, Scene::Demo { frames: STAGE_FRAMES }.job("doctor")?)?.report)
+}
+
+/// What a real run gave for each stage.
+fn describe_stages(report: &Report) -> String {
+    let time = report.stages.iter().find(|stage| stage.gpu_ms_per_frame.is_some());
+    let has = |figure: fn(&StageRow) -> Option<f64>| {
+        if report.stages.iter().any(|stage| figure(stage).is_some()) { "yes" } else { "no" }
+    };
+    format!(
+        "stages    time: {}; active and stall: {}; invocations: {}\n{}",
+        time.map_or("no".to_owned(), |stage| format!("from {}", stage.source)),
+        has(|stage| stage.stall_ms_per_frame),
+        has(|stage| stage.invocations_per_frame),
+        warnings(&report.run)
+    )
 }
 
 impl Trial {
     fn run(clock: Clock) -> Result<Self> {
-        let unwritable = |error| Error::io("write to", &std::env::temp_dir(), &error);
         let scratch = tempfile::tempdir().map_err(unwritable)?;
         let truth_path = scratch.path().join("truth");
         let options = Options {

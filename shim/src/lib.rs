@@ -6,6 +6,7 @@
 // Unit tests compile the hooks without exporting them, so nothing calls them.
 #![cfg_attr(test, allow(dead_code))]
 
+pub mod gl_counters;
 pub mod record;
 
 #[cfg(any(preload, test))]

@@ -1,1 +1,10 @@
-//! Hardware counters: real drivers over a no-op device, and a driver double.
+//! Hardware counters: on real drivers over a no-op device, and on a double that scripts their values.
+
+mod clocks;
+mod double;
+mod extras;
+mod families;
+mod listing;
+mod manners;
+mod mesa;
+mod scene;

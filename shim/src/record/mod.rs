@@ -7,6 +7,7 @@
 
 pub mod limits;
 pub mod ring;
+pub mod rules;
 pub mod session;
 mod units;
 mod work;

@@ -81,12 +81,11 @@ impl Timer {
         let mut clock = Clock::new(recorder, gl, &driver);
         clock.keep_anchored(gl);
         let monitors = Monitors::new(recorder, gl);
-        let has_stage_counters = monitors.as_ref().is_some_and(Monitors::gives_stages);
         Self {
             recorder,
             context,
             queries: Queries::default(),
-            prober: Prober::new(recorder, gl, &driver, clock.method, has_stage_counters),
+            prober: Prober::new(recorder, gl, &driver, clock.method),
             monitors,
             counts_invocations: gl.support.statistics && recorder.settings.stages != StageMethod::Off,
             closes_each_call: recorder.settings.per_draw
@@ -111,7 +110,7 @@ impl Timer {
 
     pub fn begin_frame(&mut self, gl: &Gl, is_timed: bool) {
         if let Some(prober) = &mut self.prober {
-            prober.begin_frame(is_timed);
+            prober.begin_frame(is_timed, self.monitors.as_ref().is_some_and(Monitors::gives_stages));
         }
         if is_timed {
             self.clock.keep_anchored(gl);

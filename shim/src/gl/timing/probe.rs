@@ -48,15 +48,9 @@ pub enum Repeat {
 }
 
 impl Prober {
-    pub fn new(
-        recorder: &'static Recorder,
-        gl: &Gl,
-        driver: &Driver,
-        clock: Method,
-        has_counters: bool,
-    ) -> Option<Self> {
+    pub fn new(recorder: &'static Recorder, gl: &Gl, driver: &Driver, clock: Method) -> Option<Self> {
         let asked = recorder.settings.stages;
-        if !(asked == StageMethod::Probe || asked == StageMethod::Auto && !has_counters) {
+        if !matches!(asked, StageMethod::Probe | StageMethod::Auto) {
             return None;
         }
         let obstacle = match driver.probe {
@@ -96,13 +90,13 @@ impl Prober {
         })
     }
 
-    pub fn begin_frame(&mut self, is_timed: bool) {
+    pub fn begin_frame(&mut self, is_timed: bool, has_counters: bool) {
         self.frames_to_wait = self.frames_to_wait.saturating_sub(1);
         if !is_timed {
             return;
         }
         // Never two timed frames running, since a probed frame counts no invocations.
-        self.is_probing = self.frames_to_wait == 0 && !self.is_probing && self.is_affordable();
+        self.is_probing = self.frames_to_wait == 0 && !self.is_probing && !has_counters && self.is_affordable();
         if self.is_probing {
             self.probed_frames += 1;
             self.frames_to_wait = self.random.u32(if self.probed_frames < EARLY_PROBES { EARLY_GAP } else { LATE_GAP });

@@ -89,6 +89,10 @@ impl Timer {
 
     /// Sends the results that are ready. Those of the `youngest` frame are not asked for: asking can flush.
     pub fn collect(&mut self, gl: &Gl, youngest: Option<FrameKey>) {
+        // First, since the launcher is done with a frame once it has its spans.
+        if let Some(monitors) = &mut self.monitors {
+            monitors.collect(gl, youngest);
+        }
         if !self.closed.is_empty() {
             without_query_buffer(gl, || {
                 while let Some(frame) = self.closed.front().map(|(span, _)| span.timing.frame) {
@@ -117,9 +121,6 @@ impl Timer {
             self.abandon();
         }
         self.left_unread = self.closed.len();
-        if let Some(monitors) = &mut self.monitors {
-            monitors.collect(gl, youngest);
-        }
     }
 
     /// Never makes a blocking read, which can hang on a lost device.
@@ -183,6 +184,9 @@ impl Timer {
             .clock
             .read(gl, &mut self.queries, stopped, span.issued)
             .and_then(|interval| self.check(&span, interval));
+        if let Some(monitors) = self.monitors.as_mut().filter(|_| span.is_monitored) {
+            monitors.span_took(span.issued, interval.ok().map(|interval| interval.duration));
+        }
         let vertex_side = span.repeat.take().and_then(|repeat| self.read_repeat(gl, repeat, span.issued));
         if let Some((prober, time)) = self.prober.as_mut().zip(vertex_side) {
             // Turning rasterization off and on costs about as much again where draws are small.
