@@ -69,11 +69,12 @@ impl Double {
         command
     }
 
-    /// Times every frame. The game must see just what it sees without fips.
+    /// Times every frame, unless told otherwise. The game must see just what it sees without fips.
     #[track_caller]
     pub fn play(&self, options: &[&str], game: &[PathBuf]) -> Finished {
+        let every = (!options.iter().any(|option| option.starts_with("--every"))).then_some("--every=1");
         let run = Run::on(Driver::Llvmpipe, options);
-        let finished = run.with(|fips| fips.arg("--every=1").args(game).envs(self.settings.clone())).finish();
+        let finished = run.with(|fips| fips.args(every).args(game).envs(self.settings.clone())).finish();
         if game[1].as_os_str() == "plain" {
             assert_eq!(seen(&finished.stdout()), NOTHING_SEEN);
         } else {

@@ -1,6 +1,6 @@
 //! `--counters` and `--counter-rules`, on the double.
 
-use fips_tests::{Report, Row, assert_near};
+use fips_tests::{Report, Row, assert_near, succeed};
 
 use crate::double::{Double, count};
 use crate::families::{ice_lake, named, renoir};
@@ -83,4 +83,5 @@ fn a_rules_file_gives_a_new_chip_its_stages() {
     let finished = double.play_plain(&["--counter-rules", &path, "--stages=counters"], 20);
     assert_split(&finished.report, "world", &[], "");
     assert!(finished.report.warnings().contains("no family in the rules file fits NVE4"));
+    assert!(succeed(double.fips().args(["counters", "--counter-rules", &path])).contains("no family in the rules"));
 }

@@ -76,3 +76,11 @@ fn only_the_counters_that_the_rules_name_are_looked_up() {
         assert_eq!((count(&finished, "names_read"), count(&finished, "monitors_created")), (0, 0));
     }
 }
+
+#[test]
+fn rotation_reaches_every_pass_when_few_frames_are_timed() {
+    for (double, every) in [(renoir(), "--every=auto"), (renoir(), "--every=2"), (meteor_lake_extended(), "--every=4")]
+    {
+        assert_plain_split(&double.play_plain(&[every, "--skip=3"], 200).report, "counters");
+    }
+}

@@ -53,8 +53,11 @@ pub fn summary(gpu: &Gpu, catalogue: Option<&Catalogue>, user_rules: &str) -> St
             let counters =
                 counted(catalogue.groups().map(|group| group.counter_ids.len()).sum(), "counter", "counters");
             let groups = counted(catalogue.groups().count(), "group", "groups");
-            let (level, rules) =
-                describe_rules(&Plan::for_stages(catalogue, &rules::families(user_rules), &gpu.renderer));
+            let plan = Plan::for_stages(catalogue, &rules::families(user_rules), &gpu.renderer);
+            let (level, mut rules) = describe_rules(&plan);
+            if rules::are_unused(user_rules, &plan) {
+                rules += "\nwarning: no family in the rules file fits this GPU; check its names against this list";
+            }
             (level, format!("{counters} in {groups}, through {interface}\nrules     {rules}"))
         }
     };

@@ -198,8 +198,7 @@ impl Passes {
 fn plan_stages(recorder: &Recorder, catalogue: &Catalogue, renderer: &str) -> Plan {
     let settings = &recorder.settings;
     let plan = Plan::for_stages(catalogue, &rules::families(&settings.counter_rules), renderer);
-    let own = rules::parse(&settings.counter_rules).unwrap_or_default();
-    if !own.is_empty() && own.iter().all(|family| Some(&family.name) != plan.family.as_ref()) {
+    if rules::are_unused(&settings.counter_rules, &plan) {
         recorder.warn(&format!("no family in the rules file fits {renderer}; check its names with `fips counters`"));
     }
     match &plan.family {

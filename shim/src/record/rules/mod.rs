@@ -21,5 +21,11 @@ pub fn families(user_rules: &str) -> Vec<Family> {
     [user_rules, BUILT_IN].into_iter().flat_map(parse).flatten().collect()
 }
 
+/// Whether the user gave rules, and the plan follows none of them.
+pub fn are_unused(user_rules: &str, plan: &Plan) -> bool {
+    let own = parse(user_rules).unwrap_or_default();
+    !own.is_empty() && own.iter().all(|family| Some(&family.name) != plan.family.as_ref())
+}
+
 #[cfg(test)]
 mod tests;

@@ -59,7 +59,8 @@ impl Family {
 pub fn parse(text: &str) -> Result<Vec<Family>, ParseError> {
     let mut families: Vec<(usize, Family)> = Vec::new();
     let mut formulas = Vec::new();
-    for (line, text) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
+    let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
+    for (line, text) in (1..).zip(lines) {
         let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
         let (word, rest) = text.split_once(' ').unwrap_or((&text, ""));
         let result = match families.last_mut() {

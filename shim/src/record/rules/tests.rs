@@ -46,6 +46,7 @@ fn the_built_in_rules_are_sound() {
 
 #[test]
 fn a_file_from_another_system_reads_the_same() {
+    assert_eq!(parse(&BUILT_IN.replace('\n', "\r")), parse(BUILT_IN));
     assert_eq!(parse(&format!("\u{feff}{}", BUILT_IN.replace('\n', " \r\n").replace(" = ", "\t=  "))), parse(BUILT_IN));
 }
 
