@@ -12,7 +12,7 @@ fn collect(messages: &[Vec<u8>], window: Window) -> Report {
     let mut writer = ring::Writer::create(&folder.path().join("1-7.ring"), 1 << 16).unwrap();
     messages.iter().for_each(|message| assert!(writer.push(message, 0.0)));
     let mut collector = Collector::new(vec![folder.path().into()], ShaderStore::new(folder.path()).unwrap(), window);
-    collector.finish(&mut |frame, _| drop(frame.row()));
+    collector.finish(&mut |frame, _| _ = frame.row());
     collector.save_shaders();
     collector.profile().report(&Default::default())
 }

@@ -26,8 +26,8 @@ pub fn libc_dlsym() -> Dlsym {
         c"GLIBC_2.17"
     };
     let address = FOUND.get_or_init(|| {
-        // SAFETY: both strings are C strings.
         let find = |version: &CStr| {
+            // SAFETY: both strings are C strings.
             NonZeroUsize::new(unsafe { libc::dlvsym(libc::RTLD_NEXT, c"dlsym".as_ptr(), version.as_ptr()) } as usize)
         };
         find(VERSION).or_else(|| find(c"GLIBC_2.34")).expect("glibc has dlsym")
