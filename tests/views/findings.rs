@@ -76,3 +76,13 @@ fn a_games_text_stays_text_in_the_summary_the_csv_and_the_timeline() {
     let trace = crate::timeline::read(&run.report.folder);
     assert!(trace["traceEvents"].as_array().unwrap().iter().any(|event| event["name"] == HOSTILE));
 }
+
+#[test]
+fn a_report_with_findings_that_this_fips_does_not_know_still_opens() {
+    let (folder, mut run) = (tempfile::tempdir().unwrap(), Report::open(&SAMPLE).run);
+    run["findings"]["bound"] = "moonlight".into();
+    std::fs::write(folder.path().join("run.json"), run.to_string()).unwrap();
+    std::fs::copy(SAMPLE.join("programs.csv"), folder.path().join("programs.csv")).unwrap();
+    let text = succeed(fips().arg("report").arg(folder.path()));
+    assert!(text.contains("water") && !text.contains("The GPU is busy"), "{text}");
+}

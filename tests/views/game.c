@@ -17,7 +17,7 @@ static double compile_a_long_shader(void) {
     return now_ms() - start;
 }
 
-/* Frame 30 compiles, frame 50 sleeps, and in frame 70 one program draws 200 times. */
+/* Frame 30 compiles, frame 50 sleeps, and in frame 70 one program draws 60 times. */
 static void hitches(void) {
     open_screen(128, CORE);
     GLuint sky = costly_program("sky", 0, 2), water = costly_program("water", 0, 24), bloom = costly_program("bloom", 0, 8);
@@ -29,7 +29,7 @@ static void hitches(void) {
         push("scene");
         draw_with(sky);
         push("sea");
-        for (int i = 0; i < (frame == 70 ? 200 : 1); i++)
+        for (int i = 0; i < (frame == 70 ? 60 : 1); i++)
             draw_with(water);
         glPopDebugGroup();
         glPopDebugGroup();

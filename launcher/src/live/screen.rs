@@ -17,6 +17,8 @@ const KEYS: [(&str, &str); 4] = [("s", "sort"), ("p", "pause"), ("r", "reset"), 
 const STAGES_WIDTH: usize = 16;
 /// Narrower terminals do without bars and averages.
 const WIDE: usize = 100;
+/// A panel of this many lines can spare a blank one.
+const TALL: usize = 20;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Order {
@@ -56,6 +58,7 @@ impl Screen<'_> {
     /// Exactly `height` lines.
     pub fn panel(&self, height: usize) -> Vec<String> {
         let mut lines = vec![self.title(), self.pace(), self.history()];
+        lines.extend((height >= TALL).then(String::new));
         let room = height.saturating_sub(lines.len() + 1);
         let scopes = self.scopes((room / 2).max(room.saturating_sub(self.tally.now.programs.len() + 2)));
         lines.extend(self.programs(room - scopes.len()));

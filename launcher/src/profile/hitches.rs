@@ -151,8 +151,8 @@ impl Stream {
         let usual = if is_slowed { usual.max(candidate.usual_busy) } else { usual };
         let measured = frame.busy.unwrap_or_default().max(usual) + candidate.compile;
         let length = if is_slowed { measured.min(frame.length?) } else { frame.length? };
-        let lost = length - usual;
-        let causes = causes::convict(candidate.suspects.clone(), lost);
+        let causes = causes::convict(candidate.suspects.clone(), length - usual);
+        let lost = frame.length? - usual;
         (is_late(length, usual) && (!is_slowed || causes::has_proof(&causes))).then(|| Hitch {
             frame: frame.clone(),
             usual,

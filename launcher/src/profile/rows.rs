@@ -49,7 +49,13 @@ pub struct RunInfo {
     /// What timing added to the run, where untimed frames give something to compare with.
     pub overhead_pct: Option<f64>,
     pub contexts: Vec<ContextRow>,
+    #[serde(deserialize_with = "findings_if_understood")]
     pub findings: Findings,
+}
+
+/// A later fips may know more kinds of finding, which is no reason to refuse its figures.
+fn findings_if_understood<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Findings, D::Error> {
+    serde_json::Value::deserialize(deserializer).map(|value| serde_json::from_value(value).unwrap_or_default())
 }
 
 impl RunInfo {
@@ -102,7 +108,7 @@ pub enum Bound {
 pub struct WorstFrame {
     pub frame: u64,
     pub start_ms: f64,
-    /// Without what fips added to it.
+    /// Without the time that fips spent repeating draws.
     pub frame_ms: f64,
     /// The median of its neighbours.
     pub usual_ms: f64,

@@ -40,6 +40,16 @@ function ticks(low, high, most) {
   return Array.from({length: Math.floor(high / step) - first + 1}, (_, place) => +((first + place) * step).toPrecision(12));
 }
 
+/** A sample stands for the untimed frames after it, but not for a pause. So this cuts `items` at each unusual gap. */
+function stretches(items, start, end) {
+  const all = [], widest = items.length && 12 * (items.at(-1)[end] - items[0][start]) / items.length;
+  items.forEach((item, place) => {
+    if (place === 0 || item[start] - items[place - 1][end] > widest) all.push([]);
+    all.at(-1).push(item);
+  });
+  return all;
+}
+
 /** Blocks of frames, each with the time of the dearest programs and then that of the rest. */
 function stackedBlocks() {
   const blocks = new Map();
@@ -51,8 +61,9 @@ function stackedBlocks() {
     blocks.get(first).parts[Math.min(rank, STACKED)] += ms;
   }));
   const ordered = [...blocks.values()].sort((a, b) => a.start - b.start);
-  // A sample stands for the untimed frames around it.
-  ordered.forEach((block, place) => { block.until = ordered[place + 1]?.start ?? block.end; });
+  for (const stretch of stretches(ordered, "start", "end")) {
+    stretch.forEach((block, place) => { block.until = stretch[place + 1]?.start ?? block.end; });
+  }
   return ordered;
 }
 
@@ -205,8 +216,7 @@ class Chart {
 
   drawFrames(context, shown, y) {
     const mean = (values, value) => sum(values, value) / values.length;
-    const trace = (steps, colour, shade, width) => {
-      if (!steps.length) return;
+    const trace = (all, colour, shade, width) => stretches(all, "left", "right").forEach(steps => {
       const path = new Path2D();
       for (const {left, right, ms} of steps) {
         for (const x of right - left > 5 ? [left, right] : [(left + right) / 2]) path.lineTo(x, Math.max(y(ms), -9));
@@ -217,7 +227,7 @@ class Chart {
       path.lineTo(steps[0].left, y(0));
       context.globalAlpha = shade;
       context.fill(path);
-    };
+    });
     const [means, busy] = [this.steps(shown, "mean", mean), this.steps(shown, "busy", mean)];
     trace(this.steps(shown, "max", highest), "accent", 0.2, 0);
     trace(busy, "card", 0.7, 0);
@@ -262,4 +272,6 @@ class Chart {
 }
 
 const colourOf = rank => rank < STACKED ? `c${rank}` : "rest";
-const stackedName = rank => rank < STACKED ? data.programs[rank].label : "other programs";
+/** Only the dearest programs have a series. */
+const stackedRest = data.programs.slice(STACKED).filter(program => program.series.length).length;
+const stackedName = rank => rank < STACKED ? data.programs[rank].label : `the next ${count(stackedRest, "program")}`;

@@ -25,7 +25,7 @@ function changes() {
   const parts = data.rows.filter(row => row.subject === "program" || row.subject === "stage");
   const longest = Object.fromEntries(Object.keys(UNITS).map(kind =>
     [kind, highest(parts.filter(row => row.figure === kind), row => Math.max(row.base, row.new))]));
-  const reach = Math.min(200, Math.max(3 * data.threshold_pct, 1, 1.2 * highest(data.rows, row => Math.abs(row.change?.pct ?? 0))));
+  const reach = Math.min(1000, Math.max(3 * data.threshold_pct, 1, 1.2 * highest(data.rows, row => Math.abs(row.change?.pct ?? 0))));
   const line = row => {
     const {change} = row, tone = TONES[row.verdict], isStage = row.subject === "stage";
     const name = isStage ? row.stage : [row.label || row.program, row.stage].filter(Boolean).join(": ");

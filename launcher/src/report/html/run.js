@@ -38,7 +38,7 @@ function framesSection() {
   const named = data.programs.slice(0, STACKED + 1).filter(program => program.series.length);
   const name = program => program.rank === STACKED ? h("span", dot("rest"), stackedName(STACKED))
     : h("button.clip", {onclick: () => ranking.reveal(program)}, dot(colourOf(program.rank)), program.label);
-  const legend = h(".legend", h("span", dot("accent"), "frame time"), h("span", dot("good"), "GPU busy"),
+  const legend = h(".legend", h("span", dot("accent"), "frame time"), h("span", dot("good"), run.measured_frames < run.frames ? "GPU busy, sampled" : "GPU busy"),
     hitches.length > 0 && h("span", dot("bad"), "hitch"));
   return section("frames", "Frame time", [chart.range, legend, chart.reset],
     h(".stats", stat("Rate", figure(run.fps), "fps"), ["p50", "p95", "p99", "max"].map(key => stat(key, figure(spread[key]), "ms")),
