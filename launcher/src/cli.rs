@@ -44,7 +44,7 @@ pub enum Cli {
     /// Fail when a shader got slower between two saved runs
     Compare(compare::Args),
     /// Profile two commands in alternation until the verdict is clear
-    Regress(compare::RegressArgs),
+    Regress(Box<compare::RegressArgs>),
     /// List this GPU's hardware counters
     Counters(counters::Args),
     /// Say what can be measured here, and how accurately
@@ -92,7 +92,7 @@ impl Cli {
                 Ok(0)
             }
             Self::Compare(args) => compare::run(args),
-            Self::Regress(args) => compare::regress(args),
+            Self::Regress(args) => compare::regress(*args),
             Self::Counters(args) => counters::run(&args),
             Self::Doctor(args) => doctor::run(&args),
             Self::Demo(options) => {

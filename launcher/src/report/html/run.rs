@@ -25,14 +25,15 @@ pub struct RunPage {
 }
 
 type Figure = Option<f32>;
+/// First frame, frames, then in microseconds: start, end, mean length, longest, and mean GPU time.
+type Slice = (u64, u64, u64, u64, Option<u64>, Option<u64>, Option<u64>);
 
 #[derive(Serialize)]
 struct Data<'a> {
     run: &'a RunInfo,
     name: String,
     headline: &'static str,
-    /// First frame, frames, then in microseconds: start, end, mean length, longest, and mean GPU time.
-    slices: Vec<(u64, u64, u64, u64, Option<u64>, Option<u64>, Option<u64>)>,
+    slices: Vec<Slice>,
     programs: Vec<Program<'a>>,
     /// Name, depth, time, self time, start offset, and whether it was inferred.
     scopes: Vec<(&'a str, u32, Figure, Figure, Figure, bool)>,
