@@ -84,5 +84,5 @@ fn a_report_with_findings_that_this_fips_does_not_know_still_opens() {
     std::fs::write(folder.path().join("run.json"), run.to_string()).unwrap();
     std::fs::copy(SAMPLE.join("programs.csv"), folder.path().join("programs.csv")).unwrap();
     let text = succeed(fips().arg("report").arg(folder.path()));
-    assert!(text.contains("water") && !text.contains("The GPU is busy"), "{text}");
+    assert!(text.contains("water") && text.contains("left out: unknown variant `moonlight`"), "{text}");
 }

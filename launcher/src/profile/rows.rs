@@ -49,13 +49,7 @@ pub struct RunInfo {
     /// What timing added to the run, where untimed frames give something to compare with.
     pub overhead_pct: Option<f64>,
     pub contexts: Vec<ContextRow>,
-    #[serde(deserialize_with = "findings_if_understood")]
     pub findings: Findings,
-}
-
-/// A later fips may know more kinds of finding, which is no reason to refuse its figures.
-fn findings_if_understood<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Findings, D::Error> {
-    serde_json::Value::deserialize(deserializer).map(|value| serde_json::from_value(value).unwrap_or_default())
 }
 
 impl RunInfo {

@@ -8,7 +8,7 @@ use fips_shim::record::limits::SOURCE_BYTES;
 
 use super::sheet::read_rows;
 use crate::error::{Error, Result};
-use crate::profile::rows::{FORMAT, ProgramRow, Report, Row, RunInfo};
+use crate::profile::rows::{FORMAT, Findings, ProgramRow, Report, Row, RunInfo};
 
 pub const RUN_FILE: &str = "run.json";
 const RUN_FILE_BYTES: u64 = 16 << 20;
@@ -52,9 +52,20 @@ pub fn load_run(folder: &Path) -> Result<RunInfo> {
             format!("{} has format {format}, and this fips reads up to format {FORMAT}", folder.display()),
             "use a newer fips",
         )),
-        Some(1..) => serde_json::from_value(json).map_err(|error| damaged(&error)),
+        Some(1..) => run_info(json).map_err(|error| damaged(&error)),
         _ => Err(damaged(&"it gives no format")),
     }
+}
+
+/// A later fips may know more kinds of finding, which is no reason to refuse its figures.
+fn run_info(mut json: serde_json::Value) -> serde_json::Result<RunInfo> {
+    let findings = json.as_object_mut().and_then(|fields| fields.remove("findings"));
+    let mut run: RunInfo = serde_json::from_value(json)?;
+    match findings.map(serde_json::from_value::<Findings>).transpose() {
+        Ok(findings) => run.findings = findings.unwrap_or_default(),
+        Err(error) => run.warnings.push(format!("the findings in {RUN_FILE} are left out: {error}")),
+    }
+    Ok(run)
 }
 
 /// One of a program's files in `shaders/`.
