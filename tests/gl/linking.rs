@@ -98,7 +98,7 @@ fn mangohud_and_apitrace_work_inside_and_outside_fips() {
     for tool in [&["mangohud"][..], &["apitrace", "trace", "-o", "game.trace"]] {
         for is_outside in [false, true] {
             let folder = tempfile::tempdir().unwrap();
-            let fips = [fips_path().to_str().unwrap(), "-o", "report", "--every=1"];
+            let fips = [fips_path().to_str().unwrap(), "-o", "report", "--every=2"];
             let words = if is_outside { [tool, &fips].concat() } else { [&fips, tool].concat() };
             let mut command = Command::new(words[0]);
             Llvmpipe.select(&mut command).args(&words[1..]).arg(&linked).args([
@@ -109,11 +109,7 @@ fn mangohud_and_apitrace_work_inside_and_outside_fips() {
             ]);
             succeed(command.env("DISPLAY", &x.display).current_dir(&folder));
             let report = fips_tests::Report::open(&folder.path().join("report"));
-            assert_eq!(
-                (report.count("measured_frames"), report.program("loaded").text("calls")),
-                (5, "15"),
-                "{words:?}"
-            );
+            assert_eq!((report.count("frames"), report.program("loaded").text("calls")), (5, "15"), "{words:?}");
             if tool[0] == "apitrace" {
                 let calls = succeed(Command::new("apitrace").args(["dump", "game.trace"]).current_dir(&folder));
                 assert_eq!(calls.matches(" glXSwapBuffers(").count(), 5);

@@ -1,9 +1,10 @@
 //! One GL context: counts its calls, and opens and closes its spans.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::api::Gl;
-use super::current::Identity;
+use super::current::{DRAWS_NEST, Identity};
 use super::frames::Frames;
 use super::game_queries::GameQueries;
 use super::lists::Compiling;
@@ -141,6 +142,11 @@ impl Context {
         };
         self.timer.begin_call(&self.gl, &self.game_queries, (target, scope), name, timing);
         true
+    }
+
+    /// The call that `begin_work` did not time has returned.
+    pub fn end_untimed_work(&mut self) {
+        self.only_counts &= !DRAWS_NEST.load(Relaxed);
     }
 
     /// `again` repeats the call, if it is a draw that may be repeated.

@@ -68,6 +68,25 @@ pub fn with_context<R>(plain: impl FnOnce() -> R, hooked: impl FnOnce(&mut Conte
     result
 }
 
+/// Runs `action`, which must make no GL call, if the thread's context only counts its draws.
+#[inline(always)]
+pub fn if_only_counting(action: impl FnOnce(&mut Context)) -> bool {
+    let word = thread_word::get();
+    // SAFETY: the word is the only pointer to the box, and no hook can run during this borrow.
+    let context = (word > INSIDE_HOOK).then(|| unsafe { &mut *(word as *mut Context) });
+    context.filter(|context| context.only_counts).map(action).is_some()
+}
+
+/// Whether one draw has been seen to lead to another, as through a tracer or ANGLE. A draw that takes the shortcut
+/// leaves the context in view, and would then be counted twice.
+pub static DRAWS_NEST: AtomicBool = AtomicBool::new(false);
+
+pub fn note_if_nested() {
+    if thread_word::get() == INSIDE_HOOK {
+        DRAWS_NEST.store(true, Relaxed);
+    }
+}
+
 pub struct Creates(pub Address);
 
 impl Hook<Address> for Creates {

@@ -2,7 +2,7 @@
 
 use super::api::GPU_DISJOINT;
 use super::context::{Context, Work};
-use super::current::with_context;
+use super::current::{if_only_counting, note_if_nested, with_context};
 use super::lists::Lists;
 use crate::loader::Address;
 use crate::record::{Builtin, Nanos};
@@ -18,24 +18,40 @@ pub struct Call<F> {
 }
 
 pub trait Hook<R> {
+    /// Does all that is needed and returns true, if that is little. The real call then follows in place of `run`.
+    #[inline(always)]
+    fn takes_shortcut(&self) -> bool {
+        false
+    }
+
     fn run(self, call: Call<impl Fn() -> R + Copy>) -> R;
 }
 
-/// The one hook that is made to be fast: in a frame that is not timed, a draw is only counted. The field is
-/// its kind of primitive.
+/// In a frame that is not timed, a draw is only counted. The field is its kind of primitive.
 pub struct Draw(pub u32);
 
 impl Hook<()> for Draw {
     #[inline(always)]
+    fn takes_shortcut(&self) -> bool {
+        if_only_counting(|context| context.plain_draws += 1)
+    }
+
     fn run(self, Call { name, real, .. }: Call<impl Fn() + Copy>) {
-        with_context(real, |context| {
-            if context.only_counts {
-                context.plain_draws += 1;
-                real();
-            } else {
-                work(context, Work::Draw(self.0), name, &{ real });
-            }
-        });
+        note_if_nested();
+        with_context(real, |context| work(context, Work::Draw(self.0), name, &real));
+    }
+}
+
+pub struct UsesProgram(pub u32);
+
+impl Hook<()> for UsesProgram {
+    #[inline(always)]
+    fn takes_shortcut(&self) -> bool {
+        if_only_counting(|context| context.use_program(self.0))
+    }
+
+    fn run(self, call: Call<impl Fn() + Copy>) {
+        after(|context| context.use_program(self.0)).run(call);
     }
 }
 
@@ -61,6 +77,8 @@ fn work(context: &mut Context, work: Work, name: &'static &'static str, real: &d
         let makes_triangles =
             matches!(work, Work::Draw(glow::TRIANGLES..=POLYGON | glow::TRIANGLES_ADJACENCY..=glow::PATCHES));
         contain(|| context.end_work(makes_triangles.then_some(real)));
+    } else {
+        context.end_untimed_work();
     }
 }
 
@@ -159,8 +177,12 @@ pub fn when<H>(condition: bool, hook: H) -> When<H> {
 
 impl<R, H: Hook<R>> Hook<R> for When<H> {
     #[inline(always)]
+    fn takes_shortcut(&self) -> bool {
+        !self.0
+    }
+
     fn run(self, call: Call<impl Fn() -> R + Copy>) -> R {
-        if self.0 { self.1.run(call) } else { (call.real)() }
+        self.1.run(call)
     }
 }
 
@@ -170,10 +192,11 @@ pub struct ReadsDisjoint<T>(pub u32, pub Address, pub T);
 
 impl<T> Hook<()> for ReadsDisjoint<T> {
     #[inline(always)]
+    fn takes_shortcut(&self) -> bool {
+        self.0 != GPU_DISJOINT || self.1.is_null()
+    }
+
     fn run(self, Call { real, .. }: Call<impl Fn() + Copy>) {
-        if self.0 != GPU_DISJOINT || self.1.is_null() {
-            return real();
-        }
         with_context(real, |context| {
             let was_set = contain(|| context.timer.take_disjoint_for_game(&context.gl));
             real();

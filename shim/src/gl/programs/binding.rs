@@ -80,7 +80,7 @@ impl Bindings {
 impl Context {
     #[inline]
     pub fn use_program(&mut self, name: u32) {
-        if !self.executes(Step::Use(name)) {
+        if !self.may_call_gl() || !self.executes(Step::Use(name)) {
             return;
         }
         self.count_plain_draws();

@@ -23,8 +23,19 @@ macro_rules! hooks {
 
             $crate::loader::define_hook!($name($($argument: $type),*) -> $result, hooked);
 
+            /// Apart from the rest, so that the shortcut needs no stack frame and ends in a jump.
+            #[inline(always)]
+            fn hooked($($argument: $type,)* real: unsafe extern "C-unwind" fn($($type),*) -> $result) -> $result {
+                if Hook::<$result>::takes_shortcut(&$hook) {
+                    // SAFETY: this is the game's own call, with its own arguments.
+                    unsafe { real($($argument),*) }
+                } else {
+                    in_full($($argument,)* real)
+                }
+            }
+
             #[inline(never)]
-            extern "C-unwind" fn hooked($($argument: $type,)* real: unsafe extern "C-unwind" fn($($type),*) -> $result) -> $result {
+            extern "C-unwind" fn in_full($($argument: $type,)* real: unsafe extern "C-unwind" fn($($type),*) -> $result) -> $result {
                 // SAFETY: this is the game's own call, with its own arguments.
                 let call = move || unsafe { real($($argument),*) };
                 $hook.run(Call { name: &stringify!($name), function: real as Ptr, real: call })

@@ -6,8 +6,8 @@
 use super::prelude::*;
 
 hooks! {
-    glUseProgram (program: Uint) => after(|c| c.use_program(program));
-    glUseProgramObjectARB (program: Handle) => after(|c| c.use_program(program as Uint));
+    glUseProgram (program: Uint) => UsesProgram(program);
+    glUseProgramObjectARB (program: Handle) => UsesProgram(program as Uint);
     glBindProgramPipeline glBindProgramPipelineEXT (pipeline: Uint) => after(|c| c.bind_pipeline(pipeline));
     glDeleteProgramPipelines glDeleteProgramPipelinesEXT (n: Int, pipelines: Ptr) => after(|c| c.forget_pipelines());
     glUseProgramStages glUseProgramStagesEXT (pipeline: Uint, stages: Uint, program: Uint) => after(|c| c.forget_pipelines());
