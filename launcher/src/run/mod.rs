@@ -32,6 +32,9 @@ const NAPS: [(usize, Duration); 3] =
 /// A large report is saved less often than this, so that saving takes at most a hundredth of the run.
 const SAVE_EVERY: Duration = Duration::from_secs(2);
 
+/// A run shorter than this is not worth holding disk space for.
+const RESERVE_AFTER: Duration = Duration::from_millis(150);
+
 /// What to run.
 pub struct Job {
     pub command: Vec<OsString>,
@@ -131,7 +134,7 @@ impl Run {
         let mut ending = Ending::default();
         let _ = self.save();
         let mut next_save = Instant::now() + SAVE_EVERY;
-        self.writer.reserve_space();
+        let mut reserve_at = Some(Instant::now() + RESERVE_AFTER);
         loop {
             self.info.exit = self.child.exit();
             let bytes = self.collector.poll(&mut |frame, profile| {
@@ -148,6 +151,9 @@ impl Run {
                 signal = ending.request(libc::SIGTERM, false);
             }
             signal.into_iter().for_each(|signal| self.child.signal_all(signal, &rendering));
+            if reserve_at.take_if(|when| Instant::now() >= *when).is_some() {
+                self.writer.reserve_space();
+            }
             if Instant::now() >= next_save {
                 let started = Instant::now();
                 // A failure here is met again, and reported, when the run ends.
