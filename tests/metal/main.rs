@@ -5,6 +5,7 @@
 
 mod bindings;
 mod commands;
+mod counters;
 mod diagnoses;
 mod dylib;
 mod frames;

@@ -1,8 +1,11 @@
 //! Hardware counters on the launcher's side: listing them, and checking what the user asks for.
 
+#[cfg(all(target_os = "linux", not(metal_double)))]
 mod advice;
 #[cfg(all(target_os = "linux", not(metal_double)))]
 mod gl;
+#[cfg(any(target_os = "macos", metal_double))]
+mod metal;
 mod patterns;
 
 use std::fmt::Write;
@@ -19,6 +22,8 @@ use crate::text::{print, printable};
 pub use advice::describe;
 #[cfg(all(target_os = "linux", not(metal_double)))]
 use gl::open;
+#[cfg(any(target_os = "macos", metal_double))]
+use metal::{self as advice, open};
 
 const RULES_BYTES: u64 = 64 << 10;
 
@@ -39,11 +44,6 @@ pub struct Gpu {
     pub renderer: String,
     /// With the name of the interface that they come through.
     pub counters: Option<(&'static str, Box<dyn Source>)>,
-}
-
-#[cfg(not(all(target_os = "linux", not(metal_double))))]
-fn open() -> Result<Gpu> {
-    Err(Error::new("fips cannot list counters on this system", "`fips doctor` says what can be measured"))
 }
 
 impl Gpu {

@@ -14,6 +14,7 @@ use super::{Id, Table, address, constants, drawable, library, pipeline, queue, t
 use crate::metal::attribute::Wanted;
 use crate::metal::calibration::{Calibration, Pair};
 use crate::metal::sets::Set;
+use crate::record::rules::{glob, name_matches};
 use crate::record::session::{FOLDER_VARIABLE, StageMethod};
 use crate::record::{ContextInfo, ContextKey, CounterInfo, CounterKey, Method, Nanos, Record};
 use crate::recorder::{Recorder, lock};
@@ -37,6 +38,9 @@ pub struct Points {
     pub dispatch: bool,
     pub blit: bool,
 }
+
+/// Far above those of the GL back end, which count from 0.
+const FIRST_COUNTER_KEY: u32 = 1 << 31;
 
 /// Devices are kept for good, so their addresses are never reused.
 static DEVICES: Table<&'static Device> = Table::new();
@@ -167,14 +171,18 @@ fn offer_counters(
     let group = text(&source.name());
     let offer = |(place, name): (usize, &NSString)| {
         let name = text(name);
-        let has = offered.contains(&name);
-        if has && recorder.settings.counters.contains(&name) {
-            let key = CounterKey((set as usize * 8 + place) as u32);
+        let Some(number) = offered.iter().position(|offered| *offered == name) else { return false };
+        let names_it = |pattern: &String| {
+            name_matches(pattern, &group, &name)
+                || pattern.strip_suffix(&format!("/#{number}")).is_some_and(|within| glob(within, &group))
+        };
+        if recorder.settings.counters.iter().any(names_it) {
+            let key = CounterKey(FIRST_COUNTER_KEY + (set as usize * 8 + place) as u32);
             let info = CounterInfo { key, group: group.clone(), name, unit: set.unit().into(), is_ratio: false };
             recorder.send(&Record::Counter(info));
             wanted.counters.push((set, place, key));
         }
-        has
+        true
     };
     names_in(set).1.into_iter().enumerate().map(offer).collect()
 }
