@@ -99,14 +99,12 @@ fn neverball_is_profiled() {
 }
 
 #[test]
-fn openarena_is_profiled() {
-    let settings =
-        ["+set", "r_mode", "0", "+set", "r_fullscreen", "0", "+set", "s_initsound", "0", "+set", "net_enabled", "0"];
-    let run = play_on_x(
-        &["--frames=60"],
-        &[&["openarena"], &settings[..], &["+timedemo", "1", "+demo", "demo088-test1"]].concat(),
-    );
-    assert!(calls_of(&run, "graphics") > 500.0, "{}", run.stderr());
+fn openarena_plays_its_demo_under_fips() {
+    let command = "openarena +set r_mode 0 +set r_fullscreen 0 +set r_picmip 4 +set s_initsound 0 +set net_enabled 0 \
+        +set com_hunkMegs 512 +timedemo 1 +demo demo088-test1";
+    let run = play_on_x(&["--skip=100", "--frames=20"], &command.split_whitespace().collect::<Vec<_>>());
+    // Its menu, where a demo that fails ends up, makes 14 draws a frame.
+    assert!(calls_of(&run, "graphics") > 20.0 * 30.0, "{}", run.stderr());
 }
 
 #[test]
