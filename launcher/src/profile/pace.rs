@@ -22,6 +22,8 @@ pub struct Pace {
     /// Over timed frames between two untimed ones: how much longer they took than those two, and their number.
     added: (f64, u64),
     timed_frames: u64,
+    /// Time that timed frames spent on neither their own GPU work nor the game's usual work.
+    backlog: f64,
 }
 
 impl Pace {
@@ -42,6 +44,9 @@ impl Pace {
         if let Some(present) = frame.present {
             self.present = (self.present.0 + present, self.present.1 + 1);
         }
+        if let (Some(timing), Some((before, false))) = (&frame.timing, self.recent[1]) {
+            self.backlog += ((duration - frame.probing - timing.busy - timing.busy).0 as f64 - 2.0 * before).max(0.0);
+        }
         // Neighbours are compared, because the scene and the machine both change over a run.
         let nanos = duration.0 as f64;
         if let ([Some((before, false)), Some((timed, true))], false) = (self.recent, frame.was_timed) {
@@ -50,9 +55,14 @@ impl Pace {
         self.recent = [self.recent[1], Some((nanos, frame.was_timed))];
     }
 
+    /// A game that never waits for the GPU only queues its untimed frames, and the next timed one waits for them all.
+    fn untimed_frames_are_telling(&self) -> bool {
+        self.untimed.weight() >= ENOUGH_UNTIMED && self.backlog < self.untimed.sum() / 2.0
+    }
+
     pub fn spread(&self) -> Option<Spread> {
-        let frames = [(&self.untimed, ENOUGH_UNTIMED), (&self.unprobed, 1), (&self.first, 1)];
-        let (frames, _) = frames.into_iter().find(|(frames, enough)| frames.weight() >= *enough)?;
+        let best = if self.untimed_frames_are_telling() { &self.untimed } else { &self.unprobed };
+        let frames = [best, &self.first].into_iter().find(|frames| frames.weight() > 0)?;
         Some(Spread {
             mean: frames.sum() / frames.weight() as f64 / 1e6,
             p50: frames.percentile(50)?.as_millis(),
@@ -68,7 +78,7 @@ impl Pace {
 
     pub fn overhead_pct(&self) -> Option<f64> {
         let untimed = self.untimed.weight();
-        (self.added.1 > 0 && untimed >= ENOUGH_UNTIMED).then(|| {
+        (self.added.1 > 0 && self.untimed_frames_are_telling()).then(|| {
             let added = (self.added.0 / self.added.1 as f64).max(0.0) * self.timed_frames as f64;
             100.0 * added / (self.untimed.sum() / untimed as f64 * (untimed + self.timed_frames) as f64)
         })
@@ -78,6 +88,19 @@ impl Pace {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn frames_that_were_only_queued_do_not_make_the_rate() {
+        let mut pace = Pace::default();
+        for number in 1..=1_000 {
+            let was_timed = number % 10 == 0;
+            let timing =
+                was_timed.then(|| crate::profile::Timing { busy: Nanos::from_millis(10), ..Default::default() });
+            let duration = Some(Nanos::from_millis(if was_timed { 91 } else { 1 }));
+            pace.add(&Frame { duration, was_timed, timing, ..Frame::default() });
+        }
+        assert_eq!((pace.spread().unwrap().mean, pace.overhead_pct()), (10.0, None));
+    }
 
     #[test]
     fn timed_frames_count_as_overhead_and_not_as_frame_time() {
