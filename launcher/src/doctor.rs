@@ -162,7 +162,7 @@ impl Trial {
         out + if self.is_accurate() {
             "verdict   accurate\n"
         } else {
-            "verdict   NOT accurate\n  hint: close other programs and try again, or check another with `fips doctor --clock fence`\n"
+            "verdict   NOT accurate\n  hint: close other programs and try again, or, on OpenGL, try `fips doctor --clock fence`\n"
         }
     }
 }

@@ -236,7 +236,9 @@ impl Run {
         if !has_rendered {
             Some(Error::new(
                 "no frames: the program drew nothing that fips could see, as no process made an OpenGL context or a Metal device",
-                "check that it does not use Vulkan, clear LD_PRELOAD, run in a container that hides ~/.cache/fips, or hand over to a process that was already running, such as Steam",
+                format!(
+                    "check that it does not use Vulkan, clear {PRELOAD_VARIABLE}, run in a container that hides ~/.cache/fips, or hand over to a process that was already running, such as Steam"
+                ),
             ))
         } else if profile.frames() == 0 && presents > 0 && options.skip >= presents {
             Some(Error::new(

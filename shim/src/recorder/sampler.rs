@@ -74,10 +74,13 @@ impl Sampler {
             Every::Frames(frames) => frames.max(1),
             Every::Auto if self.blocks_begun < OPENING_FRAMES => 1,
             Every::Auto => {
-                // The median, so that one hitch does not end timing.
+                // The median, so that one hitch does not end timing. Until there are enough comparisons it is the lower
+                // quartile, so that a noisy machine does not starve a short run.
                 let mut costs = Vec::from(self.costs.clone());
                 costs.sort_by(f64::total_cmp);
-                let wanted = costs.get(costs.len() / 2).map_or(0, |cost| (cost / BUDGET).ceil() as u32);
+                let wanted = costs
+                    .get(costs.len() / if costs.len() < COMPARISONS { 4 } else { 2 })
+                    .map_or(0, |cost| (cost / BUDGET).ceil() as u32);
                 // Growing by steps gives a short run several timed frames. Some frames always stay untimed, to compare with.
                 wanted.clamp((self.block / 2).max(2), (self.block * 2).clamp(2, LONGEST_BLOCK))
             }
