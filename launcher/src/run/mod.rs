@@ -26,6 +26,7 @@ use crate::text::{notice, printable};
 use ending::Ending;
 use views::Views;
 
+const PRELOAD_VARIABLE: &str = if cfg!(target_os = "macos") { "DYLD_INSERT_LIBRARIES" } else { "LD_PRELOAD" };
 /// The launcher shares its cores with the game, so it sleeps for longer the less there is to read.
 const NAPS: [(usize, Duration); 3] =
     [(1 << 20, Duration::from_millis(2)), (64 << 10, Duration::from_millis(15)), (0, Duration::from_millis(50))];
