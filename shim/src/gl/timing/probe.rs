@@ -10,6 +10,7 @@ use crate::recorder::Recorder;
 
 const RENDER_MODE: u32 = 0x0C40;
 const RENDER: u32 = 0x1C00;
+const LINE_STIPPLE: u32 = 0x0B24;
 /// Frames from one probed frame to the next: at first, and once there are enough. Both ranges are wider than one, so
 /// as not to fall in step with the game.
 const EARLY_GAP: std::ops::Range<u32> = 10..18;
@@ -126,7 +127,7 @@ impl Prober {
         again: &dyn Fn(),
     ) -> Option<Repeat> {
         // Selection and feedback write to the game's memory.
-        if gl.support.legacy && gl.integer(RENDER_MODE) != RENDER || !fills_polygons(gl) {
+        if gl.support.legacy && gl.integer(RENDER_MODE) != RENDER || !fills_polygons(gl) || has_line_effects(gl) {
             return None;
         }
         let was_discarding = gl.is_enabled(glow::RASTERIZER_DISCARD) != 0;
@@ -169,6 +170,11 @@ fn fills_polygons(gl: &Gl) -> bool {
         unsafe { gl.get_integer(glow::POLYGON_MODE, modes.as_mut_ptr()) };
     }
     modes == [glow::FILL as i32; 2]
+}
+
+/// On zink 22, turning rasterization off and on changes how later smooth lines look. Stipple is part of the same state.
+fn has_line_effects(gl: &Gl) -> bool {
+    !gl.support.es && gl.is_enabled(glow::LINE_SMOOTH) != 0 || gl.support.legacy && gl.is_enabled(LINE_STIPPLE) != 0
 }
 
 /// Returns once a threaded driver has made the calls so far. Unlike `glFinish`, it flushes nothing.
