@@ -79,14 +79,23 @@ static int threadFrames;
 
 // Thread N has its own queue, and dispatches blur N + 1 times in each frame.
 static void *Worker(void *argument) {
+    // GCC's runtime and GNUstep set up a class at its first use, and crash if threads do so at once.
+    static pthread_mutex_t firstUse = PTHREAD_MUTEX_INITIALIZER;
+    BOOL isFirstFrame = YES;
+    pthread_mutex_lock(&firstUse);
     GSRegisterCurrentThread();
     int number = (intptr_t)argument, frames = threadFrames;
     id own = number % 2 ? [device newCommandQueueWithMaxCommandBufferCount:8] : [device newCommandQueueWithDescriptor:nil];
+    [[NSAutoreleasePool new] drain];
+    pthread_mutex_unlock(&firstUse);
     EACH_FRAME {
         pthread_barrier_wait(&turn);
+        if (isFirstFrame) pthread_mutex_lock(&firstUse);
         id buffer = committed[number] = [[own commandBufferWithDescriptor:nil] retain];
         for (int pass = 0; pass <= number; pass++) ComputePass(buffer, blur);
         [buffer commit];
+        if (isFirstFrame) pthread_mutex_unlock(&firstUse);
+        isFirstFrame = NO;
         pthread_barrier_wait(&turn);
     }
     return NULL;
