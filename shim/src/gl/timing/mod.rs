@@ -1,5 +1,6 @@
 //! Times spans. Results are read frames later, without waiting.
 
+mod allowance;
 mod clock;
 mod probe;
 mod queries;
@@ -70,9 +71,20 @@ struct Span {
     closed_late: Option<Nanos>,
     statistics: Statistics,
     is_monitored: bool,
-    /// Whether every call so far was repeated.
+    /// Whether the vertex side of every call so far is known.
     is_probed: bool,
     repeat: Option<Repeat>,
+}
+
+impl Span {
+    /// A program that `is_new` may have been compiled in the call, and gives no sample.
+    fn add_repeat(&mut self, repeat: Option<Repeat>, is_new: bool) {
+        self.is_probed = repeat.is_some() && !is_new;
+        self.repeat = match (self.repeat.take(), repeat) {
+            (Some(Repeat::InCall(sum)), Some(Repeat::InCall(time))) => Some(Repeat::InCall(sum + time)),
+            (_, repeat) => repeat,
+        };
+    }
 }
 
 impl Timer {
@@ -141,13 +153,9 @@ impl Timer {
         timing: Timing,
     ) {
         let may_probe = target.is_pure && target.has(Stage::Fragment) && !timing.is_legacy && !timing.avoids_queries;
-        let prober = self.prober.as_mut().filter(|prober| prober.is_probing);
-        let is_probing = prober.is_some();
-        let (is_probed, stands_alone) = match prober.filter(|_| may_probe) {
-            Some(prober) if prober.is_in_call => (true, false),
-            Some(prober) => [prober.picks(); 2].into(),
-            None => (false, false),
-        };
+        let is_probing = self.prober.as_ref().is_some_and(|prober| prober.is_probing);
+        let is_probed = may_probe && self.prober.as_mut().is_some_and(Prober::picks);
+        let stands_alone = is_probed && self.prober.as_ref().is_some_and(|prober| !prober.is_in_call);
         if let Some((span, running)) = &mut self.open {
             let now = Nanos::now();
             let has_paused = !matches!(running, Running::Fence(_)) && now - span.last_event > LONG_PAUSE;
@@ -199,37 +207,39 @@ impl Timer {
     pub fn end_call(&mut self, gl: &Gl, again: Option<&dyn Fn()>) {
         let Some((span, running)) = &mut self.open else { return };
         span.is_probed &= again.is_some();
-        let is_in_call = self.prober.as_ref().is_some_and(|prober| prober.is_in_call);
-        if let Running::Fence(in_calls) = running {
+        if let Running::Fence(_) = running {
             if span.timing.is_legacy && self.in_call > InCall::Nothing {
                 release_vertices(gl);
             } else if span.is_probed {
                 probe::wait_for_calls(gl);
             }
-            *in_calls += Nanos::now() - span.last_event;
         }
-        span.last_event = Nanos::now();
-        let (program, again) = (span.target.key, again.filter(|_| span.is_probed));
-        let closes = self.closes_each_call || span.timing.avoids_queries || again.is_some() && !is_in_call;
-        if closes {
+        let call = Nanos::now() - span.last_event;
+        span.last_event += call;
+        if let Running::Fence(in_calls) = running {
+            *in_calls += call;
+        }
+        let program = span.target.key;
+        let prober = self.prober.as_ref().filter(|_| span.is_probed);
+        let is_new = prober.is_some_and(|prober| program >= prober.first_new_program);
+        let is_brief = prober.is_some_and(|prober| prober.is_brief(call));
+        if is_brief {
+            span.add_repeat(probe::state_allows_probe(gl).then_some(Repeat::InCall(call)), is_new);
+        }
+        let again = again.filter(|_| span.is_probed && !is_brief);
+        // The draw's own work must be over before its repeat begins.
+        if self.closes_each_call || span.timing.avoids_queries || again.is_some() {
             self.close_span(gl);
         }
         let Some((prober, again)) = self.prober.as_mut().zip(again) else { return };
         let start = Nanos::now();
         let repeat = prober.repeat(gl, &mut self.clock, &mut self.queries, program, again);
-        self.probing_time += Nanos::now() - start;
-        let is_new = program >= prober.first_new_program;
-        let span = if closes {
-            self.closed.back_mut().map(|(span, _)| span)
-        } else {
-            self.open.as_mut().map(|(span, _)| span)
-        };
-        let Some(span) = span else { return };
-        span.is_probed = repeat.is_some() && !is_new;
-        span.repeat = match (span.repeat.take(), repeat) {
-            (Some(Repeat::InCall(sum)), Some(Repeat::InCall(time))) => Some(Repeat::InCall(sum + time)),
-            (_, repeat) => repeat,
-        };
+        let took = Nanos::now() - start;
+        prober.allowance.spend(took);
+        self.probing_time += took;
+        if let Some((span, _)) = self.closed.back_mut() {
+            span.add_repeat(repeat, is_new);
+        }
     }
 
     #[inline]

@@ -1,12 +1,13 @@
 //! The probe: on a few frames, a draw is made again with rasterization off. What that takes is its vertex side.
 
+use super::allowance::Allowance;
 use super::clock::{Clock, Running, Stopped};
 use super::queries::{Queries, Query};
 use crate::gl::api::Gl;
 use crate::gl::drivers::{Driver, InCall, Probe};
 use crate::record::session::{Every, StageMethod};
 use crate::record::{Method, Nanos, ProgramKey};
-use crate::recorder::Recorder;
+use crate::recorder::{PerProcess, Recorder};
 
 const RENDER_MODE: u32 = 0x0C40;
 const RENDER: u32 = 0x1C00;
@@ -16,25 +17,28 @@ const LINE_STIPPLE: u32 = 0x0B24;
 const EARLY_GAP: std::ops::Range<u32> = 10..18;
 const LATE_GAP: std::ops::Range<u32> = 48..80;
 const EARLY_PROBES: u32 = 12;
-/// Under `--every auto`, probes may take this long, and then one part in this many of the time.
-const ALLOWANCE: (Nanos, u64) = (Nanos::from_millis(40), 250);
+/// Once first repeats have taken this long in a frame, programs that have had none wait for a later one.
+const MOST_WARMING: Nanos = Nanos::from_millis(100);
+/// llvmpipe flushes when rasterization is turned off, which slows a small draw and the next one many times over. Where
+/// the vertex work is done in the call, a call shorter than this is not repeated: it is taken for the vertex side.
+const BRIEF_CALL: Nanos = Nanos::from_micros(500);
 /// Where each probed draw needs a span of its own, about this many are picked in a frame.
 const DRAWS_PER_FRAME: u32 = 128;
 
 pub struct Prober {
-    /// The driver does vertex work inside the call, so the CPU's clock can time it and the span can stay open.
+    /// The driver does vertex work, and no other, inside the call, so the CPU's clock can time it.
     pub is_in_call: bool,
     needs_proof: bool,
     pub is_probing: bool,
     /// A program with this key or a later one is new in this frame, so its first draw may have held a compile.
     pub first_new_program: ProgramKey,
     recorder: &'static Recorder,
-    born: Nanos,
-    /// What the repeats have taken so far.
-    pub spent: Nanos,
+    /// Binds under `--every auto`. A process's contexts share it, as some games make one for each scene.
+    pub allowance: &'static Allowance,
+    warming: Nanos,
     frames_to_wait: u32,
     probed_frames: u32,
-    /// Candidates in this frame, and in the last one that was probed.
+    /// Candidates in this frame, and in the last one that was timed.
     draws: [u32; 2],
     /// A driver may compile a variant for a program's first draw with rasterization off.
     warmed: std::collections::HashSet<ProgramKey>,
@@ -74,15 +78,16 @@ impl Prober {
             }
             return None;
         }
+        static ALLOWANCE: PerProcess<Allowance> = PerProcess::new();
         Some(Self {
-            is_in_call: driver.in_call >= InCall::VertexWork && clock == Method::Fence,
+            is_in_call: driver.in_call == InCall::VertexWork && clock == Method::Fence,
             needs_proof: driver.probe == Probe::Unproven,
             // The first frame may be the only one, so it is probed if the user has asked by name.
             is_probing: asked == StageMethod::Probe,
             first_new_program: recorder.next_program(),
             recorder,
-            born: Nanos::now(),
-            spent: Nanos::ZERO,
+            allowance: ALLOWANCE.get_or_init(|| Allowance::new(Nanos::from_millis(20), 250)),
+            warming: Nanos::ZERO,
             frames_to_wait: 2,
             probed_frames: 0,
             draws: [0; 2],
@@ -96,25 +101,30 @@ impl Prober {
         if !is_timed {
             return;
         }
+        self.draws = [0, self.draws[0]];
         // Never two timed frames running, since a probed frame counts no invocations.
         self.is_probing = self.frames_to_wait == 0 && !self.is_probing && !has_counters && self.is_affordable();
         if self.is_probing {
             self.probed_frames += 1;
             self.frames_to_wait = self.random.u32(if self.probed_frames < EARLY_PROBES { EARLY_GAP } else { LATE_GAP });
-            self.draws = [0, self.draws[0]];
+            self.warming = Nanos::ZERO;
             self.first_new_program = self.recorder.next_program();
         }
     }
 
     fn is_affordable(&self) -> bool {
-        self.recorder.settings.every != Every::Auto
-            || self.spent <= ALLOWANCE.0 + Nanos((Nanos::now() - self.born).0 / ALLOWANCE.1)
+        self.recorder.settings.every != Every::Auto || self.probed_frames == 0 || !self.allowance.is_overdrawn()
     }
 
-    /// Whether to give the next draw a span of its own, so as to probe it.
+    /// Whether to probe the next draw, which could be repeated.
     pub fn picks(&mut self) -> bool {
         self.draws[0] += 1;
-        self.random.u32(..self.draws[0].max(self.draws[1])) < DRAWS_PER_FRAME
+        self.is_probing && (self.is_in_call || self.random.u32(..self.draws[0].max(self.draws[1])) < DRAWS_PER_FRAME)
+    }
+
+    /// Whether a call that took this long stands in for its own repeat.
+    pub fn is_brief(&self, call: Nanos) -> bool {
+        self.is_in_call && call < BRIEF_CALL
     }
 
     /// `None` if the draw might have effects after all.
@@ -126,8 +136,7 @@ impl Prober {
         program: ProgramKey,
         again: &dyn Fn(),
     ) -> Option<Repeat> {
-        // Selection and feedback write to the game's memory.
-        if gl.support.legacy && gl.integer(RENDER_MODE) != RENDER || !fills_polygons(gl) || has_line_effects(gl) {
+        if self.warming > MOST_WARMING && !self.warmed.contains(&program) || !state_allows_probe(gl) {
             return None;
         }
         let was_discarding = gl.is_enabled(glow::RASTERIZER_DISCARD) != 0;
@@ -136,8 +145,10 @@ impl Prober {
         was_reporting.then(|| gl.disable(glow::DEBUG_OUTPUT));
         gl.enable(glow::RASTERIZER_DISCARD);
         if self.warmed.insert(program) {
+            let start = Nanos::now();
             again();
             wait_for_calls(gl);
+            self.warming += Nanos::now() - start;
         }
         let start = Nanos::now();
         let repeat = if self.is_in_call {
@@ -160,6 +171,11 @@ impl Prober {
         was_reporting.then(|| gl.enable(glow::DEBUG_OUTPUT));
         Some(repeat)
     }
+}
+
+pub fn state_allows_probe(gl: &Gl) -> bool {
+    // Selection and feedback write to the game's memory.
+    (!gl.support.legacy || gl.integer(RENDER_MODE) == RENDER) && fills_polygons(gl) && !has_line_effects(gl)
 }
 
 /// Otherwise its triangles become points or lines, which are not repeated.

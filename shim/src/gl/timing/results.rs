@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::allowance::Allowance;
 use super::clock::{Interval, Stopped};
 use super::probe::Repeat;
 use super::queries::{Query, is_ready, without_query_buffer};
@@ -12,15 +13,12 @@ use crate::record::{self, FrameKey, Loss, Measure, Method, Nanos, Record, Stage,
 const SPANS_PER_RECORD: usize = 1_024;
 /// Results that are still missing this many spans later will never come.
 const MOST_UNREAD: usize = 1 << 17;
-/// A context that is released may never be current again, so fips waits for its results: for this long at first, and
-/// then for a hundredth of the time.
-const FIRST_WAITS: Nanos = Nanos::from_millis(250);
 /// If this many repeats in a row run no vertex shader, the driver skips them.
 const MOST_EMPTY_REPEATS: u32 = 64;
 
 pub struct State {
-    born: Nanos,
-    waited: Nanos,
+    /// A context that is released may never be current again, so fips waits for its results while this lasts.
+    waits: Allowance,
     /// How long to wait for results that should be there. A driver that once gave none is not waited for again.
     patience: Nanos,
     /// Spans issued before this may have met a disturbance of the GPU's clock.
@@ -36,13 +34,12 @@ pub struct State {
 
 impl State {
     pub fn new(gl: &Gl) -> Self {
-        let (waited, disturbed, last_end, spans, stages, losses) = Default::default();
+        let (disturbed, last_end, spans, stages, losses) = Default::default();
         // The flag may be set from before any span.
         let game_has_yet_to_see_disjoint = is_disjoint(gl);
         Self {
-            born: Nanos::now(),
+            waits: Allowance::new(Nanos::from_millis(250), 100),
             patience: Nanos::from_millis(3_000),
-            waited,
             disturbed,
             game_has_yet_to_see_disjoint,
             empty_repeats: 0,
@@ -142,12 +139,12 @@ impl Timer {
     }
 
     pub fn drain_if_affordable(&mut self, gl: &Gl) {
-        let start = Nanos::now();
-        if self.results.waited > FIRST_WAITS + Nanos((start - self.results.born).0 / 100) {
+        if self.results.waits.is_overdrawn() {
             return self.collect(gl, None);
         }
+        let start = Nanos::now();
         self.drain(gl);
-        self.results.waited += Nanos::now() - start;
+        self.results.waits.spend(Nanos::now() - start);
     }
 
     /// Counts all unread spans as lost. Their queries are never used again.
@@ -188,9 +185,9 @@ impl Timer {
             monitors.span_took(span.issued, interval.ok().map(|interval| interval.duration));
         }
         let vertex_side = span.repeat.take().and_then(|repeat| self.read_repeat(gl, repeat, span.issued));
-        if let Some((prober, time)) = self.prober.as_mut().zip(vertex_side) {
-            // Turning rasterization off and on costs about as much again where draws are small.
-            prober.spent += time + time.min(Nanos::from_micros(20 * u64::from(calls)));
+        // A fence has waited for the repeat, which was paid for then.
+        if let Some((prober, time)) = self.prober.as_ref().zip(vertex_side).filter(|_| span.method != Method::Fence) {
+            prober.allowance.spend(time);
         }
         let Interval { start, duration } = match interval {
             Ok(interval) => interval,
