@@ -8,13 +8,15 @@ use std::collections::VecDeque;
 use crate::record::Nanos;
 use crate::record::session::Every;
 
-/// What `auto` may add to the run. The promise is 2%; the rest is left for probes and for counting calls.
-const BUDGET: f64 = 0.01;
+/// What `auto` may add to the run. The promise is 2%; the rest is left for probes, counting calls and the launcher.
+const BUDGET: f64 = 0.0075;
 /// `auto` times the first frames whatever they cost, so that a short run gets figures.
 const OPENING_FRAMES: u32 = 4;
-const LONGEST_BLOCK: u32 = 1_024;
+const LONGEST_BLOCK: u32 = 4_096;
 /// How many timed frames the estimate of cost rests on.
 const COMPARISONS: usize = 15;
+/// More than the opening and the growth of blocks can run up. The rest comes from a pause, in which nothing was timed.
+const MOST_UNPAID: f64 = 20.0;
 
 pub struct Sampler {
     every: Every,
@@ -28,12 +30,25 @@ pub struct Sampler {
     last_timed: Option<Nanos>,
     /// What timing added to the latest timed frames, as shares of their untimed neighbours.
     costs: VecDeque<f64>,
+    /// Timed frames that the budget has yet to pay for, such as the opening ones.
+    unpaid: f64,
 }
 
 impl Sampler {
     pub fn new(every: Every, seed: u64) -> Self {
         let (random, (last_untimed, last_timed, costs)) = (fastrand::Rng::with_seed(seed), Default::default());
-        Self { every, random, block: 0, position: 0, chosen: 0, blocks_begun: 0, last_untimed, last_timed, costs }
+        Self {
+            every,
+            random,
+            block: 0,
+            position: 0,
+            chosen: 0,
+            blocks_begun: 0,
+            last_untimed,
+            last_timed,
+            costs,
+            unpaid: 0.0,
+        }
     }
 
     /// For a back end that has timed its first frame unasked: the rest of that block goes untimed.
@@ -69,22 +84,29 @@ impl Sampler {
         self.last_untimed = Some(duration);
     }
 
-    fn next_block(&self) -> u32 {
-        match self.every {
-            Every::Frames(frames) => frames.max(1),
-            Every::Auto if self.blocks_begun < OPENING_FRAMES => 1,
-            Every::Auto => {
-                // The median, so that one hitch does not end timing. Until there are enough comparisons it is the lower
-                // quartile, so that a noisy machine does not starve a short run.
-                let mut costs = Vec::from(self.costs.clone());
-                costs.sort_by(f64::total_cmp);
-                let wanted = costs
-                    .get(costs.len() / if costs.len() < COMPARISONS { 4 } else { 2 })
-                    .map_or(0, |cost| (cost / BUDGET).ceil() as u32);
-                // Growing by steps gives a short run several timed frames. Some frames always stay untimed, to compare with.
-                wanted.clamp((self.block / 2).max(2), (self.block * 2).clamp(2, LONGEST_BLOCK))
-            }
+    fn next_block(&mut self) -> u32 {
+        if let Every::Frames(frames) = self.every {
+            return frames.max(1);
         }
+        let price = self.price();
+        let block = if self.blocks_begun < OPENING_FRAMES {
+            1
+        } else {
+            // A debt is repaid at half pace at most, so that timing never stops for long.
+            let wanted = (price.unwrap_or(0.0) * (1.0 + self.unpaid.min(1.0))).ceil() as u32;
+            // Growing by steps gives a short run several timed frames. Some frames always stay untimed, to compare with.
+            wanted.clamp((self.block / 2).max(2), (self.block * 2).clamp(2, LONGEST_BLOCK))
+        };
+        let paid = price.map_or(0.0, |price| f64::from(block) / price.max(1.0));
+        self.unpaid = (self.unpaid + 1.0 - paid).clamp(0.0, MOST_UNPAID);
+        block
+    }
+
+    /// How many frames' budget one timed frame uses up. It is a median, so that one hitch does not end timing.
+    fn price(&self) -> Option<f64> {
+        let mut costs = Vec::from(self.costs.clone());
+        costs.sort_by(f64::total_cmp);
+        costs.get(costs.len().checked_sub(1)? / 2).map(|cost| cost / BUDGET)
     }
 }
 
@@ -133,6 +155,15 @@ mod tests {
             let overhead = (timed as u64 * added_ms) as f64 / (50_000.0 * 10.0);
             assert!((0.005..0.02).contains(&overhead), "{overhead} at {added_ms} ms");
             assert!(weights[..30].iter().filter(|&&weight| weight > 0).count() >= 6);
+        }
+    }
+
+    #[test]
+    fn auto_repays_its_opening_frames_within_a_short_run() {
+        for seed in 0..20 {
+            let timed =
+                run(Every::Auto, seed, 1_000, Nanos::from_millis(4)).iter().filter(|&&weight| weight > 0).count();
+            assert!((15..=21).contains(&timed), "{timed} frames, each 40% dearer");
         }
     }
 }
