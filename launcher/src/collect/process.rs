@@ -16,9 +16,10 @@ const WARNING_BYTES: usize = 1_024;
 pub struct Process {
     pub pid: u32,
     definitions: Definitions,
-    unended: BTreeMap<FrameKey, OpenFrame>,
+    /// Frames are boxed because they are large, and a map moves its values about.
+    unended: BTreeMap<FrameKey, Box<OpenFrame>>,
     /// `None` for a frame outside the window, whose late records are to be ignored.
-    ended: BTreeMap<FrameKey, Option<OpenFrame>>,
+    ended: BTreeMap<FrameKey, Option<Box<OpenFrame>>>,
     presenting: HashSet<ContextKey>,
 }
 
@@ -88,13 +89,13 @@ impl Process {
 
     fn frame(&mut self, key: FrameKey, run: &mut Run) -> Option<(&mut OpenFrame, &Definitions)> {
         if self.ended.contains_key(&key) {
-            return Some((self.ended.get_mut(&key)?.as_mut()?, &self.definitions));
+            return Some((self.ended.get_mut(&key)?.as_deref_mut()?, &self.definitions));
         }
         if self.unended.len() >= MOST_UNENDED_FRAMES && !self.unended.contains_key(&key) {
             let (_, oldest) = self.unended.pop_first()?;
-            self.give_up_on(oldest, run);
+            self.give_up_on(*oldest, run);
         }
-        let frame = self.unended.entry(key).or_insert_with(|| OpenFrame::new(self.pid, run.window.is_open()));
+        let frame = self.unended.entry(key).or_insert_with(|| OpenFrame::new(self.pid, run.window.is_open()).into());
         Some((frame, &self.definitions))
     }
 
@@ -150,8 +151,9 @@ impl Process {
             duration: Some(end.end - end.start),
             present: end.present,
             is_first,
-            is_paused: end.weight == 0 && run.window.is_paused(end.start),
+            is_paused: end.weight == 0 && run.window.was_paused(end.start),
             probing: end.probing,
+            reading: end.reading,
             ..Frame::default()
         };
         if open.work.calls > MOST_SPANS as u64 {
@@ -163,7 +165,7 @@ impl Process {
     }
 
     pub fn is_settled(&self, key: FrameKey) -> bool {
-        self.ended.get(&key).and_then(Option::as_ref).is_none_or(OpenFrame::is_settled)
+        self.ended.get(&key).and_then(Option::as_deref).is_none_or(OpenFrame::is_settled)
     }
 
     pub fn finish_frame(&mut self, key: FrameKey) -> Option<Frame> {
@@ -172,7 +174,7 @@ impl Process {
 
     pub fn retire(mut self, run: &mut Run) {
         for frame in std::mem::take(&mut self.unended).into_values() {
-            self.give_up_on(frame, run);
+            self.give_up_on(*frame, run);
         }
     }
 

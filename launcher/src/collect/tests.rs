@@ -34,7 +34,16 @@ fn frame(number: u64, weight: u32, millis: [Option<u64>; 2]) -> Vec<Vec<u8>> {
     [
         Record::Scope { key: ScopeKey(1), parent: ScopeKey::ROOT, name: "pass", inferred: false },
         Record::Calls { frame, context, programs: vec![(program, 2)].into(), scopes: vec![(ScopeKey(1), 2)].into() },
-        Record::Frame(record::Frame { key: frame, context, start, end, weight, present: None, probing: Nanos::ZERO }),
+        Record::Frame(record::Frame {
+            key: frame,
+            context,
+            start,
+            end,
+            weight,
+            present: None,
+            probing: Nanos::ZERO,
+            reading: Nanos::ZERO,
+        }),
         Record::Spans { frame, context, spans: Cow::Owned(millis.into_iter().flatten().map(span).collect()) },
     ]
     .iter()

@@ -46,7 +46,11 @@ impl Window {
         self.toggles.push(Nanos::now());
     }
 
-    pub fn is_paused(&self, when: Nanos) -> bool {
+    pub fn is_paused(&self) -> bool {
+        self.toggles.len() % 2 == 1
+    }
+
+    pub(super) fn was_paused(&self, when: Nanos) -> bool {
         self.toggles.partition_point(|&toggle| toggle <= when) % 2 == 1
     }
 

@@ -1,6 +1,7 @@
 //! Finds, checks and starts the program, with the shim in it.
 
 mod child;
+mod priority;
 mod private;
 mod session;
 mod signals;
@@ -27,6 +28,7 @@ use fips_shim::record::session::FOLDER_VARIABLE;
 
 pub use child::Child;
 pub use platform::Injector;
+pub use priority::in_background;
 pub use session::Session;
 pub use signals::{Event, Signals};
 

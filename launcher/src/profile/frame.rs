@@ -26,6 +26,8 @@ pub struct Frame {
     pub is_paused: bool,
     /// The time that fips spent repeating draws in it.
     pub probing: Nanos,
+    /// The time that fips spent in it reading the results of earlier frames.
+    pub reading: Nanos,
     pub work: Work,
     /// `None` unless every call has a time.
     pub timing: Option<Timing>,
@@ -121,9 +123,9 @@ pub struct TimedSpan {
 }
 
 impl Frame {
-    /// Its duration, less the time that fips spent repeating draws.
+    /// Its duration, less the time that fips spent repeating draws and reading results.
     pub fn length(&self) -> Option<Nanos> {
-        self.duration.map(|duration| duration - self.probing)
+        self.duration.map(|duration| duration - self.probing - self.reading)
     }
 
     pub fn row(&self) -> FrameRow {

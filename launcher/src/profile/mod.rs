@@ -3,6 +3,7 @@
 
 mod bound;
 mod causes;
+mod cell;
 mod counters;
 mod estimate;
 mod excerpts;

@@ -22,17 +22,20 @@ pub struct Pace {
     /// Over timed frames between two untimed ones: how much longer they took than those two, and their number.
     added: (f64, u64),
     timed_frames: u64,
+    /// Repeating draws and reading results, which fips times directly.
+    chores: Nanos,
     /// Time that timed frames spent on neither their own GPU work nor the game's usual work.
     backlog: f64,
 }
 
 impl Pace {
     pub fn add(&mut self, frame: &Frame) {
-        let Some(duration) = frame.duration else { return };
+        let Some(duration) = frame.length() else { return };
         if frame.is_first {
             return self.first.add(duration, 1);
         }
-        self.longest = self.longest.max(duration - frame.probing);
+        self.chores += frame.probing + frame.reading;
+        self.longest = self.longest.max(duration);
         if frame.probing == Nanos::ZERO {
             self.unprobed.add(duration, 1);
         }
@@ -45,7 +48,7 @@ impl Pace {
             self.present = (self.present.0 + present, self.present.1 + 1);
         }
         if let (Some(timing), Some((before, false))) = (&frame.timing, self.recent[1]) {
-            self.backlog += ((duration - frame.probing - timing.busy - timing.busy).0 as f64 - 2.0 * before).max(0.0);
+            self.backlog += ((duration - timing.busy - timing.busy).0 as f64 - 2.0 * before).max(0.0);
         }
         // Neighbours are compared, because the scene and the machine both change over a run.
         let nanos = duration.0 as f64;
@@ -79,7 +82,7 @@ impl Pace {
     pub fn overhead_pct(&self) -> Option<f64> {
         let untimed = self.untimed.weight();
         (self.added.1 > 0 && self.untimed_frames_are_telling()).then(|| {
-            let added = (self.added.0 / self.added.1 as f64).max(0.0) * self.timed_frames as f64;
+            let added = (self.added.0 / self.added.1 as f64).max(0.0) * self.timed_frames as f64 + self.chores.0 as f64;
             100.0 * added / (self.untimed.sum() / untimed as f64 * (untimed + self.timed_frames) as f64)
         })
     }
@@ -113,5 +116,19 @@ mod tests {
         let spread = pace.spread().unwrap();
         assert_eq!((spread.mean, spread.p99), (10.0, 10.0));
         assert!((pace.overhead_pct().unwrap() - 5.0).abs() < 1e-9);
+    }
+
+    #[test]
+    fn probes_and_reading_count_as_overhead_wherever_they_fall() {
+        let mut pace = Pace::default();
+        for number in 0..1_000 {
+            let was_timed = number < 4 || number == 500;
+            let probing = Nanos::from_millis(if number == 2 { 70 } else { 0 });
+            let reading = Nanos::from_millis(if number == 501 { 30 } else { 0 });
+            let duration = Some(Nanos::from_millis(10) + probing + reading);
+            pace.add(&Frame { duration, was_timed, probing, reading, ..Frame::default() });
+        }
+        assert_eq!(pace.spread().unwrap().max, 10.0);
+        assert!((pace.overhead_pct().unwrap() - 1.0).abs() < 1e-9);
     }
 }

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use fips_shim::record::{Kind, Stage};
 
+use super::cell;
+
 pub const FORMAT: u32 = 1;
 
 /// Everything in a report whose size does not grow with the length of the run.
@@ -304,37 +306,5 @@ rows! {
         scope: String,
         #[serde(serialize_with = "cell::figure")]
         gpu_ms: Option<f64>,
-    }
-}
-
-/// How values are spelled in cells.
-mod cell {
-    use serde::Serializer;
-
-    /// Six decimals hold a nanosecond. There is never an exponent.
-    pub fn number<S: Serializer>(value: &f64, serializer: S) -> Result<S::Ok, S::Error> {
-        let text = format!("{value:.6}");
-        serializer.serialize_str(text.trim_end_matches('0').trim_end_matches('.'))
-    }
-
-    pub fn figure<S: Serializer>(value: &Option<f64>, serializer: S) -> Result<S::Ok, S::Error> {
-        match value {
-            Some(value) if value.is_finite() => number(value, serializer),
-            _ => serializer.serialize_none(),
-        }
-    }
-
-    pub mod text {
-        use serde::{Deserialize, Deserializer, Serializer};
-
-        use crate::text::{guard_formula, unguard_formula};
-
-        pub fn serialize<S: Serializer>(text: &str, serializer: S) -> Result<S::Ok, S::Error> {
-            serializer.serialize_str(&guard_formula(text))
-        }
-
-        pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
-            String::deserialize(deserializer).map(|text| unguard_formula(&text).to_owned())
-        }
     }
 }

@@ -11,11 +11,12 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use fips_shim::record::session::Every;
 pub use options::{Clock, Options};
 
 use crate::collect::{Collector, ShaderStore, Window};
 use crate::error::{Error, OWN_FAILURE, Result};
-use crate::inject::{Child, Event, Injector, Program, Session, Signals};
+use crate::inject::{Child, Event, Injector, Program, Session, Signals, in_background};
 use crate::live::{self, Status};
 use crate::profile::rows::{Report, RunInfo};
 use crate::report::folder::Folder;
@@ -111,8 +112,13 @@ pub fn profile(options: &Options, job: Job) -> Result<Outcome> {
     let started = std::time::UNIX_EPOCH.elapsed().ok().map(|since| since.as_millis() as f64 / 1e3);
     let info = RunInfo { command, started, ..RunInfo::default() };
     let views = Views::new(options, &info, &folder.path);
-    let mut run = Run { child, signals, session, collector, writer, views, info, paused: options.paused };
-    run.follow();
+    let mut run = Run { child, signals, session, collector, writer, views, info };
+    // With a fixed rate of timing there can be far more to read, and falling behind would leave frames untimed.
+    if settings.every == Every::Auto {
+        in_background(|| run.follow());
+    } else {
+        run.follow();
+    }
     let report = run.finish(options, program.obstacle, injector.late_obstacle(), &folder.path);
     let status = if report.run.reached_limit { 0 } else { report.run.exit.map_or(OWN_FAILURE, |exit| exit as u8) };
     Ok(Outcome { report, folder: folder.path, status })
@@ -126,7 +132,6 @@ struct Run {
     writer: Writer,
     views: Views,
     info: RunInfo,
-    paused: bool,
 }
 
 impl Run {
@@ -172,9 +177,9 @@ impl Run {
                             .for_each(|signal| self.child.signal_all(signal, &rendering));
                     }
                     Event::TogglePause => {
-                        self.paused = !self.paused;
-                        self.collector.window().toggle_pause();
-                        self.session.set_paused(self.paused);
+                        let window = self.collector.window();
+                        window.toggle_pause();
+                        self.session.set_paused(window.is_paused());
                     }
                 }
             }
@@ -185,7 +190,7 @@ impl Run {
     fn show(&mut self) -> Vec<Event> {
         let window = self.collector.window();
         let progress = window.progress(fips_shim::record::Nanos::now());
-        let status = Status { frames: window.presents(), progress, is_paused: self.paused };
+        let status = Status { frames: window.presents(), progress, is_paused: window.is_paused() };
         self.views.tick(self.collector.profile(), status)
     }
 
@@ -232,7 +237,8 @@ impl Run {
     }
 
     fn why_nothing_was_measured(&mut self, options: &Options) -> Option<Error> {
-        let (presents, has_rendered) = (self.collector.window().presents(), self.collector.has_seen_a_process());
+        let (presents, is_paused) = (self.collector.window().presents(), self.collector.window().is_paused());
+        let has_rendered = self.collector.has_seen_a_process();
         let profile = self.collector.profile();
         if !has_rendered {
             Some(Error::new(
@@ -253,7 +259,7 @@ impl Run {
             ))
         } else if profile.frames() > 0 && profile.measured_frames() == 0 {
             let hint =
-                if self.paused { "send SIGUSR1 to fips to start timing" } else { "try --every 1, or another --clock" };
+                if is_paused { "send SIGUSR1 to fips to start timing" } else { "try --every 1, or another --clock" };
             Some(Error::new("no frame was timed, so there are only call counts", hint))
         } else {
             None

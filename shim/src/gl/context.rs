@@ -1,5 +1,6 @@
 //! One GL context: counts its calls, and opens and closes its spans.
 
+use std::mem::take;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -11,7 +12,7 @@ use super::lists::Compiling;
 use super::programs::{Bindings, Group, Target};
 use super::scopes::Scopes;
 use super::timing::{Timer, Timing};
-use crate::record::{Builtin, ContextInfo, ContextKey, Method, Record, ScopeKey};
+use crate::record::{Builtin, ContextInfo, ContextKey, Method, ProgramKey, Record, ScopeKey};
 use crate::recorder::{Recorder, Tally};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -28,9 +29,11 @@ pub enum Work {
 pub struct Context {
     /// Whether a draw needs nothing but `plain_draws += 1`. [`Context::interrupt`] ends that.
     pub only_counts: bool,
-    /// Draws with `counting` that are not yet in the tally.
+    /// Draws in the scope of `counting` that are not yet in its tally.
     pub plain_draws: u32,
-    pub(super) counting: (Target, ScopeKey),
+    /// How many of them earlier programs have been given. The rest are those of the program of `counting`.
+    draws_before_switch: u32,
+    counting: (ProgramKey, ScopeKey),
     /// Between `glBegin` and `glEnd`: whether that draw is timed.
     pub(super) open_vertices: Option<bool>,
     pub(super) compiling: Option<Compiling>,
@@ -77,7 +80,8 @@ impl Context {
         Self {
             only_counts: false,
             plain_draws: 0,
-            counting: (Builtin::Unattributed.into(), ScopeKey::ROOT),
+            draws_before_switch: 0,
+            counting: (Builtin::Unattributed.key(), ScopeKey::ROOT),
             open_vertices: None,
             compiling: None,
             is_ending: false,
@@ -100,10 +104,20 @@ impl Context {
     }
 
     #[inline(always)]
-    pub(super) fn count_plain_draws(&mut self) {
+    fn count_plain_draws(&mut self) {
         if self.plain_draws > 0 {
-            self.tally.add(self.counting.0.key, self.counting.1, std::mem::take(&mut self.plain_draws));
+            let (all, earlier) = (take(&mut self.plain_draws), take(&mut self.draws_before_switch));
+            self.tally.add_to_program(self.counting.0, all - earlier);
+            self.tally.add_to_scope(self.counting.1, all);
         }
+    }
+
+    /// Gives the draws from here on to `program`. `None`, with nothing changed, where that would allocate.
+    #[inline(always)]
+    pub(super) fn try_counting_for(&mut self, program: ProgramKey) -> Option<()> {
+        self.tally.try_add_to_program(self.counting.0, self.plain_draws - self.draws_before_switch)?;
+        (self.counting.0, self.draws_before_switch) = (program, self.plain_draws);
+        Some(())
     }
 
     /// Has the next draw look again at its program, its scope and its frame.
@@ -130,7 +144,7 @@ impl Context {
         if !self.frames.is_timed() {
             if matches!(work, Work::Draw(_) | Work::OpaqueDraw) && self.frames.presents && self.compiling.is_none() {
                 self.count_plain_draws();
-                (self.only_counts, self.counting) = (true, (target, scope));
+                (self.only_counts, self.counting) = (true, (target.key, scope));
             }
             return false;
         }
@@ -241,6 +255,10 @@ impl Context {
     }
 
     pub fn send_counts_without_allocating(&mut self) {
+        // The scope has had a place in the tally since its first draw.
+        if self.try_counting_for(self.counting.0).is_some() {
+            self.count_plain_draws();
+        }
         if self.tally.is_small() {
             self.tally.send(self.recorder, self.frames.key, self.key);
         }

@@ -68,13 +68,15 @@ pub fn with_context<R>(plain: impl FnOnce() -> R, hooked: impl FnOnce(&mut Conte
     result
 }
 
-/// Runs `action`, which must make no GL call, if the thread's context only counts its draws.
+/// Runs `action`, which must make no GL call, if the thread's context only counts its draws. Returns whether it ran
+/// and did all that was needed.
 #[inline(always)]
-pub fn if_only_counting(action: impl FnOnce(&mut Context)) -> bool {
+pub fn if_only_counting(action: impl FnOnce(&mut Context) -> bool) -> bool {
     let word = thread_word::get();
     // SAFETY: the word is the only pointer to the box, and no hook can run during this borrow.
     let context = (word > INSIDE_HOOK).then(|| unsafe { &mut *(word as *mut Context) });
-    context.filter(|context| context.only_counts).map(action).is_some()
+    let Some(context) = context else { return false };
+    context.only_counts && action(context)
 }
 
 /// Whether one draw has been seen to lead to another, as through a tracer or ANGLE. A draw that takes the shortcut

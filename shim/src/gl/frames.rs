@@ -143,13 +143,13 @@ impl Context {
         let is_typical =
             frames.weight <= 1 || probing == Nanos::ZERO && frames.first_new_program == recorder.next_program();
         let (key, start, weight) = (frames.key, frames.start, if is_typical { frames.weight } else { 1 });
-        recorder.send(&Record::Frame(Frame { key, context: self.key, start, end, weight, present, probing }));
+        let reading = std::mem::take(&mut frames.reading);
+        recorder.send(&Record::Frame(Frame { key, context: self.key, start, end, weight, present, probing, reading }));
         if frames.presents {
             let billed = if weight > 0 { std::mem::take(&mut frames.unbilled_reading) } else { Nanos::ZERO };
-            frames.sampler.end_frame(end - start - frames.reading - probing + billed, weight > 0);
+            frames.sampler.end_frame(end - start - reading - probing + billed, weight > 0);
         }
 
-        frames.reading = Nanos::ZERO;
         if self.timer.has_results_to_read() {
             if self.is_ending {
                 self.timer.drain(&self.gl)

@@ -33,7 +33,10 @@ pub struct Draw(pub u32);
 impl Hook<()> for Draw {
     #[inline(always)]
     fn takes_shortcut(&self) -> bool {
-        if_only_counting(|context| context.plain_draws += 1)
+        if_only_counting(|context| {
+            context.plain_draws += 1;
+            true
+        })
     }
 
     fn run(self, Call { name, real, .. }: Call<impl Fn() + Copy>) {
@@ -47,7 +50,10 @@ pub struct UsesProgram(pub u32);
 impl Hook<()> for UsesProgram {
     #[inline(always)]
     fn takes_shortcut(&self) -> bool {
-        if_only_counting(|context| context.use_program(self.0))
+        if_only_counting(
+            #[inline(always)]
+            |context| context.try_switching_program(self.0).is_some(),
+        )
     }
 
     fn run(self, call: Call<impl Fn() + Copy>) {

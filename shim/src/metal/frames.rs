@@ -223,7 +223,8 @@ impl<O: Outlet> Frames<O> {
 
 fn begin(outlet: &mut impl Outlet, schedule: &mut Schedule, context: ContextKey, now: Nanos) -> Frame {
     let weight = Some(schedule.begin_frame()).filter(|_| outlet.wants_timings()).unwrap_or(0);
-    Frame { key: outlet.next_frame(), context, start: now, end: now, weight, present: None, probing: Nanos::ZERO }
+    let (present, probing, reading) = Default::default();
+    Frame { key: outlet.next_frame(), context, start: now, end: now, weight, present, probing, reading }
 }
 
 #[cfg(test)]

@@ -161,6 +161,8 @@ pub struct Frame {
     pub present: Option<Nanos>,
     /// Time that fips added on top of timing, by repeating draws.
     pub probing: Nanos,
+    /// Time that fips took at its start, to read the results of earlier frames.
+    pub reading: Nanos,
 }
 
 /// One figure for one stage of a program, summed over `calls` of its calls.

@@ -14,53 +14,77 @@ pub struct Tally {
 /// Keys are dense, so adding needs no hashing, and sending costs only as much as was used.
 #[derive(Default)]
 struct Counts<K> {
-    entries: Vec<(K, u32)>,
-    /// By key: where its entry is, if the entry there has this key.
-    places: Vec<u32>,
+    by_key: Vec<u32>,
+    /// The keys whose count is not 0. Their counts are copied in to be sent.
+    used: Vec<(K, u32)>,
 }
 
-impl<K: Copy + PartialEq> Counts<K> {
-    #[inline]
+impl<K: Copy> Counts<K> {
     fn add(&mut self, key: K, index: u32, calls: u32) {
-        let index = index as usize;
-        if index >= self.places.len() {
-            self.places.resize(index + 1, 0);
+        if self.try_add(key, index, calls).is_none() {
+            self.by_key.resize(self.by_key.len().max(index as usize + 1), 0);
+            self.used.reserve(1);
+            self.try_add(key, index, calls);
         }
-        match self.entries.get_mut(self.places[index] as usize) {
-            Some(entry) if entry.0 == key => entry.1 = entry.1.saturating_add(calls),
-            _ => {
-                self.places[index] = self.entries.len() as u32;
-                self.entries.push((key, calls));
-            }
+    }
+
+    #[inline(always)]
+    fn try_add(&mut self, key: K, index: u32, calls: u32) -> Option<()> {
+        let count = self.by_key.get_mut(index as usize)?;
+        if *count == 0 && calls > 0 {
+            (self.used.len() != self.used.capacity()).then(|| self.used.push((key, 0)))?;
         }
+        *count = count.saturating_add(calls);
+        Some(())
+    }
+
+    /// Leaves `used` for the caller to clear.
+    fn take(&mut self, index_of: fn(K) -> u32) -> Cow<'_, [(K, u32)]> {
+        for (key, calls) in &mut self.used {
+            *calls = std::mem::take(&mut self.by_key[index_of(*key) as usize]);
+        }
+        Cow::from(&self.used)
     }
 }
 
 impl Tally {
-    #[inline]
     pub fn add(&mut self, program: ProgramKey, scope: ScopeKey, calls: u32) {
+        self.add_to_program(program, calls);
+        self.add_to_scope(scope, calls);
+    }
+
+    pub fn add_to_program(&mut self, program: ProgramKey, calls: u32) {
         self.programs.add(program, program.0, calls);
+    }
+
+    /// `None`, with nothing added, where that would allocate.
+    #[inline(always)]
+    pub fn try_add_to_program(&mut self, program: ProgramKey, calls: u32) -> Option<()> {
+        self.programs.try_add(program, program.0, calls)
+    }
+
+    pub fn add_to_scope(&mut self, scope: ScopeKey, calls: u32) {
         if scope != ScopeKey::ROOT {
             self.scopes.add(scope, scope.0, calls);
         }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.programs.entries.is_empty()
+        self.programs.used.is_empty()
     }
 
     /// Whether `send` is sure not to allocate.
     pub fn is_small(&self) -> bool {
         const BYTES_PER_ENTRY: usize = 10;
-        (self.programs.entries.len() + self.scopes.entries.len()) * BYTES_PER_ENTRY < super::BUFFER_BYTES / 2
+        (self.programs.used.len() + self.scopes.used.len()) * BYTES_PER_ENTRY < super::BUFFER_BYTES / 2
     }
 
     pub fn send(&mut self, recorder: &Recorder, frame: FrameKey, context: ContextKey) {
-        if !self.programs.entries.is_empty() {
-            let (programs, scopes) = (Cow::from(&self.programs.entries), Cow::from(&self.scopes.entries));
+        if !self.is_empty() {
+            let (programs, scopes) = (self.programs.take(|key| key.0), self.scopes.take(|key| key.0));
             recorder.send(&Record::Calls { frame, context, programs, scopes });
-            self.programs.entries.clear();
-            self.scopes.entries.clear();
+            self.programs.used.clear();
+            self.scopes.used.clear();
         }
     }
 }

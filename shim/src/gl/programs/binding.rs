@@ -66,6 +66,11 @@ impl Bindings {
         }
     }
 
+    #[inline(always)]
+    fn usable(&self, name: u32) -> Option<Target> {
+        self.usable.get(name as usize)?.filter(|_| self.generation == self.group.generation.load(Relaxed))
+    }
+
     fn drop_stale_caches(&mut self) {
         let generation = self.group.generation.load(Relaxed);
         if generation != self.generation || self.pipelines.len() + self.assemblies.len() > limits::PROGRAMS {
@@ -78,26 +83,30 @@ impl Bindings {
 }
 
 impl Context {
-    #[inline]
     pub fn use_program(&mut self, name: u32) {
-        if !self.may_call_gl() || !self.executes(Step::Use(name)) {
-            return;
+        if self.may_call_gl() && self.executes(Step::Use(name)) {
+            self.interrupt();
+            let used = if name == 0 { Some(Used::Nothing) } else { self.programs.usable(name).map(Used::Program) };
+            self.programs.program = used.filter(|_| !self.programs.is_capturing);
         }
-        self.count_plain_draws();
-        let bindings = &mut self.programs;
-        let (program, target) = match bindings.usable.get(name as usize) {
-            _ if bindings.is_capturing => (None, None),
-            _ if name == 0 => (Some(Used::Nothing), bindings.without_program),
-            Some(&Some(target)) if bindings.generation == bindings.group.generation.load(Relaxed) => {
-                (Some(Used::Program(target)), Some(target))
-            }
-            _ => (None, None),
-        };
-        bindings.program = program;
-        match target {
-            Some(target) => self.counting.0 = target,
-            None => self.only_counts = false,
+    }
+
+    /// [`Self::use_program`] in a context that only counts, and so compiles no list. `None`, with nothing
+    /// changed, where more is needed.
+    #[inline(always)]
+    pub fn try_switching_program(&mut self, name: u32) -> Option<()> {
+        if self.programs.is_capturing || !self.may_call_gl() {
+            return None;
         }
+        if name == 0 {
+            self.try_counting_for(self.programs.without_program?.key)?;
+            self.programs.program = Some(Used::Nothing);
+        } else {
+            let target = self.programs.usable(name)?;
+            self.try_counting_for(target.key)?;
+            self.programs.program = Some(Used::Program(target));
+        }
+        Some(())
     }
 
     pub fn bind_pipeline(&mut self, name: u32) {
@@ -195,7 +204,7 @@ impl Context {
 
     fn cached(&mut self, name: u32) -> Option<Target> {
         self.programs.drop_stale_caches();
-        *self.programs.usable.get(name as usize)?
+        self.programs.usable(name)
     }
 
     fn identify_and_cache(&mut self, name: u32, kind: Kind) -> Target {
