@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use fips_tests::Driver::{Llvmpipe, Softpipe, Zink};
-use fips_tests::{Finished, Row, assert_near, eventually, succeed};
+use fips_tests::{Finished, Row, assert_near, succeed};
 
 use crate::{assert_all_measured, assert_calls, assert_contains, calls, scenario};
 
@@ -189,16 +189,4 @@ fn unbalanced_groups_and_changing_names_do_no_harm() {
     let scopes = run.report.rows("scopes.csv");
     assert!(scopes.len() < 100 && scopes.iter().all(|row| row.text("depth") == "0"));
     assert_eq!(scopes.iter().map(|row| row.number("calls")).sum::<f64>(), 6000.0);
-}
-
-#[test]
-fn timing_some_frames_counts_all_and_does_not_fall_in_step_with_periodic_work() {
-    eventually(|| {
-        let [all, some] = ["--every=1", "--every=4"]
-            .map(|every| scenario(Llvmpipe, &[every, "--skip=4"], "attribution", "periodic").finish());
-        assert_calls(&some, &[("always", 1996), ("sometimes", 499)]);
-        assert_eq!(some.report.count("measured_frames"), 499);
-        let shares = [all, some].map(|run| run.report.program("sometimes").number("gpu_pct"));
-        if (shares[0] - shares[1]).abs() < 5.0 { Ok(()) } else { Err(format!("{shares:?}")) }
-    });
 }

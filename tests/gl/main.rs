@@ -9,6 +9,7 @@ mod invisibility;
 mod linking;
 mod loading;
 mod processes;
+mod sampling;
 mod sweeps;
 
 use fips_tests::{Driver, Finished, Run, program};

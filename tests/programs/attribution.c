@@ -403,25 +403,12 @@ static void careless_scopes(void) {
     }
 }
 
-/* "always" in every frame, and "sometimes" in every fourth. */
-static void periodic(void) {
-    open_screen(64, CORE);
-    GLuint always = costly_program("always", 0, 16), sometimes = costly_program("sometimes", 0, 32);
-    for (int frame = 0; frame < 2000; frame++) {
-        if (frame % 4 == 0)
-            draw_with(sometimes);
-        draw_with(always);
-        glFinish();
-        swap();
-    }
-}
-
 int main(int count, char **arguments) {
     Scenario scenarios[] = {
         SCENARIO(entry_points), SCENARIO(operations), SCENARIO(refused_binds), SCENARIO(relinking), SCENARIO(pipelines),
         SCENARIO(old_shaders), SCENARIO(spirv), SCENARIO(binary), SCENARIO(display_lists), SCENARIO(labels),
         SCENARIO(compute_only), SCENARIO(two_contexts), SCENARIO(threads), SCENARIO(helper_context),
-        SCENARIO(recreated_contexts), SCENARIO(scopes), SCENARIO(careless_scopes), SCENARIO(periodic),
+        SCENARIO(recreated_contexts), SCENARIO(scopes), SCENARIO(careless_scopes),
     };
     return run_scenario(scenarios, COUNT(scenarios), arguments);
 }

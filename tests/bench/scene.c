@@ -1,9 +1,22 @@
-/* The scene of scripts/bench: bench FRAMES DRAWS SWITCHES PROGRAMS.
+/* The scene of scripts/bench: scene FRAMES DRAWS SWITCHES PROGRAMS.
 
    Each frame makes DRAWS small draws, and changes program SWITCHES times, in turn through PROGRAMS of them. Prints the
-   mean frame time in milliseconds, leaving out the frames that first use a program, and then its peak memory in KiB. */
-#include "common.h"
-#include <sys/resource.h>
+   mean frame time in milliseconds, leaving out the frames that first use a program, and then its memory in KiB. */
+#include "../programs/common.h"
+#include <malloc.h>
+
+/* The heap in use, and the resident part of shared memory. The resident size of the whole process will not do: with
+   10,000 programs, the driver moves it by 50 MB from one run to the next. */
+static long memory(void) {
+    struct mallinfo2 heap = mallinfo2();
+    FILE *status = fopen("/proc/self/status", "r");
+    char line[256];
+    long shared = -1;
+    while (fgets(line, sizeof line, status))
+        sscanf(line, "RssShmem: %ld", &shared);
+    CHECK(shared >= 0);
+    return (heap.uordblks + heap.hblkhd) / 1024 + shared;
+}
 
 int main(int count, char **arguments) {
     CHECK(count == 5);
@@ -40,7 +53,5 @@ int main(int count, char **arguments) {
         swap();
     }
     double ms = (now_ms() - start) / frames;
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    printf("%f\n%ld\n", ms, usage.ru_maxrss);
+    printf("%f\n%ld\n", ms, memory());
 }

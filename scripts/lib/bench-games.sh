@@ -1,0 +1,51 @@
+# shellcheck shell=bash
+# The games of scripts/bench. GAME_ms TOOL runs one under a tool, and prints its mean frame time in milliseconds.
+set -o pipefail
+
+# By default glibc gives llvmpipe's memory back after every frame, unless some small allocation happens to lie above it.
+# A tool that leaves one there makes the scene of small draws four times as fast.
+export MALLOC_TRIM_THRESHOLD_=$((1 << 30)) MALLOC_MMAP_THRESHOLD_=$((32 << 20))
+
+# under TOOL COMMAND...: a command outside the working folder gets a display of its own, where no window covers it.
+under() {
+    local tool=$1 profile=("$FIPS_BIN" -q -o report --force) display=() api=egl
+    shift
+    [[ $1 == .* ]] || api=gl display=(xvfb-run --server-num "${SCREEN:-100}" --auto-servernum --server-args '-screen 0 640x480x24 -noreset')
+    case $tool in
+    plain | again) "${display[@]}" "$@" ;;
+    fips) "${display[@]}" "${profile[@]}" "$@" ;;
+    paused) "${display[@]}" "${profile[@]}" --paused "$@" ;;
+    every-1) "${display[@]}" "${profile[@]}" --every 1 "$@" ;;
+    per-draw) "${display[@]}" "${profile[@]}" --every 1 --per-draw "$@" ;;
+    mangohud) MANGOHUD_CONFIG=no_display "${display[@]}" mangohud --dlsym "$@" ;;
+    apitrace) "${display[@]}" apitrace trace --api $api --output trace "$@" ;;
+    *) return 1 ;;
+    esac
+}
+
+# small_draws_ms TOOL FRAMES. The dearest tools cost the same in every frame, so a tenth of the frames will do for them.
+small_draws_ms() {
+    local frames=$2
+    case $1 in per-draw | apitrace) frames=$((frames / 10)) ;; esac
+    under "$1" ../scene "$frames" 2000 200 20 2>/dev/null | sed -n 1p
+}
+
+draws_ms() {
+    small_draws_ms "$1" 4000
+}
+
+no_op_ms() {
+    GALLIUM_NOOP=1 small_draws_ms "$1" 10000
+}
+
+glmark2_ms() {
+    under "$1" glmark2 -s 400x300 -b :nframes=500 -b build -b shading:shading=phong -b bump:bump-render=normals -b effect2d -b shadow -b loop 2>/dev/null |
+        awk '{ for (i = 1; i < NF; i++) if ($i == "FrameTime:") { sum += $(i + 1); n++ } } END { print sum / n }'
+}
+
+# The whole demo takes minutes in software, so this times 500 frames of it. The game waits twice in a frame.
+openarena_ms() {
+    HOME=$PWD XDG_CACHE_HOME=$PWD/.. SDL_AUDIODRIVER=dummy under "$1" /usr/games/openarena +set r_mode 0 +set r_fullscreen 0 +set r_picmip 4 \
+        +set s_initsound 0 +set net_enabled 0 +set com_hunkMegs 512 +timedemo 1 +demo demo088-test1 +wait 100 +echo MARK +wait 1000 +echo MARK +quit 2>&1 |
+        while read -r line; do [[ $line != MARK* ]] || echo "$EPOCHREALTIME"; done | paste -s | awk '{ print 2 * ($2 - $1) }'
+}

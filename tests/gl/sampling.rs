@@ -1,0 +1,54 @@
+//! What keeps measuring cheap must not change the figures.
+
+use fips_tests::Driver::Llvmpipe;
+use fips_tests::{eventually, program, succeed};
+
+use crate::{assert_calls, scenario};
+
+#[test]
+fn timing_some_frames_counts_all_and_does_not_fall_in_step_with_periodic_work() {
+    eventually(|| {
+        let [all, fixed, auto] = ["--every=1", "--every=4", "--every=auto"]
+            .map(|every| scenario(Llvmpipe, &[every, "--skip=4"], "sampling", "every_fourth").finish());
+        assert_calls(&fixed, &[("always", 1996), ("sometimes", 499)]);
+        assert_calls(&auto, &[("always", 1996), ("sometimes", 499)]);
+        assert_eq!(fixed.report.count("measured_frames"), 499);
+        let shares = [all, fixed, auto].map(|run| run.report.program("sometimes").text("gpu_pct").parse::<f64>());
+        match shares {
+            [Ok(all), Ok(fixed), Ok(auto)] if (all - fixed).abs().max((all - auto).abs()) < 5.0 => Ok(()),
+            _ => Err(format!("{shares:?}")),
+        }
+    });
+}
+
+#[test]
+fn calls_in_untimed_frames_are_counted_exactly_up_to_an_abrupt_exit() {
+    let run = scenario(Llvmpipe, &["--every=1000"], "sampling", "switching").finish();
+    let said = run.stdout();
+    let mut truth: Vec<_> = said.lines().filter_map(|line| line.split_once(' ')).collect();
+    let (_, group_draws) = truth.pop().unwrap();
+    assert_eq!(truth.len(), 12);
+    for (name, draws) in truth {
+        assert_eq!(run.report.program(name).text("calls"), draws, "{name}");
+    }
+    let scopes = run.report.rows("scopes.csv");
+    assert_eq!(scopes.iter().find(|row| row.text("path") == "group").unwrap().text("calls"), group_draws);
+}
+
+#[test]
+fn probing_does_not_add_to_the_time_of_small_draws() {
+    eventually(|| {
+        let run = scenario(Llvmpipe, &["--skip=1"], "sampling", "small_draws").finish();
+        assert_eq!(run.report.stage("small", "vertex").text("source"), "probe");
+        // The third frame is the only one that is probed.
+        let probed = run.report.rows("frames.csv")[1].number("gpu_busy_ms");
+        let usual = run.report.program("small").number("p50_ms");
+        if probed < 1.5 * usual { Ok(()) } else { Err(format!("{probed} ms when probed, {usual} ms otherwise")) }
+    });
+}
+
+#[test]
+fn the_launcher_lowers_no_priority_but_its_own() {
+    let plain = succeed(std::process::Command::new(program("sampling")).arg("niceness"));
+    assert_eq!(scenario(Llvmpipe, &["--every=auto"], "sampling", "niceness").finish().stdout(), plain);
+}
