@@ -14,7 +14,9 @@ const BUDGET: f64 = 0.0075;
 const OPENING_FRAMES: u32 = 4;
 const LONGEST_BLOCK: u32 = 4_096;
 /// How many timed frames the estimate of cost rests on.
-const COMPARISONS: usize = 15;
+const COMPARISONS: usize = 31;
+/// With fewer, the estimate gets no margin, so that a noisy machine does not starve a short run.
+const FEW_COMPARISONS: usize = 5;
 /// More than the opening and the growth of blocks can run up. The rest comes from a pause, in which nothing was timed.
 const MOST_UNPAID: f64 = 20.0;
 
@@ -102,11 +104,13 @@ impl Sampler {
         block
     }
 
-    /// How many frames' budget one timed frame uses up. It is a median, so that one hitch does not end timing.
+    /// How many frames' budget one timed frame uses up. It is a median, so that one hitch does not end timing, plus its
+    /// standard error: an estimate that is too low brings more timed frames than one that is too high saves.
     fn price(&self) -> Option<f64> {
         let mut costs = Vec::from(self.costs.clone());
         costs.sort_by(f64::total_cmp);
-        costs.get(costs.len().checked_sub(1)? / 2).map(|cost| cost / BUDGET)
+        let margin = if costs.len() < FEW_COMPARISONS { 0 } else { costs.len().isqrt() };
+        costs.get((costs.len().checked_sub(1)? + margin) / 2).map(|cost| cost / BUDGET)
     }
 }
 
@@ -165,5 +169,20 @@ mod tests {
                 run(Every::Auto, seed, 1_000, Nanos::from_millis(4)).iter().filter(|&&weight| weight > 0).count();
             assert!((15..=21).contains(&timed), "{timed} frames, each 40% dearer");
         }
+    }
+
+    #[test]
+    fn noise_larger_than_the_cost_does_not_make_auto_overspend() {
+        let (mut noise, mut timed) = (fastrand::Rng::with_seed(1), 0);
+        for seed in 0..100 {
+            let mut sampler = Sampler::new(Every::Auto, seed);
+            for _ in 0..1_000 {
+                let is_timed = sampler.begin_frame() > 0;
+                sampler.end_frame(Nanos::from_micros(noise.u64(800..1_200) + 100 * u64::from(is_timed)), is_timed);
+                timed += u32::from(is_timed);
+            }
+        }
+        let overhead = 0.1 * f64::from(timed) / 100_000.0;
+        assert!((BUDGET / 2.0..BUDGET * 1.1).contains(&overhead), "{overhead}");
     }
 }

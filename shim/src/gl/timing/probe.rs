@@ -86,7 +86,7 @@ impl Prober {
             is_probing: asked == StageMethod::Probe,
             first_new_program: recorder.next_program(),
             recorder,
-            allowance: ALLOWANCE.get_or_init(|| Allowance::new(Nanos::from_millis(20), 250)),
+            allowance: ALLOWANCE.get_or_init(|| Allowance::new(Nanos::from_millis(15), 400)),
             warming: Nanos::ZERO,
             frames_to_wait: 2,
             probed_frames: 0,
