@@ -8,8 +8,9 @@ use std::collections::VecDeque;
 use crate::record::Nanos;
 use crate::record::session::Every;
 
-/// What `auto` may add to the run. The promise is 2%; the rest is left for probes, counting calls and the launcher.
-const BUDGET: f64 = 0.0075;
+/// What timed frames may add to the run under `auto`. Of the 2% that is promised, the rest goes to probes, counting
+/// calls and the launcher, and to the mean cost of a timed frame being above its median.
+const BUDGET: f64 = 0.005;
 /// `auto` times the first frames whatever they cost, so that a short run gets figures.
 const OPENING_FRAMES: u32 = 4;
 const LONGEST_BLOCK: u32 = 4_096;
@@ -152,12 +153,12 @@ mod tests {
     }
 
     #[test]
-    fn auto_keeps_within_two_percent_yet_times_a_short_run() {
+    fn auto_keeps_to_its_budget_yet_times_a_short_run() {
         for added_ms in [1, 10, 50] {
             let weights = run(Every::Auto, 1, 50_000, Nanos::from_millis(added_ms));
             let timed = weights.iter().filter(|&&weight| weight > 0).count();
             let overhead = (timed as u64 * added_ms) as f64 / (50_000.0 * 10.0);
-            assert!((0.005..0.02).contains(&overhead), "{overhead} at {added_ms} ms");
+            assert!((BUDGET * 0.9..BUDGET * 1.3).contains(&overhead), "{overhead} at {added_ms} ms");
             assert!(weights[..30].iter().filter(|&&weight| weight > 0).count() >= 6);
         }
     }
@@ -167,7 +168,7 @@ mod tests {
         for seed in 0..20 {
             let timed =
                 run(Every::Auto, seed, 1_000, Nanos::from_millis(4)).iter().filter(|&&weight| weight > 0).count();
-            assert!((15..=21).contains(&timed), "{timed} frames, each 40% dearer");
+            assert!((12..=17).contains(&timed), "{timed} frames, each 40% dearer");
         }
     }
 
