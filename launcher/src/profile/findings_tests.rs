@@ -3,7 +3,7 @@
 use fips_shim::record::{Builtin, Nanos};
 use proptest::prelude::*;
 
-use super::rows::{Bound, CauseKind, Findings};
+use super::rows::{Bound, CauseKind, Findings, RunInfo};
 use super::{Frame, Profile, Timing};
 
 fn nanos(millis: f64) -> Nanos {
@@ -24,14 +24,28 @@ fn drawing(millis: f64, weight: u32, busy: f64) -> Frame {
     frame(millis, weight, &[(Builtin::FixedFunction, busy)])
 }
 
-fn findings(frames: u64, make: impl Fn(u64) -> Frame) -> Findings {
+fn run(frames: u64, make: impl Fn(u64) -> Frame) -> RunInfo {
     let mut profile = Profile::default();
     (0..frames).for_each(|number| profile.add_frame(&Frame { number, is_first: number == 0, ..make(number) }));
-    profile.report(&Default::default()).run.findings
+    profile.report(&Default::default()).run
+}
+
+fn findings(frames: u64, make: impl Fn(u64) -> Frame) -> Findings {
+    run(frames, make).findings
 }
 
 fn causes(findings: &Findings) -> Vec<(u64, Vec<CauseKind>)> {
     findings.worst_frames.iter().map(|row| (row.frame, row.causes.iter().map(|cause| cause.kind).collect())).collect()
+}
+
+#[test]
+fn times_that_cannot_fit_in_an_untimed_frame_come_with_a_warning() {
+    let warnings = |busy| {
+        run(1_000, |number| if number % 50 == 9 { drawing(busy + 1.0, 50, busy) } else { drawing(4.0, 0, 0.0) })
+            .warnings
+    };
+    assert_eq!(warnings(4.4), [""; 0]);
+    assert!(warnings(9.0)[0].contains("add up to 9.00 ms, but a frame that is not timed takes 4.00 ms"));
 }
 
 #[test]

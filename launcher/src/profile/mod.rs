@@ -138,16 +138,19 @@ impl Profile {
         let losses =
             self.losses.iter().map(|(reason, count)| format!("{count} samples were dropped: {}", reason.name()));
         let (frame_ms, overhead_pct) = (self.pace.spread(), self.pace.overhead_pct());
+        let gpu_busy_ms = self.busy_per_frame(&programs);
+        let caveats =
+            self.opening_warning().into_iter().chain(gpu_busy_ms.and_then(|busy| self.inflation_warning(busy)));
         let run = RunInfo {
             format: FORMAT,
             fips_version: env!("CARGO_PKG_VERSION").to_owned(),
             frames: self.extent.frames,
             measured_frames: self.extent.measured_frames,
             lost_samples: self.losses.values().fold(self.dropped_records, |sum, &count| sum.saturating_add(count)),
-            warnings: self.warnings.iter().cloned().chain(losses).chain(self.opening_warning()).collect(),
+            warnings: self.warnings.iter().cloned().chain(losses).chain(caveats).collect(),
             fps: frame_ms.filter(|spread| spread.mean > 0.0).map(|spread| 1e3 / spread.mean),
             frame_ms,
-            gpu_busy_ms: self.busy_per_frame(&programs),
+            gpu_busy_ms,
             present_ms: self.pace.present().map(Nanos::as_millis),
             overhead_pct,
             contexts: self.contexts.clone(),
@@ -194,6 +197,16 @@ impl Profile {
         let share = self.opening_busy / self.busy;
         (share > 0.1 && share * self.extent.weight > 3.0).then(|| {
             format!("the first frame holds {:.0}% of all the time, as loading and a driver's first compiles do; --skip 1 leaves it out", 100.0 * share)
+        })
+    }
+
+    /// The GPU cannot be busy for longer than a frame lasts, so the excess is what timing each span cost.
+    fn inflation_warning(&self, busy_ms: f64) -> Option<String> {
+        let frame_ms = self.pace.untimed_millis()?;
+        (busy_ms > 1.5 * frame_ms && self.extent.measured_frames >= 10).then(|| {
+            format!(
+                "times read high: they add up to {busy_ms:.2} ms, but a frame that is not timed takes {frame_ms:.2} ms. Timing adds to every span, so trust the programs with long spans most"
+            )
         })
     }
 

@@ -75,16 +75,19 @@ impl Pace {
         })
     }
 
+    /// The mean length of a frame that fips left alone, if there are enough of them.
+    pub fn untimed_millis(&self) -> Option<f64> {
+        self.untimed_frames_are_telling().then(|| self.untimed.sum() / self.untimed.weight() as f64 / 1e6)
+    }
+
     pub fn present(&self) -> Option<Nanos> {
         self.present.0.0.checked_div(self.present.1).map(Nanos)
     }
 
     pub fn overhead_pct(&self) -> Option<f64> {
-        let untimed = self.untimed.weight();
-        (self.added.1 > 0 && self.untimed_frames_are_telling()).then(|| {
-            let added = (self.added.0 / self.added.1 as f64).max(0.0) * self.timed_frames as f64 + self.chores.0 as f64;
-            100.0 * added / (self.untimed.sum() / untimed as f64 * (untimed + self.timed_frames) as f64)
-        })
+        let usual = 1e6 * self.untimed_millis().filter(|_| self.added.1 > 0)?;
+        let added = (self.added.0 / self.added.1 as f64).max(0.0) * self.timed_frames as f64 + self.chores.0 as f64;
+        Some(100.0 * added / (usual * (self.untimed.weight() + self.timed_frames) as f64))
     }
 }
 

@@ -14,7 +14,7 @@ use crate::report::timeline;
 use crate::report::writer::Replacement;
 
 /// The two files are larger than the rest, so they are brought up to date less often.
-const SAVE_EVERY: Duration = Duration::from_secs(5);
+const SAVE_EVERY: Duration = Duration::from_secs(10);
 
 pub struct Views {
     folder: PathBuf,

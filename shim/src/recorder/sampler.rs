@@ -167,8 +167,8 @@ mod tests {
     fn auto_repays_its_opening_frames_within_a_short_run() {
         for seed in 0..20 {
             let timed =
-                run(Every::Auto, seed, 1_000, Nanos::from_millis(4)).iter().filter(|&&weight| weight > 0).count();
-            assert!((12..=17).contains(&timed), "{timed} frames, each 40% dearer");
+                run(Every::Auto, seed, 2_000, Nanos::from_millis(4)).iter().filter(|&&weight| weight > 0).count();
+            assert!((24..=28).contains(&timed), "{timed} frames, each 40% dearer, where the budget pays for 25");
         }
     }
 
