@@ -29,10 +29,9 @@ use views::Views;
 
 const PRELOAD_VARIABLE: &str = if cfg!(target_os = "macos") { "DYLD_INSERT_LIBRARIES" } else { "LD_PRELOAD" };
 /// The launcher shares its cores with the game, so it sleeps for longer the less there is to read.
-const NAPS: [(usize, Duration); 2] = [(1 << 20, Duration::from_millis(2)), (64 << 10, Duration::from_millis(15))];
-const IDLE_NAP: Duration = Duration::from_millis(50);
-/// For a run with few timed frames, and no view or limit to keep up with.
-const DEEP_NAP: Duration = Duration::from_millis(250);
+/// With longer naps, a game that loads cached shaders could fill its ring with their sources.
+const NAPS: [(usize, Duration); 3] =
+    [(1 << 20, Duration::from_millis(2)), (64 << 10, Duration::from_millis(15)), (0, Duration::from_millis(50))];
 const FIRST_SAVE: Duration = Duration::from_secs(2);
 /// A large report is saved less often than this, so that saving takes at most a hundredth of the run.
 const SAVE_EVERY: Duration = Duration::from_secs(4);
@@ -118,10 +117,9 @@ pub fn profile(options: &Options, job: Job) -> Result<Outcome> {
     let mut run = Run { child, signals, session, collector, writer, views, info };
     // With a fixed rate of timing there can be far more to read, and falling behind would leave frames untimed.
     if settings.every == Every::Auto {
-        let is_watched = options.live || options.frames.is_some() || options.duration.is_some();
-        in_background(|| run.follow(if is_watched { IDLE_NAP } else { DEEP_NAP }));
+        in_background(|| run.follow());
     } else {
-        run.follow(IDLE_NAP);
+        run.follow();
     }
     let report = run.finish(options, program.obstacle, injector.late_obstacle(), &folder.path);
     let status = if report.run.reached_limit { 0 } else { report.run.exit.map_or(OWN_FAILURE, |exit| exit as u8) };
@@ -140,7 +138,7 @@ struct Run {
 
 impl Run {
     /// Collects until the program has ended, and with it every process that renders.
-    fn follow(&mut self, idle_nap: Duration) {
+    fn follow(&mut self) {
         let mut ending = Ending::default();
         let _ = self.save();
         let mut next_save = Instant::now() + FIRST_SAVE;
@@ -171,9 +169,7 @@ impl Run {
                 next_save = Instant::now() + SAVE_EVERY.max(100 * started.elapsed());
                 self.views.save_if_due(&report, self.collector.profile());
             }
-            // No signal tells when a process that is not the child has ended.
-            let idle_nap = if self.info.exit.is_some() { IDLE_NAP } else { idle_nap };
-            let nap = NAPS.iter().find(|(least, _)| bytes >= *least).map_or(idle_nap, |&(_, nap)| nap);
+            let nap = NAPS.iter().find(|(least, _)| bytes >= *least).map_or(Duration::ZERO, |&(_, nap)| nap);
             for event in self.show().into_iter().chain(self.signals.wait(nap)) {
                 match event {
                     Event::Stop { signal, game_got_it } => {
