@@ -40,8 +40,6 @@ int main(int count, char **arguments) {
     for (int frame = -warm_up; frame < frames; frame++) {
         if (frame == 0)
             start = now_ms();
-        /* An overlay may have changed it. */
-        glViewport(0, 0, screen.size, screen.size);
         glClear(GL_COLOR_BUFFER_BIT);
         for (int i = 0; i < draws; i++) {
             if (i % (draws / switches) == 0)

@@ -104,7 +104,7 @@ pub enum Bound {
 pub struct WorstFrame {
     pub frame: u64,
     pub start_ms: f64,
-    /// Without the time that fips spent repeating draws.
+    /// Without the time that fips spent repeating draws and reading results.
     pub frame_ms: f64,
     /// The median of its neighbours.
     pub usual_ms: f64,

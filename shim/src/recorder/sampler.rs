@@ -158,7 +158,7 @@ mod tests {
             let weights = run(Every::Auto, 1, 50_000, Nanos::from_millis(added_ms));
             let timed = weights.iter().filter(|&&weight| weight > 0).count();
             let overhead = (timed as u64 * added_ms) as f64 / (50_000.0 * 10.0);
-            assert!((BUDGET * 0.9..BUDGET * 1.3).contains(&overhead), "{overhead} at {added_ms} ms");
+            assert!((0.0045..0.0065).contains(&overhead), "{overhead} at {added_ms} ms");
             assert!(weights[..30].iter().filter(|&&weight| weight > 0).count() >= 6);
         }
     }
@@ -184,6 +184,6 @@ mod tests {
             }
         }
         let overhead = 0.1 * f64::from(timed) / 100_000.0;
-        assert!((BUDGET / 2.0..BUDGET * 1.1).contains(&overhead), "{overhead}");
+        assert!((0.0025..0.0055).contains(&overhead), "{overhead}");
     }
 }
