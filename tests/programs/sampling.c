@@ -38,6 +38,9 @@ static void switching(void) {
     srand(1);
     for (int step = 0; step < 30000; step++) {
         int choice = step < 29990 ? rand() % 200 : 199;
+        /* A stretch with more binds than fips notes before it adds them up. */
+        if (step / 3000 == 5 && choice < 5)
+            continue;
         if (choice == 0)
             swap();
         else if (choice < 3)

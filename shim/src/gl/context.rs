@@ -1,6 +1,5 @@
 //! One GL context: counts its calls, and opens and closes its spans.
 
-use std::mem::take;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -9,10 +8,11 @@ use super::current::{DRAWS_NEST, Identity};
 use super::frames::Frames;
 use super::game_queries::GameQueries;
 use super::lists::Compiling;
+use super::plain_draws::PlainDraws;
 use super::programs::{Bindings, Group, Target};
 use super::scopes::Scopes;
 use super::timing::{Timer, Timing};
-use crate::record::{Builtin, ContextInfo, ContextKey, Method, ProgramKey, Record, ScopeKey};
+use crate::record::{Builtin, ContextInfo, ContextKey, Method, Record};
 use crate::recorder::{Recorder, Tally};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -27,13 +27,8 @@ pub enum Work {
 }
 
 pub struct Context {
-    /// Whether a draw needs nothing but `plain_draws += 1`. [`Context::interrupt`] ends that.
-    pub only_counts: bool,
-    /// Draws in the scope of `counting` that are not yet in its tally.
-    pub plain_draws: u32,
-    /// How many of them earlier programs have been given. The rest are those of the program of `counting`.
-    draws_before_switch: u32,
-    counting: (ProgramKey, ScopeKey),
+    /// [`Context::interrupt`] turns this off.
+    pub plain_draws: PlainDraws,
     /// Between `glBegin` and `glEnd`: whether that draw is timed.
     pub(super) open_vertices: Option<bool>,
     pub(super) compiling: Option<Compiling>,
@@ -78,10 +73,7 @@ impl Context {
             counters: timer.counter_source().map(str::to_owned),
         }));
         Self {
-            only_counts: false,
-            plain_draws: 0,
-            draws_before_switch: 0,
-            counting: (Builtin::Unattributed.key(), ScopeKey::ROOT),
+            plain_draws: PlainDraws::new(),
             open_vertices: None,
             compiling: None,
             is_ending: false,
@@ -103,28 +95,18 @@ impl Context {
         self.open_vertices.is_none()
     }
 
-    #[inline(always)]
     fn count_plain_draws(&mut self) {
-        if self.plain_draws > 0 {
-            let (all, earlier) = (take(&mut self.plain_draws), take(&mut self.draws_before_switch));
-            self.tally.add_to_program(self.counting.0, all - earlier);
-            self.tally.add_to_scope(self.counting.1, all);
+        if let Some((scope, draws)) = self.plain_draws.drain(|program, draws| self.tally.add_to_program(program, draws))
+        {
+            self.tally.add_to_scope(scope, draws);
         }
-    }
-
-    /// Gives the draws from here on to `program`. `None`, with nothing changed, where that would allocate.
-    #[inline(always)]
-    pub(super) fn try_counting_for(&mut self, program: ProgramKey) -> Option<()> {
-        self.tally.try_add_to_program(self.counting.0, self.plain_draws - self.draws_before_switch)?;
-        (self.counting.0, self.draws_before_switch) = (program, self.plain_draws);
-        Some(())
     }
 
     /// Has the next draw look again at its program, its scope and its frame.
     #[inline(always)]
     pub(super) fn interrupt(&mut self) {
         self.count_plain_draws();
-        self.only_counts = false;
+        self.plain_draws.is_on = false;
     }
 
     /// Counts a call that is about to be made. Returns whether it is timed, and so needs [`Self::end_work`].
@@ -144,7 +126,7 @@ impl Context {
         if !self.frames.is_timed() {
             if matches!(work, Work::Draw(_) | Work::OpaqueDraw) && self.frames.presents && self.compiling.is_none() {
                 self.count_plain_draws();
-                (self.only_counts, self.counting) = (true, (target.key, scope));
+                self.plain_draws.begin(target.key, scope);
             }
             return false;
         }
@@ -160,7 +142,7 @@ impl Context {
 
     /// The call that `begin_work` did not time has returned.
     pub fn end_untimed_work(&mut self) {
-        self.only_counts &= !DRAWS_NEST.load(Relaxed);
+        self.plain_draws.is_on &= !DRAWS_NEST.load(Relaxed);
     }
 
     /// `again` repeats the call, if it is a draw that may be repeated.
@@ -174,8 +156,8 @@ impl Context {
 
     pub fn begin_vertices(&mut self) {
         if self.gl.support.legacy && self.compiling.as_mut().is_none_or(|list| list.note_bracket(true)) {
-            self.open_vertices = Some(if self.only_counts {
-                self.plain_draws += 1;
+            self.open_vertices = Some(if self.plain_draws.is_on {
+                self.plain_draws.add();
                 false
             } else {
                 self.begin_work(Work::OpaqueDraw, "glBegin")
@@ -255,9 +237,10 @@ impl Context {
     }
 
     pub fn send_counts_without_allocating(&mut self) {
-        // The scope has had a place in the tally since its first draw.
-        if self.try_counting_for(self.counting.0).is_some() {
-            self.count_plain_draws();
+        // Each program, and the scope, has had a place in the tally since its first draw.
+        if let Some((scope, draws)) = self.plain_draws.drain(|key, draws| _ = self.tally.try_add_to_program(key, draws))
+        {
+            self.tally.add_to_scope(scope, draws);
         }
         if self.tally.is_small() {
             self.tally.send(self.recorder, self.frames.key, self.key);

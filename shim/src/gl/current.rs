@@ -76,7 +76,7 @@ pub fn if_only_counting(action: impl FnOnce(&mut Context) -> bool) -> bool {
     // SAFETY: the word is the only pointer to the box, and no hook can run during this borrow.
     let context = (word > INSIDE_HOOK).then(|| unsafe { &mut *(word as *mut Context) });
     let Some(context) = context else { return false };
-    context.only_counts && action(context)
+    context.plain_draws.is_on && action(context)
 }
 
 /// Whether one draw has been seen to lead to another, as through a tracer or ANGLE. A draw that takes the shortcut

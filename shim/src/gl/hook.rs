@@ -34,7 +34,7 @@ impl Hook<()> for Draw {
     #[inline(always)]
     fn takes_shortcut(&self) -> bool {
         if_only_counting(|context| {
-            context.plain_draws += 1;
+            context.plain_draws.add();
             true
         })
     }

@@ -131,8 +131,10 @@ impl Context {
     pub fn begin_calling(&mut self, lists: Lists, name: &'static str) -> Plan {
         let mut plan = Plan::default();
         let has_active_lists = self.programs.group.has_active_lists.load(Relaxed);
-        if self.only_counts && !has_active_lists {
-            self.plain_draws += u32::from(self.may_call_gl());
+        if self.plain_draws.is_on && !has_active_lists {
+            if self.may_call_gl() {
+                self.plain_draws.add();
+            }
             return plan;
         }
         let names = if has_active_lists || self.compiling.is_some() { self.names_of(lists) } else { Vec::new() };

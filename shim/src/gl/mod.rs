@@ -24,6 +24,7 @@ mod frames;
 mod game_queries;
 mod hook;
 mod lists;
+mod plain_draws;
 mod programs;
 mod scopes;
 mod table;

@@ -15,24 +15,25 @@ pub struct Tally {
 #[derive(Default)]
 struct Counts<K> {
     by_key: Vec<u32>,
-    /// The keys whose count is not 0. Their counts are copied in to be sent.
+    /// The keys whose count is not 0, with room for all the others. Their counts are copied in to be sent.
     used: Vec<(K, u32)>,
 }
 
 impl<K: Copy> Counts<K> {
+    #[inline]
     fn add(&mut self, key: K, index: u32, calls: u32) {
         if self.try_add(key, index, calls).is_none() {
-            self.by_key.resize(self.by_key.len().max(index as usize + 1), 0);
-            self.used.reserve(1);
+            self.by_key.resize(index as usize + 1, 0);
+            self.used.reserve(self.by_key.len() - self.used.len());
             self.try_add(key, index, calls);
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn try_add(&mut self, key: K, index: u32, calls: u32) -> Option<()> {
         let count = self.by_key.get_mut(index as usize)?;
         if *count == 0 && calls > 0 {
-            (self.used.len() != self.used.capacity()).then(|| self.used.push((key, 0)))?;
+            self.used.push((key, 0));
         }
         *count = count.saturating_add(calls);
         Some(())
@@ -58,7 +59,6 @@ impl Tally {
     }
 
     /// `None`, with nothing added, where that would allocate.
-    #[inline(always)]
     pub fn try_add_to_program(&mut self, program: ProgramKey, calls: u32) -> Option<()> {
         self.programs.try_add(program, program.0, calls)
     }

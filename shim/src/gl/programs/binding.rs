@@ -68,7 +68,7 @@ impl Bindings {
 
     #[inline(always)]
     fn usable(&self, name: u32) -> Option<Target> {
-        self.usable.get(name as usize)?.filter(|_| self.generation == self.group.generation.load(Relaxed))
+        if self.generation == self.group.generation.load(Relaxed) { *self.usable.get(name as usize)? } else { None }
     }
 
     fn drop_stale_caches(&mut self) {
@@ -99,11 +99,11 @@ impl Context {
             return None;
         }
         if name == 0 {
-            self.try_counting_for(self.programs.without_program?.key)?;
+            self.plain_draws.try_switch(self.programs.without_program?.key)?;
             self.programs.program = Some(Used::Nothing);
         } else {
             let target = self.programs.usable(name)?;
-            self.try_counting_for(target.key)?;
+            self.plain_draws.try_switch(target.key)?;
             self.programs.program = Some(Used::Program(target));
         }
         Some(())
