@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use fips_tests::Driver::{Llvmpipe, Zink};
-use fips_tests::{Background, Report, fips, fips_path, program, run, stderr, stdout, succeed, wait_until};
+use fips_tests::{Background, Report, eventually, fips, fips_path, program, run, stderr, stdout, succeed, wait_until};
 
 use crate::processes::{is_running, start};
 use crate::{assert_all_measured, assert_calls, assert_contains, process, scenario};
@@ -81,6 +81,35 @@ fn a_stopped_fips_never_blocks_the_game_and_counts_what_it_missed() {
     let report = Report::open(&run.folder());
     assert!(report.count("frames") > 50_000 && report.count("lost_samples") > 0);
     assert_contains(&report.warnings(), "fips fell behind");
+}
+
+#[test]
+fn the_launcher_sleeps_while_there_is_nothing_to_read() {
+    let mut run = process("hangs");
+    let launcher = start(&mut run);
+    let sleeps = || {
+        let threads = std::fs::read_dir(format!("/proc/{}/task", launcher.0.id())).unwrap();
+        let status: String =
+            threads.map(|it| std::fs::read_to_string(it.unwrap().path().join("status")).unwrap()).collect();
+        let counts = status.lines().filter_map(|line| line.strip_prefix("voluntary_ctxt_switches:"));
+        counts.map(|count| count.trim().parse::<u64>().unwrap()).sum::<u64>()
+    };
+    eventually(|| {
+        let before = sleeps();
+        std::thread::sleep(Duration::from_secs(1));
+        let wakes = sleeps() - before;
+        if wakes <= 4 { Ok(()) } else { Err(format!("{wakes} wakes in a second")) }
+    });
+    kill(only_child(&launcher));
+}
+
+#[test]
+fn a_burst_of_shader_sources_wakes_the_launcher_in_time() {
+    eventually(|| {
+        let report = process("loads_many_shaders").finish().report;
+        assert_eq!(report.count("frames"), 2);
+        if report.count("lost_samples") == 0 { Ok(()) } else { Err(report.warnings()) }
+    });
 }
 
 #[test]

@@ -100,7 +100,8 @@ static void uses_decimal_commas(void) {
 
 static void scribbles_on_the_ring(void) {
     frames(50);
-    usleep(500000);
+    /* Longer than the launcher sleeps, here and in all the rounds below. */
+    sleep(1);
     char line[512];
     unsigned long start, end, found = 0;
     for (FILE *maps = fopen("/proc/self/maps", "r"); fgets(line, sizeof line, maps);)
@@ -109,7 +110,7 @@ static void scribbles_on_the_ring(void) {
                 *(char *)found = rand();
     CHECK(found);
     for (int round = 0; round < 5; round++)
-        usleep(100000), frames(10);
+        usleep(250000), frames(10);
 }
 
 /* Past the limits on source length, nesting and the number of scopes. */
@@ -134,6 +135,20 @@ static void passes_limits(void) {
     frames(1);
 }
 
+/* After a quiet while, three rings' worth of shader sources, in less time than the launcher may sleep. */
+static void loads_many_shaders(void) {
+    enum { LENGTH = 128 << 10 };
+    static char source[LENGTH];
+    frames(1);
+    usleep(300000);
+    for (int i = 0; i < 192; i++) {
+        snprintf(source, LENGTH, "#version 330\nvoid main() {} // %*d", LENGTH - 64, i);
+        compile_shader(GL_FRAGMENT_SHADER, source);
+        usleep(1000);
+    }
+    frames(1);
+}
+
 static void many_small_draws(void) {
     frames(1);
     for (int frame = 0; frame < 3; frame++) {
@@ -149,6 +164,7 @@ int main(int count, char **arguments) {
         SCENARIO(draws_nothing), SCENARIO(draws_in_atexit), SCENARIO(endless), SCENARIO(hangs), SCENARIO(on_request),
         SCENARIO(forks), SCENARIO(execs), SCENARIO(closes_descriptors), SCENARIO(handles_signals),
         SCENARIO(uses_decimal_commas), SCENARIO(scribbles_on_the_ring), SCENARIO(passes_limits), SCENARIO(many_small_draws),
+        SCENARIO(loads_many_shaders),
     };
     return run_scenario(scenarios, COUNT(scenarios), arguments);
 }

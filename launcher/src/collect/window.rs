@@ -47,7 +47,7 @@ impl Window {
     }
 
     pub fn is_paused(&self) -> bool {
-        self.toggles.len() % 2 == 1
+        self.was_paused(Nanos::now())
     }
 
     pub(super) fn was_paused(&self, when: Nanos) -> bool {
@@ -57,6 +57,10 @@ impl Window {
     /// Whether work that arrives now counts.
     pub(super) fn is_open(&self) -> bool {
         self.opened.is_some() && !self.is_over && self.frames.is_none_or(|frames| self.presents - self.skip < frames)
+    }
+
+    pub fn has_limit(&self) -> bool {
+        self.frames.is_some() || self.duration.is_some()
     }
 
     pub fn is_closed(&self, now: Nanos) -> bool {

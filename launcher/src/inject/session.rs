@@ -6,6 +6,7 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use fips_shim::record::session::{Control, Settings};
 
@@ -20,7 +21,7 @@ pub struct Session(Vec<Folder>);
 
 struct Folder {
     folder: tempfile::TempDir,
-    control: Control,
+    control: Arc<Control>,
     /// Locked while the run lasts. A folder that is not was left by a fips that was killed.
     _handle: File,
 }
@@ -55,6 +56,28 @@ impl Session {
         self.0.iter().for_each(|folder| folder.control.set_paused(paused));
     }
 
+    /// Has `wake` called whenever a process starts to record, or has much to be read. Returns whether that works.
+    /// The threads that listen last as long as the launcher.
+    #[cfg(target_os = "linux")]
+    pub fn listen(&self, wake: impl Fn() + Clone + Send + 'static) -> bool {
+        self.0.iter().all(|folder| {
+            let (control, wake) = (folder.control.clone(), wake.clone());
+            let listen = move || {
+                let mut heard = 0;
+                while let Ok(rings) = control.bell().wait(heard) {
+                    heard = rings;
+                    wake();
+                }
+            };
+            std::thread::Builder::new().spawn(listen).is_ok()
+        })
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub fn listen(&self, _: impl Fn()) -> bool {
+        false
+    }
+
     /// Why a process could make its ring in neither folder.
     pub fn ring_error(&self) -> Option<io::Error> {
         self.0.iter().find_map(|folder| folder.control.ring_error())
@@ -74,7 +97,7 @@ impl Folder {
         let handle = File::open(folder.path())?;
         let _ = handle.lock();
         settings.save(folder.path())?;
-        Ok(Self { control: Control::create(folder.path())?, folder, _handle: handle })
+        Ok(Self { control: Control::create(folder.path())?.into(), folder, _handle: handle })
     }
 }
 

@@ -1,10 +1,11 @@
 //! The launcher's signals, as events that wake its loop.
 
-use std::io::{self, Read};
+use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use libc::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGXFSZ, c_int};
 use signal_hook::iterator::backend::SignalDelivery;
@@ -26,13 +27,21 @@ pub struct Signals {
     delivery: SignalDelivery<UnixStream, WithRawSiginfo>,
     /// Those that fips was started with ignored, as under `nohup`. The game must find them so as well.
     ignored: Vec<c_int>,
+    wake: Arc<UnixStream>,
 }
 
 impl Signals {
     pub fn install() -> io::Result<Self> {
         let ignored = HANDLED.into_iter().filter(|&signal| is_ignored(signal)).collect();
         let (read, write) = UnixStream::pair()?;
-        Ok(Self { delivery: SignalDelivery::with_pipe(read, write, WithRawSiginfo, HANDLED)?, ignored })
+        let wake = Arc::new(write.try_clone()?);
+        Ok(Self { delivery: SignalDelivery::with_pipe(read, write, WithRawSiginfo, HANDLED)?, ignored, wake })
+    }
+
+    /// Calling it, from any thread, ends [`Self::wait`].
+    pub fn waker(&self) -> impl Fn() + Clone + Send + 'static {
+        let wake = self.wake.clone();
+        move || _ = (&*wake).write(&[0])
     }
 
     pub fn restore_in(&self, command: &mut Command) {
@@ -47,11 +56,14 @@ impl Signals {
         unsafe { command.pre_exec(restore) };
     }
 
-    /// Sleeps until a signal comes, or for `timeout`.
+    /// Sleeps until a signal comes or it is woken, or for `timeout`.
     pub fn wait(&mut self, timeout: Duration) -> Vec<Event> {
         let wakeups = self.delivery.get_read_mut();
-        let _ = wakeups.set_read_timeout(Some(timeout.max(Duration::from_millis(1))));
-        let _ = wakeups.read(&mut [0; 64]);
+        let end = Instant::now() + timeout;
+        // A signal that matters leaves a byte to read. Others, such as `SIGCONT`, only interrupt.
+        while wakeups.set_read_timeout(Some((end - Instant::now()).max(Duration::from_millis(1)))).is_ok()
+            && wakeups.read(&mut [0; 64]).is_err_and(|error| error.kind() == ErrorKind::Interrupted)
+        {}
         let event = |info: libc::siginfo_t| {
             // SAFETY: the field is plain data, and the kernel leaves it 0 in a signal from the terminal.
             let from_process = unsafe { info.si_pid() } != 0;

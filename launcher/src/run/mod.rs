@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod ending;
+mod naps;
 mod options;
 mod views;
 
@@ -28,10 +29,6 @@ use ending::Ending;
 use views::Views;
 
 const PRELOAD_VARIABLE: &str = if cfg!(target_os = "macos") { "DYLD_INSERT_LIBRARIES" } else { "LD_PRELOAD" };
-/// The launcher shares its cores with the game, so it sleeps for longer the less there is to read.
-/// With longer naps, a game that loads cached shaders could fill its ring with their sources.
-const NAPS: [(usize, Duration); 3] =
-    [(1 << 20, Duration::from_millis(2)), (64 << 10, Duration::from_millis(15)), (0, Duration::from_millis(50))];
 const FIRST_SAVE: Duration = Duration::from_secs(2);
 /// A large report is saved less often than this, so that saving takes at most a hundredth of the run.
 const SAVE_EVERY: Duration = Duration::from_secs(4);
@@ -140,6 +137,7 @@ impl Run {
     /// Collects until the program has ended, and with it every process that renders.
     fn follow(&mut self) {
         let mut ending = Ending::default();
+        let hears_bell = self.session.listen(self.signals.waker());
         let _ = self.save();
         let mut next_save = Instant::now() + FIRST_SAVE;
         let mut reserve_at = Some(Instant::now() + RESERVE_AFTER);
@@ -169,7 +167,10 @@ impl Run {
                 next_save = Instant::now() + SAVE_EVERY.max(100 * started.elapsed());
                 self.views.save_if_due(&report, self.collector.profile());
             }
-            let nap = NAPS.iter().find(|(least, _)| bytes >= *least).map_or(Duration::ZERO, |&(_, nap)| nap);
+            // No signal tells of keys, of a limit drawing near, or of the end of a process that is not the child.
+            let is_waiting = self.views.is_live() || self.collector.window().has_limit() || reserve_at.is_some();
+            let is_ending = ending.has_begun() || self.info.exit.is_some();
+            let nap = naps::nap_after(bytes, hears_bell && !is_waiting && !is_ending);
             for event in self.show().into_iter().chain(self.signals.wait(nap)) {
                 match event {
                     Event::Stop { signal, game_got_it } => {

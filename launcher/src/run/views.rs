@@ -37,6 +37,10 @@ impl Views {
         }
     }
 
+    pub fn is_live(&self) -> bool {
+        self.live.is_some()
+    }
+
     pub fn add_frame(&mut self, frame: &Frame) {
         self.live.iter_mut().for_each(|live| live.add_frame(frame));
     }

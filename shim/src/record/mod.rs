@@ -5,6 +5,7 @@
 //! those calls in [`Record::Spans`] or [`Record::Lost`], as late as it needs to. The launcher takes a frame as
 //! measured once its spans cover all of its calls.
 
+mod bell;
 pub mod limits;
 pub mod ring;
 pub mod rules;

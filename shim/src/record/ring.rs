@@ -100,6 +100,11 @@ impl Writer {
         Ok(Self { mapping, written: 0, dropped: 0 })
     }
 
+    /// How many times it has been filled, in all.
+    pub fn laps(&self) -> f64 {
+        self.written as f64 / self.mapping.capacity() as f64
+    }
+
     /// The part of the ring that is free, from 0 to 1.
     pub fn free_share(&self) -> f64 {
         let unread = self.written.wrapping_sub(self.mapping.header().read.load(Ordering::Acquire));

@@ -11,6 +11,7 @@ use memmap2::MmapRaw;
 use serde::{Deserialize, Serialize};
 
 use super::Method;
+use super::bell::Bell;
 
 /// Lists such folders, parted by colons. A process uses the first one that it can.
 pub const FOLDER_VARIABLE: &str = "FIPS_SESSION";
@@ -62,6 +63,7 @@ struct Words {
     paused: AtomicU32,
     /// The `errno` of the last process that could not make its ring.
     ring_error: AtomicU32,
+    bell: Bell,
 }
 
 /// The few words that both sides change while the game runs.
@@ -81,6 +83,10 @@ impl Control {
     fn words(&self) -> &Words {
         // SAFETY: the mapping is page-aligned and long enough, and atomics are valid with any contents.
         unsafe { &*self.0.as_ptr().cast() }
+    }
+
+    pub fn bell(&self) -> &Bell {
+        &self.words().bell
     }
 
     pub fn is_paused(&self) -> bool {

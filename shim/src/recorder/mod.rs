@@ -29,6 +29,8 @@ const BUFFER_BYTES: usize = 16 << 10;
 /// Timings are the first thing to go when the launcher falls behind, so that counts stay exact for longer.
 const KEEP_FREE_OF_TIMINGS: f64 = 0.25;
 const KEEP_FREE_OF_COUNTS: f64 = 0.05;
+/// The launcher is woken each time that this part of the ring has been written.
+const WAKE_EVERY: f64 = 1.0 / 32.0;
 
 /// This process's connection to the launcher.
 pub struct Recorder {
@@ -44,6 +46,8 @@ pub struct Recorder {
 struct Outlet {
     ring: ring::Writer,
     buffer: Vec<u8>,
+    /// In laps of the ring. The first record wakes the launcher too, so that it learns of the process.
+    wake_at: f64,
 }
 
 static RECORDER: PerProcess<Option<Recorder>> = PerProcess::new();
@@ -76,7 +80,7 @@ impl Recorder {
         Some(Self {
             settings,
             control,
-            outlet: Mutex::new(Outlet { ring, buffer: Vec::with_capacity(BUFFER_BYTES) }),
+            outlet: Mutex::new(Outlet { ring, buffer: Vec::with_capacity(BUFFER_BYTES), wake_at: 0.0 }),
             catalog: Mutex::default(),
             warnings: Mutex::default(),
             frames: AtomicU64::new(0),
@@ -97,7 +101,12 @@ impl Recorder {
         };
         let outlet = &mut *lock(&self.outlet);
         record.encode(&mut outlet.buffer);
-        outlet.ring.push(&outlet.buffer, keep_free)
+        let has_fitted = outlet.ring.push(&outlet.buffer, keep_free);
+        if outlet.ring.laps() > outlet.wake_at {
+            outlet.wake_at = outlet.ring.laps() + WAKE_EVERY;
+            self.control.bell().ring();
+        }
+        has_fitted
     }
 
     /// Whether timing a frame is of any use: not while paused, nor while nobody empties the ring.
