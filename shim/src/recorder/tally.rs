@@ -20,16 +20,21 @@ struct Counts<K> {
 }
 
 impl<K: Copy> Counts<K> {
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, key: K, index: u32, calls: u32) {
         if self.try_add(key, index, calls).is_none() {
-            self.by_key.resize(index as usize + 1, 0);
-            self.used.reserve(self.by_key.len() - self.used.len());
-            self.try_add(key, index, calls);
+            self.grow_and_add(key, index, calls);
         }
     }
 
-    #[inline]
+    #[cold]
+    fn grow_and_add(&mut self, key: K, index: u32, calls: u32) {
+        self.by_key.resize(index as usize + 1, 0);
+        self.used.reserve(self.by_key.len() - self.used.len());
+        self.try_add(key, index, calls);
+    }
+
+    #[inline(always)]
     fn try_add(&mut self, key: K, index: u32, calls: u32) -> Option<()> {
         let count = self.by_key.get_mut(index as usize)?;
         if *count == 0 && calls > 0 {
@@ -54,6 +59,7 @@ impl Tally {
         self.add_to_scope(scope, calls);
     }
 
+    #[inline(always)]
     pub fn add_to_program(&mut self, program: ProgramKey, calls: u32) {
         self.programs.add(program, program.0, calls);
     }
