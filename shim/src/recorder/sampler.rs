@@ -16,7 +16,11 @@ const OPENING_FRAMES: u32 = 4;
 const LONGEST_BLOCK: u32 = 4_096;
 /// How many timed frames the estimate of cost rests on.
 const COMPARISONS: usize = 31;
-/// With fewer, the estimate gets no margin, so that a noisy machine does not starve a short run.
+/// A timed frame is compared with the first two untimed ones at these distances before it. They are near, because the
+/// scene and the machine both change, and even, so that a pass in every second or fourth frame is not taken for cost.
+const DISTANCES: [usize; 6] = [12, 24, 36, 4, 8, 2];
+const REMEMBERED_FRAMES: usize = 36;
+/// With fewer comparisons, the estimate gets no margin, so that a noisy machine does not starve a short run.
 const FEW_COMPARISONS: usize = 5;
 /// More than the opening and the growth of blocks can run up. The rest comes from a pause, in which nothing was timed.
 const MOST_UNPAID: f64 = 20.0;
@@ -28,10 +32,9 @@ pub struct Sampler {
     position: u32,
     chosen: u32,
     blocks_begun: u32,
-    last_untimed: Option<Nanos>,
-    /// A timed frame that waits for the untimed one after it.
-    last_timed: Option<Nanos>,
-    /// What timing added to the latest timed frames, as shares of their untimed neighbours.
+    /// The latest frames first, with `None` for those that were timed.
+    untimed: VecDeque<Option<Nanos>>,
+    /// What timing added to the latest timed frames, as shares of untimed ones.
     costs: VecDeque<f64>,
     /// Timed frames that the budget has yet to pay for, such as the opening ones.
     unpaid: f64,
@@ -39,19 +42,8 @@ pub struct Sampler {
 
 impl Sampler {
     pub fn new(every: Every, seed: u64) -> Self {
-        let (random, (last_untimed, last_timed, costs)) = (fastrand::Rng::with_seed(seed), Default::default());
-        Self {
-            every,
-            random,
-            block: 0,
-            position: 0,
-            chosen: 0,
-            blocks_begun: 0,
-            last_untimed,
-            last_timed,
-            costs,
-            unpaid: 0.0,
-        }
+        let (random, (untimed, costs)) = (fastrand::Rng::with_seed(seed), Default::default());
+        Self { every, random, block: 0, position: 0, chosen: 0, blocks_begun: 0, untimed, costs, unpaid: 0.0 }
     }
 
     /// For a back end that has timed its first frame unasked: the rest of that block goes untimed.
@@ -75,16 +67,20 @@ impl Sampler {
 
     /// Tells `auto` how long a frame took.
     pub fn end_frame(&mut self, duration: Nanos, timed: bool) {
-        if timed {
-            self.last_timed = Some(duration);
-            return;
-        }
-        // Neighbours are compared, because the scene and the machine both change over a run.
-        if let Some((timed, before)) = self.last_timed.take().zip(self.last_untimed) {
+        if let Some(usual) = timed.then(|| self.usual_duration()).flatten() {
             self.costs.truncate(COMPARISONS - 1);
-            self.costs.push_front(2.0 * timed.0 as f64 / (before + duration).0.max(1) as f64 - 1.0);
+            self.costs.push_front(duration.0 as f64 / usual.max(1.0) - 1.0);
         }
-        self.last_untimed = Some(duration);
+        self.untimed.truncate(REMEMBERED_FRAMES - 1);
+        self.untimed.push_front((!timed).then_some(duration));
+    }
+
+    /// What the frame that has just ended would have taken untimed.
+    fn usual_duration(&self) -> Option<f64> {
+        let mut alike = DISTANCES.iter().filter_map(|distance| *self.untimed.get(distance - 1)?);
+        // A run's first frames may have none of those.
+        let first = alike.next().or_else(|| self.untimed.iter().find_map(|&duration| duration))?;
+        Some((first + alike.next().unwrap_or(first)).0 as f64 / 2.0)
     }
 
     fn next_block(&mut self) -> u32 {
@@ -169,6 +165,19 @@ mod tests {
             let timed =
                 run(Every::Auto, seed, 2_000, Nanos::from_millis(4)).iter().filter(|&&weight| weight > 0).count();
             assert!((24..=28).contains(&timed), "{timed} frames, each 40% dearer, where the budget pays for 25");
+        }
+    }
+
+    #[test]
+    fn auto_does_not_take_periodic_work_for_the_cost_of_timing() {
+        for (period, seed) in [2, 3, 4].into_iter().flat_map(|period| (0..20).map(move |seed| (period, seed))) {
+            let (mut sampler, mut timed) = (Sampler::new(Every::Auto, seed), 0);
+            for frame in 0..4_000 {
+                let (is_timed, work) = (sampler.begin_frame() > 0, if frame % period == 0 { 3 } else { 1 });
+                sampler.end_frame(Nanos::from_micros(work * if is_timed { 1_050 } else { 1_000 }), is_timed);
+                timed += u32::from(is_timed);
+            }
+            assert!((280..=420).contains(&timed), "{timed} frames at period {period}, where the budget pays for 400");
         }
     }
 
