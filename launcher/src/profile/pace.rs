@@ -8,6 +8,8 @@ use super::rows::Spread;
 
 /// With fewer untimed frames than this, the summary uses the timed ones too.
 const ENOUGH_UNTIMED: u64 = 20;
+/// The overhead is given only if its standard error is below this many points, or below half of it.
+const LARGEST_ERROR_PCT: f64 = 1.0;
 
 #[derive(Default)]
 pub struct Pace {
@@ -19,13 +21,33 @@ pub struct Pace {
     present: (Nanos, u64),
     /// The lengths of the last two frames, and whether each was timed.
     recent: [Option<(f64, bool)>; 2],
-    /// Over timed frames between two untimed ones: how much longer they took than those two, and their number.
-    added: (f64, u64),
+    /// Over timed frames between two untimed ones: how much longer they took than those two.
+    added: Scatter,
     timed_frames: u64,
     /// Repeating draws and reading results, which fips times directly.
     chores: Nanos,
     /// Time that timed frames spent on neither their own GPU work nor the game's usual work.
     backlog: f64,
+}
+
+#[derive(Default)]
+struct Scatter {
+    count: f64,
+    sum: f64,
+    squares: f64,
+}
+
+impl Scatter {
+    fn add(&mut self, value: f64) {
+        *self = Self { count: self.count + 1.0, sum: self.sum + value, squares: self.squares + value * value };
+    }
+
+    /// A single value may be all error.
+    fn mean_and_error(&self) -> Option<(f64, f64)> {
+        let mean = (self.count > 0.0).then(|| self.sum / self.count)?;
+        let variance = (self.squares - self.sum * mean).max(0.0) / (self.count - 1.0);
+        Some((mean, if self.count > 1.0 { (variance / self.count).sqrt() } else { mean.abs() }))
+    }
 }
 
 impl Pace {
@@ -53,7 +75,7 @@ impl Pace {
         // Neighbours are compared, because the scene and the machine both change over a run.
         let nanos = duration.0 as f64;
         if let ([Some((before, false)), Some((timed, true))], false) = (self.recent, frame.was_timed) {
-            self.added = (self.added.0 + timed - (before + nanos) / 2.0, self.added.1 + 1);
+            self.added.add(timed - (before + nanos) / 2.0);
         }
         self.recent = [self.recent[1], Some((nanos, frame.was_timed))];
     }
@@ -84,10 +106,12 @@ impl Pace {
         self.present.0.0.checked_div(self.present.1).map(Nanos)
     }
 
+    /// `None` also where a frame that loads a level is among the few that were compared, and outweighs the rest.
     pub fn overhead_pct(&self) -> Option<f64> {
-        let usual = 1e6 * self.untimed_millis().filter(|_| self.added.1 > 0)?;
-        let added = (self.added.0 / self.added.1 as f64).max(0.0) * self.timed_frames as f64 + self.chores.0 as f64;
-        Some(100.0 * added / (usual * (self.untimed.weight() + self.timed_frames) as f64))
+        let point = 1e6 * self.untimed_millis()? * (self.untimed.weight() + self.timed_frames) as f64 / 100.0;
+        let ((added, error), timed) = (self.added.mean_and_error()?, self.timed_frames as f64);
+        let overhead = (added.max(0.0) * timed + self.chores.0 as f64) / point;
+        (error * timed / point < LARGEST_ERROR_PCT.max(overhead / 2.0)).then_some(overhead)
     }
 }
 
@@ -119,6 +143,19 @@ mod tests {
         let spread = pace.spread().unwrap();
         assert_eq!((spread.mean, spread.p99), (10.0, 10.0));
         assert!((pace.overhead_pct().unwrap() - 5.0).abs() < 1e-9);
+    }
+
+    #[test]
+    fn a_loading_frame_among_few_comparisons_leaves_the_overhead_absent() {
+        for loading in [40, 41] {
+            let mut pace = Pace::default();
+            for number in 0..600 {
+                let was_timed = number % 80 == 40;
+                let millis = if number == loading { 3_000 } else { 25 + 15 * u64::from(was_timed) };
+                pace.add(&Frame { duration: Some(Nanos::from_millis(millis)), was_timed, ..Frame::default() });
+            }
+            assert_eq!(pace.overhead_pct(), None, "{loading}");
+        }
     }
 
     #[test]
