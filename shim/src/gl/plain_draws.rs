@@ -3,7 +3,7 @@
 use crate::record::{Builtin, ProgramKey, ScopeKey};
 
 /// Draws in one scope that are not yet in a tally. A switch of program is only noted: adding to the tally at each one
-/// cost a game on the no-op driver 1% more.
+/// would cost a game on the no-op driver 1% more.
 pub struct PlainDraws {
     /// Whether a draw needs nothing but [`Self::add`].
     pub is_on: bool,
