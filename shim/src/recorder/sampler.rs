@@ -170,14 +170,16 @@ mod tests {
 
     #[test]
     fn auto_does_not_take_periodic_work_for_the_cost_of_timing() {
-        for (period, seed) in [2, 3, 4].into_iter().flat_map(|period| (0..20).map(move |seed| (period, seed))) {
+        // Three gets fewer, as only some of the distances are multiples of it.
+        let periods = [(2, 340), (3, 280), (4, 340)];
+        for ((period, least), seed) in periods.into_iter().flat_map(|case| (0..20).map(move |seed| (case, seed))) {
             let (mut sampler, mut timed) = (Sampler::new(Every::Auto, seed), 0);
             for frame in 0..4_000 {
                 let (is_timed, work) = (sampler.begin_frame() > 0, if frame % period == 0 { 3 } else { 1 });
                 sampler.end_frame(Nanos::from_micros(work * if is_timed { 1_050 } else { 1_000 }), is_timed);
                 timed += u32::from(is_timed);
             }
-            assert!((280..=420).contains(&timed), "{timed} frames at period {period}, where the budget pays for 400");
+            assert!((least..=420).contains(&timed), "{timed} frames at period {period}, where the budget pays for 400");
         }
     }
 
