@@ -18,7 +18,7 @@ fn main() {
         println!("cargo::rerun-if-changed={}", input.display());
     }
     // Debug, release and clippy share one build of the shim. It cannot use the outer target folder itself, which
-    // cargo has locked.
+    // cargo has locked. Under `cargo install` that folder has no tag, so the build lands beside the embedded files.
     let target_folder = out.ancestors().take(6).find(|folder| folder.join("CACHEDIR.TAG").exists()).unwrap_or(&out);
     let builder = Builder { sources, work: target_folder.join("shim") };
     let target = variable("TARGET");
@@ -29,8 +29,8 @@ fn main() {
             linux::build_shim(&builder, &target)
         }
     });
-    embed(&out.join("shim"), Some(shim));
-    embed(&out.join("shim32"), prebuilt("FIPS_PREBUILT_SHIM32").or_else(|| linux::build_shim32(&builder, &target)));
+    embed(&out.join("shim.bin"), Some(shim));
+    embed(&out.join("shim32.bin"), prebuilt("FIPS_PREBUILT_SHIM32").or_else(|| linux::build_shim32(&builder, &target)));
 }
 
 fn variable(name: &str) -> String {
@@ -43,10 +43,10 @@ fn prebuilt(variable: &str) -> Option<PathBuf> {
     env::var_os(variable).map(PathBuf::from).inspect(|path| println!("cargo::rerun-if-changed={}", path.display()))
 }
 
-fn embed(place: &Path, library: Option<PathBuf>) {
+fn embed(file: &Path, library: Option<PathBuf>) {
     let read =
         |path: PathBuf| fs::read(&path).unwrap_or_else(|error| panic!("cannot read {}: {error}", path.display()));
-    fs::write(place, library.map(read).unwrap_or_default()).expect("OUT_DIR is writable");
+    fs::write(file, library.map(read).unwrap_or_default()).expect("OUT_DIR is writable");
 }
 
 pub struct Builder {

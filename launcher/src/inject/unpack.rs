@@ -13,7 +13,7 @@ use std::time::{Duration, SystemTime};
 use super::private::{self, folder_in, in_shared};
 use crate::error::{Error, Result};
 
-static BUILT_IN: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/shim"));
+static BUILT_IN: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/shim.bin"));
 /// Other versions' shims are removed once they have lain unused for this long.
 const KEEP_UNUSED: Duration = Duration::from_secs(30 * 24 * 3600);
 

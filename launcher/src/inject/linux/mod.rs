@@ -16,7 +16,7 @@ use super::{private, unpack};
 use crate::error::{Error, Result};
 
 /// Empty if this build has none.
-static SHIM_32: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/shim32"));
+static SHIM_32: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/shim32.bin"));
 const LIBRARY: &str = "libfips.so";
 const LIBRARY_32: &str = "i686/libfips.so";
 /// What glibc may put for `$PLATFORM`, beside the names that the libraries lie under.
