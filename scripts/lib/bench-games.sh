@@ -23,7 +23,7 @@ under() {
     esac
 }
 
-# small_draws_ms TOOL FRAMES. The dearest tools cost the same in every frame, so a tenth of the frames will do for them.
+# small_draws_ms TOOL FRAMES. The most expensive tools cost the same in every frame, so a tenth of the frames will do for them.
 small_draws_ms() {
     local frames=$2
     case $1 in per-draw | apitrace) frames=$((frames / 10)) ;; esac

@@ -7,13 +7,13 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-enum { MOST_COMMANDS = 16, TURN_MICROSECONDS = 50000 };
+enum { MAX_COMMANDS = 16, TURN_MICROSECONDS = 50000 };
 
 static struct {
     pid_t group;
     _Atomic int64_t *stopped;
     int64_t since;
-} commands[MOST_COMMANDS];
+} commands[MAX_COMMANDS];
 
 static int64_t now(void) {
     struct timespec time;
@@ -23,7 +23,7 @@ static int64_t now(void) {
 
 /* Ctrl-C does not reach the commands' own process groups, and stopped ones would stay for good. */
 static void end_all(int number) {
-    for (int i = 0; i < MOST_COMMANDS; i++)
+    for (int i = 0; i < MAX_COMMANDS; i++)
         if (commands[i].group > 0)
             kill(-commands[i].group, SIGKILL);
     _exit(128 + number);
@@ -51,8 +51,8 @@ static void start(int place, const char *command) {
 
 int main(int count, char **arguments) {
     int left = count -= 2, failures = 0, status;
-    if (count < 1 || count > MOST_COMMANDS) {
-        fprintf(stderr, "turns: give the clock library, and from 1 to %d commands\n", MOST_COMMANDS);
+    if (count < 1 || count > MAX_COMMANDS) {
+        fprintf(stderr, "turns: give the clock library, and from 1 to %d commands\n", MAX_COMMANDS);
         return 1;
     }
     setenv("LD_PRELOAD", arguments[1], 1);

@@ -36,7 +36,7 @@ fn a_harmless_edit_and_an_improvement_pass() {
 }
 
 #[test]
-fn added_and_removed_programs_are_listed_and_a_dear_new_one_fails() {
+fn added_and_removed_programs_are_listed_and_an_expensive_new_one_fails() {
     let (foggy, options) = (profile("fog", &["fog=800"]), ["--format=json", "--threshold=40"]);
     let result = json(1, &compare(&BASE, &foggy, &options));
     assert_blames(&result, "fog");

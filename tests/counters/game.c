@@ -1,4 +1,4 @@
-/* Usage: game HABITS FRAMES LABEL:STAGES...
+/* Usage: game BEHAVIOURS FRAMES LABEL:STAGES...
    Draws once a frame for each argument. STAGES are letters of "vtegfc". It prints what it saw of the driver, which
    must be the same with and without fips. */
 #include "common.h"
@@ -91,17 +91,17 @@ static void watch_disjoint(int frame, int is_before_draws) {
 static void do_nothing(int frame, int is_before_draws) {}
 
 int main(int count, char **arguments) {
-    const char *habits = arguments[1];
-    void (*act)(int, int) = strstr(habits, "amd-monitor")   ? use_amd_monitor
-                            : strstr(habits, "intel-query") ? use_intel_query
-                            : strstr(habits, "errors")      ? make_errors
-                            : strstr(habits, "disjoint")    ? watch_disjoint
+    const char *behaviours = arguments[1];
+    void (*act)(int, int) = strstr(behaviours, "amd-monitor")   ? use_amd_monitor
+                            : strstr(behaviours, "intel-query") ? use_intel_query
+                            : strstr(behaviours, "errors")      ? make_errors
+                            : strstr(behaviours, "disjoint")    ? watch_disjoint
                                                                 : do_nothing;
     int frames = atoi(arguments[2]), draws = count - 3, errors = 0;
     GLuint programs[64];
     /* A hang fails the test. */
     alarm(60);
-    open_screen(16, (act == watch_disjoint ? ES3 : CORE) | (strstr(habits, "no-debug") ? 0 : DEBUG));
+    open_screen(16, (act == watch_disjoint ? ES3 : CORE) | (strstr(behaviours, "no-debug") ? 0 : DEBUG));
     glDebugMessageCallback(count_message, NULL);
     glEnable(GL_DEBUG_OUTPUT);
     for (int i = 0; i < draws; i++)
@@ -117,9 +117,9 @@ int main(int count, char **arguments) {
                 glDrawArrays(strchr(stages, 'e') ? GL_PATCHES : GL_TRIANGLES, i, 3);
         }
         act(frame, 0);
-        if (strstr(habits, "finishes"))
+        if (strstr(behaviours, "finishes"))
             glFinish();
-        if (!strstr(habits, "never-presents"))
+        if (!strstr(behaviours, "never-presents"))
             swap();
         for (GLenum error; (error = glGetError()); errors++)
             printf("game: error %#x in frame %d\n", error, frame);

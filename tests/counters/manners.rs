@@ -44,8 +44,8 @@ fn a_stream_that_fails_in_mid_run_is_hidden_from_a_game_with_errors_of_its_own()
 
 #[test]
 fn fips_steps_aside_while_the_game_has_a_monitor_and_then_goes_on() {
-    for (double, habit) in [(v3d(), "amd-monitor"), (ice_lake(), "intel-query")] {
-        let finished = double.play(&["--stages=counters"], &game(habit, 50, PLAIN_FRAME));
+    for (double, behaviour) in [(v3d(), "amd-monitor"), (ice_lake(), "intel-query")] {
+        let finished = double.play(&["--stages=counters"], &game(behaviour, 50, PLAIN_FRAME));
         assert!(finished.report.warnings().contains("monitors of its own"));
         assert_plain_split(&finished.report, "counters");
         assert_eq!(finished.report.stage("world", "vertex").number("coverage_pct"), 80.0);

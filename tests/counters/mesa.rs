@@ -96,8 +96,8 @@ fn navi31_has_no_counters_and_says_so() {
 
 #[test]
 fn radeonsi_shows_the_game_only_its_own_errors_and_monitors() {
-    for habit in ["finishes errors", "finishes amd-monitor"] {
-        let game = game(habit, 40, PLAIN_FRAME);
+    for behaviour in ["finishes errors", "finishes amd-monitor"] {
+        let game = game(behaviour, 40, PLAIN_FRAME);
         let alone = succeed(on("renoir", &mut Command::new(&game[0])).args(&game[1..]));
         let run = Run::on(Driver::Llvmpipe, &["--every=1"]).with(|fips| on("renoir", fips).args(&game)).finish();
         assert_eq!(seen(&run.stdout()), seen(&alone));

@@ -62,9 +62,9 @@ pub fn milliseconds(label: &str) -> f64 {
 }
 
 /// The test program and its arguments.
-pub fn game(habit: &str, frames: u32, frame: &[Draw]) -> Vec<PathBuf> {
+pub fn game(behaviour: &str, frames: u32, frame: &[Draw]) -> Vec<PathBuf> {
     let draws = frame.iter().map(|draw| format!("{}:{}", draw.label, draw.stages()));
-    let arguments = [habit.to_owned(), frames.to_string()].into_iter().chain(draws).map(PathBuf::from);
+    let arguments = [behaviour.to_owned(), frames.to_string()].into_iter().chain(draws).map(PathBuf::from);
     std::iter::once(compile("counters/game.c", &["-lEGL", "-lGL"])).chain(arguments).collect()
 }
 

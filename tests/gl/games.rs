@@ -108,7 +108,7 @@ fn openarena_plays_its_demo_under_fips() {
 }
 
 #[test]
-fn a_love_scene_names_its_dear_shader() {
+fn a_love_scene_names_its_expensive_shader() {
     let run = play_on_x(&["--skip=5", "--frames=30"], &["love", root().join("tests/programs/love").to_str().unwrap()]);
     assert_contains(run.report.rows("programs.csv")[0].text("label"), "rippleTime");
 }

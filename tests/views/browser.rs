@@ -95,8 +95,8 @@ impl Browser {
 
     /// Presses the mouse at one fraction of the element's width, and lets go at another.
     pub fn drag(&mut self, selector: &str, from: f64, to: f64) {
-        let place = "e => (e.scrollIntoView({block: 'nearest'}), e.getBoundingClientRect().toJSON())";
-        let area = self.evaluate(&format!("({place})(document.querySelector({selector:?}))"));
+        let index = "e => (e.scrollIntoView({block: 'nearest'}), e.getBoundingClientRect().toJSON())";
+        let area = self.evaluate(&format!("({index})(document.querySelector({selector:?}))"));
         let [x, y, width, height] = ["x", "y", "width", "height"].map(|key| area[key].as_f64().unwrap());
         for (kind, at) in [("mouseMoved", from), ("mousePressed", from), ("mouseMoved", to), ("mouseReleased", to)] {
             let (x, y) = (x + at * width, y + height / 2.0);

@@ -6,11 +6,11 @@ use fips_shim::record::{
     Builtin, CallKey, ContextInfo, ContextKey, CounterInfo, CounterKey, ProgramInfo, ProgramKey, ScopeKey, limits,
 };
 
-use super::Run;
+use super::Shared;
 use crate::profile::rows::ContextRow;
 use crate::profile::{CounterIndex, ProgramIndex, ScopeIndex, Traits};
 
-const MOST_CALL_NAMES: usize = 4_096;
+const MAX_CALL_NAMES: usize = 4_096;
 
 pub struct Definitions {
     /// By key. A key whose definition was lost stands for "unattributed".
@@ -57,9 +57,9 @@ impl Definitions {
         self.calls.get(&key).copied().unwrap_or(0)
     }
 
-    pub fn define_program(&mut self, info: ProgramInfo, run: &mut Run) {
-        let place = info.key.0 as usize;
-        if !(Builtin::ALL.len()..Builtin::ALL.len() + limits::PROGRAMS).contains(&place) {
+    pub fn define_program(&mut self, info: ProgramInfo, run: &mut Shared) {
+        let key = info.key.0 as usize;
+        if !(Builtin::ALL.len()..Builtin::ALL.len() + limits::PROGRAMS).contains(&key) {
             return;
         }
         let programs = &mut run.profile.programs;
@@ -74,28 +74,28 @@ impl Definitions {
         let Some(index) = index else {
             return run.profile.warn("the run used more than 65,536 programs; the rest share the row \"unattributed\"");
         };
-        self.programs.resize(self.programs.len().max(place + 1), Builtin::Unattributed.into());
-        self.programs[place] = index;
+        self.programs.resize(self.programs.len().max(key + 1), Builtin::Unattributed.into());
+        self.programs[key] = index;
     }
 
-    pub fn label_program(&self, key: ProgramKey, text: &str, run: &mut Run) {
+    pub fn label_program(&self, key: ProgramKey, text: &str, run: &mut Shared) {
         run.profile.programs.get_mut(self.program(key)).label = Some(clipped(text)).filter(|text| !text.is_empty());
     }
 
-    pub fn define_scope(&mut self, key: ScopeKey, parent: ScopeKey, name: &str, inferred: bool, run: &mut Run) {
+    pub fn define_scope(&mut self, key: ScopeKey, parent: ScopeKey, name: &str, inferred: bool, run: &mut Shared) {
         if (1..=limits::SCOPES).contains(&(key.0 as usize)) {
             self.scopes.insert(key, run.profile.scopes.define(self.scope(parent), name, inferred));
         }
     }
 
-    pub fn define_context(&mut self, info: ContextInfo, pid: u32, run: &mut Run) {
+    pub fn define_context(&mut self, info: ContextInfo, pid: u32, run: &mut Shared) {
         let contexts = &mut run.profile.contexts;
-        let place = self.context(info.key).unwrap_or(contexts.len());
-        if place >= limits::CONTEXTS {
+        let index = self.context(info.key).unwrap_or(contexts.len());
+        if index >= limits::CONTEXTS {
             return run.profile.warn("the run made more than 1,024 contexts; run.json lists only the first ones");
         }
-        contexts.resize_with(contexts.len().max(place + 1), ContextRow::default);
-        contexts[place] = ContextRow {
+        contexts.resize_with(contexts.len().max(index + 1), ContextRow::default);
+        contexts[index] = ContextRow {
             pid,
             context: info.key.0,
             // This one is a cell of programs.csv that is not guarded as the game's text.
@@ -106,24 +106,24 @@ impl Definitions {
             version: clipped(&info.version),
             clock: info.clock.name().to_owned(),
             counter_source: info.counters.as_deref().map(clipped),
-            calls: contexts[place].calls,
+            calls: contexts[index].calls,
         };
-        self.contexts.insert(info.key, place);
+        self.contexts.insert(info.key, index);
     }
 
-    pub fn define_counter(&mut self, info: CounterInfo, run: &mut Run) {
+    pub fn define_counter(&mut self, info: CounterInfo, run: &mut Shared) {
         let (group, name, unit) = (clipped(&info.group), clipped(&info.name), clipped(&info.unit));
         if let Some(index) = run.profile.counters.define(CounterInfo { group, name, unit, ..info }) {
             self.counters.insert(info.key, index);
         }
     }
 
-    pub fn define_call(&mut self, key: CallKey, name: &str, run: &mut Run) {
+    pub fn define_call(&mut self, key: CallKey, name: &str, run: &mut Shared) {
         let names = &mut run.profile.programs.call_names;
-        let place = names.iter().position(|known| known == name).unwrap_or(names.len());
-        if place < MOST_CALL_NAMES {
-            names.resize(names.len().max(place + 1), clipped(name));
-            self.calls.insert(key, place as u16);
+        let index = names.iter().position(|known| known == name).unwrap_or(names.len());
+        if index < MAX_CALL_NAMES {
+            names.resize(names.len().max(index + 1), clipped(name));
+            self.calls.insert(key, index as u16);
         }
     }
 }

@@ -24,13 +24,13 @@ pub use window::Window;
 const LINGER: Nanos = Nanos::from_millis(100);
 /// A frame whose results are missing waits for this long, and for this many more frames.
 const PATIENCE: (Nanos, usize) = (Nanos::from_millis(1_000), 16);
-const MOST_WAITING_FRAMES: usize = 4_096;
+const MAX_WAITING_FRAMES: usize = 4_096;
 
 pub struct Collector {
     /// Where rings appear.
     folders: Vec<PathBuf>,
     sources: Vec<Source>,
-    run: Run,
+    run: Shared,
     /// Frames that have ended but may still get records, by process and key, in the order of their numbers.
     waiting: VecDeque<(usize, fips_shim::record::FrameKey, Nanos)>,
     processes_seen: usize,
@@ -46,7 +46,7 @@ struct Source {
 }
 
 /// What the records of all processes add to.
-struct Run {
+struct Shared {
     profile: Profile,
     shaders: ShaderStore,
     window: Window,
@@ -59,7 +59,7 @@ pub type Watcher<'a> = &'a mut dyn FnMut(&Frame, &Profile);
 
 impl Collector {
     pub fn new(folders: Vec<PathBuf>, shaders: ShaderStore, window: Window) -> Self {
-        let run = Run { profile: Profile::default(), shaders, window, unpresented: OpenFrame::default() };
+        let run = Shared { profile: Profile::default(), shaders, window, unpresented: OpenFrame::default() };
         Self { folders, sources: Vec::new(), run, waiting: VecDeque::new(), processes_seen: 0 }
     }
 
@@ -74,7 +74,7 @@ impl Collector {
     /// Reads what has been written since the last call. Returns the number of bytes.
     pub fn poll(&mut self, watcher: Watcher) -> usize {
         self.open_new_rings();
-        let bytes = (0..self.sources.len()).map(|place| self.drain(place, watcher)).sum();
+        let bytes = (0..self.sources.len()).map(|index| self.drain(index, watcher)).sum();
         self.finish_frames(watcher, false);
         self.retire_ended_processes();
         bytes
@@ -125,10 +125,10 @@ impl Collector {
     }
 
     fn source(&self, serial: usize) -> &Source {
-        &self.sources[self.place_of(serial)]
+        &self.sources[self.index_of(serial)]
     }
 
-    fn place_of(&self, serial: usize) -> usize {
+    fn index_of(&self, serial: usize) -> usize {
         self.sources.partition_point(|source| source.serial < serial)
     }
 
@@ -154,23 +154,23 @@ impl Collector {
         }
     }
 
-    fn drain(&mut self, place: usize, watcher: Watcher) -> usize {
-        let Some(mut ring) = self.sources[place].ring.take() else { return 0 };
+    fn drain(&mut self, index: usize, watcher: Watcher) -> usize {
+        let Some(mut ring) = self.sources[index].ring.take() else { return 0 };
         // Asked first, so that nothing can be written between the last read and letting go.
         let is_alive = ring.writer_is_alive();
         let (mut bytes, mut is_sound) = (0, true);
         let drained = ring.drain(|message| {
             bytes += message.len();
             let Some(record) = Record::decode(message) else { return is_sound = false };
-            let source = &mut self.sources[place];
+            let source = &mut self.sources[index];
             if let Some(key) = source.process.take(record, &mut self.run) {
                 self.waiting.push_back((source.serial, key, Nanos::now()));
-                if self.waiting.len() > MOST_WAITING_FRAMES {
+                if self.waiting.len() > MAX_WAITING_FRAMES {
                     self.finish_first_frame(watcher);
                 }
             }
         });
-        let (source, profile) = (&mut self.sources[place], &mut self.run.profile);
+        let (source, profile) = (&mut self.sources[index], &mut self.run.profile);
         if drained.is_err() || !is_sound {
             profile.dropped_records = profile.dropped_records.saturating_add(1);
             profile.warn("the game overwrote the memory that fips records into, so some frames are missing; look for a stray write");
@@ -201,8 +201,8 @@ impl Collector {
 
     fn finish_first_frame(&mut self, watcher: Watcher) {
         let Some((serial, key, _)) = self.waiting.pop_front() else { return };
-        let place = self.place_of(serial);
-        if let Some(frame) = self.sources[place].process.finish_frame(key) {
+        let index = self.index_of(serial);
+        if let Some(frame) = self.sources[index].process.finish_frame(key) {
             self.run.profile.add_frame(&frame);
             watcher(&frame, &self.run.profile);
         }

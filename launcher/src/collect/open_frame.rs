@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use fips_shim::record::{Loss, Nanos};
 
-use crate::profile::{Frame, TimedSpan, Timing, Union, Work};
+use crate::profile::{Counts, Frame, FrameTimes, TimedSpan, Union};
 
 /// A frame's totals take in all its spans, but only this many are kept one by one.
-pub const MOST_SPANS: usize = 1 << 20;
+pub const MAX_SPANS: usize = 1 << 20;
 /// Call counts are added up by key once a list is this long, as it gets in a run that never presents.
 const LONG_LIST: usize = 1 << 17;
 /// A run with no present call is cut off with a few results in flight. It still counts as measured above this.
@@ -15,14 +15,14 @@ const WHOLE_RUN_COVERAGE: f64 = 0.99;
 
 #[derive(Default)]
 pub struct OpenFrame {
-    pub work: Work,
+    pub work: Counts,
     /// Whether it began inside the window, which decides for work that never gets a frame's number.
     pub counts: bool,
     /// Set by the present call: the frame's own fields, and its weight.
     pub end: Option<(Frame, u32)>,
     pub pid: u32,
     pub context: u32,
-    timing: Timing,
+    timing: FrameTimes,
     intervals: Union,
     /// Time that the clock could not place, and that so overlaps nothing.
     unplaced: Option<Nanos>,
@@ -54,7 +54,7 @@ impl OpenFrame {
         self.first_start = Some(self.first_start.map_or(begins, |first| first.min(begins)));
         let (time, first) = self.timing.scopes.entry(span.scope).or_insert((Nanos::ZERO, begins));
         (*time, *first) = (*time + span.duration, begins.min(*first));
-        if self.timing.spans.len() < MOST_SPANS {
+        if self.timing.spans.len() < MAX_SPANS {
             self.timing.spans.push(span);
         }
     }
@@ -115,7 +115,7 @@ impl OpenFrame {
         self.timing.scopes.values_mut().for_each(|(_, begins)| *begins = *begins - first_start);
         let busy = self.intervals.length() + self.unplaced.unwrap_or_default();
         let extent = self.unplaced.is_none().then(|| self.intervals.extent());
-        let timing = is_measured.then_some(Timing { weight, busy, extent, ..self.timing });
+        let timing = is_measured.then_some(FrameTimes { weight, busy, extent, ..self.timing });
         Frame { was_timed: weight > 0, work: self.work, timing, ..frame }
     }
 
@@ -145,7 +145,7 @@ impl OpenFrame {
             let total = self.timing.scopes.entry(scope).or_insert((Nanos::ZERO, begins));
             *total = (total.0 + time, total.1.min(begins));
         }
-        let room = MOST_SPANS - self.timing.spans.len();
+        let room = MAX_SPANS - self.timing.spans.len();
         self.timing.spans.extend(other.timing.spans.into_iter().take(room));
         self.intervals.merge(other.intervals);
         self.unplaced = self.unplaced.into_iter().chain(other.unplaced).reduce(|a, b| a + b);

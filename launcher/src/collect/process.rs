@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, HashSet};
 
 use fips_shim::record::{self, ContextKey, FrameKey, ProgramKey, Record, ScopeKey, limits};
 
-use super::Run;
+use super::Shared;
 use super::definitions::Definitions;
-use super::open_frame::{MOST_SPANS, OpenFrame};
+use super::open_frame::{MAX_SPANS, OpenFrame};
 use crate::profile::{Frame, TimedSpan};
 
 /// A process has one unended frame for each context that presents. More are records that came too late.
-const MOST_UNENDED_FRAMES: usize = 2 * limits::CONTEXTS;
+const MAX_UNENDED_FRAMES: usize = 2 * limits::CONTEXTS;
 const WARNING_BYTES: usize = 1_024;
 
 pub struct Process {
@@ -30,7 +30,7 @@ impl Process {
     }
 
     /// Returns the key of a frame in the window that this record ended.
-    pub fn take(&mut self, record: Record, run: &mut Run) -> Option<FrameKey> {
+    pub fn take(&mut self, record: Record, run: &mut Shared) -> Option<FrameKey> {
         match record {
             Record::Frame(frame) => return self.end_frame(frame, run),
             Record::Context(info) => self.definitions.define_context(info, self.pid, run),
@@ -87,11 +87,11 @@ impl Process {
         None
     }
 
-    fn frame(&mut self, key: FrameKey, run: &mut Run) -> Option<(&mut OpenFrame, &Definitions)> {
+    fn frame(&mut self, key: FrameKey, run: &mut Shared) -> Option<(&mut OpenFrame, &Definitions)> {
         if self.ended.contains_key(&key) {
             return Some((self.ended.get_mut(&key)?.as_deref_mut()?, &self.definitions));
         }
-        if self.unended.len() >= MOST_UNENDED_FRAMES && !self.unended.contains_key(&key) {
+        if self.unended.len() >= MAX_UNENDED_FRAMES && !self.unended.contains_key(&key) {
             let (_, oldest) = self.unended.pop_first()?;
             self.give_up_on(*oldest, run);
         }
@@ -105,20 +105,20 @@ impl Process {
         context: ContextKey,
         programs: &[(ProgramKey, u32)],
         scopes: &[(ScopeKey, u32)],
-        run: &mut Run,
+        run: &mut Shared,
     ) -> Option<()> {
         let (frame, definitions) = self.frame(frame, run)?;
         let calls: u64 = programs.iter().map(|&(_, calls)| u64::from(calls)).sum();
-        let (work, place) = (&mut frame.work, definitions.context(context));
+        let (work, context_index) = (&mut frame.work, definitions.context(context));
         frame.context = context.0;
         work.calls += calls;
-        work.context_calls.extend(place.map(|place| (place, calls)));
+        work.context_calls.extend(context_index.map(|index| (index, calls)));
         work.scope_calls.extend(scopes.iter().map(|&(key, calls)| (definitions.scope(key), calls.into())));
         work.program_calls.extend(programs.iter().map(|&(key, calls)| {
             let index = definitions.program(key);
             let program = run.profile.programs.get_mut(index);
-            if let Some(place) = place.filter(|_| program.api.is_empty()) {
-                program.api.clone_from(&run.profile.contexts[place].api);
+            if let Some(context) = context_index.filter(|_| program.api.is_empty()) {
+                program.api.clone_from(&run.profile.contexts[context].api);
             }
             (index, calls.into())
         }));
@@ -126,7 +126,7 @@ impl Process {
         Some(())
     }
 
-    fn end_frame(&mut self, end: record::Frame, run: &mut Run) -> Option<FrameKey> {
+    fn end_frame(&mut self, end: record::Frame, run: &mut Shared) -> Option<FrameKey> {
         if self.ended.contains_key(&end.key) {
             return None;
         }
@@ -137,7 +137,7 @@ impl Process {
         let is_first = self.presenting.insert(end.context);
         let Some(number) = run.window.admit(end.start, end.end) else {
             self.ended.insert(end.key, None);
-            if self.ended.len() > super::MOST_WAITING_FRAMES + MOST_UNENDED_FRAMES {
+            if self.ended.len() > super::MAX_WAITING_FRAMES + MAX_UNENDED_FRAMES {
                 let oldest = *self.ended.iter().find(|(_, frame)| frame.is_none())?.0;
                 self.ended.remove(&oldest);
             }
@@ -156,7 +156,7 @@ impl Process {
             reading: end.reading,
             ..Frame::default()
         };
-        if open.work.calls > MOST_SPANS as u64 {
+        if open.work.calls > MAX_SPANS as u64 {
             run.profile.warn("a frame has more than 1,048,576 calls; draws.csv can list only that many of them");
         }
         open.end = Some((frame, end.weight));
@@ -172,13 +172,13 @@ impl Process {
         self.ended.remove(&key)??.into_frame()
     }
 
-    pub fn retire(mut self, run: &mut Run) {
+    pub fn retire(mut self, run: &mut Shared) {
         for frame in std::mem::take(&mut self.unended).into_values() {
             self.give_up_on(*frame, run);
         }
     }
 
-    fn give_up_on(&self, frame: OpenFrame, run: &mut Run) {
+    fn give_up_on(&self, frame: OpenFrame, run: &mut Shared) {
         match (frame.counts, self.presenting.is_empty()) {
             (true, true) => run.unpresented.merge(frame),
             (true, false) => run.profile.add_work(&frame.work),

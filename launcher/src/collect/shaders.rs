@@ -28,7 +28,7 @@ struct Shader {
     language: Language,
     traits: Traits,
     /// The offset and length of its code in the spool.
-    place: Option<(u64, usize)>,
+    extent: Option<(u64, usize)>,
 }
 
 impl ShaderStore {
@@ -58,8 +58,8 @@ impl ShaderStore {
             Language::SpirV => Traits::default(),
             _ => Traits::of_source(&String::from_utf8_lossy(code), &mut profile.programs.vocabulary),
         };
-        let place = self.spool(code).inspect_err(|error| warn_unsaved(profile, error)).ok();
-        self.shaders.insert(hash, Shader { stage, language, traits, place });
+        let extent = self.spool(code).inspect_err(|error| warn_unsaved(profile, error)).ok();
+        self.shaders.insert(hash, Shader { stage, language, traits, extent });
     }
 
     fn spool(&mut self, code: &[u8]) -> io::Result<(u64, usize)> {
@@ -84,12 +84,12 @@ impl ShaderStore {
         for (program, hashes) in std::mem::take(&mut self.wanted) {
             let mut shaders: Vec<&Shader> = hashes.iter().filter_map(|hash| self.shaders.get(hash)).collect();
             shaders.sort_by_key(|shader| shader.stage);
-            for (place, shader) in shaders.iter().enumerate() {
-                let earlier = shaders[..place].iter().filter(|other| other.stage == shader.stage).count();
+            for (index, shader) in shaders.iter().enumerate() {
+                let earlier = shaders[..index].iter().filter(|other| other.stage == shader.stage).count();
                 let number = if earlier > 0 { format!("-{}", earlier + 1) } else { String::new() };
                 let (id, stage, ending) = (profile.programs.id(program), shader.stage.name(), shader.language.name());
                 let name = format!("{SHADER_FOLDER}/{id}.{stage}{number}.{ending}");
-                match shader.place.map(|place| self.copy_out(place, &name)) {
+                match shader.extent.map(|extent| self.copy_out(extent, &name)) {
                     Some(Ok(())) => profile.programs.get_mut(program).shader_files.push(name),
                     Some(Err(error)) => warn_unsaved(profile, &error),
                     None => {}

@@ -110,11 +110,11 @@ proptest! {
         strays in vec((0..15u8, vec(prop_oneof![0..4u8, any::<u8>()], 0..40)), 0..40),
     ) {
         let mut messages: Vec<_> = (0..4).flat_map(|number| frame(number, 1, [Some(1), Some(2)])).collect();
-        for (message, place, byte) in edits {
-            *place.get_mut(&mut messages[message]) = byte;
+        for (message, index, byte) in edits {
+            *index.get_mut(&mut messages[message]) = byte;
         }
-        for (place, (variant, body)) in strays.into_iter().enumerate() {
-            messages.insert(place, [vec![variant], body].concat());
+        for (index, (variant, body)) in strays.into_iter().enumerate() {
+            messages.insert(index, [vec![variant], body].concat());
         }
         let report = collect(&messages, whole());
         prop_assert!(report.run.measured_frames <= report.run.frames);

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::input::{Run, Side};
+use super::input::{SavedRun, Side};
 use super::matching::Pair;
 use super::result::Limit;
 use crate::error::{Error, Result};
@@ -13,11 +13,11 @@ use crate::profile::rows::{Row, ScopeRow, Spread};
 use crate::report::sheet::read_numbered_rows;
 use crate::text::unguard_formula;
 
-const MOST_LIMITS: usize = 1_000;
+const MAX_LIMITS: usize = 1_000;
 const EVERY: &str = "*";
 
 /// Reads a figure of the program with that id, or of the scope with that path.
-type Reader = fn(&Run, &str) -> Option<f64>;
+type Reader = fn(&SavedRun, &str) -> Option<f64>;
 
 const FRAME_FIGURES: &[(&str, Reader)] = &[
     ("gpu_ms_per_frame", |run, _| run.programs.values().filter_map(|row| row.gpu_ms_per_frame).reduce(|a, b| a + b)),
@@ -36,7 +36,7 @@ const PROGRAM_FIGURES: &[(&str, Reader)] = &[
     ("p95_ms", |run, id| run.programs.get(id)?.p95_ms),
     ("max_ms", |run, id| run.programs.get(id)?.max_ms),
     ("compile_ms", |run, id| run.programs.get(id)?.compile_ms),
-    ("calls_per_frame", Run::calls_per_frame),
+    ("calls_per_frame", SavedRun::calls_per_frame),
     ("invocations_per_frame", |run, id| {
         run.stages(id).iter().filter_map(|row| row.invocations_per_frame).reduce(|a, b| a + b)
     }),
@@ -48,11 +48,11 @@ const SCOPE_FIGURES: &[(&str, Reader)] = &[
     ("calls_per_frame", |run, path| Some(scope(run, path)?.calls as f64 / run.frames()? as f64)),
 ];
 
-fn frame_times(run: &Run) -> Option<Spread> {
+fn frame_times(run: &SavedRun) -> Option<Spread> {
     run.info.as_ref()?.frame_ms
 }
 
-fn scope<'a>(run: &'a Run, path: &str) -> Option<&'a ScopeRow> {
+fn scope<'a>(run: &'a SavedRun, path: &str) -> Option<&'a ScopeRow> {
     run.scopes.iter().find(|row| row.path == path)
 }
 
@@ -91,7 +91,7 @@ impl Row for BudgetRow {
 
 struct Rule {
     /// The file and the line.
-    place: String,
+    location: String,
     target: Target,
     name: String,
     figure: &'static str,
@@ -102,8 +102,8 @@ struct Rule {
 pub struct Budget(Vec<Rule>);
 
 impl Rule {
-    fn new(place: String, row: BudgetRow) -> Result<Self> {
-        let refuse = |cause: String, hint: &str| Err(Error::new(format!("{place}: {cause}"), hint));
+    fn new(location: String, row: BudgetRow) -> Result<Self> {
+        let refuse = |cause: String, hint: &str| Err(Error::new(format!("{location}: {cause}"), hint));
         let (target, figures) = row.target.name_and_figures();
         let wanted = row.figure.replace([' ', '-'], "_");
         let Some(&(figure, read)) = figures.iter().find(|(name, _)| name.eq_ignore_ascii_case(&wanted)) else {
@@ -123,14 +123,14 @@ impl Rule {
         let name = unguard_formula(&row.name).to_owned();
         match (row.target, name.as_str()) {
             (Target::Frame, "" | EVERY | "frame") => {
-                Ok(Self { place, target: row.target, name: String::new(), figure, read, limit: row.limit })
+                Ok(Self { location, target: row.target, name: String::new(), figure, read, limit: row.limit })
             }
             (Target::Frame, _) => refuse(
                 format!("the frame has no name, but \"{name}\" is given"),
                 "leave it empty, or change the target",
             ),
             (_, "") => refuse(format!("the {target} has no name"), "give one, or * for all"),
-            _ => Ok(Self { place, target: row.target, name, figure, read, limit: row.limit }),
+            _ => Ok(Self { location, target: row.target, name, figure, read, limit: row.limit }),
         }
     }
 }
@@ -154,9 +154,9 @@ impl Item<'_> {
 impl Budget {
     pub fn load(path: &Path) -> Result<Self> {
         let rows = read_numbered_rows::<BudgetRow>(path)?;
-        if !(1..=MOST_LIMITS).contains(&rows.len()) {
+        if !(1..=MAX_LIMITS).contains(&rows.len()) {
             return Err(Error::new(
-                format!("{} has {} limits, and should have from 1 to {MOST_LIMITS}", path.display(), rows.len()),
+                format!("{} has {} limits, and should have from 1 to {MAX_LIMITS}", path.display(), rows.len()),
                 "give one limit to a row, such as program,*,gpu_ms_per_frame,2.5",
             ));
         }
@@ -164,7 +164,9 @@ impl Budget {
         let rules: Vec<Rule> = rules.collect::<Result<_>>()?;
         let mut seen = HashSet::new();
         match rules.iter().find(|rule| !seen.insert((rule.target, &rule.name, rule.figure))) {
-            Some(rule) => Err(Error::new(format!("{}: an earlier row sets the same limit", rule.place), "delete one")),
+            Some(rule) => {
+                Err(Error::new(format!("{}: an earlier row sets the same limit", rule.location), "delete one"))
+            }
             None => Ok(Self(rules)),
         }
     }
@@ -185,7 +187,7 @@ impl Budget {
             let of_target = || items.iter().filter(|item| item.target == rule.target);
             let named: Vec<&Item> = of_target().filter(|item| rule.name == EVERY || item.is_named_by(rule)).collect();
             if named.is_empty() {
-                let cause = format!("{}: {} has no {target} \"{}\"", rule.place, side.path.display(), rule.name);
+                let cause = format!("{}: {} has no {target} \"{}\"", rule.location, side.path.display(), rule.name);
                 return Err(Error::new(
                     cause,
                     suggestion(&rule.name, of_target().flat_map(|item| [item.label, item.key])),
@@ -197,7 +199,7 @@ impl Budget {
                 .collect();
             if values.is_empty() {
                 return Err(Error::new(
-                    format!("{}: {} does not have that {target}'s {}", rule.place, side.path.display(), rule.figure),
+                    format!("{}: {} does not have that {target}'s {}", rule.location, side.path.display(), rule.figure),
                     "give a whole report folder in which it was measured, or delete the row",
                 ));
             }

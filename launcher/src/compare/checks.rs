@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::input::{Run, Side};
+use super::input::{SavedRun, Side};
 use super::options::{Gate, Metric};
 use crate::error::{Error, Result};
 
 /// Timed frames, over all the runs of a side.
-pub const FEWEST_FRAMES: u64 = 10;
+pub const MIN_FRAMES: u64 = 10;
 
 pub fn has_frames(side: &Side) -> Result<()> {
     match side.runs.iter().find(|run| run.programs.is_empty() || run.frames() == Some(0)) {
@@ -25,19 +25,16 @@ pub fn timed_frames(side: &Side) -> Option<u64> {
 }
 
 fn has_times(side: &Side) -> Result<()> {
-    let is_timed = |run: &Run| run.programs.values().any(|row| row.gpu_ms_per_frame.is_some_and(|ms| ms > 0.0));
+    let is_timed = |run: &SavedRun| run.programs.values().any(|row| row.gpu_ms_per_frame.is_some_and(|ms| ms > 0.0));
     if let Some(run) = side.runs.iter().find(|run| !is_timed(run)) {
         return Err(Error::new(
             format!("{} has no times: gpu_ms_per_frame is missing or empty", run.path.display()),
             "restore that column, profile again with --every 1, or compare with --metric work",
         ));
     }
-    match timed_frames(side).filter(|&frames| frames < FEWEST_FRAMES) {
+    match timed_frames(side).filter(|&frames| frames < MIN_FRAMES) {
         Some(frames) => Err(Error::new(
-            format!(
-                "{} has too few samples: {frames} timed frames, and {FEWEST_FRAMES} are needed",
-                side.path.display()
-            ),
+            format!("{} has too few samples: {frames} timed frames, and {MIN_FRAMES} are needed", side.path.display()),
             "profile more frames with --every 1, give a folder of repeated runs, or compare with --metric work",
         )),
         None => Ok(()),
@@ -45,7 +42,7 @@ fn has_times(side: &Side) -> Result<()> {
 }
 
 /// A bare CSV names its clocks only in the `source` column.
-fn clocks(run: &Run, all_are_folders: bool) -> BTreeSet<&str> {
+fn clocks(run: &SavedRun, all_are_folders: bool) -> BTreeSet<&str> {
     if all_are_folders {
         return run.contexts(|context| &context.clock);
     }
@@ -53,8 +50,8 @@ fn clocks(run: &Run, all_are_folders: bool) -> BTreeSet<&str> {
 }
 
 /// Says how two runs differ in something that all should share. A run that does not tell is left out.
-fn mismatch<'a>(runs: &[&'a Run], what: &str, of: impl Fn(&'a Run) -> BTreeSet<&'a str>) -> Option<String> {
-    let list = |run: &'a Run| Vec::from_iter(of(run)).join(" and ");
+fn mismatch<'a>(runs: &[&'a SavedRun], what: &str, of: impl Fn(&'a SavedRun) -> BTreeSet<&'a str>) -> Option<String> {
+    let list = |run: &'a SavedRun| Vec::from_iter(of(run)).join(" and ");
     let mut known = runs.iter().map(|run| (run.path.display(), list(run))).filter(|(_, list)| !list.is_empty());
     let (first, expected) = known.next()?;
     let (other, found) = known.find(|(_, list)| !list.eq_ignore_ascii_case(&expected))?;
@@ -69,7 +66,7 @@ pub fn comparable(base: &Side, new: &Side, gate: &Gate) -> Result<Vec<String>> {
             has_times(side)?;
         }
     }
-    let runs: Vec<&Run> = base.runs.iter().chain(&new.runs).collect();
+    let runs: Vec<&SavedRun> = base.runs.iter().chain(&new.runs).collect();
     let all_are_folders = runs.iter().all(|run| run.info.is_some());
     let gpus = mismatch(&runs, "GPUs", |run| run.contexts(|context| &context.renderer));
     let clocks = mismatch(&runs, "clocks", |run| clocks(run, all_are_folders)).filter(|_| gate.metric == Metric::Time);

@@ -12,18 +12,18 @@ use crate::profile::rows::{ContextRow, ProgramRow, Report, Row, RunInfo, ScopeRo
 use crate::report::load::{RUN_FILE, load};
 use crate::report::sheet::read_rows;
 
-pub const MOST_RUNS: usize = 500;
+pub const MAX_RUNS: usize = 500;
 /// fips writes at most 256.
-const MOST_BLOCKS: usize = 1_024;
+const MAX_BLOCKS: usize = 1_024;
 /// No true figure is this large, and sums of smaller ones stay finite.
-const LARGEST_FIGURE: f64 = 1e18;
+const MAX_FIGURE: f64 = 1e18;
 
 pub struct Side {
     pub path: PathBuf,
-    pub runs: Vec<Run>,
+    pub runs: Vec<SavedRun>,
 }
 
-pub struct Run {
+pub struct SavedRun {
     pub path: PathBuf,
     /// `None` for a bare `programs.csv`.
     pub info: Option<RunInfo>,
@@ -42,33 +42,33 @@ pub struct Series {
 
 /// A program, and the first run that has it.
 #[derive(Clone, Copy)]
-pub struct Program<'a> {
+pub struct SavedProgram<'a> {
     pub row: &'a ProgramRow,
-    pub run: &'a Run,
+    pub run: &'a SavedRun,
 }
 
 impl Side {
     pub fn load(path: &Path) -> Result<Self> {
-        let runs = run_paths(path)?.iter().map(|path| Run::load(path)).collect::<Result<_>>()?;
+        let runs = run_paths(path)?.iter().map(|path| SavedRun::load(path)).collect::<Result<_>>()?;
         Ok(Self { path: path.to_owned(), runs })
     }
 
-    /// Those of all runs, dearest first.
-    pub fn programs(&self) -> Vec<Program<'_>> {
+    /// Those of all runs, slowest first.
+    pub fn programs(&self) -> Vec<SavedProgram<'_>> {
         let mut by_id = BTreeMap::new();
         for run in &self.runs {
             for (id, row) in &run.programs {
-                by_id.entry(id).or_insert(Program { row, run });
+                by_id.entry(id).or_insert(SavedProgram { row, run });
             }
         }
         let mut programs: Vec<_> = by_id.into_values().collect();
-        let cost = |program: &Program| program.row.gpu_ms_per_frame.unwrap_or(0.0);
+        let cost = |program: &SavedProgram| program.row.gpu_ms_per_frame.unwrap_or(0.0);
         programs.sort_by(|a, b| cost(b).total_cmp(&cost(a)));
         programs
     }
 
     /// The median over the runs that have the figure.
-    pub fn median(&self, figure: impl Fn(&Run) -> Option<f64>) -> Option<f64> {
+    pub fn median(&self, figure: impl Fn(&SavedRun) -> Option<f64>) -> Option<f64> {
         median(self.runs.iter().filter_map(figure))
     }
 
@@ -101,15 +101,15 @@ fn run_paths(path: &Path) -> Result<Vec<PathBuf>> {
             format!("{} is not a report, and holds none", path.display()),
             "give a folder that `fips run` wrote, a folder of such folders, or a programs.csv",
         )),
-        1..=MOST_RUNS => Ok(paths),
+        1..=MAX_RUNS => Ok(paths),
         runs => Err(Error::new(
-            format!("{} holds {runs} runs, and fips compares at most {MOST_RUNS}", path.display()),
+            format!("{} holds {runs} runs, and fips compares at most {MAX_RUNS}", path.display()),
             "move some of them away",
         )),
     }
 }
 
-impl Run {
+impl SavedRun {
     pub fn load(path: &Path) -> Result<Self> {
         if !path.is_dir() {
             return Self::new(path, Report { programs: read_rows(path)?, ..Report::default() });
@@ -183,7 +183,7 @@ fn check_row(id: &str, figures: &[Option<f64>]) -> std::result::Result<(), Strin
     if id.is_empty() || id.contains(' ') || ["total", "totals", "sum"].contains(&id) {
         return Err(format!("a row has \"{id}\" where a program's id should be"));
     }
-    match figures.iter().flatten().find(|figure| !(0.0..LARGEST_FIGURE).contains(*figure)) {
+    match figures.iter().flatten().find(|figure| !(0.0..MAX_FIGURE).contains(*figure)) {
         Some(figure) => Err(format!("{id} has the impossible figure {figure:e}")),
         None => Ok(()),
     }
@@ -197,8 +197,8 @@ impl Series {
     ) -> std::result::Result<Option<Self>, String> {
         let rows = rows.iter().filter_map(|row| Some((row, row.gpu_ms_per_frame?)));
         let frames: BTreeMap<u64, u64> = rows.clone().map(|(row, _)| (row.first_frame, row.frames)).collect();
-        if frames.len() > MOST_BLOCKS {
-            return Err(format!("{} has more than {MOST_BLOCKS} blocks of frames", SeriesRow::FILE));
+        if frames.len() > MAX_BLOCKS {
+            return Err(format!("{} has more than {MAX_BLOCKS} blocks of frames", SeriesRow::FILE));
         }
         let starts: Vec<u64> = frames.keys().copied().collect();
         let mut times: BTreeMap<String, Vec<f64>> = BTreeMap::new();

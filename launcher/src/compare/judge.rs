@@ -35,8 +35,8 @@ impl Judge {
     /// all added work less all removed, so that a replacement which no rule could match is no regression.
     pub fn one_sided(&self, row: Change, share_pct: f64, net_pct: f64) -> Change {
         let is_new = row.base.is_none_or(|base| base == 0.0);
-        let is_dear = share_pct > self.threshold_pct && row.new.or(row.base).is_some_and(|cost| cost > self.floor);
-        let (verdict, ending) = match is_new && is_dear {
+        let is_expensive = share_pct > self.threshold_pct && row.new.or(row.base).is_some_and(|cost| cost > self.floor);
+        let (verdict, ending) = match is_new && is_expensive {
             true if net_pct > self.threshold_pct => (Verdict::Regression, ""),
             true => (Verdict::Ok, ", in place of removed work"),
             false => (Verdict::Ok, ""),

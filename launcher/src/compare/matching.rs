@@ -4,19 +4,19 @@ use std::collections::{BTreeMap, HashMap};
 
 use fips_shim::record::{Builtin, Stage};
 
-use super::input::{Program, Run, Side};
+use super::input::{SavedProgram, SavedRun, Side};
 use super::result::{Change, Edit, Figure, MatchedBy, Presence, Subject};
 use super::source::{Source, similarities};
 
-/// Only this many of the dearest unmatched programs of a side are matched by source, and get a diff.
-const MOST_SOURCES: usize = 512;
-const LEAST_SIMILARITY: f64 = 0.5;
+/// Only this many of the slowest unmatched programs of a side are matched by source, and get a diff.
+const MAX_SOURCES: usize = 512;
+const MIN_SIMILARITY: f64 = 0.5;
 
 /// At least one of the sides is there.
 #[derive(Clone, Copy)]
 pub struct Pair<'a> {
-    pub base: Option<Program<'a>>,
-    pub new: Option<Program<'a>>,
+    pub base: Option<SavedProgram<'a>>,
+    pub new: Option<SavedProgram<'a>>,
     pub matched_by: MatchedBy,
 }
 
@@ -48,30 +48,30 @@ impl<'a> Pair<'a> {
     }
 
     /// Each side's runs give one value each, or none if any lacks it.
-    pub fn values(&self, sides: [&Side; 2], figure: impl Fn(&Run, &str) -> Option<f64>) -> [Option<Vec<f64>>; 2] {
+    pub fn values(&self, sides: [&Side; 2], figure: impl Fn(&SavedRun, &str) -> Option<f64>) -> [Option<Vec<f64>>; 2] {
         [0, 1].map(|side| sides[side].runs.iter().map(|run| figure(run, self.ids()[side])).collect())
     }
 }
 
-/// The programs that have no partner yet, dearest first, and the pairs so far.
+/// The programs that have no partner yet, slowest first, and the pairs so far.
 struct Matcher<'a> {
-    left: [Vec<Option<Program<'a>>>; 2],
+    left: [Vec<Option<SavedProgram<'a>>>; 2],
     pairs: Vec<Pair<'a>>,
 }
 
-/// Dearest first.
+/// Slowest first.
 pub fn pairs<'a>(base: &'a Side, new: &'a Side) -> Vec<Pair<'a>> {
     let left = [base, new].map(|side| side.programs().into_iter().map(Some).collect());
     let mut matcher = Matcher { left, pairs: Vec::new() };
     matcher.by_key(MatchedBy::Id, |program| Some(program.row.program.clone()), |_, _| true);
-    let label = |program: Program| can_be_edited(program).then(|| (program.row.kind, program.row.label.clone()));
-    let own_label = |program: Program| label(program).filter(|_| has_own_label(program));
+    let label = |program: SavedProgram| can_be_edited(program).then(|| (program.row.kind, program.row.label.clone()));
+    let own_label = |program: SavedProgram| label(program).filter(|_| has_own_label(program));
     matcher.by_key(MatchedBy::Label, own_label, |base, new| base.len() == 1 && new.len() == 1);
     matcher.by_source();
     // A derived label says less than the source does, so it comes later. Namesakes are paired in order of cost.
     let any_label = |program| label(program).filter(|(_, label)| !label.is_empty());
     matcher.by_key(MatchedBy::Label, any_label, |base, new| base.len() == new.len());
-    let unknown = |program: Program| {
+    let unknown = |program: SavedProgram| {
         (can_be_edited(program) && !has_own_label(program) && Source::of(program).is_empty())
             .then_some(program.row.kind)
     };
@@ -94,11 +94,11 @@ pub fn pairs<'a>(base: &'a Side, new: &'a Side) -> Vec<Pair<'a>> {
     pairs
 }
 
-fn can_be_edited(program: Program) -> bool {
+fn can_be_edited(program: SavedProgram) -> bool {
     Builtin::ALL.iter().all(|builtin| builtin.name() != program.row.program)
 }
 
-fn has_own_label(program: Program) -> bool {
+fn has_own_label(program: SavedProgram) -> bool {
     program.row.label_origin.eq_ignore_ascii_case("game")
 }
 
@@ -109,18 +109,18 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    fn unmatched(&self, side: usize) -> impl Iterator<Item = (usize, Program<'a>)> {
-        self.left[side].iter().enumerate().filter_map(|(place, program)| Some((place, (*program)?)))
+    fn unmatched(&self, side: usize) -> impl Iterator<Item = (usize, SavedProgram<'a>)> {
+        self.left[side].iter().enumerate().filter_map(|(index, program)| Some((index, (*program)?)))
     }
 
     /// Pairs, in order, the programs that share a key, where `accept` agrees with the two groups.
     fn by_key<K: Ord>(
         &mut self,
         matched_by: MatchedBy,
-        key: impl Fn(Program<'a>) -> Option<K>,
-        accept: impl Fn(&[Program], &[Program]) -> bool,
+        key: impl Fn(SavedProgram<'a>) -> Option<K>,
+        accept: impl Fn(&[SavedProgram], &[SavedProgram]) -> bool,
     ) {
-        type Group<'a> = (Vec<usize>, Vec<Program<'a>>);
+        type Group<'a> = (Vec<usize>, Vec<SavedProgram<'a>>);
         let mut groups: BTreeMap<K, [Group; 2]> = BTreeMap::new();
         for side in [0, 1] {
             for (key, found) in self.unmatched(side).filter_map(|found| Some((key(found.1)?, found))) {
@@ -137,18 +137,18 @@ impl<'a> Matcher<'a> {
     /// The most alike go first, because the variants of one large shader are all much alike.
     fn by_source(&mut self) {
         let [base, new]: [Vec<_>; 2] = [0, 1].map(|side| {
-            self.unmatched(side).filter(|&(_, program)| can_be_edited(program)).take(MOST_SOURCES).collect()
+            self.unmatched(side).filter(|&(_, program)| can_be_edited(program)).take(MAX_SOURCES).collect()
         });
         let [base_sources, new_sources] =
             [&base, &new].map(|side| side.iter().map(|&(_, program)| Source::of(program)));
         let scores: HashMap<(usize, usize), f64> = similarities(base_sources, new_sources);
-        let mut scores: Vec<_> = scores.into_iter().filter(|&(_, score)| score >= LEAST_SIMILARITY).collect();
+        let mut scores: Vec<_> = scores.into_iter().filter(|&(_, score)| score >= MIN_SIMILARITY).collect();
         let same_label = |(b, n): (usize, usize)| base[b].1.row.label == new[n].1.row.label;
         scores.sort_by(|a, b| b.1.total_cmp(&a.1).then(same_label(b.0).cmp(&same_label(a.0))).then(a.0.cmp(&b.0)));
         for ((b, n), _) in scores {
-            let ((base_place, base), (new_place, new)) = (base[b], new[n]);
+            let ((base_index, base), (new_index, new)) = (base[b], new[n]);
             if base.row.kind == new.row.kind {
-                self.join(base_place, new_place, MatchedBy::Source);
+                self.join(base_index, new_index, MatchedBy::Source);
             }
         }
     }
@@ -156,14 +156,14 @@ impl<'a> Matcher<'a> {
 
 pub fn edits(pairs: &[Pair]) -> Vec<Edit> {
     let edited = pairs.iter().filter(|pair| pair.presence() == Presence::Edited);
-    let edit = |(place, pair): (usize, &Pair)| {
+    let edit = |(index, pair): (usize, &Pair)| {
         let (base, new) = (pair.base?, pair.new?);
         Some(Edit {
             base_program: base.row.program.clone(),
             program: new.row.program.clone(),
             label: new.row.label.clone(),
             matched_by: pair.matched_by,
-            diff: if place < MOST_SOURCES { Source::of(base).diff(&Source::of(new)) } else { String::new() },
+            diff: if index < MAX_SOURCES { Source::of(base).diff(&Source::of(new)) } else { String::new() },
         })
     };
     edited.enumerate().filter_map(edit).collect()

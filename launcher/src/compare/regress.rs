@@ -7,8 +7,8 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use super::budget::Budget;
-use super::checks::{FEWEST_FRAMES, has_frames, timed_frames};
-use super::input::{MOST_RUNS, Run, Side};
+use super::checks::{MIN_FRAMES, has_frames, timed_frames};
+use super::input::{MAX_RUNS, SavedRun, Side};
 use super::options::{Gate, Metric, Output, not_negative};
 use super::result::{Comparison, Outcome};
 use super::{CANNOT_COMPARE, compare, deliver};
@@ -104,7 +104,7 @@ impl Profiling {
 }
 
 fn run_count() -> clap::builder::RangedU64ValueParser<usize> {
-    (1..=MOST_RUNS as u64).into()
+    (1..=MAX_RUNS as u64).into()
 }
 
 /// Returns the exit status.
@@ -152,7 +152,7 @@ fn gate(args: &RegressArgs, new: &str) -> Result<u8> {
             game.profile(&args.profile)?;
         }
         let is_last = runs >= most || start.elapsed().as_secs_f64() >= args.time_limit;
-        let lacks_frames = args.gate.metric == Metric::Time && timed_frames(&new.side) < Some(FEWEST_FRAMES);
+        let lacks_frames = args.gate.metric == Metric::Time && timed_frames(&new.side) < Some(MIN_FRAMES);
         if runs < fewest || (lacks_frames && !is_last) {
             args.progress(format!("run {runs}"));
             continue;
@@ -265,7 +265,7 @@ impl<'a> Game<'a> {
             }
             return Err(Error::new(format!("`{command}` failed ({status})"), "make it succeed under `fips run` first"));
         }
-        self.side.runs.push(Run::load(&report)?);
+        self.side.runs.push(SavedRun::load(&report)?);
         has_frames(&self.side).map_err(|error| Error { cause: format!("`{command}` drew no frames"), ..error })
     }
 }

@@ -17,7 +17,7 @@ pub struct Comparison {
     /// `None` when one run is checked against a budget.
     pub base: Option<Input>,
     pub new: Input,
-    /// The frame, the drift, then programs, dearest first and each followed by its stages.
+    /// The frame, the drift, then programs, slowest first and each followed by its stages.
     pub rows: Vec<Change>,
     pub edits: Vec<Edit>,
     pub budgets: Vec<Limit>,

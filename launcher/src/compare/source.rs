@@ -5,17 +5,17 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use similar::TextDiff;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::input::Program;
+use super::input::SavedProgram;
 use crate::report::load::load_shaders;
 
 /// A diff takes time in proportion to the lines times the changed lines, so a rewrite gets none.
-const MOST_CHANGED_LINES: usize = 2_000;
+const MAX_CHANGED_LINES: usize = 2_000;
 
 /// A program's saved text, by the end of the file's name, which gives the stage.
 pub struct Source(BTreeMap<String, String>);
 
 impl Source {
-    pub fn of(program: Program) -> Self {
+    pub fn of(program: SavedProgram) -> Self {
         let mut stages: BTreeMap<String, String> = BTreeMap::new();
         let files = if program.run.info.is_some() { load_shaders(&program.run.path, program.row) } else { Vec::new() };
         for file in files {
@@ -54,7 +54,7 @@ impl Source {
             let [base, new] = [self, new].map(|source| source.0.get(stage).map_or("", String::as_str));
             let (base_name, new_name) = (format!("base/{stage}"), format!("new/{stage}"));
             match changed_lines(base, new) {
-                ..=MOST_CHANGED_LINES => {
+                ..=MAX_CHANGED_LINES => {
                     TextDiff::from_lines(base, new).unified_diff().header(&base_name, &new_name).to_string()
                 }
                 lines => format!("--- {base_name}\n+++ {new_name}\n@@ about {lines} lines differ @@\n"),

@@ -5,7 +5,7 @@ use super::options::Metric;
 use super::result::{Change, Comparison, Figure, Limit, Outcome, Subject, Verdict, word};
 
 /// The rows have the rest.
-const MOST_NAMED: usize = 5;
+const MAX_NAMED: usize = 5;
 
 pub fn outcome(rows: &[Change], budgets: &[Limit]) -> Outcome {
     let any = |verdict: Verdict| rows.iter().any(|row| row.gates() && row.verdict == verdict);
@@ -40,8 +40,8 @@ pub fn excess(limit: &Limit) -> String {
 }
 
 fn some_of(start: &str, findings: Vec<String>) -> impl Iterator<Item = String> {
-    let rest = (findings.len() > MOST_NAMED).then(|| format!("{start}: {} more.", findings.len() - MOST_NAMED));
-    findings.into_iter().take(MOST_NAMED).map(move |finding| format!("{start}: {finding}.")).chain(rest)
+    let rest = (findings.len() > MAX_NAMED).then(|| format!("{start}: {} more.", findings.len() - MAX_NAMED));
+    findings.into_iter().take(MAX_NAMED).map(move |finding| format!("{start}: {finding}.")).chain(rest)
 }
 
 /// `max_drift_pct` is the drift that the runs cannot rule out.

@@ -2,7 +2,7 @@
 
 use fips_shim::record::Stage;
 
-use super::input::{Run, Side};
+use super::input::{SavedRun, Side};
 use super::judge::{FLOOR_SHARE, Judge};
 use super::matching::Pair;
 use super::result::{Change, Figure, Subject, Verdict};
@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 const EXACT: Prior = Prior { variance: 0.0, freedom: 1e-9 };
 
 /// Calls, or one stage's invocations. 0 for a program that did not run.
-fn count(run: &Run, id: &str, stage: Option<Stage>) -> Option<f64> {
+fn count(run: &SavedRun, id: &str, stage: Option<Stage>) -> Option<f64> {
     match stage {
         Some(stage) if run.programs.contains_key(id) => run.stage(id, stage)?.invocations_per_frame,
         Some(_) => Some(0.0),
@@ -66,22 +66,22 @@ pub fn rows(sides: [&Side; 2], pairs: &[Pair], threshold_pct: f64, alpha: f64) -
         .collect();
     let mut found = Vec::new();
     for pair in pairs {
-        for (place, (stage, total)) in totals.iter_mut().enumerate() {
+        for (index, (stage, total)) in totals.iter_mut().enumerate() {
             let [Some(base), Some(new)] = pair.values(sides, |run, id| count(run, id, *stage)) else { continue };
             for (sum, count) in total.runs.iter_mut().flatten().zip(base.iter().chain(&new)) {
                 *sum += count;
             }
             total.added += if level(&base) == 0.0 { level(&new) } else { 0.0 };
             total.removed += if level(&new) == 0.0 { level(&base) } else { 0.0 };
-            found.push((pair.row(*stage, figure(*stage)), place, [base, new]));
+            found.push((pair.row(*stage, figure(*stage)), index, [base, new]));
         }
     }
-    let frames = totals.iter().enumerate().map(|(place, (stage, total))| {
-        (Change { stage: *stage, ..Change::of(Subject::Frame, "frame", figure(*stage)) }, place, total.runs.clone())
+    let frames = totals.iter().enumerate().map(|(index, (stage, total))| {
+        (Change { stage: *stage, ..Change::of(Subject::Frame, "frame", figure(*stage)) }, index, total.runs.clone())
     });
     let alpha = alpha / (totals.len() + found.len()) as f64;
-    let judge = |(row, place, [base, new]): (Change, usize, [Vec<f64>; 2])| {
-        let total = &totals[place].1;
+    let judge = |(row, index, [base, new]): (Change, usize, [Vec<f64>; 2])| {
+        let total = &totals[index].1;
         let frame = level(&total.runs[0]);
         let judge = Judge { threshold_pct, floor: FLOOR_SHARE * frame };
         let cost = level(&base).max(level(&new));

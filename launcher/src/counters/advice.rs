@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use fips_shim::record::Measure;
-use fips_shim::record::rules::{self, Catalogue, Plan, glob};
+use fips_shim::record::rules::{self, Catalogue, CounterPlan, glob};
 
 use super::{Gpu, counted, open};
 use crate::text::printable;
@@ -53,7 +53,7 @@ pub fn summary(gpu: &Gpu, catalogue: Option<&Catalogue>, user_rules: &str) -> St
             let counters =
                 counted(catalogue.groups().map(|group| group.counter_ids.len()).sum(), "counter", "counters");
             let groups = counted(catalogue.groups().count(), "group", "groups");
-            let plan = Plan::for_stages(catalogue, &rules::families(user_rules), &gpu.renderer);
+            let plan = CounterPlan::for_stages(catalogue, &rules::families(user_rules), &gpu.renderer);
             let (level, mut rules) = describe_rules(&plan);
             if rules::are_unused(user_rules, &plan) {
                 rules += "\nwarning: no family in the rules file fits this GPU; check its names against this list";
@@ -66,7 +66,7 @@ pub fn summary(gpu: &Gpu, catalogue: Option<&Catalogue>, user_rules: &str) -> St
     format!("counters  {text}\n{}", hint.map(|hint| format!("  hint: {hint}\n")).unwrap_or_default())
 }
 
-fn describe_rules(plan: &Plan) -> (Level, String) {
+fn describe_rules(plan: &CounterPlan) -> (Level, String) {
     let Some(family) = &plan.family else { return (Level::NoRules, "none maps them to stages".to_owned()) };
     let figures = plan.plain_figures();
     let passes: BTreeSet<usize> = figures.iter().flat_map(|figure| &figure.parts).map(|part| part.pass).collect();

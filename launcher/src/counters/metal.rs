@@ -52,7 +52,7 @@ impl Source for Sets {
         let group = |(Set(name, _, counters), id): (&Set, u32)| Group {
             id,
             name: name.clone(),
-            most_active: counters.len(),
+            max_active: counters.len(),
             sharing: Sharing::Any,
             counter_ids: (0..counters.len() as u32).collect(),
         };

@@ -99,7 +99,7 @@ fn row(counter: &Counter) -> Vec<String> {
 
 fn limits(group: &Group) -> String {
     let count = group.counter_ids.len();
-    let at_once = if group.most_active < count { group.most_active.to_string() } else { "all".to_owned() };
+    let at_once = if group.max_active < count { group.max_active.to_string() } else { "all".to_owned() };
     let company = match group.sharing {
         Sharing::Any => "",
         Sharing::Rival => ", with no other group of its block",

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use fips_shim::record::rules::{Catalogue, MOST_EXTRAS, Plan, counter_matches, glob};
+use fips_shim::record::rules::{Catalogue, CounterPlan, MAX_EXTRAS, counter_matches, glob};
 
 use super::Gpu;
 use crate::error::Error;
@@ -18,9 +18,9 @@ pub fn check(gpu: &Gpu, catalogue: Option<&Catalogue>, patterns: &[String]) -> R
     if let Some(pattern) = patterns.iter().find(|pattern| !matches(pattern)) {
         return Err(no_match(gpu, catalogue, pattern));
     }
-    let count = catalogue.map_or(0, |catalogue| Plan::default().choose_extras(catalogue, patterns).len());
-    if count > MOST_EXTRAS {
-        let cause = format!("--counters matches {count} counters, and the limit is {MOST_EXTRAS}");
+    let count = catalogue.map_or(0, |catalogue| CounterPlan::default().choose_extras(catalogue, patterns).len());
+    if count > MAX_EXTRAS {
+        let cause = format!("--counters matches {count} counters, and the limit is {MAX_EXTRAS}");
         return Err(Error::new(cause, "name fewer; `fips counters PATTERN` shows what a pattern matches"));
     }
     Ok(())

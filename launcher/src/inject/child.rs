@@ -6,7 +6,7 @@ use std::process::{Command, ExitStatus};
 
 use libc::c_int;
 
-use super::{Program, platform};
+use super::{Executable, platform};
 use crate::error::{CANNOT_RUN, Error, Result};
 
 pub struct Child {
@@ -16,7 +16,7 @@ pub struct Child {
 
 impl Child {
     /// It stays in fips's process group, so that the terminal treats it as it would without fips.
-    pub fn spawn(program: &Program, command: &mut Command) -> Result<Self> {
+    pub fn spawn(program: &Executable, command: &mut Command) -> Result<Self> {
         platform::adopt_orphans();
         let child = command.spawn().map_err(|error| {
             let (path, hint) = (program.path.display(), "check that it runs without fips");

@@ -36,7 +36,7 @@ use crate::error::{CANNOT_RUN, Error, NOT_FOUND, Result};
 use crate::text::shell_word;
 
 /// A program that exists and may be run.
-pub struct Program {
+pub struct Executable {
     pub path: PathBuf,
     /// As the user typed it.
     name: OsString,
@@ -44,7 +44,7 @@ pub struct Program {
     pub obstacle: Option<Error>,
 }
 
-impl Program {
+impl Executable {
     pub fn find(name: &OsStr) -> Result<Self> {
         let path = if name.as_bytes().contains(&b'/') { PathBuf::from(name) } else { search_path(name)? };
         let path = platform::executable_of(path)?;

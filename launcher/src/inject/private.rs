@@ -15,9 +15,9 @@ pub fn folder_in(variable: &str) -> Option<PathBuf> {
     std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute())
 }
 
-/// This user's folder in a place that others can write to as well.
-pub fn in_shared(place: impl AsRef<Path>) -> PathBuf {
-    place.as_ref().join(format!("fips-{}", user_id()))
+/// This user's folder inside one that others can write to as well.
+pub fn in_shared(parent: impl AsRef<Path>) -> PathBuf {
+    parent.as_ref().join(format!("fips-{}", user_id()))
 }
 
 /// Makes the folder, or checks that the one there is private: someone else may have made it first.

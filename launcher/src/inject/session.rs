@@ -28,9 +28,9 @@ struct Folder {
 
 impl Session {
     pub fn create(settings: &Settings, shim_folder: &Path) -> Result<Self> {
-        let places = [Some("/dev/shm".into()), folder_in("XDG_RUNTIME_DIR"), Some(std::env::temp_dir())];
+        let parents = [Some("/dev/shm".into()), folder_in("XDG_RUNTIME_DIR"), Some(std::env::temp_dir())];
         let in_memory =
-            places.into_iter().flatten().filter(|place| place.is_absolute() && place.is_dir()).map(in_shared);
+            parents.into_iter().flatten().filter(|parent| parent.is_absolute() && parent.is_dir()).map(in_shared);
         let create = |parent: &Path| Folder::create(parent, settings);
         match (
             private::first_usable(in_memory, create),

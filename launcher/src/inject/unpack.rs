@@ -27,15 +27,15 @@ pub fn shim() -> Result<std::borrow::Cow<'static, [u8]>> {
 pub fn unpack(libraries: &[(&str, &[u8])]) -> Result<PathBuf> {
     let hash = libraries.iter().fold(0, |seed, (_, bytes)| xxhash_rust::xxh3::xxh3_64_with_seed(bytes, seed));
     let cache = folder_in("XDG_CACHE_HOME").or_else(|| Some(folder_in("HOME")?.join(".cache")));
-    let places = [
+    let parents = [
         folder_in("XDG_RUNTIME_DIR"),
         folder_in("TMPDIR"),
         Some("/tmp".into()),
         Some("/var/tmp".into()),
         Some("/dev/shm".into()),
     ];
-    let places = places.into_iter().flatten().filter(|place| place.is_dir()).map(in_shared);
-    private::first_usable(cache.map(|cache| cache.join("fips")).into_iter().chain(places), |cache| {
+    let parents = parents.into_iter().flatten().filter(|parent| parent.is_dir()).map(in_shared);
+    private::first_usable(cache.map(|cache| cache.join("fips")).into_iter().chain(parents), |cache| {
         let folder = cache.join(format!("shim-{hash:016x}"));
         if !folder.exists() {
             remove_unused(cache);

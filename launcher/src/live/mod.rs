@@ -22,7 +22,7 @@ use crate::text::notice;
 pub const STEP: Duration = Duration::from_millis(250);
 const PLAIN_EVERY: Duration = Duration::from_secs(2);
 const PLAIN_COLUMNS: usize = 99;
-const MOST_ROWS: usize = 32;
+const MAX_ROWS: usize = 32;
 
 /// Where the run stands.
 #[derive(Clone, Copy)]
@@ -81,7 +81,7 @@ impl Live {
         match (&mut self.panel, terminal::size()) {
             (Some(panel), Some(size)) => {
                 let screen = Screen { columns: size.columns - 1, paint: Paint::on(&std::io::stderr()), ..plain };
-                panel.draw(size, &screen.panel((size.rows * 3 / 4).min(MOST_ROWS)));
+                panel.draw(size, &screen.panel((size.rows * 3 / 4).min(MAX_ROWS)));
             }
             (None, _) if now >= self.next_plain && !tally.history.is_empty() => {
                 notice(plain.plain().join("\n") + "\n");

@@ -161,7 +161,7 @@ impl Screen<'_> {
         [self.heading(self.order == Order::Time, &rest)].into_iter().chain(rows.iter().map(row)).take(height).collect()
     }
 
-    /// The two dearest.
+    /// The two slowest.
     fn add_stages(&self, line: &mut Line, index: ProgramIndex) {
         let mut stages = self.stages.get(self.profile.programs.id(index)).cloned().unwrap_or_default();
         let total: f64 = stages.iter().map(|stage| stage.1).sum();
@@ -179,7 +179,7 @@ impl Screen<'_> {
         line.add(Ink::Plain, &" ".repeat(STAGES_WIDTH / 2 * (2 - stages.len())));
     }
 
-    /// The dearest scopes, as a tree.
+    /// The slowest scopes, as a tree.
     fn scopes(&self, height: usize) -> Vec<String> {
         let (now, scopes) = (&self.tally.now, &self.profile.scopes);
         // A path sorts just after its parent's, and a stable sort by time keeps it so among equals.

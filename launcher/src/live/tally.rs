@@ -120,13 +120,13 @@ impl Tally {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::profile::Timing;
+    use crate::profile::FrameTimes;
 
     #[test]
     fn figures_cover_two_steps_and_outlast_a_stretch_with_no_timed_frame() {
         let mut tally = Tally::default();
         for millis in [90, 2, 4] {
-            let timing = Some(Timing { weight: 5, busy: Nanos::from_millis(millis), ..Timing::default() });
+            let timing = Some(FrameTimes { weight: 5, busy: Nanos::from_millis(millis), ..FrameTimes::default() });
             tally.add(&Frame { timing, was_timed: true, duration: Some(Nanos::from_millis(99)), ..Frame::default() });
             tally.add(&Frame { duration: Some(Nanos::from_millis(10)), ..Frame::default() });
             tally.step();

@@ -7,8 +7,8 @@ use super::histogram::Histogram;
 use super::rows::{Bound, Findings};
 
 const REFRESH_RATES: [f64; 13] = [30.0, 50.0, 60.0, 72.0, 75.0, 85.0, 90.0, 100.0, 120.0, 144.0, 165.0, 240.0, 360.0];
-const FEWEST_FRAMES: u64 = 10;
-const FEWEST_MEASURED: u64 = 3;
+const MIN_FRAMES: u64 = 10;
+const MIN_MEASURED: u64 = 3;
 /// The part of the run's time that must agree.
 const MAJORITY: f64 = 0.6;
 
@@ -65,7 +65,7 @@ impl Evidence {
 
     /// Leaves the hitches to the caller.
     pub fn findings(&self) -> Findings {
-        if self.lengths.weight() < FEWEST_FRAMES || self.measured_frames < FEWEST_MEASURED {
+        if self.lengths.weight() < MIN_FRAMES || self.measured_frames < MIN_MEASURED {
             return Findings::default();
         }
         let busy = 100.0 * self.busy / self.time;

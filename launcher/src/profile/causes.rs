@@ -10,14 +10,14 @@ const UPLOADS: [Builtin; 3] = [Builtin::BufferUpload, Builtin::TextureUpload, Bu
 const READBACKS: [Builtin; 2] = [Builtin::TextureReadback, Builtin::ReadPixels];
 /// A cause is named if it makes up one part in this many of the time that the frame lost.
 const SMALLEST_PART: u64 = 4;
-const MOST_CAUSES: usize = 3;
+const MAX_CAUSES: usize = 3;
 const LABEL_WIDTH: usize = 36;
 
 /// A figure in each of the last three frames, where a frame that did not give it counts as 0.
 #[derive(Clone, Copy, Default)]
-struct Lately([(u64, u64); 3]);
+struct LastThree([(u64, u64); 3]);
 
-impl Lately {
+impl LastThree {
     fn add(&mut self, frame: u64, value: u64) {
         let slot = &mut self.0[frame as usize % 3];
         *slot = (frame, value + if slot.0 == frame { slot.1 } else { 0 });
@@ -32,20 +32,20 @@ impl Lately {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Habit {
+struct ProgramHistory {
     has_run: bool,
     /// By frame.
-    calls: Lately,
+    calls: LastThree,
     /// By measured frame.
-    time: Lately,
+    time: LastThree,
 }
 
 /// What one context's frames have been like.
 #[derive(Default)]
-pub(super) struct Habits {
-    programs: Vec<Habit>,
-    present: Lately,
-    busy: Lately,
+pub(super) struct History {
+    programs: Vec<ProgramHistory>,
+    present: LastThree,
+    busy: LastThree,
     frames: u64,
     measured_frames: u64,
     /// After `--skip`, nothing says whether a draw is a program's first.
@@ -53,7 +53,7 @@ pub(super) struct Habits {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Suspect {
+pub(super) struct Anomaly {
     kind: CauseKind,
     program: Option<ProgramIndex>,
     /// What it took, and what it usually takes. Not known for calls in an untimed frame.
@@ -61,26 +61,26 @@ pub(super) struct Suspect {
     calls: u64,
 }
 
-impl Suspect {
+impl Anomaly {
     fn excess(&self) -> Option<Nanos> {
         self.time.map(|(time, usual)| time - usual)
     }
 }
 
-impl Habits {
+impl History {
     pub fn add(&mut self, frame: &Frame) {
         self.saw_the_start |= frame.is_first;
         let now = self.frames;
         for &(program, calls) in &frame.work.program_calls {
-            let habit = self.habit_mut(program);
-            habit.has_run = true;
-            habit.calls.add(now, calls);
+            let past = self.program_mut(program);
+            past.has_run = true;
+            past.calls.add(now, calls);
         }
         self.present.add(now, frame.present.unwrap_or_default().0);
         self.frames += 1;
         let (Some(timing), now) = (&frame.timing, self.measured_frames) else { return };
         for (&program, &(time, _)) in &timing.programs {
-            self.habit_mut(program).time.add(now, time.0);
+            self.program_mut(program).time.add(now, time.0);
         }
         self.busy.add(now, timing.busy.0);
         self.measured_frames += 1;
@@ -90,74 +90,74 @@ impl Habits {
         Nanos(self.busy.usual(self.measured_frames))
     }
 
-    fn habit_mut(&mut self, program: ProgramIndex) -> &mut Habit {
-        if self.programs.len() <= program.place() {
-            self.programs.resize(program.place() + 1, Habit::default());
+    fn program_mut(&mut self, program: ProgramIndex) -> &mut ProgramHistory {
+        if self.programs.len() <= program.index() {
+            self.programs.resize(program.index() + 1, ProgramHistory::default());
         }
-        &mut self.programs[program.place()]
+        &mut self.programs[program.index()]
     }
 
     /// For a frame that has not been added yet. Those with a time come first, the greatest excess leading.
-    pub fn suspects(&self, frame: &Frame) -> Vec<Suspect> {
-        let whole = |kind, time, usual| Suspect { kind, program: None, time: Some((time, usual)), calls: 0 };
-        let mut suspects = vec![whole(CauseKind::Compile, frame.work.compile, Nanos::ZERO)];
+    pub fn anomalies(&self, frame: &Frame) -> Vec<Anomaly> {
+        let whole = |kind, time, usual| Anomaly { kind, program: None, time: Some((time, usual)), calls: 0 };
+        let mut anomalies = vec![whole(CauseKind::Compile, frame.work.compile, Nanos::ZERO)];
         let mut calls = frame.work.program_calls.clone();
         calls.sort_unstable();
         for group in calls.chunk_by(|a, b| a.0 == b.0) {
-            suspects.extend(self.suspect(frame, group[0].0, group.iter().map(|entry| entry.1).sum()));
+            anomalies.extend(self.anomaly(frame, group[0].0, group.iter().map(|entry| entry.1).sum()));
         }
         let usual_present = Nanos(self.present.usual(self.frames));
-        suspects.extend(frame.present.map(|present| whole(CauseKind::Present, present, usual_present)));
-        suspects.retain(|suspect| suspect.excess() != Some(Nanos::ZERO));
-        suspects.sort_by_key(|suspect| std::cmp::Reverse((suspect.excess(), suspect.calls)));
-        suspects.truncate(2 * MOST_CAUSES);
-        suspects
+        anomalies.extend(frame.present.map(|present| whole(CauseKind::Present, present, usual_present)));
+        anomalies.retain(|anomaly| anomaly.excess() != Some(Nanos::ZERO));
+        anomalies.sort_by_key(|anomaly| std::cmp::Reverse((anomaly.excess(), anomaly.calls)));
+        anomalies.truncate(2 * MAX_CAUSES);
+        anomalies
     }
 
-    fn suspect(&self, frame: &Frame, program: ProgramIndex, calls: u64) -> Option<Suspect> {
-        let habit = self.programs.get(program.place()).copied().unwrap_or_default();
+    fn anomaly(&self, frame: &Frame, program: ProgramIndex, calls: u64) -> Option<Anomaly> {
+        let past = self.programs.get(program.index()).copied().unwrap_or_default();
         let is_among = |builtins: &[Builtin]| builtins.iter().any(|&builtin| program == builtin.into());
         let kind = match () {
             () if is_among(&UPLOADS) => CauseKind::Upload,
             () if is_among(&READBACKS) => CauseKind::Readback,
-            () if !habit.has_run && self.saw_the_start && !is_among(Builtin::ALL) => CauseKind::FirstDraw,
+            () if !past.has_run && self.saw_the_start && !is_among(Builtin::ALL) => CauseKind::FirstDraw,
             () => CauseKind::Spike,
         };
         let time = match &frame.timing {
             Some(timing) if self.measured_frames > 0 => {
-                Some((timing.programs.get(&program)?.0, Nanos(habit.time.usual(self.measured_frames))))
+                Some((timing.programs.get(&program)?.0, Nanos(past.time.usual(self.measured_frames))))
             }
-            _ if kind != CauseKind::Spike && calls > 4 * habit.calls.usual(self.frames) => None,
+            _ if kind != CauseKind::Spike && calls > 4 * past.calls.usual(self.frames) => None,
             _ => return None,
         };
-        Some(Suspect { kind, program: Some(program), time, calls })
+        Some(Anomaly { kind, program: Some(program), time, calls })
     }
 }
 
-/// Keeps the suspects that account for a fair part of the `lost` time. Those with no time stay only while half of it
+/// Keeps the anomalies that account for a fair part of the `lost` time. Those with no time stay only while half of it
 /// is still unexplained.
-pub(super) fn convict(mut suspects: Vec<Suspect>, lost: Nanos) -> Vec<Suspect> {
-    suspects.retain(|suspect| suspect.excess().is_none_or(|excess| excess.0 >= lost.0 / SMALLEST_PART));
+pub(super) fn significant(mut anomalies: Vec<Anomaly>, lost: Nanos) -> Vec<Anomaly> {
+    anomalies.retain(|anomaly| anomaly.excess().is_none_or(|excess| excess.0 >= lost.0 / SMALLEST_PART));
     // A present call waits for the GPU, so a long one is mostly the result of another cause.
-    let is_direct = |suspect: &Suspect| suspect.kind != CauseKind::Present;
-    let explained: Nanos = suspects.iter().filter(|suspect| is_direct(suspect)).filter_map(Suspect::excess).sum();
+    let is_direct = |anomaly: &Anomaly| anomaly.kind != CauseKind::Present;
+    let explained: Nanos = anomalies.iter().filter(|anomaly| is_direct(anomaly)).filter_map(Anomaly::excess).sum();
     if explained.0 >= lost.0 / 2 {
-        suspects.retain(|suspect| is_direct(suspect) && suspect.time.is_some());
+        anomalies.retain(|anomaly| is_direct(anomaly) && anomaly.time.is_some());
     }
-    suspects.truncate(MOST_CAUSES);
-    suspects
+    anomalies.truncate(MAX_CAUSES);
+    anomalies
 }
 
 /// Whether a measured time, which fips cannot have added, is among them.
-pub(super) fn has_proof(suspects: &[Suspect]) -> bool {
-    suspects.iter().any(|suspect| suspect.time.is_some() && suspect.kind != CauseKind::Present)
+pub(super) fn has_measured_cause(anomalies: &[Anomaly]) -> bool {
+    anomalies.iter().any(|anomaly| anomaly.time.is_some() && anomaly.kind != CauseKind::Present)
 }
 
-pub(super) fn describe(suspect: &Suspect, programs: &Programs) -> Cause {
-    let label = suspect.program.map(|program| fit(&programs.label(program).0, LABEL_WIDTH)).unwrap_or_default();
-    let calls = format!("{} {label} call{}", suspect.calls, if suspect.calls == 1 { "" } else { "s" });
-    let millis = suspect.time.map(|(time, usual)| (time.as_millis(), usual.as_millis()));
-    let text = match (suspect.kind, millis) {
+pub(super) fn describe(anomaly: &Anomaly, programs: &Programs) -> Cause {
+    let label = anomaly.program.map(|program| fit(&programs.label(program).0, LABEL_WIDTH)).unwrap_or_default();
+    let calls = format!("{} {label} call{}", anomaly.calls, if anomaly.calls == 1 { "" } else { "s" });
+    let millis = anomaly.time.map(|(time, usual)| (time.as_millis(), usual.as_millis()));
+    let text = match (anomaly.kind, millis) {
         (CauseKind::Compile, Some((ms, _))) => format!("compiling and linking shaders took {ms:.1} ms"),
         (CauseKind::Present, Some((ms, _))) => format!("the present call took {ms:.1} ms"),
         (CauseKind::FirstDraw, Some((ms, _))) => format!("the first use of \"{label}\" took {ms:.1} ms"),
@@ -167,6 +167,6 @@ pub(super) fn describe(suspect: &Suspect, programs: &Programs) -> Cause {
         (_, Some((ms, _))) => format!("{calls} took {ms:.1} ms"),
         (_, None) => format!("perhaps its {calls} (not timed)"),
     };
-    let program = suspect.program.map(|program| programs.id(program).to_owned());
-    Cause { kind: suspect.kind, program, ms: millis.map(|(ms, _)| ms), text }
+    let program = anomaly.program.map(|program| programs.id(program).to_owned());
+    Cause { kind: anomaly.kind, program, ms: millis.map(|(ms, _)| ms), text }
 }

@@ -3,11 +3,11 @@
 use serde::Serializer;
 
 /// Below this, a number's millionths fit an `f64` exactly.
-const LARGEST_QUICK: f64 = 1e9;
+const MAX_QUICK: f64 = 1e9;
 
 /// Six decimals hold a nanosecond. There is never an exponent.
 pub fn number<S: Serializer>(value: &f64, serializer: S) -> Result<S::Ok, S::Error> {
-    if !(0.0..LARGEST_QUICK).contains(value) {
+    if !(0.0..MAX_QUICK).contains(value) {
         return serializer.serialize_str(format!("{value:.6}").trim_end_matches('0').trim_end_matches('.'));
     }
     // The standard formatter would be a quarter of all that the launcher does for a frame.
@@ -16,11 +16,11 @@ pub fn number<S: Serializer>(value: &f64, serializer: S) -> Result<S::Ok, S::Err
         (digits, decimals) = (digits / 10, decimals - 1);
     }
     let (mut text, mut start) = ([b'.'; 20], 20);
-    for place in 0.. {
-        start -= if place == decimals && place > 0 { 2 } else { 1 };
+    for digit in 0.. {
+        start -= if digit == decimals && digit > 0 { 2 } else { 1 };
         text[start] = b'0' + (digits % 10) as u8;
         digits /= 10;
-        if digits == 0 && place >= decimals {
+        if digits == 0 && digit >= decimals {
             break;
         }
     }

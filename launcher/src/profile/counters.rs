@@ -8,7 +8,7 @@ use super::frame::Amount;
 use super::rows::{CounterRow, ProgramRow};
 use super::{ProgramIndex, Samples};
 
-const MOST_COUNTERS: usize = 1 << 16;
+const MAX_COUNTERS: usize = 1 << 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct CounterIndex(u32);
@@ -22,7 +22,7 @@ pub struct Counters {
 
 impl Counters {
     pub fn define(&mut self, counter: CounterInfo) -> Option<CounterIndex> {
-        (self.counters.len() < MOST_COUNTERS).then(|| {
+        (self.counters.len() < MAX_COUNTERS).then(|| {
             *self.by_name.entry((counter.group.clone(), counter.name.clone())).or_insert_with(|| {
                 self.counters.push(counter);
                 CounterIndex(self.counters.len() as u32 - 1)

@@ -59,9 +59,9 @@ impl Excerpts {
             return;
         }
         let excerpt = Excerpt::of(frame);
-        let place = self.longest.partition_point(|other| other.length >= excerpt.length);
-        if place < LONGEST_FRAMES {
-            self.longest.insert(place, excerpt.clone());
+        let index = self.longest.partition_point(|other| other.length >= excerpt.length);
+        if index < LONGEST_FRAMES {
+            self.longest.insert(index, excerpt.clone());
             self.longest.truncate(LONGEST_FRAMES);
         }
         self.latest_spans += excerpt.spans.len();

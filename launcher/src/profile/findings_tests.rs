@@ -4,7 +4,7 @@ use fips_shim::record::{Builtin, Nanos};
 use proptest::prelude::*;
 
 use super::rows::{Bound, CauseKind, Findings, RunInfo};
-use super::{Frame, Profile, Timing};
+use super::{Frame, FrameTimes, Profile};
 
 fn nanos(millis: f64) -> Nanos {
     Nanos((millis * 1e6) as u64)
@@ -14,7 +14,7 @@ fn nanos(millis: f64) -> Nanos {
 fn frame(millis: f64, weight: u32, work: &[(Builtin, f64)]) -> Frame {
     let programs = work.iter().map(|&(builtin, time)| (builtin.into(), (nanos(time), 0))).collect();
     let busy = work.iter().map(|&(_, time)| nanos(time)).sum();
-    let timing = (weight > 0).then(|| Timing { weight, busy, programs, ..Timing::default() });
+    let timing = (weight > 0).then(|| FrameTimes { weight, busy, programs, ..FrameTimes::default() });
     let mut frame = Frame { duration: Some(nanos(millis)), was_timed: weight > 0, timing, ..Frame::default() };
     frame.work.program_calls = work.iter().map(|&(builtin, _)| (builtin.into(), 1)).collect();
     frame

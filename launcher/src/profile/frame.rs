@@ -28,17 +28,17 @@ pub struct Frame {
     pub probing: Nanos,
     /// The time that fips spent in it reading the results of earlier frames.
     pub reading: Nanos,
-    pub work: Work,
+    pub work: Counts,
     /// `None` unless every call has a time.
-    pub timing: Option<Timing>,
+    pub timing: Option<FrameTimes>,
 }
 
 /// What is known of calls whether or not they were timed. An index may appear more than once in a list.
 #[derive(Default)]
-pub struct Work {
+pub struct Counts {
     pub program_calls: Vec<(ProgramIndex, u64)>,
     pub scope_calls: Vec<(ScopeIndex, u64)>,
-    /// By place in [`Profile::contexts`](super::Profile::contexts).
+    /// By index in [`Profile::contexts`](super::Profile::contexts).
     pub context_calls: Vec<(usize, u64)>,
     pub calls: u64,
     /// Time spent compiling and linking shaders.
@@ -88,14 +88,14 @@ impl Amount {
 }
 
 #[derive(Default)]
-pub struct Timing {
+pub struct FrameTimes {
     /// How many frames this one stands for.
     pub weight: u32,
     /// The union of the frame's intervals.
     pub busy: Nanos,
     /// From its earliest start to its latest end, where the clock gives those.
     pub extent: Option<Nanos>,
-    /// Each program's time, and the set of methods behind it, as bits by place in [`Method::ALL`].
+    /// Each program's time, and the set of methods behind it, as bits by index in [`Method::ALL`].
     pub programs: BTreeMap<ProgramIndex, (Nanos, u8)>,
     /// Each scope's own time, and when that first began, counted from the frame's first work.
     pub scopes: BTreeMap<ScopeIndex, (Nanos, Nanos)>,
@@ -103,7 +103,7 @@ pub struct Timing {
     pub spans: Vec<TimedSpan>,
 }
 
-impl Timing {
+impl FrameTimes {
     pub fn weighted(&self, time: Nanos) -> f64 {
         time.0 as f64 * f64::from(self.weight)
     }
@@ -114,7 +114,7 @@ pub struct TimedSpan {
     pub context: u32,
     pub program: ProgramIndex,
     pub scope: ScopeIndex,
-    /// A place in [`Programs::call_names`](super::Programs::call_names).
+    /// An index in [`Programs::call_names`](super::Programs::call_names).
     pub call: u16,
     /// From the start of the run. See [`Method::places_spans`].
     pub start: Nanos,

@@ -31,8 +31,8 @@ impl Histogram {
     pub fn add(&mut self, value: Nanos, weight: u32) {
         let bucket = bucket_of(value.0);
         match self.buckets.binary_search_by_key(&bucket, |entry| entry.0) {
-            Ok(place) => self.buckets[place].1 = self.buckets[place].1.saturating_add(weight),
-            Err(place) => self.buckets.insert(place, (bucket, weight)),
+            Ok(index) => self.buckets[index].1 = self.buckets[index].1.saturating_add(weight),
+            Err(index) => self.buckets.insert(index, (bucket, weight)),
         }
         self.min = if self.weight == 0 { value } else { self.min.min(value) };
         self.max = self.max.max(value);

@@ -6,16 +6,16 @@ use std::collections::{BTreeMap, VecDeque};
 
 use fips_shim::record::Nanos;
 
-use super::causes::{self, Habits, Suspect};
+use super::causes::{self, Anomaly, History};
 use super::rows::WorstFrame;
 use super::{Excerpt, Frame, Programs};
 
 /// On each side.
 const NEIGHBOURS: usize = 8;
 /// Nobody sees a frame that is late by less.
-const LEAST_LOSS: Nanos = Nanos::from_millis(4);
-const MOST_KEPT: usize = 20;
-const MOST_CONTEXTS: usize = 8;
+const MIN_LOSS: Nanos = Nanos::from_millis(4);
+const MAX_KEPT: usize = 20;
+const MAX_CONTEXTS: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Hitches {
@@ -26,15 +26,15 @@ pub(super) struct Hitches {
 
 #[derive(Default)]
 struct Stream {
-    habits: Habits,
-    recent: VecDeque<Beat>,
+    history: History,
+    recent: VecDeque<RecentFrame>,
     /// Oldest first.
     candidates: VecDeque<Candidate>,
     last_frame: u64,
 }
 
 #[derive(Clone, Copy)]
-struct Beat {
+struct RecentFrame {
     length: Nanos,
     was_timed: bool,
 }
@@ -43,7 +43,7 @@ struct Beat {
 struct Candidate {
     frame: Excerpt,
     compile: Nanos,
-    suspects: Vec<Suspect>,
+    anomalies: Vec<Anomaly>,
     usual_busy: Nanos,
     before: Side,
     frames_after: usize,
@@ -60,7 +60,7 @@ pub(super) struct Hitch {
     pub frame: Excerpt,
     usual: Nanos,
     lost: Nanos,
-    causes: Vec<Suspect>,
+    causes: Vec<Anomaly>,
 }
 
 #[derive(Clone, Default)]
@@ -71,14 +71,14 @@ pub(super) struct Worst {
 }
 
 fn is_late(length: Nanos, usual: Nanos) -> bool {
-    length - usual >= LEAST_LOSS.max(Nanos(usual.0 / 4 * 3))
+    length - usual >= MIN_LOSS.max(Nanos(usual.0 / 4 * 3))
 }
 
 impl Hitches {
     pub fn add(&mut self, frame: &Frame) {
         let Some(length) = frame.length() else { return };
         let key = (frame.pid, frame.context);
-        if self.streams.len() == MOST_CONTEXTS && !self.streams.contains_key(&key) {
+        if self.streams.len() == MAX_CONTEXTS && !self.streams.contains_key(&key) {
             let idlest = self.streams.iter().min_by_key(|(_, stream)| stream.last_frame).map(|(&key, _)| key);
             let stream = idlest.and_then(|key| self.streams.remove(&key));
             stream.iter().flat_map(Stream::unsettled).for_each(|hitch| self.worst.add(hitch));
@@ -101,7 +101,7 @@ impl Worst {
     fn add(&mut self, hitch: Hitch) {
         self.count += 1;
         self.kept.insert(self.kept.partition_point(|other| other.lost >= hitch.lost), hitch);
-        self.kept.truncate(MOST_KEPT);
+        self.kept.truncate(MAX_KEPT);
     }
 }
 
@@ -109,31 +109,31 @@ impl Stream {
     fn add(&mut self, frame: &Frame, length: Nanos) -> Option<Hitch> {
         self.last_frame = frame.number;
         if frame.is_first {
-            self.habits.add(frame);
+            self.history.add(frame);
             return None;
         }
         self.candidates.iter_mut().for_each(|candidate| candidate.frames_after += 1);
-        let before = (length >= LEAST_LOSS).then(|| self.side(NEIGHBOURS));
+        let before = (length >= MIN_LOSS).then(|| self.side(NEIGHBOURS));
         if let Some(before) = before.filter(|before| is_late(length, before.usual)) {
-            let (suspects, usual_busy) = (self.habits.suspects(frame), self.habits.usual_busy());
+            let (anomalies, usual_busy) = (self.history.anomalies(frame), self.history.usual_busy());
             let (frame, compile) = (Excerpt::of(frame), frame.work.compile);
-            self.candidates.push_back(Candidate { frame, compile, suspects, usual_busy, before, frames_after: 0 });
+            self.candidates.push_back(Candidate { frame, compile, anomalies, usual_busy, before, frames_after: 0 });
         }
-        self.habits.add(frame);
+        self.history.add(frame);
         if self.recent.len() == NEIGHBOURS {
             self.recent.pop_front();
         }
-        self.recent.push_back(Beat { length, was_timed: frame.was_timed });
+        self.recent.push_back(RecentFrame { length, was_timed: frame.was_timed });
         let due = self.candidates.pop_front_if(|candidate| candidate.frames_after == NEIGHBOURS)?;
         self.judge(&due)
     }
 
     /// The median of the last `frames`, from the untimed ones if there are any.
     fn side(&self, frames: usize) -> Side {
-        let beats = || self.recent.iter().rev().take(frames);
-        let has_untimed = beats().any(|beat| !beat.was_timed);
+        let recent = || self.recent.iter().rev().take(frames);
+        let has_untimed = recent().any(|frame| !frame.was_timed);
         let mut lengths: Vec<_> =
-            beats().filter(|beat| beat.was_timed != has_untimed).map(|beat| beat.length).collect();
+            recent().filter(|frame| frame.was_timed != has_untimed).map(|frame| frame.length).collect();
         lengths.sort_unstable();
         Side { usual: lengths.get(lengths.len() / 2).copied().unwrap_or_default(), has_untimed }
     }
@@ -151,9 +151,9 @@ impl Stream {
         let usual = if is_slowed { usual.max(candidate.usual_busy) } else { usual };
         let measured = frame.busy.unwrap_or_default().max(usual) + candidate.compile;
         let length = if is_slowed { measured.min(frame.length?) } else { frame.length? };
-        let causes = causes::convict(candidate.suspects.clone(), length - usual);
+        let causes = causes::significant(candidate.anomalies.clone(), length - usual);
         let lost = frame.length? - usual;
-        (is_late(length, usual) && (!is_slowed || causes::has_proof(&causes))).then(|| Hitch {
+        (is_late(length, usual) && (!is_slowed || causes::has_measured_cause(&causes))).then(|| Hitch {
             frame: frame.clone(),
             usual,
             lost,
@@ -170,7 +170,7 @@ impl Hitch {
             frame_ms: (self.usual + self.lost).as_millis(),
             usual_ms: self.usual.as_millis(),
             gpu_busy_ms: self.frame.busy.map(Nanos::as_millis),
-            causes: self.causes.iter().map(|suspect| causes::describe(suspect, programs)).collect(),
+            causes: self.causes.iter().map(|anomaly| causes::describe(anomaly, programs)).collect(),
         }
     }
 }

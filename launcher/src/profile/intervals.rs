@@ -58,8 +58,8 @@ mod tests {
         #[test]
         fn length_is_the_number_of_covered_ticks(intervals in proptest::collection::vec((0..200u64, 0..30u64), 1..40)) {
             let (mut union, mut other) = (Union::default(), Union::default());
-            for (place, &(start, duration)) in intervals.iter().enumerate() {
-                if place % 3 == 0 { &mut other } else { &mut union }.add(Nanos(start), Nanos(duration));
+            for (index, &(start, duration)) in intervals.iter().enumerate() {
+                if index % 3 == 0 { &mut other } else { &mut union }.add(Nanos(start), Nanos(duration));
             }
             union.merge(other);
             let ticks: HashSet<u64> = intervals.iter().flat_map(|&(start, duration)| start..start + duration).collect();

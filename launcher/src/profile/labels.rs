@@ -6,7 +6,7 @@ use fips_shim::record::Kind;
 
 use super::Traits;
 
-const MOST_WORDS: usize = 1 << 18;
+const MAX_WORDS: usize = 1 << 18;
 const WORDS_IN_LABEL: usize = 3;
 
 /// Among equally rare words, the earlier roles say more.
@@ -43,7 +43,7 @@ impl Vocabulary {
         if let Some(&word) = self.words.get(text) {
             return Some(word);
         }
-        (!text.is_empty() && self.entries.len() < MOST_WORDS).then(|| {
+        (!text.is_empty() && self.entries.len() < MAX_WORDS).then(|| {
             let lower = text.to_lowercase();
             let transforms =
                 ["matrix", "mvp", "proj", "modelview", "transform"].iter().any(|part| lower.contains(part));
@@ -62,7 +62,7 @@ impl Vocabulary {
 
     pub(super) fn label(&self, program: &Traits, kind: Kind) -> String {
         let mut entries: Vec<&Entry> = program.words.iter().map(|word| &self.entries[word.0 as usize]).collect();
-        // Rarity counts in doublings, so that a telling role beats a slightly rarer word.
+        // Rarity counts in doublings, so that a telling role recent a slightly rarer word.
         let is_dull = |entry: &Entry| entry.role >= Role::Attribute;
         entries.sort_by_key(|entry| (entry.programs.max(1).ilog2() + 2 * u32::from(is_dull(entry)), entry.role));
         let tells = |entry: &&Entry| !is_dull(entry) && (entry.programs < self.programs || self.programs == 1);

@@ -29,14 +29,14 @@ use fips_shim::record::{Loss, Nanos, limits};
 
 pub use counters::CounterIndex;
 pub use excerpts::{Excerpt, SPANS_PER_FRAME};
-pub use frame::{Frame, Samples, TimedSpan, Timing, Work};
+pub use frame::{Counts, Frame, FrameTimes, Samples, TimedSpan};
 pub use intervals::Union;
 pub use programs::{ProgramIndex, Programs};
 use rows::{ContextRow, FORMAT, Findings, Report, RunInfo, SeriesRow};
 pub use scopes::{ScopeIndex, Scopes};
 pub use traits::Traits;
 
-/// A run's [`Report`] holds the series of this many of its dearest programs. [`Profile::series`] gives them all.
+/// A run's [`Report`] holds the series of this many of its slowest programs. [`Profile::series`] gives them all.
 const SERIES_IN_REPORT: usize = 64;
 
 /// The totals of a run so far. Its size depends on the number of programs and scopes, never on the run's length.
@@ -103,7 +103,7 @@ impl Profile {
     }
 
     /// Work that belongs to no frame is counted, but has no time per frame.
-    pub fn add_work(&mut self, work: &Work) {
+    pub fn add_work(&mut self, work: &Counts) {
         self.programs.add_calls(&work.program_calls);
         self.scopes.add_calls(&work.scope_calls);
         self.stages.add(&work.samples);

@@ -4,7 +4,7 @@ use fips_shim::record::Nanos;
 
 use super::Frame;
 
-const MOST_SLICES: usize = 8_192;
+const MAX_SLICES: usize = 8_192;
 
 #[derive(Default)]
 pub struct Overview {
@@ -74,7 +74,7 @@ impl Overview {
         match self.slices.last_mut() {
             Some(last) if last.frames < 1 << self.doublings => *last = last.join(slice),
             _ => {
-                if self.slices.len() == MOST_SLICES {
+                if self.slices.len() == MAX_SLICES {
                     self.doublings += 1;
                     self.slices = self.slices.chunks(2).map(|pair| pair[0].join(pair[1])).collect();
                 }
@@ -105,7 +105,7 @@ mod tests {
                 overview.add(&Frame { number, duration, ..Frame::default() });
             }
             let slices = overview.slices();
-            prop_assert!(slices.len() <= MOST_SLICES);
+            prop_assert!(slices.len() <= MAX_SLICES);
             prop_assert_eq!(slices.iter().map(|slice| slice.frames).sum::<u64>(), frames);
             for slice in slices {
                 let holds_it = (slice.first_frame..slice.first_frame + slice.frames).contains(&slow);

@@ -9,7 +9,7 @@ use super::rows::Spread;
 /// With fewer untimed frames than this, the summary uses the timed ones too.
 const ENOUGH_UNTIMED: u64 = 20;
 /// The overhead is given only if its standard error is below this many points, or below half of it.
-const LARGEST_ERROR_PCT: f64 = 1.0;
+const MAX_ERROR_PCT: f64 = 1.0;
 
 #[derive(Default)]
 pub struct Pace {
@@ -25,7 +25,7 @@ pub struct Pace {
     added: Scatter,
     timed_frames: u64,
     /// Repeating draws and reading results, which fips times directly.
-    chores: Nanos,
+    overhead: Nanos,
     /// Time that timed frames spent on neither their own GPU work nor the game's usual work.
     backlog: f64,
 }
@@ -56,7 +56,7 @@ impl Pace {
         if frame.is_first {
             return self.first.add(duration, 1);
         }
-        self.chores += frame.probing + frame.reading;
+        self.overhead += frame.probing + frame.reading;
         self.longest = self.longest.max(duration);
         if frame.probing == Nanos::ZERO {
             self.unprobed.add(duration, 1);
@@ -110,8 +110,8 @@ impl Pace {
     pub fn overhead_pct(&self) -> Option<f64> {
         let point = 1e6 * self.untimed_millis()? * (self.untimed.weight() + self.timed_frames) as f64 / 100.0;
         let ((added, error), timed) = (self.added.mean_and_error()?, self.timed_frames as f64);
-        let overhead = (added.max(0.0) * timed + self.chores.0 as f64) / point;
-        (error * timed / point < LARGEST_ERROR_PCT.max(overhead / 2.0)).then_some(overhead)
+        let overhead = (added.max(0.0) * timed + self.overhead.0 as f64) / point;
+        (error * timed / point < MAX_ERROR_PCT.max(overhead / 2.0)).then_some(overhead)
     }
 }
 
@@ -125,7 +125,7 @@ mod tests {
         for number in 1..=1_000 {
             let was_timed = number % 10 == 0;
             let timing =
-                was_timed.then(|| crate::profile::Timing { busy: Nanos::from_millis(10), ..Default::default() });
+                was_timed.then(|| crate::profile::FrameTimes { busy: Nanos::from_millis(10), ..Default::default() });
             let duration = Some(Nanos::from_millis(if was_timed { 91 } else { 1 }));
             pace.add(&Frame { duration, was_timed, timing, ..Frame::default() });
         }

@@ -15,7 +15,7 @@ pub struct ProgramIndex(u32);
 
 impl ProgramIndex {
     /// Indices are dense, from 0.
-    pub fn place(self) -> usize {
+    pub fn index(self) -> usize {
         self.0 as usize
     }
 }
@@ -27,14 +27,14 @@ impl From<Builtin> for ProgramIndex {
 }
 
 pub struct Programs {
-    programs: Vec<Program>,
+    programs: Vec<ProgramEntry>,
     by_id: HashMap<ProgramId, ProgramIndex>,
     pub vocabulary: Vocabulary,
     /// The first is empty, for calls with no name.
     pub call_names: Vec<String>,
 }
 
-pub struct Program {
+pub struct ProgramEntry {
     id: String,
     kind: Kind,
     traits: Traits,
@@ -52,7 +52,7 @@ pub struct Program {
     methods: u8,
 }
 
-impl Program {
+impl ProgramEntry {
     fn new(id: String, kind: Kind, traits: Traits) -> Self {
         let (label, api, compile, shader_files, times, time) = Default::default();
         Self {
@@ -74,7 +74,8 @@ impl Program {
 
 impl Default for Programs {
     fn default() -> Self {
-        let builtin = |builtin: &Builtin| Program::new(builtin.name().to_owned(), builtin.kind(), Traits::default());
+        let builtin =
+            |builtin: &Builtin| ProgramEntry::new(builtin.name().to_owned(), builtin.kind(), Traits::default());
         Self {
             programs: Builtin::ALL.iter().map(builtin).collect(),
             by_id: HashMap::new(),
@@ -94,14 +95,14 @@ impl Programs {
         (self.by_id.len() < limits::PROGRAMS).then(|| {
             let index = ProgramIndex(self.programs.len() as u32);
             self.vocabulary.count(&traits);
-            self.programs.push(Program::new(id.to_string(), kind, traits));
+            self.programs.push(ProgramEntry::new(id.to_string(), kind, traits));
             self.by_id.insert(id, index);
             index
         })
     }
 
-    pub fn get_mut(&mut self, index: ProgramIndex) -> &mut Program {
-        &mut self.programs[index.place()]
+    pub fn get_mut(&mut self, index: ProgramIndex) -> &mut ProgramEntry {
+        &mut self.programs[index.index()]
     }
 
     pub fn indices(&self) -> impl Iterator<Item = ProgramIndex> + use<> {
@@ -109,13 +110,13 @@ impl Programs {
     }
 
     pub fn id(&self, index: ProgramIndex) -> &str {
-        &self.programs[index.place()].id
+        &self.programs[index.index()].id
     }
 
     /// The label, and where it comes from. A derived one can change as more programs appear.
     pub fn label(&self, index: ProgramIndex) -> (String, &'static str) {
-        let program = &self.programs[index.place()];
-        if index.place() < Builtin::ALL.len() {
+        let program = &self.programs[index.index()];
+        if index.index() < Builtin::ALL.len() {
             return (program.id.trim_start_matches("op-").replace('-', " "), "builtin");
         }
         match program.label.as_ref().or(program.traits.name.as_ref()) {
@@ -147,10 +148,10 @@ impl Programs {
         }
     }
 
-    /// The programs that were called, dearest first.
+    /// The programs that were called, slowest first.
     pub(super) fn rows(&self, extent: Extent) -> Vec<(ProgramIndex, ProgramRow)> {
         let total = self.programs.iter().filter_map(|program| extent.millis_per_frame(&program.time)).sum();
-        let called = self.indices().filter(|index| self.programs[index.place()].calls > 0);
+        let called = self.indices().filter(|index| self.programs[index.index()].calls > 0);
         let mut rows: Vec<_> = called.map(|index| (index, self.row(index, extent, total))).collect();
         let time = |row: &ProgramRow| row.gpu_ms_per_frame.unwrap_or(-1.0);
         rows.sort_by(|(_, a), (_, b)| {
@@ -165,7 +166,7 @@ impl Programs {
     }
 
     fn row(&self, index: ProgramIndex, extent: Extent, total: f64) -> ProgramRow {
-        let program = &self.programs[index.place()];
+        let program = &self.programs[index.index()];
         // A program that ran only in unmeasured frames did not take zero time.
         let time = extent.millis_per_frame(&program.time);
         let methods = Method::ALL.iter().enumerate().filter(|(bit, _)| program.methods >> bit & 1 == 1);

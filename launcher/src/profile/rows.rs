@@ -14,13 +14,13 @@ pub const FORMAT: u32 = 1;
 #[derive(Clone, Debug, Default)]
 pub struct Report {
     pub run: RunInfo,
-    /// Dearest first.
+    /// Slowest first.
     pub programs: Vec<ProgramRow>,
     pub stages: Vec<StageRow>,
     /// Each scope follows its parent.
     pub scopes: Vec<ScopeRow>,
     pub counters: Vec<CounterRow>,
-    /// Whole in a loaded report. During a run, only that of the dearest programs.
+    /// Whole in a loaded report. During a run, only that of the slowest programs.
     pub series: Vec<SeriesRow>,
 }
 

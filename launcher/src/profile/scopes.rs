@@ -75,10 +75,10 @@ impl Scopes {
     }
 
     pub(super) fn add_calls(&mut self, calls: &[(ScopeIndex, u64)]) {
-        for &(ScopeIndex(mut place), calls) in calls {
-            while place != 0 {
-                self.scopes[place as usize].calls += calls;
-                place = self.scopes[place as usize].parent;
+        for &(ScopeIndex(mut index), calls) in calls {
+            while index != 0 {
+                self.scopes[index as usize].calls += calls;
+                index = self.scopes[index as usize].parent;
             }
         }
     }
@@ -113,12 +113,12 @@ impl Scopes {
     fn add_rows(&self, parent: &Scope, depth: u32, extent: Extent, rows: &mut Vec<ScopeRow>) -> Option<f64> {
         let (sum, mut all) = (|a: Option<f64>, b: Option<f64>| a.into_iter().chain(b).reduce(|a, b| a + b), None);
         let offset = |scope: &Scope| (scope.weight > 0.0).then(|| scope.offsets / scope.weight / 1e6);
-        let mut children: Vec<_> = parent.children.iter().map(|&place| (place, &self.scopes[place as usize])).collect();
+        let mut children: Vec<_> = parent.children.iter().map(|&index| (index, &self.scopes[index as usize])).collect();
         children.sort_by(|(_, a), (_, b)| offset(a).unwrap_or(f64::MAX).total_cmp(&offset(b).unwrap_or(f64::MAX)));
-        for (place, scope) in children.into_iter().filter(|(_, scope)| scope.calls > 0) {
+        for (index, scope) in children.into_iter().filter(|(_, scope)| scope.calls > 0) {
             let (own, row) = (extent.millis_per_frame(&scope.own_time), rows.len());
             rows.push(ScopeRow {
-                path: self.path(ScopeIndex(place)),
+                path: self.path(ScopeIndex(index)),
                 depth,
                 calls: scope.calls,
                 gpu_ms_per_frame: None,

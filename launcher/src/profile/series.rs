@@ -3,7 +3,7 @@
 use super::rows::SeriesRow;
 use super::{Frame, ProgramIndex};
 
-const MOST_BLOCKS: usize = 256;
+const MAX_BLOCKS: usize = 256;
 
 #[derive(Default)]
 pub struct Series {
@@ -28,23 +28,23 @@ fn sum_of_known(a: f64, b: f64) -> f64 {
 
 impl Series {
     pub fn add(&mut self, frame: &Frame) {
-        if self.blocks.len() == MOST_BLOCKS && self.last_is_full() {
+        if self.blocks.len() == MAX_BLOCKS && self.last_is_full() {
             self.join_pairs();
         }
         if self.last_is_full() {
             self.blocks.push(Block { first_frame: frame.number, frames: 0, measured_frames: 0, weight: 0.0 });
         }
-        let place = self.blocks.len() - 1;
-        let block = &mut self.blocks[place];
+        let index = self.blocks.len() - 1;
+        let block = &mut self.blocks[index];
         block.frames += 1;
         let Some(timing) = &frame.timing else { return };
         block.measured_frames += 1;
         block.weight += f64::from(timing.weight);
         for (program, &(time, _)) in &timing.programs {
-            self.times.resize(self.times.len().max(program.place() + 1), Vec::new());
-            let times = &mut self.times[program.place()];
-            times.resize(place + 1, f64::NAN);
-            times[place] = sum_of_known(times[place], timing.weighted(time));
+            self.times.resize(self.times.len().max(program.index() + 1), Vec::new());
+            let times = &mut self.times[program.index()];
+            times.resize(index + 1, f64::NAN);
+            times[index] = sum_of_known(times[index], timing.weighted(time));
         }
     }
 
@@ -67,7 +67,7 @@ impl Series {
     }
 
     pub fn rows(&self, program: ProgramIndex, id: &str) -> impl Iterator<Item = SeriesRow> {
-        let times = self.times.get(program.place()).into_iter().flatten();
+        let times = self.times.get(program.index()).into_iter().flatten();
         self.blocks.iter().zip(times).filter(|(_, time)| !time.is_nan()).map(move |(block, time)| SeriesRow {
             program: id.to_owned(),
             first_frame: block.first_frame,
@@ -84,7 +84,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::profile::Timing;
+    use crate::profile::FrameTimes;
 
     proptest! {
         #![proptest_config(crate::seeded())]
@@ -94,11 +94,11 @@ mod tests {
             let (mut series, program) = (Series::default(), ProgramIndex::from(Builtin::Clear));
             for (number, &time) in (7..).zip(&millis) {
                 let programs = (time > 0).then_some((program, (Nanos::from_millis(time), 0))).into_iter().collect();
-                let timing = Some(Timing { weight: 1, programs, ..Timing::default() });
+                let timing = Some(FrameTimes { weight: 1, programs, ..FrameTimes::default() });
                 series.add(&Frame { number, timing, ..Frame::default() });
             }
             let rows: Vec<_> = series.rows(program, "op-clear").collect();
-            prop_assert!(rows.len() <= MOST_BLOCKS);
+            prop_assert!(rows.len() <= MAX_BLOCKS);
             let mut total = 0;
             for row in rows {
                 let sum: u64 = millis[row.first_frame as usize - 7..][..row.frames as usize].iter().sum();

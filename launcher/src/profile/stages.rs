@@ -82,13 +82,14 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::profile::{Frame, Profile, Timing};
+    use crate::profile::{Frame, FrameTimes, Profile};
 
     /// One frame of 10 ms and 4 calls.
     fn rows(samples: &[(Stage, Measure, u32, f64)]) -> Vec<StageRow> {
         let program = ProgramIndex::from(Builtin::FixedFunction);
         let programs = [(program, (Nanos::from_millis(10), 0))].into();
-        let mut frame = Frame { timing: Some(Timing { weight: 1, programs, ..Timing::default() }), ..Frame::default() };
+        let mut frame =
+            Frame { timing: Some(FrameTimes { weight: 1, programs, ..FrameTimes::default() }), ..Frame::default() };
         frame.work.program_calls.push((program, 4));
         for &(stage, measure, calls, value) in samples {
             frame.work.samples.stages.entry((program, stage, measure)).or_default().add_sample(calls, value, 0.0);

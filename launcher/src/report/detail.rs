@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::profile::rows::{ProgramRow, Report};
 use crate::text::{fit, printable};
 
-const MOST_CANDIDATES: usize = 8;
+const MAX_CANDIDATES: usize = 8;
 
 /// `name` is an id or a label, or enough of one to tell it from the others.
 pub fn find<'a>(report: &'a Report, name: &str) -> Result<&'a ProgramRow> {
@@ -22,7 +22,7 @@ pub fn find<'a>(report: &'a Report, name: &str) -> Result<&'a ProgramRow> {
     let matching = tests.iter().map(|test| report.programs.iter().filter(|program| test(program)).collect::<Vec<_>>());
     let list = |programs: &[&ProgramRow]| {
         let names =
-            programs.iter().take(MOST_CANDIDATES).map(|row| format!("{} ({})", row.program, fit(&row.label, 30)));
+            programs.iter().take(MAX_CANDIDATES).map(|row| format!("{} ({})", row.program, fit(&row.label, 30)));
         names.collect::<Vec<_>>().join(", ")
     };
     match matching.into_iter().find(|programs| !programs.is_empty()).as_deref() {
@@ -36,7 +36,7 @@ pub fn find<'a>(report: &'a Report, name: &str) -> Result<&'a ProgramRow> {
         }
         None => Err(Error::new(
             format!("this report has no program \"{name}\""),
-            format!("the dearest are {}", list(&report.programs.iter().collect::<Vec<_>>())),
+            format!("the slowest are {}", list(&report.programs.iter().collect::<Vec<_>>())),
         )),
     }
 }

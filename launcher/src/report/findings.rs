@@ -7,7 +7,7 @@ use super::summary::{figure, percent, table};
 use crate::profile::rows::{Findings, Report, ScopeRow, WorstFrame};
 use crate::text::{fit, printable};
 
-const MOST_SCOPES: usize = 60;
+const MAX_SCOPES: usize = 60;
 
 pub fn bound(findings: &Findings, paint: Paint) -> String {
     if findings.reason.is_empty() {
@@ -36,12 +36,12 @@ pub fn worst_frames(findings: &Findings, most: usize) -> String {
 
 pub fn scope_tree(report: &Report) -> String {
     let time = |scope: &ScopeRow| scope.gpu_ms_per_frame.unwrap_or(0.0);
-    // A scope costs no more than its parent, so the dearest ones still make a tree.
-    let mut places: Vec<usize> = (0..report.scopes.len()).collect();
-    places.sort_by(|&a, &b| time(&report.scopes[b]).total_cmp(&time(&report.scopes[a])));
-    places.truncate(MOST_SCOPES);
-    places.sort_unstable();
-    let shown: Vec<&ScopeRow> = places.iter().map(|&place| &report.scopes[place]).collect();
+    // A scope costs no more than its parent, so the slowest ones still make a tree.
+    let mut indices: Vec<usize> = (0..report.scopes.len()).collect();
+    indices.sort_by(|&a, &b| time(&report.scopes[b]).total_cmp(&time(&report.scopes[a])));
+    indices.truncate(MAX_SCOPES);
+    indices.sort_unstable();
+    let shown: Vec<&ScopeRow> = indices.iter().map(|&index| &report.scopes[index]).collect();
     if shown.is_empty() {
         return String::new();
     }
@@ -64,8 +64,8 @@ pub fn scope_tree(report: &Report) -> String {
 
 /// The lines that go before each name, for a tree given as its depths in depth-first order.
 pub fn branches(depths: &[usize]) -> Vec<String> {
-    let branch = |(place, &depth): (usize, &usize)| {
-        let goes_on = |level| depths[place + 1..].iter().find(|&&later| later <= level) == Some(&level);
+    let branch = |(index, &depth): (usize, &usize)| {
+        let goes_on = |level| depths[index + 1..].iter().find(|&&later| later <= level) == Some(&level);
         let part = |level| match (level == depth, goes_on(level)) {
             (true, true) => "├ ",
             (true, false) => "└ ",

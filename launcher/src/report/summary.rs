@@ -22,19 +22,19 @@ pub enum Length {
 }
 
 pub fn summary(report: &Report, folder: &Path, length: Length, paint: Paint) -> String {
-    let (most_programs, most_hitches) = if length == Length::Full { (50, 10) } else { (12, 3) };
+    let (max_programs, max_hitches) = if length == Length::Full { (50, 10) } else { (12, 3) };
     let titled = |block: String| match block.strip_prefix('\n').and_then(|block| block.split_once('\n')) {
         Some((title, rest)) => format!("\n{}\n{rest}", paint.with(Ink::Bold, title)),
         None => block,
     };
     let mut out = heading(&report.run) + &findings::bound(&report.run.findings, paint);
     if !report.programs.is_empty() {
-        out += &titled(format!("\n{}", programs(report, most_programs)));
+        out += &titled(format!("\n{}", programs(report, max_programs)));
     }
     if length == Length::Full {
         out += &titled(findings::scope_tree(report));
     }
-    out += &titled(findings::worst_frames(&report.run.findings, most_hitches));
+    out += &titled(findings::worst_frames(&report.run.findings, max_hitches));
     if !report.run.warnings.is_empty() {
         let _ = writeln!(out, "\n{}", paint.with(Ink::Yellow, warnings(&report.run).trim_end()));
     }

@@ -13,7 +13,7 @@ use crate::profile::{Excerpt, Profile, ProgramIndex, SPANS_PER_FRAME, ScopeIndex
 pub const FILE: &str = "timeline.json";
 const COUNTER_POINTS: usize = 1_024;
 /// Work that overlaps goes on further tracks, since one track can only nest.
-const MOST_LANES: usize = 16;
+const MAX_LANES: usize = 16;
 
 #[derive(Default, Serialize)]
 struct Event<'a> {
@@ -63,8 +63,8 @@ fn lanes(mut spans: Lane) -> (Vec<Lane>, usize) {
             span.start = span.start.max(end(&lanes[0]));
         }
         match lanes.iter().position(|lane| end(lane) <= span.start) {
-            Some(place) => lanes[place].push((frame, span)),
-            None if lanes.len() < MOST_LANES => lanes.push(vec![(frame, span)]),
+            Some(index) => lanes[index].push((frame, span)),
+            None if lanes.len() < MAX_LANES => lanes.push(vec![(frame, span)]),
             None => left_out += 1,
         }
     }
@@ -85,7 +85,7 @@ fn nest<'a>(lane: &Lane, profile: &'a Profile, labels: &'a HashMap<ProgramIndex,
                 open.push((scope, events.len()));
                 events.push(slice("scope", profile.scopes.name(scope), span.start, end));
             }
-            open.iter().for_each(|&(_, place)| events[place].dur = Some(micros(end) - events[place].ts));
+            open.iter().for_each(|&(_, index)| events[index].dur = Some(micros(end) - events[index].ts));
             let args = Some(Arguments::Program { program: profile.programs.id(span.program) });
             events.push(Event { args, ..slice("program", &labels[&span.program], span.start, end) });
         }
@@ -149,8 +149,8 @@ pub fn write(out: &mut dyn Write, run: &RunInfo, profile: &Profile) -> io::Resul
         for (context, (spans, frames)) in contexts {
             let (lanes, left_out) = lanes(spans);
             spans_left_out += left_out;
-            for (place, lane) in lanes.iter().enumerate().filter(|(_, lane)| !lane.is_empty()) {
-                let overlap = if place > 0 { format!(", overlap {place}") } else { String::new() };
+            for (index, lane) in lanes.iter().enumerate().filter(|(_, lane)| !lane.is_empty()) {
+                let overlap = if index > 0 { format!(", overlap {index}") } else { String::new() };
                 trace.add_track(pid, format!("GPU, context {context}{overlap}"), nest(lane, profile, &labels));
             }
             if !frames.is_empty() {
@@ -183,7 +183,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::profile::{Frame, Timing};
+    use crate::profile::{Frame, FrameTimes};
 
     proptest! {
         #![proptest_config(crate::seeded())]
@@ -197,7 +197,7 @@ mod tests {
                 let (start, duration, program) = (Nanos(start), Nanos(duration), Builtin::Clear.into());
                 TimedSpan { context: 1, program, scope: scopes[scope], call: 0, start, duration, method: Method::Timestamp }
             };
-            let timing = Some(Timing { weight: 1, spans: spans.iter().map(span).collect(), ..Timing::default() });
+            let timing = Some(FrameTimes { weight: 1, spans: spans.iter().map(span).collect(), ..FrameTimes::default() });
             profile.add_frame(&Frame { timing, ..Frame::default() });
             let mut out = Vec::new();
             write(&mut out, &RunInfo::default(), &profile).unwrap();
@@ -206,8 +206,8 @@ mod tests {
             let slices: Vec<_> = trace["traceEvents"].as_array().unwrap().iter().filter(|event| event["ph"] == "X").collect();
             prop_assert_eq!(slices.iter().filter(|event| event["cat"] == "program").count(), spans.len());
             let edges = |event: &serde_json::Value| event["ts"].as_f64().zip(event["dur"].as_f64()).map(|(ts, dur)| (ts, ts + dur)).unwrap();
-            for (place, first) in slices.iter().enumerate() {
-                for later in slices[place + 1..].iter().filter(|later| later["tid"] == first["tid"]) {
+            for (index, first) in slices.iter().enumerate() {
+                for later in slices[index + 1..].iter().filter(|later| later["tid"] == first["tid"]) {
                     let (outer, inner) = (edges(first), edges(later));
                     prop_assert!(inner.0 >= outer.1 || first["cat"] == "scope" && inner.0 >= outer.0 && inner.1 <= outer.1);
                 }

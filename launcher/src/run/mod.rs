@@ -17,7 +17,7 @@ pub use options::{Clock, Options};
 
 use crate::collect::{Collector, ShaderStore, Window};
 use crate::error::{Error, OWN_FAILURE, Result};
-use crate::inject::{Child, Event, Injector, Program, Session, Signals, in_background};
+use crate::inject::{Child, Event, Executable, Injector, Session, Signals, in_background};
 use crate::live::{self, Status};
 use crate::profile::rows::{Report, RunInfo};
 use crate::report::folder::Folder;
@@ -66,7 +66,7 @@ pub fn run(options: &Options, job: Job) -> Result<u8> {
 }
 
 pub fn profile(options: &Options, job: Job) -> Result<Outcome> {
-    let program = Program::find(&job.command[0])?;
+    let program = Executable::find(&job.command[0])?;
     let settings = options.settings()?;
     let command = job.title.unwrap_or_else(|| job.command.iter().map(|word| word.to_string_lossy().into()).collect());
     let signals =
@@ -111,7 +111,7 @@ pub fn profile(options: &Options, job: Job) -> Result<Outcome> {
     let started = std::time::UNIX_EPOCH.elapsed().ok().map(|since| since.as_millis() as f64 / 1e3);
     let info = RunInfo { command, started, ..RunInfo::default() };
     let views = Views::new(options, &info, &folder.path);
-    let mut run = Run { child, signals, session, collector, writer, views, info };
+    let mut run = Profiler { child, signals, session, collector, writer, views, info };
     // With a fixed rate of timing there can be far more to read, and falling behind would leave frames untimed.
     if settings.every == Every::Auto {
         in_background(|| run.follow());
@@ -123,7 +123,7 @@ pub fn profile(options: &Options, job: Job) -> Result<Outcome> {
     Ok(Outcome { report, folder: folder.path, status })
 }
 
-struct Run {
+struct Profiler {
     child: Child,
     signals: Signals,
     session: Session,
@@ -133,7 +133,7 @@ struct Run {
     info: RunInfo,
 }
 
-impl Run {
+impl Profiler {
     /// Collects until the program has ended, and with it every process that renders.
     fn follow(&mut self) {
         let mut ending = Ending::default();

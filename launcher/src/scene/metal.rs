@@ -45,8 +45,8 @@ vertex Corner points(uint index [[vertex_id]]) {
 
 vertex Corner strips(uint index [[vertex_id]]) {
     uint corner = index % 6, row = index / 6 * 9 % 32;
-    float2 place = float2(float(corner % 2), float(row + uint(corner == 2 || corner > 3)) / 32.0);
-    return Corner { float4(2.0 * place - 1.0, 0.0, 1.0), float4(place, 0.3, 0.4) };
+    float2 point = float2(float(corner % 2), float(row + uint(corner == 2 || corner > 3)) / 32.0);
+    return Corner { float4(2.0 * point - 1.0, 0.0, 1.0), float4(point, 0.3, 0.4) };
 }
 
 fragment float4 plain(Corner corner [[stage_in]]) {

@@ -11,7 +11,7 @@ use super::lists::Compiling;
 use super::plain_draws::PlainDraws;
 use super::programs::{Bindings, Group, Target};
 use super::scopes::Scopes;
-use super::timing::{Timer, Timing};
+use super::timing::{CallOptions, Timer};
 use crate::record::{Builtin, ContextInfo, ContextKey, Method, Record};
 use crate::recorder::{Recorder, Tally};
 
@@ -130,7 +130,7 @@ impl Context {
             }
             return false;
         }
-        let timing = Timing {
+        let timing = CallOptions {
             frame: self.frames.key,
             // A list would record fips's queries, or may hold the game's.
             avoids_queries: self.compiling.is_some() || self.game_queries.list_has_some,
@@ -149,7 +149,7 @@ impl Context {
     pub fn end_work(&mut self, again: Option<&dyn Fn()>) {
         let is_unseen = !self.programs.is_capturing && self.game_queries.is_empty() && self.compiling.is_none();
         self.timer.end_call(&self.gl, again.filter(|_| is_unseen));
-        if self.timer.is_crowded() {
+        if self.timer.has_backlog() {
             self.send_what_is_ready();
         }
     }

@@ -231,9 +231,9 @@ impl Context {
 
 /// A thread's destructors run when it ends and, for the one that calls `exit`, before any `atexit` handler. That is
 /// the last moment at which the driver is sure to be whole.
-struct Farewell;
+struct ThreadExitGuard;
 
-impl Drop for Farewell {
+impl Drop for ThreadExitGuard {
     fn drop(&mut self) {
         with_context(
             || (),
@@ -248,7 +248,7 @@ impl Drop for Farewell {
 }
 
 fn watch_for_the_end() {
-    thread_local!(static FAREWELL: Farewell = const { Farewell });
+    thread_local!(static GUARD: ThreadExitGuard = const { ThreadExitGuard });
     static WATCHING: AtomicBool = AtomicBool::new(false);
     extern "C" fn forget_in_child() {
         thread_word::set(NO_CONTEXT);
@@ -256,7 +256,7 @@ fn watch_for_the_end() {
     extern "C" fn count_last_calls() {
         with_context(|| (), |context| _ = contain(|| context.send_counts()));
     }
-    let _ = FAREWELL.try_with(|_| ());
+    let _ = GUARD.try_with(|_| ());
     if !WATCHING.swap(true, Relaxed) {
         // SAFETY: neither handler calls GL, and the first only writes this thread's word.
         unsafe {

@@ -6,7 +6,7 @@ use super::lists::Step;
 use super::timing::is_shared_target;
 
 /// More than GL has targets. Only refused calls could fill it.
-const MOST_ACTIVE: usize = 64;
+const MAX_ACTIVE: usize = 64;
 
 /// A refused `glBeginQuery` counts as active too, which errs on the side of keeping out of the way.
 #[derive(Default)]
@@ -33,7 +33,7 @@ impl Context {
         if self.executes(Step::BeginQuery(target, stream, name)) {
             self.yield_target(target);
             let active = &mut self.game_queries.active;
-            if active.len() < MOST_ACTIVE && !active.iter().any(|query| (query.0, query.1) == (target, stream)) {
+            if active.len() < MAX_ACTIVE && !active.iter().any(|query| (query.0, query.1) == (target, stream)) {
                 active.push((target, stream, name));
             }
         }

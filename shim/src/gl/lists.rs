@@ -19,8 +19,8 @@ const COMPILE_AND_EXECUTE: u32 = 0x1301;
 const TWO_BYTES: u32 = 0x1407;
 const FOUR_BYTES: u32 = 0x1409;
 /// GL's own limit on nesting.
-const MOST_DEPTH: u32 = 64;
-const MOST_STEPS: usize = 1_024;
+const MAX_DEPTH: u32 = 64;
+const MAX_STEPS: usize = 1_024;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Step {
@@ -54,7 +54,7 @@ impl Compiling {
                 self.note(Step::Draw);
             }
             Some(&last) if last == step && !matches!(step, Step::Call(_)) => {}
-            _ if self.steps.len() >= MOST_STEPS => self.steps[MOST_STEPS - 1] = Step::Rebind,
+            _ if self.steps.len() >= MAX_STEPS => self.steps[MAX_STEPS - 1] = Step::Rebind,
             _ => self.steps.push(step),
         }
         self.executes
@@ -86,7 +86,7 @@ pub enum Lists {
 
 /// What calling some lists will do.
 #[derive(Default)]
-pub struct Plan {
+pub struct ListEffects {
     steps: Vec<Step>,
     is_timed: bool,
 }
@@ -128,8 +128,8 @@ impl Context {
         }
     }
 
-    pub fn begin_calling(&mut self, lists: Lists, name: &'static str) -> Plan {
-        let mut plan = Plan::default();
+    pub fn begin_calling(&mut self, lists: Lists, name: &'static str) -> ListEffects {
+        let mut plan = ListEffects::default();
         let has_active_lists = self.programs.group.has_active_lists.load(Relaxed);
         if self.plain_draws.is_on && !has_active_lists {
             if self.may_call_gl() {
@@ -159,7 +159,7 @@ impl Context {
         plan
     }
 
-    pub fn end_calling(&mut self, plan: Plan) {
+    pub fn end_calling(&mut self, plan: ListEffects) {
         let is_inside = plan
             .steps
             .iter()
@@ -241,9 +241,9 @@ impl Context {
 fn expand(lists: &Recorded, name: u32, depth: u32, steps: &mut Vec<Step>) {
     for &step in lists.get(&name).map_or(&[Step::Draw][..], Vec::as_slice) {
         // Each call leaves a step, so that this bound also ends a list that calls itself many times.
-        if steps.len() < 64 * MOST_STEPS {
+        if steps.len() < 64 * MAX_STEPS {
             steps.push(step);
-            if let (Step::Call(inner), ..MOST_DEPTH) = (step, depth) {
+            if let (Step::Call(inner), ..MAX_DEPTH) = (step, depth) {
                 expand(lists, inner, depth + 1, steps);
             }
         }

@@ -3,7 +3,7 @@
 //! Every hooked call is one row of [`table`]. A row's hook borrows the thread's [`Context`](context::Context) for the
 //! length of the call, so a call that arrives meanwhile, through an overlay or a debug callback, passes straight on.
 //!
-//! Three habits keep the game from seeing any of it:
+//! Three rules keep the game from seeing any of it:
 //!
 //! - fips makes no call that could fail. It checks for support first, and never reads or leaves a GL error.
 //! - What it shadows of the game's state is only a cache. Whenever a call might have been refused, it asks the driver.

@@ -9,7 +9,7 @@ pub struct PlainDraws {
     pub is_on: bool,
     count: u32,
     scope: ScopeKey,
-    /// The place in `runs` of the program in use.
+    /// The index in `runs` of the program in use.
     last: u8,
     /// Each program in turn, and `count` before its first draw.
     runs: [(ProgramKey, u32); 256],

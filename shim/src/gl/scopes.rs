@@ -7,7 +7,7 @@ use super::arguments::{Array, Text};
 use super::context::{Context, Work};
 use crate::record::{Builtin, ScopeKey, limits};
 
-const MOST_CACHED: usize = 4_096;
+const MAX_CACHED: usize = 4_096;
 
 #[derive(Default)]
 pub struct Scopes {
@@ -84,7 +84,7 @@ impl Context {
     /// `None` is the bound framebuffer.
     pub fn attach(&mut self, framebuffer: Option<u32>, image: [u32; 3]) {
         self.change_target();
-        if self.scopes.attached.len() >= MOST_CACHED {
+        if self.scopes.attached.len() >= MAX_CACHED {
             self.scopes.attached.clear();
         }
         self.scopes.attached.insert(framebuffer.unwrap_or(self.scopes.framebuffer), image);
@@ -121,7 +121,7 @@ impl Context {
         let pass = scopes.passes.get(&target).filter(is_fresh).map(|known| known.0).unwrap_or_else(|| {
             let name = Some(&self.gl).filter(|_| target.0 != 0).and_then(describe_framebuffer);
             let pass = self.recorder.scope(ScopeKey::ROOT, name.as_deref().unwrap_or("window"), true);
-            if scopes.passes.len() >= MOST_CACHED {
+            if scopes.passes.len() >= MAX_CACHED {
                 scopes.passes.clear();
             }
             scopes.passes.insert(target, (pass, scopes.frame));

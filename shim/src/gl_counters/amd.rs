@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::ptr::null_mut;
 
-use super::{Buffer, Extension, Habits, Loader, MOST_ITEMS, functions, is_level, text};
+use super::{Buffer, Extension, Loader, MAX_ITEMS, Quirks, functions, is_level, text};
 use crate::record::rules::{Counter, Group, Sharing, Source, ValueType, Values, glob};
 
 const COUNTER_TYPE: u32 = 0x8BC0;
@@ -31,34 +31,34 @@ functions! {
 
 pub struct Amd {
     gl: Functions,
-    habits: Habits,
+    quirks: Quirks,
     buffer: Buffer,
 }
 
 impl Amd {
     pub fn load(loader: Loader, renderer: &str) -> Option<Self> {
         let is_zink = glob("zink*", renderer);
-        let habits = Habits { has_one_stream: !is_zink && glob("*intel*", renderer), reads_destroy: is_zink };
-        Some(Self { gl: Functions::load(loader)?, habits, buffer: Buffer::default() })
+        let quirks = Quirks { has_one_stream: !is_zink && glob("*intel*", renderer), reads_destroy: is_zink };
+        Some(Self { gl: Functions::load(loader)?, quirks, buffer: Buffer::default() })
     }
 
     fn group(&self, id: u32) -> Group {
-        let mut most_active = 0;
+        let mut max_active = 0;
         // SAFETY: each buffer is as long as its call is told.
         let (name, counter_ids) = unsafe {
             (
                 text(|name, size| (self.gl.get_group_name)(id, size as i32, &mut 0, name)),
-                list(|count, size, ids| (self.gl.get_counters)(id, count, &mut most_active, size, ids)),
+                list(|count, size, ids| (self.gl.get_counters)(id, count, &mut max_active, size, ids)),
             )
         };
         let sharing = match () {
             // Given two groups, iris reads stray memory.
-            () if self.habits.has_one_stream => Sharing::Alone,
+            () if self.quirks.has_one_stream => Sharing::Alone,
             // These are radeonsi's views of one block, which counts for one stage at a time.
             () if name == "SQ" || name.starts_with("SQ_") => Sharing::Rival,
             () => Sharing::Any,
         };
-        Group { id, name, most_active: most_active.max(0) as usize, sharing, counter_ids }
+        Group { id, name, max_active: max_active.max(0) as usize, sharing, counter_ids }
     }
 
     fn data(&mut self, monitor: u32, name: u32, size: usize) -> &[u8] {
@@ -75,7 +75,7 @@ impl Amd {
 fn list(mut get: impl FnMut(*mut i32, i32, *mut u32)) -> Vec<u32> {
     let mut count = 0;
     get(&mut count, 0, null_mut());
-    let mut ids = vec![0; (count.max(0) as usize).min(MOST_ITEMS)];
+    let mut ids = vec![0; (count.max(0) as usize).min(MAX_ITEMS)];
     get(&mut count, ids.len() as i32, ids.as_mut_ptr());
     ids
 }
@@ -121,8 +121,8 @@ impl Extension for Amd {
         "GL_AMD_performance_monitor"
     }
 
-    fn habits(&self) -> Habits {
-        self.habits
+    fn quirks(&self) -> Quirks {
+        self.quirks
     }
 
     fn create(&self, counters: &[Counter]) -> u32 {
@@ -135,7 +135,7 @@ impl Extension for Amd {
             unsafe { (self.gl.select)(monitor, 1, group[0].id.0, ids.len() as i32, ids.as_ptr()) };
         }
         // On zink only reads mark off a count. A second begin with no render pass since the first hangs the driver.
-        if self.habits.reads_destroy {
+        if self.quirks.reads_destroy {
             // SAFETY: the context is current; see `open`.
             [self.gl.begin, self.gl.end].into_iter().for_each(|call| unsafe { call(monitor) });
         }
@@ -148,21 +148,21 @@ impl Extension for Amd {
     }
 
     fn begin(&self, monitor: u32) {
-        if !self.habits.reads_destroy {
+        if !self.quirks.reads_destroy {
             // SAFETY: the context is current; see `open`.
             unsafe { (self.gl.begin)(monitor) };
         }
     }
 
     fn end(&self, monitor: u32) {
-        if !self.habits.reads_destroy {
+        if !self.quirks.reads_destroy {
             // SAFETY: the context is current; see `open`.
             unsafe { (self.gl.end)(monitor) };
         }
     }
 
     fn read(&mut self, monitor: u32, counters: &[Counter], values: &mut Values) -> bool {
-        if !self.habits.reads_destroy && self.data(monitor, RESULT_AVAILABLE, 4).iter().all(|&byte| byte == 0) {
+        if !self.quirks.reads_destroy && self.data(monitor, RESULT_AVAILABLE, 4).iter().all(|&byte| byte == 0) {
             return false;
         }
         values.clear();
@@ -177,8 +177,8 @@ fn parse(mut bytes: &[u8], counters: &[Counter], values: &mut Values) -> Option<
         let (group, rest) = bytes.split_first_chunk()?;
         let (counter, rest) = rest.split_first_chunk()?;
         let id = (u32::from_ne_bytes(*group), u32::from_ne_bytes(*counter));
-        let place = counters.binary_search_by_key(&id, |counter| counter.id).ok()?;
-        let (value, rest) = counters[place].value_type.read(rest)?;
+        let index = counters.binary_search_by_key(&id, |counter| counter.id).ok()?;
+        let (value, rest) = counters[index].value_type.read(rest)?;
         values.insert(id, value);
         bytes = rest;
     }

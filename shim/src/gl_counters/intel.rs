@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use super::{Buffer, Extension, Habits, Loader, MOST_ITEMS, functions, is_level, text};
+use super::{Buffer, Extension, Loader, MAX_ITEMS, Quirks, functions, is_level, text};
 use crate::record::rules::{Counter, Group, Sharing, Source, ValueType, Values};
 
 const DO_NOT_FLUSH: u32 = 0x83F9;
@@ -42,8 +42,8 @@ impl Intel {
         let name = text(|name, room| unsafe {
             (self.gl.get_query_info)(id, room, name, &mut size, &mut count, &mut 0, &mut 0);
         });
-        let counter_ids: Vec<u32> = (1..=count).take(MOST_ITEMS).collect();
-        (Group { id, name, most_active: counter_ids.len(), sharing: Sharing::Alone, counter_ids }, size as usize)
+        let counter_ids: Vec<u32> = (1..=count).take(MAX_ITEMS).collect();
+        (Group { id, name, max_active: counter_ids.len(), sharing: Sharing::Alone, counter_ids }, size as usize)
     }
 }
 
@@ -60,7 +60,7 @@ impl Source for Intel {
             }
             Some(id).filter(|&id| id != 0)
         };
-        std::iter::successors(after(None), |&id| after(Some(id))).take(MOST_ITEMS).map(|id| self.group(id).0).collect()
+        std::iter::successors(after(None), |&id| after(Some(id))).take(MAX_ITEMS).map(|id| self.group(id).0).collect()
     }
 
     fn counter(&self, group: &Group, id: u32) -> Option<Counter> {
@@ -113,8 +113,8 @@ impl Extension for Intel {
         "GL_INTEL_performance_query"
     }
 
-    fn habits(&self) -> Habits {
-        Habits { has_one_stream: true, reads_destroy: false }
+    fn quirks(&self) -> Quirks {
+        Quirks { has_one_stream: true, reads_destroy: false }
     }
 
     fn create(&self, counters: &[Counter]) -> u32 {

@@ -12,11 +12,11 @@ pub type Loader<'a> = &'a dyn Fn(&CStr) -> *const c_void;
 /// Whole numbers that are levels or means rather than counts. No driver says so itself.
 const LEVELS: [&str; 6] = ["*AVG *", "*Frequency*", "GPIN_*", "metric-*ipc", "metric-*_per_*", "metric-*_overhead"];
 /// The most groups in a driver, or counters in a group, that are believed.
-const MOST_ITEMS: usize = 1 << 16;
+const MAX_ITEMS: usize = 1 << 16;
 
 /// How a driver's monitors behave.
 #[derive(Clone, Copy, Default)]
-pub struct Habits {
+pub struct Quirks {
     /// One stream serves the whole system. Any begin can fail, and the set can change only once every result is read.
     pub has_one_stream: bool,
     /// The CPU counts, and any read or poll takes the count since the last one.
@@ -26,7 +26,7 @@ pub struct Habits {
 /// Any of these calls may raise a GL error.
 pub trait Extension: Source + Send {
     fn name(&self) -> &'static str;
-    fn habits(&self) -> Habits;
+    fn quirks(&self) -> Quirks;
     /// The counters are in order of id, and make up one pass.
     fn create(&self, counters: &[Counter]) -> u32;
     fn delete(&self, monitor: u32);

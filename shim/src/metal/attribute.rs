@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use super::calibration::Calibration;
-use super::pass::{Interval, NO_VALUE, Pass, Run, Samples, Stages, covered};
+use super::pass::{Interval, NO_VALUE, Pass, Samples, Segment, Stages, covered};
 use super::sets::{Set, SetSamples};
 use crate::record::{CounterKey, CounterSample, Loss, Measure, Method, Nanos, Span, Stage, StageSample};
 
@@ -18,7 +18,7 @@ const SLACK: Nanos = Nanos::from_micros(250);
 pub struct Wanted {
     pub per_draw: bool,
     pub stages: bool,
-    /// Each counter for `counters.csv`, with its set and its place in a sample.
+    /// Each counter for `counters.csv`, with its set and its index in a sample.
     pub counters: Vec<(Set, usize, CounterKey)>,
 }
 
@@ -33,7 +33,7 @@ pub struct Finished {
 }
 
 #[derive(Debug, Default)]
-pub struct Timing {
+pub struct BufferTimes {
     pub busy: Option<Interval>,
     pub spans: Vec<Span>,
     pub stages: Vec<StageSample>,
@@ -42,7 +42,7 @@ pub struct Timing {
     pub lost: Vec<(Loss, u32, u32)>,
 }
 
-impl Timing {
+impl BufferTimes {
     /// For a command buffer of which nothing is known but its number of calls.
     pub fn lost(reason: Loss, calls: u32) -> Self {
         Self { lost: if calls > 0 { vec![(reason, 1, calls)] } else { Vec::new() }, ..Self::default() }
@@ -56,34 +56,34 @@ impl Timing {
     }
 }
 
-pub fn attribute(buffer: &Finished, wanted: &Wanted) -> Timing {
+pub fn attribute(buffer: &Finished, wanted: &Wanted) -> BufferTimes {
     let Some(interval) = buffer.interval else {
-        return Timing::lost(Loss::Impossible, buffer.passes.iter().map(|pass| calls_of(&pass.runs)).sum());
+        return BufferTimes::lost(Loss::Impossible, buffer.passes.iter().map(|pass| calls_of(&pass.segments)).sum());
     };
-    let timing = Timing { busy: Some(interval), ..Timing::default() };
+    let timing = BufferTimes { busy: Some(interval), ..BufferTimes::default() };
     let mut sharing = Sharing { buffer, interval, wanted, timing, measured: Vec::new(), unmeasured: Vec::new() };
-    for pass in buffer.passes.iter().filter(|pass| !pass.runs.is_empty()) {
+    for pass in buffer.passes.iter().filter(|pass| !pass.segments.is_empty()) {
         match &pass.samples {
-            Samples::Unsupported => sharing.unmeasured.extend(&pass.runs),
-            Samples::Missed(reason) => sharing.reject(&pass.runs, *reason),
-            Samples::Whole(ticks) => sharing.whole(&pass.runs, ticks),
-            Samples::Edges { ticks, sets } => sharing.edges(&pass.runs, ticks, sets),
+            Samples::Unsupported => sharing.unmeasured.extend(&pass.segments),
+            Samples::Missed(reason) => sharing.reject(&pass.segments, *reason),
+            Samples::Whole(ticks) => sharing.whole(&pass.segments, ticks),
+            Samples::Edges { ticks, sets } => sharing.edges(&pass.segments, ticks, sets),
         }
     }
     sharing.remainder()
 }
 
-fn calls_of(runs: &[Run]) -> u32 {
-    runs.iter().map(|run| run.calls).sum()
+fn calls_of(segments: &[Segment]) -> u32 {
+    segments.iter().map(|segment| segment.calls).sum()
 }
 
 struct Sharing<'a> {
     buffer: &'a Finished,
     interval: Interval,
     wanted: &'a Wanted,
-    timing: Timing,
+    timing: BufferTimes,
     measured: Vec<Interval>,
-    unmeasured: Vec<Run>,
+    unmeasured: Vec<Segment>,
 }
 
 impl Sharing<'_> {
@@ -94,28 +94,28 @@ impl Sharing<'_> {
         (start <= end && start + SLACK >= buffer.start && end <= buffer.end + SLACK).then_some(Interval { start, end })
     }
 
-    fn reject(&mut self, runs: &[Run], reason: Loss) {
+    fn reject(&mut self, segments: &[Segment], reason: Loss) {
         self.timing.lose(reason, 1, 0);
-        self.unmeasured.extend(runs);
+        self.unmeasured.extend(segments);
     }
 
-    fn whole(&mut self, runs: &[Run], ticks: &[u64]) {
+    fn whole(&mut self, segments: &[Segment], ticks: &[u64]) {
         let stages: Vec<_> = ticks.chunks_exact(2).map(|pair| self.check(pair)).collect();
-        let first = runs[0];
-        let is_alone = runs.iter().all(|run| run.program == first.program);
+        let first = segments[0];
+        let is_alone = segments.iter().all(|segment| segment.program == first.program);
         let mut valid: Vec<_> = stages.iter().flatten().copied().collect();
-        let has_no_vertices = runs.iter().all(|run| run.program.stages == Stages::NoVertices);
+        let has_no_vertices = segments.iter().all(|segment| segment.program.stages == Stages::NoVertices);
         let is_complete = valid.len() == stages.len() || has_no_vertices && stages.last().is_some_and(Option::is_some);
         let duration = covered(&mut valid);
         if !is_complete || duration == Nanos::ZERO {
-            return self.reject(runs, Loss::Impossible);
+            return self.reject(segments, Loss::Impossible);
         }
         // A pass may wait between its stages, so it is placed by its end.
         let end = valid.iter().map(|stage| stage.end).max().unwrap_or_default();
-        self.share(runs, end - duration, duration, Method::Timestamp);
+        self.share(segments, end - duration, duration, Method::Timestamp);
         self.measured.extend(valid);
         if is_alone {
-            let total = Run { calls: calls_of(runs), ..first };
+            let total = Segment { calls: calls_of(segments), ..first };
             let length = |index: usize| stages.get(index).copied().flatten().map(|stage| stage.duration().0);
             if let Stages::Render(before) = first.program.stages {
                 self.stage(&total, before, Measure::Time, length(0));
@@ -125,72 +125,72 @@ impl Sharing<'_> {
         }
     }
 
-    fn edges(&mut self, runs: &[Run], ticks: &[u64], sets: &[SetSamples]) {
-        for (index, run) in runs.iter().enumerate() {
-            let alone = std::slice::from_ref(run);
+    fn edges(&mut self, segments: &[Segment], ticks: &[u64], sets: &[SetSamples]) {
+        for (index, segment) in segments.iter().enumerate() {
+            let alone = std::slice::from_ref(segment);
             match ticks.get(index..index + 2).map(|pair| self.check(pair)) {
                 None => self.reject(alone, Loss::PoolFull),
                 Some(None) => self.reject(alone, Loss::Impossible),
                 Some(Some(interval)) => {
                     self.share(alone, interval.start, interval.duration(), Method::Timestamp);
                     self.measured.push(interval);
-                    self.own_time(run, interval.duration());
-                    sets.iter().for_each(|samples| self.count(run, samples.set, samples.gains(index), interval));
+                    self.own_time(segment, interval.duration());
+                    sets.iter().for_each(|samples| self.count(segment, samples.set, samples.gains(index), interval));
                 }
             }
         }
     }
 
     /// Figures that follow from a time which belongs to one program.
-    fn own_time(&mut self, run: &Run, duration: Nanos) {
-        if run.program.stages == Stages::Compute {
-            self.stage(run, Stage::Compute, Measure::Time, Some(duration.0));
+    fn own_time(&mut self, segment: &Segment, duration: Nanos) {
+        if segment.program.stages == Stages::Compute {
+            self.stage(segment, Stage::Compute, Measure::Time, Some(duration.0));
         }
-        self.counters(run, Set::Timestamp, &[Some(duration.0)], duration);
+        self.counters(segment, Set::Timestamp, &[Some(duration.0)], duration);
     }
 
-    fn count(&mut self, run: &Run, set: Set, gains: Option<Vec<Option<u64>>>, interval: Interval) {
+    fn count(&mut self, segment: &Segment, set: Set, gains: Option<Vec<Option<u64>>>, interval: Interval) {
         match gains {
             None => self.timing.lose(Loss::PoolFull, 1, 0),
             Some(gains) if gains.is_empty() => self.timing.lose(Loss::Impossible, 1, 0),
             Some(gains) => {
-                for (stage, measure, places) in set.figures(run.program.stages) {
-                    let sum = places.iter().filter_map(|&place| gains[place]).reduce(u64::saturating_add);
-                    self.stage(run, stage, measure, sum);
+                for (stage, measure, indices) in set.figures(segment.program.stages) {
+                    let sum = indices.iter().filter_map(|&index| gains[index]).reduce(u64::saturating_add);
+                    self.stage(segment, stage, measure, sum);
                 }
-                self.counters(run, set, &gains, interval.duration());
+                self.counters(segment, set, &gains, interval.duration());
             }
         }
     }
 
-    fn stage(&mut self, run: &Run, stage: Stage, measure: Measure, value: Option<u64>) {
+    fn stage(&mut self, segment: &Segment, stage: Stage, measure: Measure, value: Option<u64>) {
         if let Some(value) = value.filter(|_| self.wanted.stages) {
-            let (program, calls) = (run.program.key, run.calls);
+            let (program, calls) = (segment.program.key, segment.calls);
             self.timing.stages.push(StageSample { program, stage, measure, calls, value: value as f64 });
         }
     }
 
-    fn counters(&mut self, run: &Run, set: Set, gains: &[Option<u64>], duration: Nanos) {
-        for &(_, place, counter) in self.wanted.counters.iter().filter(|entry| entry.0 == set) {
-            if let Some(gain) = gains[place] {
-                let (program, calls, weight) = (run.program.key, run.calls, duration.0 as f64);
+    fn counters(&mut self, segment: &Segment, set: Set, gains: &[Option<u64>], duration: Nanos) {
+        for &(_, index, counter) in self.wanted.counters.iter().filter(|entry| entry.0 == set) {
+            if let Some(gain) = gains[index] {
+                let (program, calls, weight) = (segment.program.key, segment.calls, duration.0 as f64);
                 self.timing.counters.push(CounterSample { program, counter, calls, value: gain as f64, weight });
             }
         }
     }
 
-    /// Lays `runs` end to end over a time that they have in common. The pieces add up to it exactly.
-    fn share(&mut self, runs: &[Run], start: Nanos, duration: Nanos, method: Method) {
-        let merged = if self.wanted.per_draw || runs.len() == 1 { None } else { Some(merge(runs)) };
-        let runs = merged.as_deref().unwrap_or(runs);
-        let method = if runs.len() == 1 { method } else { Method::Estimate };
+    /// Lays `segments` end to end over a time that they have in common. The pieces add up to it exactly.
+    fn share(&mut self, segments: &[Segment], start: Nanos, duration: Nanos, method: Method) {
+        let merged = if self.wanted.per_draw || segments.len() == 1 { None } else { Some(merge(segments)) };
+        let segments = merged.as_deref().unwrap_or(segments);
+        let method = if segments.len() == 1 { method } else { Method::Estimate };
         // The slack must not make the frame longer than its command buffers.
         let duration = duration.min(self.interval.duration());
         let start = start.clamp(self.interval.start, self.interval.end - duration);
-        let total = u128::from(calls_of(runs).max(1));
+        let total = u128::from(calls_of(segments).max(1));
         let after = |calls: u32| start + Nanos((u128::from(duration.0) * u128::from(calls) / total) as u64);
         let mut done = 0;
-        for &Run { program, scope, calls, call } in runs {
+        for &Segment { program, scope, calls, call } in segments {
             let (start, end) = (after(done), after(done + calls));
             self.timing.spans.push(Span {
                 program: program.key,
@@ -205,20 +205,20 @@ impl Sharing<'_> {
         }
     }
 
-    fn remainder(mut self) -> Timing {
-        let runs = std::mem::take(&mut self.unmeasured);
-        if runs.is_empty() {
+    fn remainder(mut self) -> BufferTimes {
+        let segments = std::mem::take(&mut self.unmeasured);
+        if segments.is_empty() {
             return self.timing;
         }
         let left = self.interval.duration() - covered(&mut self.measured);
         if self.buffer.waited {
-            self.timing.lose(Loss::IncludedIdle, 1, calls_of(&runs));
+            self.timing.lose(Loss::IncludedIdle, 1, calls_of(&segments));
         } else if left == Nanos::ZERO {
-            self.timing.lose(Loss::Impossible, 0, calls_of(&runs));
+            self.timing.lose(Loss::Impossible, 0, calls_of(&segments));
         } else if self.measured.is_empty() {
-            self.share(&runs, self.interval.start, left, Method::CommandBuffer);
+            self.share(&segments, self.interval.start, left, Method::CommandBuffer);
         } else {
-            self.share(&runs, self.longest_gap(), left, Method::Estimate);
+            self.share(&segments, self.longest_gap(), left, Method::Estimate);
         }
         self.timing
     }
@@ -236,15 +236,15 @@ impl Sharing<'_> {
     }
 }
 
-/// One run for each program and scope, in order of first use.
-fn merge(runs: &[Run]) -> Vec<Run> {
-    let (mut merged, mut places) = (Vec::new(), HashMap::new());
-    for run in runs {
-        let place = *places.entry((run.program.key, run.scope)).or_insert_with(|| {
-            merged.push(Run { calls: 0, ..*run });
+/// One segment for each program and scope, in order of first use.
+fn merge(segments: &[Segment]) -> Vec<Segment> {
+    let (mut merged, mut indices) = (Vec::new(), HashMap::new());
+    for segment in segments {
+        let index = *indices.entry((segment.program.key, segment.scope)).or_insert_with(|| {
+            merged.push(Segment { calls: 0, ..*segment });
             merged.len() - 1
         });
-        merged[place].calls += run.calls;
+        merged[index].calls += segment.calls;
     }
     merged
 }
@@ -260,13 +260,13 @@ mod tests {
 
     const BUFFER: Interval = Interval { start: Nanos::from_millis(10), end: Nanos::from_millis(20) };
 
-    fn run(program: u32, calls: u32) -> Run {
+    fn segment(program: u32, calls: u32) -> Segment {
         let program = Program { key: ProgramKey(100 + program), stages: Stages::Render(Stage::Vertex) };
-        Run { program, scope: ScopeKey::ROOT, calls, call: CallKey(0) }
+        Segment { program, scope: ScopeKey::ROOT, calls, call: CallKey(0) }
     }
 
     /// The GPU's ticks are host nanoseconds.
-    fn finish(passes: Vec<Pass>, waited: bool) -> Timing {
+    fn finish(passes: Vec<Pass>, waited: bool) -> BufferTimes {
         let mut calibration = Calibration::new(Pair { host: Nanos(1), ticks: 1 });
         calibration.add(Pair { host: BUFFER.end, ticks: BUFFER.end.0 });
         let buffer = Finished { interval: Some(BUFFER), waited, passes, calibration: Some(calibration) };
@@ -284,8 +284,9 @@ mod tests {
             (prop::collection::vec(tick(), 0..6), totals)
                 .prop_map(|(ticks, set)| Samples::Edges { ticks, sets: vec![set] }),
         ];
-        let runs = prop::collection::vec((0..3u32, 1..9u32).prop_map(|(program, calls)| run(program, calls)), 0..5);
-        (runs, samples).prop_map(|(runs, samples)| Pass { runs, samples })
+        let segments =
+            prop::collection::vec((0..3u32, 1..9u32).prop_map(|(program, calls)| segment(program, calls)), 0..5);
+        (segments, samples).prop_map(|(segments, samples)| Pass { segments, samples })
     }
 
     proptest! {
@@ -296,7 +297,7 @@ mod tests {
             passes in prop::collection::vec(any_pass(), 0..5),
             waited: bool,
         ) {
-            let calls: u32 = passes.iter().map(|pass| calls_of(&pass.runs)).sum();
+            let calls: u32 = passes.iter().map(|pass| calls_of(&pass.segments)).sum();
             let timing = finish(passes, waited);
             let lost: u32 = timing.lost.iter().map(|entry| entry.2).sum();
             prop_assert_eq!(timing.spans.iter().map(|span| span.calls).sum::<u32>() + lost, calls);
@@ -307,9 +308,9 @@ mod tests {
 
         #[test]
         fn a_split_adds_up_and_is_an_estimate_with_no_stage_figure(calls in prop::collection::vec(1..1_000u32, 2..9)) {
-            let runs = calls.iter().zip(0..).map(|(&calls, program)| run(program, calls)).collect();
+            let segments = calls.iter().zip(0..).map(|(&calls, program)| segment(program, calls)).collect();
             let samples = Samples::Whole(vec![11_000_000, 12_000_001, 14_000_000, 17_000_000]);
-            let timing = finish(vec![Pass { runs, samples }], false);
+            let timing = finish(vec![Pass { segments, samples }], false);
             prop_assert_eq!(timing.spans.iter().map(|span| span.duration).sum::<Nanos>(), Nanos(4_000_001));
             prop_assert!(timing.spans.iter().all(|span| span.method == Method::Estimate));
             prop_assert!(timing.stages.is_empty());
@@ -319,7 +320,7 @@ mod tests {
     #[test]
     fn a_pass_whose_stages_overlap_takes_their_union() {
         let samples = Samples::Whole(vec![11_000_000, 14_000_000, 12_000_000, 17_000_000]);
-        let timing = finish(vec![Pass { runs: vec![run(0, 1)], samples }], false);
+        let timing = finish(vec![Pass { segments: vec![segment(0, 1)], samples }], false);
         assert_eq!(timing.spans[0].duration, Nanos::from_millis(6));
         assert_eq!(timing.stages.iter().map(|stage| stage.value).collect::<Vec<_>>(), [3e6, 5e6]);
     }

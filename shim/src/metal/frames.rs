@@ -6,25 +6,25 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::attribute::Timing;
+use super::attribute::BufferTimes;
 use super::schedule::Schedule;
 use crate::record::{ContextKey, Frame, FrameKey, Loss, Nanos, ProgramKey, ScopeKey};
 
 /// Past these, a drawable is taken for abandoned, a buffer's frame for the current one, and a buffer for stuck.
 const DRAWABLES: usize = 64;
-const UNPLACED_BUFFERS: u64 = 256;
+const UNASSIGNED_BUFFERS: u64 = 256;
 const UNFINISHED_FRAMES: usize = 128;
 
 /// Where frames go.
 pub trait Outlet {
     fn next_frame(&mut self) -> FrameKey;
     fn wants_timings(&self) -> bool;
-    fn send_work(&mut self, frame: FrameKey, work: &Work, timing: &Timing, timed: bool);
+    fn send_work(&mut self, frame: FrameKey, work: &BufferCalls, timing: &BufferTimes, timed: bool);
     fn send_frame(&mut self, frame: Frame);
 }
 
 /// The calls in a command buffer.
-pub struct Work {
+pub struct BufferCalls {
     pub context: ContextKey,
     pub calls: Vec<(ProgramKey, ScopeKey, u32)>,
     /// Whether all of it was encoded while samples were being taken.
@@ -47,9 +47,9 @@ struct Drawable {
 }
 
 struct Commit {
-    work: Work,
+    work: BufferCalls,
     frame: Option<FrameKey>,
-    timing: Option<Timing>,
+    timing: Option<BufferTimes>,
 }
 
 pub struct Frames<O> {
@@ -59,7 +59,7 @@ pub struct Frames<O> {
     commits: BTreeMap<Ticket, Commit>,
     next: Ticket,
     /// Commits before this one have a frame.
-    placed: Ticket,
+    assigned: Ticket,
     open: Frame,
     ended: VecDeque<Frame>,
     drawables: VecDeque<Drawable>,
@@ -77,7 +77,7 @@ impl<O: Outlet> Frames<O> {
             schedule,
             commits: BTreeMap::new(),
             next: Ticket(0),
-            placed: Ticket(0),
+            assigned: Ticket(0),
             first: open.key,
             open,
             ended: VecDeque::new(),
@@ -101,7 +101,7 @@ impl<O: Outlet> Frames<O> {
     }
 
     /// `targets` are the textures that the buffer draws into, and `presents` the drawables that it presents.
-    pub fn commit(&mut self, work: Work, targets: &[usize], presents: &[DrawableId], now: Nanos) -> Ticket {
+    pub fn commit(&mut self, work: BufferCalls, targets: &[usize], presents: &[DrawableId], now: Nanos) -> Ticket {
         let (ticket, context) = (self.next, work.context);
         self.next.0 += 1;
         self.open.context = context;
@@ -115,7 +115,7 @@ impl<O: Outlet> Frames<O> {
             presents.iter().for_each(|&id| self.drawable(id).presented = true);
             self.end_frame(self.next, context, now);
         }
-        self.place_what_is_certain();
+        self.assign_what_is_certain();
         ticket
     }
 
@@ -126,11 +126,11 @@ impl<O: Outlet> Frames<O> {
             let cut = drawable.drawn_by.map(|(ticket, context)| (Ticket(ticket.0 + 1), context));
             let (cut, context) = cut.unwrap_or((self.next, self.open.context));
             self.end_frame(cut, context, now);
-            self.place_what_is_certain();
+            self.assign_what_is_certain();
         }
     }
 
-    pub fn complete(&mut self, ticket: Ticket, timing: Timing) {
+    pub fn complete(&mut self, ticket: Ticket, timing: BufferTimes) {
         if let Some(commit) = self.commits.get_mut(&ticket) {
             commit.timing = Some(timing);
             self.send_if_ready(ticket);
@@ -140,7 +140,7 @@ impl<O: Outlet> Frames<O> {
 
     /// Sends what there is as the process ends. Waiting would let the game's own handlers run after its exit.
     pub fn finish(&mut self) {
-        self.place(self.next);
+        self.assign(self.next);
         while !self.ended.is_empty() {
             self.give_up_on_oldest();
         }
@@ -152,15 +152,15 @@ impl<O: Outlet> Frames<O> {
     }
 
     fn drawable(&mut self, id: DrawableId) -> &mut Drawable {
-        let place = self.drawables.iter().position(|drawable| drawable.id == id).unwrap_or_else(|| {
+        let index = self.drawables.iter().position(|drawable| drawable.id == id).unwrap_or_else(|| {
             self.add_drawable(Drawable { id, texture: 0, drawn_by: None, presented: false });
             0
         });
-        &mut self.drawables[place]
+        &mut self.drawables[index]
     }
 
     fn end_frame(&mut self, cut: Ticket, context: ContextKey, now: Nanos) {
-        self.place(cut);
+        self.assign(cut);
         self.schedule.end_frame(now - self.open.start);
         self.ended.push_back(Frame { context, end: now, ..self.open });
         self.open = begin(&mut self.outlet, &mut self.schedule, context, now);
@@ -171,19 +171,19 @@ impl<O: Outlet> Frames<O> {
         }
     }
 
-    fn place_what_is_certain(&mut self) {
+    fn assign_what_is_certain(&mut self) {
         let waiting = self.drawables.iter().filter(|drawable| !drawable.presented);
         let cuts = waiting.filter_map(|drawable| drawable.drawn_by).map(|(ticket, _)| Ticket(ticket.0 + 1));
-        let overdue = Ticket(self.next.0.saturating_sub(UNPLACED_BUFFERS));
-        let certain = cuts.filter(|&cut| cut >= self.placed.max(overdue)).min();
-        self.place(certain.unwrap_or(self.next));
+        let overdue = Ticket(self.next.0.saturating_sub(UNASSIGNED_BUFFERS));
+        let certain = cuts.filter(|&cut| cut >= self.assigned.max(overdue)).min();
+        self.assign(certain.unwrap_or(self.next));
     }
 
     /// Puts the commits before `cut` into the open frame.
-    fn place(&mut self, cut: Ticket) {
-        while self.placed < cut {
-            let ticket = self.placed;
-            self.placed.0 += 1;
+    fn assign(&mut self, cut: Ticket) {
+        while self.assigned < cut {
+            let ticket = self.assigned;
+            self.assigned.0 += 1;
             let Some(commit) = self.commits.get_mut(&ticket) else { continue };
             commit.frame = Some(self.open.key);
             if self.open.weight > 0 && !commit.work.sampled {
@@ -213,9 +213,9 @@ impl<O: Outlet> Frames<O> {
     fn give_up_on_oldest(&mut self) {
         let oldest = self.ended.front().map(|frame| frame.key);
         let stuck = self.commits.iter().take_while(|(_, commit)| commit.frame == oldest);
-        let calls = |work: &Work| work.calls.iter().map(|entry| entry.2).sum();
+        let calls = |work: &BufferCalls| work.calls.iter().map(|entry| entry.2).sum();
         for (ticket, calls) in stuck.map(|(&ticket, commit)| (ticket, calls(&commit.work))).collect::<Vec<_>>() {
-            self.complete(ticket, Timing::lost(Loss::NeverArrived, calls));
+            self.complete(ticket, BufferTimes::lost(Loss::NeverArrived, calls));
         }
         self.send_finished_frames();
     }
@@ -252,7 +252,7 @@ mod tests {
             true
         }
 
-        fn send_work(&mut self, frame: FrameKey, work: &Work, _: &Timing, _: bool) {
+        fn send_work(&mut self, frame: FrameKey, work: &BufferCalls, _: &BufferTimes, _: bool) {
             assert!(frame.0 >= self.frames.len() as u64, "work came after its frame");
             self.work.push((frame.0, work.calls[0].2));
         }
@@ -267,8 +267,8 @@ mod tests {
         Frames::new(Log::default(), Schedule::new(Every::Frames(every), 1), Nanos::ZERO)
     }
 
-    fn work(calls: u32, sampled: bool) -> Work {
-        Work { context: ContextKey(1), calls: vec![(ProgramKey(0), ScopeKey::ROOT, calls)], sampled }
+    fn work(calls: u32, sampled: bool) -> BufferCalls {
+        BufferCalls { context: ContextKey(1), calls: vec![(ProgramKey(0), ScopeKey::ROOT, calls)], sampled }
     }
 
     proptest! {
@@ -292,7 +292,7 @@ mod tests {
                     running.push(frames.commit(work(frame as u32 + 1, true), &targets, &presents, Nanos::ZERO));
                     expected.push((frame as u64, frame as u32 + 1));
                     while !running.is_empty() && random.bool() {
-                        frames.complete(running.swap_remove(random.usize(..running.len())), Timing::default());
+                        frames.complete(running.swap_remove(random.usize(..running.len())), BufferTimes::default());
                     }
                 }
                 unpresented.push_back(id);
@@ -301,7 +301,7 @@ mod tests {
                 }
             }
             unpresented.into_iter().for_each(|id| frames.present(id, Nanos::ZERO));
-            running.into_iter().for_each(|ticket| frames.complete(ticket, Timing::default()));
+            running.into_iter().for_each(|ticket| frames.complete(ticket, BufferTimes::default()));
             frames.outlet.work.sort_unstable();
             prop_assert_eq!(&frames.outlet.work, &expected);
             prop_assert_eq!(frames.outlet.frames.len(), sizes.len());
@@ -314,7 +314,7 @@ mod tests {
         frames.commit(work(1, true), &[], &[], Nanos::ZERO);
         for frame in 0..1_000 {
             let ticket = frames.commit(work(1, true), &[], &[(1, frame)], Nanos::ZERO);
-            frames.complete(ticket, Timing::default());
+            frames.complete(ticket, BufferTimes::default());
         }
         assert_eq!((frames.outlet.frames.len(), frames.outlet.work.len()), (1_000, 1_001));
     }
@@ -325,7 +325,7 @@ mod tests {
         frames.acquire((1, 0), 100, Nanos::ZERO);
         for targets in [&[100][..]].into_iter().chain([&[][..]; 1_000]) {
             let ticket = frames.commit(work(1, true), targets, &[], Nanos::ZERO);
-            frames.complete(ticket, Timing::default());
+            frames.complete(ticket, BufferTimes::default());
         }
         assert_eq!(frames.outlet.work.len(), 1_001);
     }
@@ -337,7 +337,7 @@ mod tests {
         for frame in 0..1_000 {
             encoded.push_back(frames.wants_samples());
             let ticket = frames.commit(work(1, encoded.pop_front().unwrap()), &[], &[(1, frame)], Nanos::ZERO);
-            frames.complete(ticket, Timing::default());
+            frames.complete(ticket, BufferTimes::default());
         }
         let timed = frames.outlet.frames.iter().filter(|frame| frame.weight > 0).count();
         assert!((95..=100).contains(&timed), "{timed}");

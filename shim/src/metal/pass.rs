@@ -35,7 +35,7 @@ impl From<Builtin> for Program {
 
 /// Calls that follow one another with one program and one scope.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Run {
+pub struct Segment {
     pub program: Program,
     pub scope: ScopeKey,
     pub calls: u32,
@@ -44,7 +44,7 @@ pub struct Run {
 
 #[derive(Debug)]
 pub struct Pass {
-    pub runs: Vec<Run>,
+    pub segments: Vec<Segment>,
     pub samples: Samples,
 }
 
@@ -56,7 +56,7 @@ pub enum Samples {
     Missed(Loss),
     /// The start and end of the encoder; for a render pass, of its vertex stage and then of its fragment stage.
     Whole(Vec<u64>),
-    /// One before each run and one after the last, or as many of those as there was room for.
+    /// One before each segment and one after the last, or as many of those as there was room for.
     Edges {
         ticks: Vec<u64>,
         sets: Vec<SetSamples>,
@@ -74,10 +74,9 @@ impl Interval {
     /// Metal gives zero for a command buffer that never ran.
     pub fn from_seconds(start: f64, end: f64) -> Option<Self> {
         /// The system resets a GPU that spends far less than this on one command buffer.
-        const LONGEST_SECONDS: f64 = 3_600.0;
+        const MAX_SECONDS: f64 = 3_600.0;
         let nanos = |seconds: f64| Nanos((seconds * 1e9).round() as u64);
-        (start > 0.0 && start < end && end - start < LONGEST_SECONDS)
-            .then(|| Self { start: nanos(start), end: nanos(end) })
+        (start > 0.0 && start < end && end - start < MAX_SECONDS).then(|| Self { start: nanos(start), end: nanos(end) })
     }
 
     pub fn duration(self) -> Nanos {

@@ -7,7 +7,7 @@ use crate::record::session::Every;
 use crate::recorder::Sampler;
 
 /// Games keep at most three frames in flight.
-const LONGEST_LEAD: usize = 3;
+const MAX_LEAD: usize = 3;
 
 pub struct Schedule {
     sampler: Sampler,
@@ -42,6 +42,6 @@ impl Schedule {
 
     /// A timed frame was given work that had been encoded too early to be sampled.
     pub fn look_further(&mut self) {
-        self.lead = (self.lead + 1).min(LONGEST_LEAD);
+        self.lead = (self.lead + 1).min(MAX_LEAD);
     }
 }

@@ -30,7 +30,7 @@ impl Set {
         }
     }
 
-    /// Each figure that this set gives for a program, with the places in a sample of the values that add up to it.
+    /// Each figure that this set gives for a program, with the indices in a sample of the values that add up to it.
     pub fn figures(self, stages: Stages) -> Vec<(Stage, Measure, &'static [usize])> {
         let fragments = (Stage::Fragment, Measure::Invocations, &[5][..]);
         match (self, stages) {
@@ -51,7 +51,7 @@ impl Set {
     }
 }
 
-/// Running totals at the edges of runs. A counter that the GPU lacks holds [`NO_VALUE`].
+/// Running totals at the edges of segments. A counter that the GPU lacks holds [`NO_VALUE`].
 #[derive(Debug)]
 pub struct SetSamples {
     pub set: Set,
@@ -59,10 +59,10 @@ pub struct SetSamples {
 }
 
 impl SetSamples {
-    /// What each counter gained during a run. `None` if the run was not sampled, and empty if its samples are false.
-    pub fn gains(&self, run: usize) -> Option<Vec<Option<u64>>> {
+    /// What each counter gained during a segment. `None` if the segment was not sampled, and empty if its samples are false.
+    pub fn gains(&self, segment: usize) -> Option<Vec<Option<u64>>> {
         let width = self.set.width();
-        let (before, after) = self.values.get(run * width..(run + 2) * width)?.split_at(width);
+        let (before, after) = self.values.get(segment * width..(segment + 2) * width)?.split_at(width);
         let pairs = || before.iter().zip(after).map(|(&a, &b)| (a != NO_VALUE && b != NO_VALUE).then_some((a, b)));
         let is_sound = pairs().flatten().all(|(a, b)| a <= b) && pairs().flatten().any(|(_, b)| b != 0);
         Some(if is_sound { pairs().map(|pair| pair.map(|(a, b)| b - a)).collect() } else { Vec::new() })

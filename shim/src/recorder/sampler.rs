@@ -13,7 +13,7 @@ use crate::record::session::Every;
 const BUDGET: f64 = 0.005;
 /// `auto` times the first frames whatever they cost, so that a short run gets figures.
 const OPENING_FRAMES: u32 = 4;
-const LONGEST_BLOCK: u32 = 4_096;
+const MAX_BLOCK: u32 = 4_096;
 /// How many timed frames the estimate of cost rests on.
 const COMPARISONS: usize = 31;
 /// A timed frame is compared with the first two untimed ones at these distances before it. They are near, because the
@@ -23,7 +23,7 @@ const REMEMBERED_FRAMES: usize = 36;
 /// With fewer comparisons, the estimate gets no margin, so that a noisy machine does not starve a short run.
 const FEW_COMPARISONS: usize = 5;
 /// More than the opening and the growth of blocks can run up. The rest comes from a pause, in which nothing was timed.
-const MOST_UNPAID: f64 = 20.0;
+const MAX_UNPAID: f64 = 20.0;
 
 pub struct Sampler {
     every: Every,
@@ -94,10 +94,10 @@ impl Sampler {
             // A debt is repaid at half pace at most, so that timing never stops for long.
             let wanted = (price.unwrap_or(0.0) * (1.0 + self.unpaid.min(1.0))).ceil() as u32;
             // Growing by steps gives a short run several timed frames. Some frames always stay untimed, to compare with.
-            wanted.clamp((self.block / 2).max(2), (self.block * 2).clamp(2, LONGEST_BLOCK))
+            wanted.clamp((self.block / 2).max(2), (self.block * 2).clamp(2, MAX_BLOCK))
         };
         let paid = price.map_or(0.0, |price| f64::from(block) / price.max(1.0));
-        self.unpaid = (self.unpaid + 1.0 - paid).clamp(0.0, MOST_UNPAID);
+        self.unpaid = (self.unpaid + 1.0 - paid).clamp(0.0, MAX_UNPAID);
         block
     }
 
@@ -164,7 +164,7 @@ mod tests {
         for seed in 0..20 {
             let timed =
                 run(Every::Auto, seed, 2_000, Nanos::from_millis(4)).iter().filter(|&&weight| weight > 0).count();
-            assert!((24..=28).contains(&timed), "{timed} frames, each 40% dearer, where the budget pays for 25");
+            assert!((24..=28).contains(&timed), "{timed} frames, each 40% slower, where the budget pays for 25");
         }
     }
 

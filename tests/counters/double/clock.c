@@ -2,12 +2,12 @@
 #include "double.h"
 #include <time.h>
 
-enum { MOST_QUERIES = 1 << 14, MILLISECOND = 1000000 };
+enum { MAX_QUERIES = 1 << 14, MILLISECOND = 1000000 };
 
 static struct {
     uint64_t value;
     int frame, finishes;
-} queries[MOST_QUERIES];
+} queries[MAX_QUERIES];
 static GLuint query_count, elapsed_query, vertex_query, other_query;
 
 /* Times count from the start, in the CPU's nanoseconds. */
@@ -56,7 +56,7 @@ void time_draw(int draw, int vertices) {
 }
 
 void glGenQueries(GLsizei count, GLuint *names) {
-    if (query_count + count >= MOST_QUERIES)
+    if (query_count + count >= MAX_QUERIES)
         fault("queries are not reused");
     while (count--)
         *names++ = ++query_count;

@@ -2,7 +2,7 @@
 #include "double.h"
 #include <EGL/egl.h>
 
-enum { GPU_DISJOINT = 0x8FBB, MOST_OBJECTS = 256 };
+enum { GPU_DISJOINT = 0x8FBB, MAX_OBJECTS = 256 };
 
 int frame, finishes;
 bool is_discarding;
@@ -20,7 +20,7 @@ static struct {
     char *source;
     GLuint attached[8];
     int attached_count;
-} objects[MOST_OBJECTS];
+} objects[MAX_OBJECTS];
 
 void raise_error(GLenum error) {
     if (!first_error)

@@ -21,7 +21,7 @@
 #include <string.h>
 
 #pragma GCC visibility push(hidden)
-enum { MOST_DRAWS = 64 };
+enum { MAX_DRAWS = 64 };
 
 /* Presents so far. */
 extern int frame;

@@ -1,7 +1,7 @@
 /* Both counter extensions, with the limits of the real drivers. */
 #include "double.h"
 
-enum { MOST_COUNTERS = 256, MOST_MONITORS = 1 << 13, FRAMES_LATE = 4 };
+enum { MAX_COUNTERS = 256, MAX_MONITORS = 1 << 13, FRAMES_LATE = 4 };
 
 typedef struct {
     GLuint group, id;
@@ -12,14 +12,14 @@ typedef struct {
 } Counter;
 
 typedef struct {
-    bool exists, is_unread, selected[MOST_COUNTERS];
-    int draws[MOST_DRAWS], frame, finishes;
+    bool exists, is_unread, selected[MAX_COUNTERS];
+    int draws[MAX_DRAWS], frame, finishes;
     GLuint intel_group;
 } Monitor;
 
 bool has_amd, has_intel;
-static Counter counters[MOST_COUNTERS];
-static Monitor monitors[MOST_MONITORS], *active;
+static Counter counters[MAX_COUNTERS];
+static Monitor monitors[MAX_MONITORS], *active;
 static int counter_count, created, begun, refused, names_read;
 /* The set that Intel's one stream is counting. */
 static GLuint stream;
@@ -72,7 +72,7 @@ void report_monitors(void) {
 
 static double total(const Monitor *monitor, const char *name) {
     double sum = 0;
-    for (int draw = 0; draw < MOST_DRAWS; draw++)
+    for (int draw = 0; draw < MAX_DRAWS; draw++)
         sum += monitor->draws[draw] ? monitor->draws[draw] * draw_value(draw, name) : 0;
     return sum;
 }
@@ -96,14 +96,14 @@ static bool is_ready(const Monitor *monitor) {
 static GLuint create(void) {
     GLuint name = 1;
     while (monitors[name].exists)
-        if (++name == MOST_MONITORS)
+        if (++name == MAX_MONITORS)
             fault("monitors are not reused");
     monitors[name] = (Monitor){.exists = true};
     return created++, name;
 }
 
 static Monitor *named(GLuint name) {
-    if (name < MOST_MONITORS && monitors[name].exists)
+    if (name < MAX_MONITORS && monitors[name].exists)
         return &monitors[name];
     return raise_error(GL_INVALID_VALUE), NULL;
 }
@@ -172,8 +172,8 @@ void glGetPerfMonitorGroupsAMD(GLint *count, GLsizei size, GLuint *groups) {
     EACH(counter) if (counter == nth_of(counter->group, 0) && (*count)++ < size) *groups++ = counter->group;
 }
 
-void glGetPerfMonitorCountersAMD(GLuint group, GLint *count, GLint *most_active, GLsizei size, GLuint *ids) {
-    *count = size_of(group), *most_active = nth_of(group, 0)->group_limit;
+void glGetPerfMonitorCountersAMD(GLuint group, GLint *count, GLint *max_active, GLsizei size, GLuint *ids) {
+    *count = size_of(group), *max_active = nth_of(group, 0)->group_limit;
     for (int i = 0; i < size && i < *count; i++)
         ids[i] = nth_of(group, i)->id;
 }
@@ -222,7 +222,7 @@ void glEndPerfMonitorAMD(GLuint name) { end(name); }
 
 void glGetPerfMonitorCounterDataAMD(GLuint name, GLenum what, GLsizei size, GLuint *data, GLint *written) {
     Monitor *monitor = to_read(name);
-    char result[16 * MOST_COUNTERS];
+    char result[16 * MAX_COUNTERS];
     if (!monitor)
         return;
     if (what == GL_PERFMON_RESULT_AVAILABLE_AMD)

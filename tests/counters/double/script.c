@@ -2,7 +2,7 @@
 #include "double.h"
 #include <unistd.h>
 
-static char *draws[MOST_DRAWS];
+static char *draws[MAX_DRAWS];
 
 const char *setting(const char *name) {
     return getenv(name) ? getenv(name) : "";
@@ -20,14 +20,14 @@ void fault(const char *what) {
 void load_script(void) {
     FILE *file = fopen(setting("DOUBLE_DRAWS"), "r");
     size_t size;
-    for (int i = 0; file && i < MOST_DRAWS && getline(&draws[i], &size, file) > 0;)
+    for (int i = 0; file && i < MAX_DRAWS && getline(&draws[i], &size, file) > 0;)
         i++;
     if (file)
         fclose(file);
 }
 
 uint64_t draw_nanos(int draw) {
-    if (draw >= MOST_DRAWS || !draws[draw])
+    if (draw >= MAX_DRAWS || !draws[draw])
         fault("a draw is not in the script");
     return atoll(draws[draw]);
 }

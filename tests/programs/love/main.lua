@@ -1,4 +1,4 @@
--- A LÖVE scene with one dear shader, which has no name of its own.
+-- A LÖVE scene with one expensive shader, which has no name of its own.
 local ripple
 
 function love.load()

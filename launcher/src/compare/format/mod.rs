@@ -9,11 +9,11 @@ mod table;
 use super::options::Metric;
 use super::result::{Change, Comparison, Edit, Figure, Input, Interval, Limit, Presence, Subject, Verdict, word};
 
-/// Programs with nothing to report, beyond this many of the dearest, are only counted.
-const MOST_QUIET_ROWS: usize = 12;
-const MOST_ROWS: usize = 100;
-const MOST_DIFFS: usize = 5;
-const MOST_DIFF_LINES: usize = 40;
+/// Programs with nothing to report, beyond this many of the slowest, are only counted.
+const MAX_QUIET_ROWS: usize = 12;
+const MAX_ROWS: usize = 100;
+const MAX_DIFFS: usize = 5;
+const MAX_DIFF_LINES: usize = 40;
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -82,8 +82,8 @@ fn changes(comparison: &Comparison, all: bool) -> Grid {
         let in_full =
             all || group.iter().any(|row| row.verdict != Verdict::Ok) || group[0].presence == Presence::Edited;
         quiet += usize::from(group[0].subject == Subject::Program);
-        let has_room = rows.len() < if group.iter().any(is_news) { 2 * MOST_ROWS } else { MOST_ROWS };
-        if all || (has_room && (quiet <= MOST_QUIET_ROWS || group.iter().any(is_notable))) {
+        let has_room = rows.len() < if group.iter().any(is_news) { 2 * MAX_ROWS } else { MAX_ROWS };
+        if all || (has_room && (quiet <= MAX_QUIET_ROWS || group.iter().any(is_notable))) {
             rows.extend(group.iter().take(if in_full { group.len() } else { 1 }).map(cells));
         } else {
             hidden += 1;
@@ -125,7 +125,7 @@ fn limits(comparison: &Comparison, all: bool) -> Grid {
     let mut shown: Vec<&Limit> = comparison.budgets.iter().collect();
     shown.sort_by_key(|limit| !limit.exceeded);
     let exceeded = shown.iter().filter(|limit| limit.exceeded).count();
-    shown.truncate(if all { usize::MAX } else { exceeded.clamp(MOST_QUIET_ROWS, MOST_ROWS) });
+    shown.truncate(if all { usize::MAX } else { exceeded.clamp(MAX_QUIET_ROWS, MAX_ROWS) });
     let cells = |limit: &&Limit| {
         let verdict = if limit.exceeded { "OVER BUDGET" } else { "ok" };
         vec![limit.title(), limit.figure.into(), amount(Some(limit.value)), amount(Some(limit.limit)), verdict.into()]
@@ -159,15 +159,15 @@ fn diffs(comparison: &Comparison, all: bool) -> Vec<(String, Vec<String>)> {
         .collect();
     let mut edits: Vec<&Edit> = comparison.edits.iter().collect();
     edits.sort_by_cached_key(|edit| !regressions.contains(&edit.program.as_str()));
-    let (most_edits, most_lines) = if all { (usize::MAX, usize::MAX) } else { (MOST_DIFFS, MOST_DIFF_LINES) };
+    let (max_edits, max_lines) = if all { (usize::MAX, usize::MAX) } else { (MAX_DIFFS, MAX_DIFF_LINES) };
     let show = |edit: &&Edit| {
         let Edit { label, base_program, program, matched_by, diff } = edit;
         let ending = if diff.is_empty() { "; no diff is at hand" } else { "" };
-        let mut lines: Vec<String> = diff.lines().take(most_lines).map(|line| line.replace('\t', "    ")).collect();
+        let mut lines: Vec<String> = diff.lines().take(max_lines).map(|line| line.replace('\t', "    ")).collect();
         if let rest @ 1.. = diff.lines().count() - lines.len() {
             lines.push(format!("@@ {rest} more lines; --all shows them @@"));
         }
         (format!("{label}: {base_program} became {program}, matched by {}{ending}", word(matched_by)), lines)
     };
-    edits.iter().take(most_edits).map(show).collect()
+    edits.iter().take(max_edits).map(show).collect()
 }

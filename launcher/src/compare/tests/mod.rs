@@ -10,7 +10,7 @@ use std::path::Path;
 use clap::Parser;
 use fips_shim::record::{Kind, Stage};
 
-use super::input::Run;
+use super::input::SavedRun;
 use super::result::*;
 use super::stats::{mean, quantile};
 use super::*;
@@ -131,7 +131,10 @@ fn report(passes: &[Pass], seed: u64) -> Report {
 }
 
 fn side_in(folder: &Path, reports: impl IntoIterator<Item = Report>) -> Side {
-    Side { path: folder.into(), runs: reports.into_iter().map(|report| Run::new(folder, report).unwrap()).collect() }
+    Side {
+        path: folder.into(),
+        runs: reports.into_iter().map(|report| SavedRun::new(folder, report).unwrap()).collect(),
+    }
 }
 
 fn side(reports: impl IntoIterator<Item = Report>) -> Side {

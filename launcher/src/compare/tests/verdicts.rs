@@ -27,8 +27,8 @@ fn an_edit_is_told_from_drift_in_either_direction() {
 #[test]
 fn drift_within_a_run_and_a_changing_scene_are_no_change() {
     let scene = |passes: Vec<Pass>, machine: fn(usize) -> f64| -> Vec<Pass> {
-        let camera = |place: usize, frame: usize| 1.5 + (frame as f64 / 20.0 + place as f64).sin();
-        passes.into_iter().enumerate().map(|(place, pass)| pass.shaped(|f| camera(place, f) * machine(f))).collect()
+        let camera = |index: usize, frame: usize| 1.5 + (frame as f64 / 20.0 + index as f64).sin();
+        passes.into_iter().enumerate().map(|(index, pass)| pass.shaped(|f| camera(index, f) * machine(f))).collect()
     };
     let busy = |frame| if (30..80).contains(&frame) { 1.4 } else { 1.0 };
     assert!(single(&scene(game(), |_| 1.0), &scene(game(), busy), "").regressions().is_empty());
@@ -41,8 +41,8 @@ fn a_crowded_machine_that_interrupts_long_draws_in_every_frame_is_no_regression(
     let calm = || vec![pass("water", 6.1).edited(), pass("terrain", 1.2), pass("sky", 0.7), pass("hud", 0.6)];
     let (mut crowded, mut clock) = (calm(), 0.0);
     crowded[0].id = "p-water".into();
-    for (frame, place) in (0..FRAMES).flat_map(|frame| (0..4).map(move |place| (frame, place))) {
-        let (ms, slices) = (&mut crowded[place].ms[frame], |clock: f64| (clock / 3.0).floor());
+    for (frame, index) in (0..FRAMES).flat_map(|frame| (0..4).map(move |index| (frame, index))) {
+        let (ms, slices) = (&mut crowded[index].ms[frame], |clock: f64| (clock / 3.0).floor());
         clock += *ms;
         *ms += 3.0 * (slices(clock) - slices(clock - *ms));
     }
@@ -148,7 +148,7 @@ fn the_stage_that_slowed_is_named() {
 }
 
 #[test]
-fn a_dear_new_program_counts_unless_it_replaces_one() {
+fn a_expensive_new_program_counts_unless_it_replaces_one() {
     let with = |ms| [game(), vec![pass("fog", ms)]].concat();
     assert_eq!(single(&game(), &slowed(with(2.0), 0.7), "").regressions(), ["fog"]);
     assert!(single(&game(), &slowed(with(0.8), 1.4), "").regressions().is_empty());
@@ -179,7 +179,7 @@ fn a_bare_csv_is_judged_by_its_percentiles() {
 }
 
 #[test]
-fn a_dear_program_with_no_time_is_no_pass() {
+fn a_expensive_program_with_no_time_is_no_pass() {
     let mut blank = report(&game(), 2);
     blank.programs[0].gpu_ms_per_frame = None;
     assert!(try_reports(report(&game(), 1), blank, "").unwrap().summary[0].starts_with("Unclear: water"));
@@ -226,7 +226,7 @@ proptest! {
         costs in prop::collection::vec(0.05..9.0f64, 1..25),
         drift in 0.5..2.0f64,
     ) {
-        let passes: Vec<Pass> = costs.iter().enumerate().map(|(place, &ms)| pass(&place.to_string(), ms)).collect();
+        let passes: Vec<Pass> = costs.iter().enumerate().map(|(index, &ms)| pass(&index.to_string(), ms)).collect();
         prop_assert_ne!(single(&passes, &slowed(passes.clone(), drift), "").outcome, Outcome::Regression);
     }
 
@@ -235,7 +235,7 @@ proptest! {
         times in prop::collection::vec(prop::collection::vec(prop::sample::select(&[0.0, 1e-6, 1.0, 1e12][..]), 11), 2..7),
         options in prop::sample::select(&["", "--metric work", "--warm-up 90 --max-drift 0"][..]),
     ) {
-        let named = |(place, ms): (usize, &Vec<f64>)| Pass { ms: [&[1.0], &ms[..]].concat(), ..pass(&(place / 2).to_string(), 1.0) };
+        let named = |(index, ms): (usize, &Vec<f64>)| Pass { ms: [&[1.0], &ms[..]].concat(), ..pass(&(index / 2).to_string(), 1.0) };
         let [base, new] = [0, 1].map(|side| times.iter().enumerate().skip(side).step_by(2).map(named).collect::<Vec<_>>());
         for row in single(&base, &new, options).rows {
             let change = row.change.into_iter().flat_map(|change| [change.low_pct, change.pct, change.high_pct]);

@@ -10,8 +10,8 @@ const UNEVEN_DRIFT: f64 = 0.5;
 const EVEN_DRIFT: f64 = 0.6;
 /// The standard error of a typical time that is no longer clear of interruptions.
 const SHAKY: f64 = 0.06;
-/// One side's yardstick lost this much more to interruptions than the other's.
-const CROWDED: f64 = 0.15;
+/// One side's control lost this much more to interruptions than the other's.
+const CONTENDED: f64 = 0.15;
 
 pub struct Estimator<'a> {
     pub measurement: &'a Measurement<'a>,
@@ -33,12 +33,12 @@ impl Estimator<'_> {
 
     fn without_drift(&self, samples: &Samples, centre: Centre) -> Option<Estimate> {
         let sample = &samples.by_centre[centre as usize];
-        let noise = samples.noise * self.measurement.unrest[centre as usize];
+        let noise = samples.noise * self.measurement.variance_inflation[centre as usize];
         let prior = Prior { variance: sample.variance + noise.powi(2), freedom: 8.0 };
         Estimate::of_runs(&sample.levels[0], &sample.levels[1], prior)
     }
 
-    /// A poor yardstick on a steady machine is worse than none.
+    /// A poor control on a steady machine is worse than none.
     pub fn estimate(&self, raw: &Samples, even: Option<&Samples>, centre: Centre) -> Option<Estimate> {
         let measured = self.as_measured(raw, centre)?;
         let even = even.filter(|_| !self.drift_is_real).and_then(|even| self.without_drift(even, centre));
@@ -62,18 +62,18 @@ impl Estimator<'_> {
     }
 
     /// How much more the new runs were interrupted than the base's, as a logarithm.
-    pub fn crowding(&self) -> f64 {
+    pub fn contention(&self) -> f64 {
         self.pace(Centre::Mean) - self.pace(Centre::Typical)
     }
 
-    /// What an estimate may owe to a machine that changed beyond the reach of any yardstick.
-    pub fn upheaval(&self, raw: &Samples, even: Option<&Samples>, centre: Centre) -> f64 {
+    /// What an estimate may owe to a machine that changed beyond the reach of any control.
+    pub fn residual_drift(&self, raw: &Samples, even: Option<&Samples>, centre: Centre) -> f64 {
         let far = UNEVEN_DRIFT * (self.pace(centre).abs() - EVEN_DRIFT).max(0.0);
         let [Some(typical), Some(mean)] = Centre::BOTH.map(|centre| self.estimate(raw, even, centre)) else {
             return far;
         };
         // Interruptions have reached into the typical time, so only what the mean confirms is believed.
-        let is_shaky = centre == Centre::Typical && typical.error > SHAKY && self.crowding().abs() > CROWDED;
+        let is_shaky = centre == Centre::Typical && typical.error > SHAKY && self.contention().abs() > CONTENDED;
         far.max(if is_shaky { typical.log - mean.log } else { 0.0 })
     }
 
@@ -81,8 +81,8 @@ impl Estimator<'_> {
     pub fn uneven_drift(&self, program: &Measured, centre: Centre) -> f64 {
         let pace = self.pace(Centre::Typical);
         let is_short = self.measurement.drift.as_ref().is_some_and(|drift| program.share < drift.typical_share);
-        // Short draws escape the interruptions that slowed the base's yardstick.
-        let escaped = if is_short && centre == Centre::Typical { (-pace).min(-3.0 * self.crowding()) } else { 0.0 };
+        // Short draws escape the interruptions that slowed the base's control.
+        let escaped = if is_short && centre == Centre::Typical { (-pace).min(-3.0 * self.contention()) } else { 0.0 };
         escaped.max(if program.has_cause() { 0.0 } else { UNEVEN_DRIFT * pace.abs() })
     }
 }

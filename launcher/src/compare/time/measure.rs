@@ -1,14 +1,14 @@
 //! Every program's time on both sides, as measured and with the machine's drift taken out.
 
+use super::control::{Candidate, Controls, Pace, run_noise};
 use super::trace::{Centre, Sample, Trace};
-use super::yardstick::{Candidate, Pace, Yardstick, run_noise};
-use crate::compare::input::{Run, Side};
+use crate::compare::input::{SavedRun, Side};
 use crate::compare::matching::Pair;
 use crate::compare::result::Presence;
 use crate::compare::stats::{level, weighted_median};
 use crate::compare::work;
 
-/// A program whose calls or invocations changed by more than this is no yardstick.
+/// A program whose calls or invocations changed by more than this is no control.
 const SAME_WORK: f64 = 0.05;
 
 pub struct Measured<'a> {
@@ -62,7 +62,7 @@ pub struct Measurement<'a> {
     pub frame: Samples,
     pub drift: Option<Drift>,
     /// By [`Centre`]: how many times the expected noise these runs have.
-    pub unrest: [f64; 2],
+    pub variance_inflation: [f64; 2],
 }
 
 pub struct Drift {
@@ -79,7 +79,7 @@ impl<'a> Measured<'a> {
         let ids = pair.ids();
         let rows = |side: usize| sides[side].runs.iter().filter_map(move |run| run.programs.get(ids[side]));
         let use_percentile = rows(0).chain(rows(1)).all(Trace::has_typical_percentile);
-        let trace = |run: &Run, id: &str| {
+        let trace = |run: &SavedRun, id: &str| {
             let series = warm_up.and_then(|warm_up| Trace::of_series(run, id, warm_up));
             series.unwrap_or_else(|| Trace::of_summary(run, id, use_percentile))
         };
@@ -107,17 +107,17 @@ impl<'a> Measured<'a> {
         self.pair.presence() == Presence::Edited || self.other_work.as_ref().is_some_and(|&(_, ratio)| ratio > 1.0)
     }
 
-    fn candidate(&self, place: usize) -> Option<Candidate<'_>> {
+    fn candidate(&self, index: usize) -> Option<Candidate<'_>> {
         let is_steady = self.traces.iter().flatten().all(|trace| trace.active_blocks() * 4 >= trace.blocks.len() * 3);
         let log = self.raw.typical().log().filter(|_| is_steady && !self.is_rare && self.other_work.is_none())?;
-        Some(Candidate { place, share: self.share, log, traces: &self.traces })
+        Some(Candidate { index, share: self.share, log, traces: &self.traces })
     }
 }
 
-/// Unedited programs are the better witnesses. But an edit to a common header gives every program a new id.
+/// Unedited programs are the better controls. But an edit to a common header gives every program a new id.
 fn candidates<'a>(programs: &'a [Measured]) -> Vec<Candidate<'a>> {
-    let mut all: Vec<Candidate> = programs.iter().enumerate().filter_map(|(place, p)| p.candidate(place)).collect();
-    let is_unedited = |candidate: &Candidate| programs[candidate.place].pair.presence() == Presence::Both;
+    let mut all: Vec<Candidate> = programs.iter().enumerate().filter_map(|(index, p)| p.candidate(index)).collect();
+    let is_unedited = |candidate: &Candidate| programs[candidate.index].pair.presence() == Presence::Both;
     let unedited_share: f64 = all.iter().filter(|candidate| is_unedited(candidate)).map(|c| c.share).sum();
     if unedited_share >= 0.05 || all.iter().filter(|candidate| !is_unedited(candidate)).count() < 3 {
         all.retain(is_unedited);
@@ -127,7 +127,7 @@ fn candidates<'a>(programs: &'a [Measured]) -> Vec<Candidate<'a>> {
 
 /// Takes how far each program that should not have changed did, in units of its expected noise, with its weight.
 /// A few can show that the runs are noisier than expected. It takes many to show that they are calmer.
-fn unrest(misses: Vec<(f64, f64)>) -> f64 {
+fn variance_inflation(misses: Vec<(f64, f64)>) -> f64 {
     let (count, seen) = (misses.len(), 1.48 * weighted_median(misses).unwrap_or(0.0));
     // The median of two would be half made of a true change.
     let trust = count.saturating_sub(if seen > 1.0 { 2 } else { 6 }) as f64;
@@ -153,34 +153,34 @@ pub fn measure<'a>(sides: [&Side; 2], pairs: &[Pair<'a>], warm_up: f64) -> Measu
     }
 
     let candidates = candidates(&programs);
-    let yardstick = Yardstick::choose(&candidates);
-    let witnesses: Vec<(usize, f64)> = candidates.iter().map(|c| (c.place, c.weight())).collect();
-    let Some(pace) = yardstick.pace(None) else {
-        return Measurement { programs, has_series, frame, drift: None, unrest: [1.0; 2] };
+    let controls = Controls::choose(&candidates);
+    let expected_unchanged: Vec<(usize, f64)> = candidates.iter().map(|c| (c.index, c.weight())).collect();
+    let Some(pace) = controls.pace(None) else {
+        return Measurement { programs, has_series, frame, drift: None, variance_inflation: [1.0; 2] };
     };
     let mut frame_parts = Vec::new();
-    for (place, program) in programs.iter_mut().enumerate().filter(|(_, program)| !program.is_untimed) {
+    for (index, program) in programs.iter_mut().enumerate().filter(|(_, program)| !program.is_untimed) {
         let even = |pace: &Pace| {
             let traces = Centre::BOTH.map(|centre| pace.even_out(&program.traces, centre));
             Samples::of(traces.each_ref(), program.raw.noise.hypot(pace.noise))
         };
-        let own = if yardstick.has(place) { yardstick.pace(Some(place)).as_ref().map(even) } else { Some(even(&pace)) };
+        let own = if controls.has(index) { controls.pace(Some(index)).as_ref().map(even) } else { Some(even(&pace)) };
         frame_parts.push(own.clone().unwrap_or_else(|| even(&pace)));
         program.even = own;
     }
-    let unrest = [0, 1].map(|centre| {
-        let miss = |&(place, weight): &(usize, f64)| {
-            let even = programs[place].even.as_ref()?;
+    let variance_inflation = [0, 1].map(|centre| {
+        let miss = |&(index, weight): &(usize, f64)| {
+            let even = programs[index].even.as_ref()?;
             let sample = &even.by_centre[centre];
             Some((sample.log()?.abs() / even.noise.hypot(sample.variance.sqrt()), weight))
         };
-        unrest(witnesses.iter().filter_map(miss).collect())
+        variance_inflation(expected_unchanged.iter().filter_map(miss).collect())
     });
     let drift = Drift {
         pace: Samples::of(pace.by_centre.each_ref(), pace.noise),
-        programs: yardstick.len(),
-        typical_share: yardstick.typical_share(),
+        programs: controls.len(),
+        typical_share: controls.typical_share(),
         frame: frame_of(&Vec::from_iter(&frame_parts), false, run_noise(1.0).hypot(pace.noise)),
     };
-    Measurement { programs, has_series, frame, drift: Some(drift), unrest }
+    Measurement { programs, has_series, frame, drift: Some(drift), variance_inflation }
 }

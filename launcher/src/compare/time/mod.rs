@@ -1,24 +1,24 @@
 //! `--metric time`. `docs/regression.md` gives the method and its measured error rates.
 
+mod control;
 mod estimator;
 mod measure;
 mod trace;
-mod yardstick;
 
 use fips_shim::record::Stage;
 
+use self::control::run_noise;
 use self::estimator::Estimator;
 use self::measure::{Measured, Measurement, Samples, measure};
 use self::trace::Centre;
-use self::yardstick::run_noise;
-use super::input::{Run, Side};
+use super::input::{SavedRun, Side};
 use super::judge::{FLOOR_SHARE, Judge};
 use super::matching::Pair;
 use super::options::Gate;
 use super::result::{Change, Figure, Subject, Verdict};
 use super::stats::{Estimate, level, percent};
 
-const LEAST_FLOOR_MS: f64 = 0.005;
+const MIN_FLOOR_MS: f64 = 0.005;
 /// With this many runs a side, their own scatter shows how the machine drifts.
 pub const REPEATED: usize = 3;
 /// The error of a stage's share of its program. It grows as that share shrinks.
@@ -52,7 +52,7 @@ fn is_repeated(sides: [&Side; 2]) -> bool {
 
 pub fn rows(sides: [&Side; 2], pairs: &[Pair], gate: &Gate, alpha: f64) -> Vec<Change> {
     let measurement = measure(sides, pairs, gate.warm_up / 100.0);
-    let floor = gate.floor.unwrap_or((FLOOR_SHARE * measurement.frame.typical().base_and_new()[0]).max(LEAST_FLOOR_MS));
+    let floor = gate.floor.unwrap_or((FLOOR_SHARE * measurement.frame.typical().base_and_new()[0]).max(MIN_FLOOR_MS));
     let is_suspect =
         |program: &Measured| program.has_cause() || gate.programs.iter().any(|name| program.pair.is_named(name));
     let suspects = measurement.programs.iter().filter(|program| is_suspect(program)).count();
@@ -126,7 +126,7 @@ impl Test<'_> {
         let row = Change { remark, ..Change::of(Subject::Drift, "whole machine", Figure::Time) };
         let mut estimate = self.estimator.as_measured(&drift.pace, Centre::Typical)?;
         if self.estimator.slack > 0.0 {
-            estimate.slack += self.estimator.crowding().max(0.0);
+            estimate.slack += self.estimator.contention().max(0.0);
         }
         let row = self.judge.change(row, estimate, alpha);
         // The slack decides whether it counts, but is no part of how well it was measured.
@@ -141,7 +141,7 @@ impl Test<'_> {
         let row = with_levels(Change::of(Subject::Frame, "frame", Figure::Time), frame, centre);
         match self.estimator.estimate(frame, even, centre) {
             Some(estimate) => {
-                let slack = estimate.slack + self.estimator.upheaval(frame, even, centre);
+                let slack = estimate.slack + self.estimator.residual_drift(frame, even, centre);
                 self.judge.change(row, Estimate { slack, ..estimate }, alpha)
             }
             None => row,
@@ -153,8 +153,8 @@ impl Test<'_> {
         let row = program.pair.row(None, Figure::Time);
         if program.is_untimed {
             let ([base, new], frame) = (program.raw.typical().base_and_new(), self.measurement.frame.typical());
-            let is_dear = 100.0 * base.max(new) > self.judge.threshold_pct * frame.base_and_new()[0];
-            let verdict = if is_dear { Verdict::Unclear } else { Verdict::Unknown };
+            let is_expensive = 100.0 * base.max(new) > self.judge.threshold_pct * frame.base_and_new()[0];
+            let verdict = if is_expensive { Verdict::Unclear } else { Verdict::Unknown };
             return (Change { verdict, remark: "was not timed on both sides".to_owned(), ..row }, Centre::Typical);
         }
         let remark = program.other_work.as_ref().map(|(what, ratio)| format!("{what} {:+.0}%", percent(ratio.ln())));
@@ -162,7 +162,7 @@ impl Test<'_> {
         let first = self.estimator.centre(&program.raw, program.even.as_ref());
         let judged = |centre: Centre, alpha: f64| {
             let mut estimate = self.estimator.estimate(&program.raw, program.even.as_ref(), centre)?;
-            let uneven = self.estimator.uneven_drift(program, centre).max(self.estimator.upheaval(
+            let uneven = self.estimator.uneven_drift(program, centre).max(self.estimator.residual_drift(
                 &program.raw,
                 program.even.as_ref(),
                 centre,
@@ -198,7 +198,7 @@ impl Test<'_> {
         let pace = self.estimator.pace(Centre::Typical).exp();
         let of_frame = |ms: f64| 100.0 * ms / base_frame.max(new_frame / 1e3);
         let row = self.judge.one_sided(row, of_frame(base + new / pace), of_frame(added / pace - removed));
-        // With nothing to show the machine's speed, the new program may be no dearer than the one that it replaced.
+        // With nothing to show the machine's speed, the new program may be no slower than the one that it replaced.
         let is_doubtful =
             self.measurement.drift.is_none() && removed > 0.0 && added / removed < self.estimator.slack.exp();
         match row.verdict {
@@ -211,7 +211,7 @@ impl Test<'_> {
 
     /// A stage has no series of its own: it takes its share, run by run, of its program's time.
     fn stage(&self, program: &Measured, stage: Stage, whole: &Change, centre: Centre, alpha: f64) -> Option<Change> {
-        let share = |run: &Run, id: &str| {
+        let share = |run: &SavedRun, id: &str| {
             let all: f64 = run.stages(id).iter().filter_map(|row| row.gpu_ms_per_frame).sum();
             Some(run.stage(id, stage)?.gpu_ms_per_frame? / all).filter(|share| share.is_finite())
         };

@@ -1,16 +1,16 @@
 //! One program's time through one run, and the level that stands for it.
 
-use crate::compare::input::Run;
+use crate::compare::input::SavedRun;
 use crate::compare::stats::{jackknife, mean, median, quantile};
 use crate::profile::rows::ProgramRow;
 
 /// Neighbouring frames are alike, so a run is cut into this many stretches, and those are resampled.
-const MOST_STRETCHES: usize = 8;
+const MAX_STRETCHES: usize = 8;
 const BLOCKS_PER_STRETCH: usize = 3;
 /// For a program that ran too seldom to show its own scatter.
 const UNKNOWN_VARIANCE: f64 = 0.25 * 0.25;
 /// A stretch may always stand out by this much, as a logarithm.
-const LEAST_CAP: f64 = 0.1;
+const MIN_CAP: f64 = 0.1;
 /// Where a p95 implies more scatter than this, it is made of interruptions, and those do not move the median.
 const WIDEST_SCATTER: f64 = 0.2;
 
@@ -55,16 +55,16 @@ enum Detail {
 }
 
 pub fn stretches(blocks: usize) -> usize {
-    (blocks / BLOCKS_PER_STRETCH).clamp(1, MOST_STRETCHES)
+    (blocks / BLOCKS_PER_STRETCH).clamp(1, MAX_STRETCHES)
 }
 
-pub fn stretch(blocks: &[f64], place: usize, of: usize) -> &[f64] {
-    &blocks[(place * blocks.len()).div_ceil(of)..((place + 1) * blocks.len()).div_ceil(of)]
+pub fn stretch(blocks: &[f64], index: usize, of: usize) -> &[f64] {
+    &blocks[(index * blocks.len()).div_ceil(of)..((index + 1) * blocks.len()).div_ceil(of)]
 }
 
 impl Trace {
     /// The first frames hold loading and the driver's compiling, so `warm_up` is the share that is left out.
-    pub fn of_series(run: &Run, id: &str, warm_up: f64) -> Option<Self> {
+    pub fn of_series(run: &SavedRun, id: &str, warm_up: f64) -> Option<Self> {
         let series = run.series.as_ref()?;
         let first = ((series.blocks as f64 * warm_up).ceil() as usize).min(series.blocks - 1);
         let blocks = series.times.get(id).map_or_else(|| vec![0.0; series.blocks - first], |ms| ms[first..].to_vec());
@@ -81,7 +81,7 @@ impl Trace {
         p50 > 0.0 && (0.75 * p50..=1.01 * (0.5 * p50 + 0.45 * p95 + 0.05 * max)).contains(&mean)
     }
 
-    pub fn of_summary(run: &Run, id: &str, use_percentile: bool) -> Self {
+    pub fn of_summary(run: &SavedRun, id: &str, use_percentile: bool) -> Self {
         let Some((row, whole_mean)) = run.programs.get(id).and_then(|row| Some((row, row.gpu_ms_per_frame?))) else {
             return Self::of_pace(vec![0.0]);
         };
@@ -118,19 +118,19 @@ impl Trace {
     }
 
     /// Its time in the frames in which it ran, in one stretch of the run.
-    pub fn in_stretch(&self, place: usize, count: usize, centre: Centre) -> Option<f64> {
+    pub fn in_stretch(&self, index: usize, count: usize, centre: Centre) -> Option<f64> {
         let scale = match (self.detail, centre) {
             (Detail::Summary { mean_ratio, .. }, Centre::Mean) => mean_ratio,
             _ => 1.0,
         };
-        Some(centre.of(stretch(&self.blocks, place, count))? * scale)
+        Some(centre.of(stretch(&self.blocks, index, count))? * scale)
     }
 
     /// What each stretch of its active blocks adds to its milliseconds per frame.
     fn parts(&self, count: usize, centre: Centre) -> Vec<f64> {
         let active = Self { blocks: self.blocks.iter().copied().filter(|&ms| ms > 0.0).collect(), detail: self.detail };
         let weight = active.blocks.len() as f64 / (self.blocks.len() * count) as f64;
-        (0..count).map(|place| active.in_stretch(place, count, centre).unwrap_or(0.0) * weight).collect()
+        (0..count).map(|index| active.in_stretch(index, count, centre).unwrap_or(0.0) * weight).collect()
     }
 
     /// The variance of its level's logarithm that resampling does not see.
@@ -154,8 +154,8 @@ fn cap_disturbed(mut runs: Vec<&mut Vec<f64>>, count: usize) {
     let over =
         |parts: &[f64], other: &[f64]| -> Vec<f64> { parts.iter().zip(other).map(|(a, b)| (a / b).ln()).collect() };
     let scales: Vec<f64> = runs.iter().map(|parts| median(over(parts, &first)).unwrap_or(0.0).exp()).collect();
-    let calm = |place: usize| {
-        let mut scaled: Vec<f64> = runs.iter().zip(&scales).map(|(parts, scale)| parts[place] / scale).collect();
+    let calm = |index: usize| {
+        let mut scaled: Vec<f64> = runs.iter().zip(&scales).map(|(parts, scale)| parts[index] / scale).collect();
         *scaled.select_nth_unstable_by(runs.len() / 4, f64::total_cmp).1
     };
     let shape: Vec<f64> = (0..count).map(calm).collect();
@@ -164,7 +164,7 @@ fn cap_disturbed(mut runs: Vec<&mut Vec<f64>>, count: usize) {
     };
     // A game that plays differently each time has wide scatter in every stretch, and keeps it.
     let usual = quantile(runs.iter().zip(&scales).flat_map(excess), 0.75).unwrap_or(0.0);
-    let most = (3.0 * usual).max(LEAST_CAP).exp();
+    let most = (3.0 * usual).max(MIN_CAP).exp();
     for (parts, scale) in runs.iter_mut().zip(scales) {
         parts.iter_mut().zip(&shape).for_each(|(ms, calm)| *ms = ms.min(calm * scale * most));
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{CANNOT_RUN, Error, Result};
 
-const LARGEST_INFO_BYTES: u64 = 1 << 20;
+const MAX_INFO_BYTES: u64 = 1 << 20;
 
 pub fn executable_of(path: PathBuf) -> Result<PathBuf> {
     let contents = path.join("Contents");
@@ -27,8 +27,8 @@ fn executable_name(info: &Path, bundle: &Path) -> std::result::Result<PathBuf, S
         return Err("it has no Contents/Info.plist".into());
     }
     let mut bytes = Vec::new();
-    let read = File::open(info).and_then(|file| file.take(LARGEST_INFO_BYTES + 1).read_to_end(&mut bytes));
-    if read.map_err(|error| format!("its Info.plist cannot be read ({error})"))? as u64 > LARGEST_INFO_BYTES {
+    let read = File::open(info).and_then(|file| file.take(MAX_INFO_BYTES + 1).read_to_end(&mut bytes));
+    if read.map_err(|error| format!("its Info.plist cannot be read ({error})"))? as u64 > MAX_INFO_BYTES {
         return Err("its Info.plist is larger than 1 MiB".into());
     }
     let info = plist::Value::from_reader(Cursor::new(bytes)).ok().and_then(plist::Value::into_dictionary);

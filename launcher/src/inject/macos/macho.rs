@@ -32,9 +32,10 @@ pub fn slices<'a>(file: impl ReadRef<'a>) -> Vec<Slice> {
 
 fn starts<'a, Arch: FatArch>(file: impl ReadRef<'a>) -> Vec<u64> {
     /// There have never been more architectures than this.
-    const MOST: usize = 16;
+    const MAX_SLICES: usize = 16;
     let start = |arch: &Arch| arch.file_range().0;
-    MachOFatFile::<Arch>::parse(file).map_or(Vec::new(), |fat| fat.arches().iter().take(MOST).map(start).collect())
+    MachOFatFile::<Arch>::parse(file)
+        .map_or(Vec::new(), |fat| fat.arches().iter().take(MAX_SLICES).map(start).collect())
 }
 
 fn slice<'a, Header: MachHeader<Endian = Endianness>>(file: impl ReadRef<'a>, start: u64) -> Option<Slice> {
@@ -53,9 +54,9 @@ fn slice<'a, Header: MachHeader<Endian = Endianness>>(file: impl ReadRef<'a>, st
         if let Ok(Some((segment, _))) = Header::Segment::from_command(command) {
             slice.is_restricted |= segment.name() == b"__RESTRICT";
         } else if command.cmd() == macho::LC_CODE_SIGNATURE {
-            let place = command.data::<LinkeditDataCommand<Endianness>>().ok()?;
+            let location = command.data::<LinkeditDataCommand<Endianness>>().ok()?;
             slice.signature =
-                Signature::read(file, start.checked_add(place.dataoff.get(endian).into())?).unwrap_or_default();
+                Signature::read(file, start.checked_add(location.dataoff.get(endian).into())?).unwrap_or_default();
         }
     }
     Some(slice)
@@ -81,7 +82,7 @@ mod tests {
         fn a_damaged_file_is_read_without_a_fault(changes in prop::collection::vec((0..108usize, any::<u8>()), 0..6), length in 0..200usize) {
             let mut file = hardened();
             prop_assert!(slices(&*file)[0].signature.is_hardened);
-            changes.into_iter().for_each(|(place, byte)| file[place] = byte);
+            changes.into_iter().for_each(|(location, byte)| file[location] = byte);
             file.truncate(length);
             prop_assert!(slices(&*file).len() <= 1);
         }

@@ -9,8 +9,8 @@ const FLAG_RESTRICT: u32 = 0x800;
 const FLAG_LIBRARY_VALIDATION: u32 = 0x2000;
 const FLAG_RUNTIME: u32 = 0x1_0000;
 /// Far more than any real signature has.
-const MOST_PARTS: u32 = 64;
-const LARGEST_ENTITLEMENTS_BYTES: u32 = 64 << 10;
+const MAX_PARTS: u32 = 64;
+const MAX_ENTITLEMENTS_BYTES: u32 = 64 << 10;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Signature {
@@ -32,7 +32,7 @@ impl Signature {
         };
         let mut signature = Self::default();
         let count = word(8).filter(|_| word(0) == Some(SIGNATURE_MAGIC))?;
-        for index in 0..u64::from(count.min(MOST_PARTS)) {
+        for index in 0..u64::from(count.min(MAX_PARTS)) {
             let part = u64::from(word(16 + 8 * index)?);
             match word(part)? {
                 CODE_DIRECTORY_MAGIC => {
@@ -43,7 +43,7 @@ impl Signature {
                     signature.is_platform = word(part + 36)?.to_be_bytes()[2] != 0;
                 }
                 ENTITLEMENTS_MAGIC => {
-                    let length = word(part + 4)?.saturating_sub(8).min(LARGEST_ENTITLEMENTS_BYTES);
+                    let length = word(part + 4)?.saturating_sub(8).min(MAX_ENTITLEMENTS_BYTES);
                     signature.entitlements = granted(file.read_bytes_at(start + part + 8, length.into()).ok()?);
                 }
                 _ => {}

@@ -37,20 +37,20 @@ function pen(canvas, height) {
 function ticks(low, high, most) {
   const rough = (high - low) / most, power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 5, 10].find(factor => factor * power >= rough), first = Math.ceil(low / step);
-  return Array.from({length: Math.floor(high / step) - first + 1}, (_, place) => +((first + place) * step).toPrecision(12));
+  return Array.from({length: Math.floor(high / step) - first + 1}, (_, index) => +((first + index) * step).toPrecision(12));
 }
 
 /** A sample stands for the untimed frames after it, but not for a pause. So this cuts `items` at each unusual gap. */
 function stretches(items, start, end) {
   const all = [], widest = items.length && 12 * (items.at(-1)[end] - items[0][start]) / items.length;
-  items.forEach((item, place) => {
-    if (place === 0 || item[start] - items[place - 1][end] > widest) all.push([]);
+  items.forEach((item, index) => {
+    if (index === 0 || item[start] - items[index - 1][end] > widest) all.push([]);
     all.at(-1).push(item);
   });
   return all;
 }
 
-/** Blocks of frames, each with the time of the dearest programs and then that of the rest. */
+/** Blocks of frames, each with the time of the slowest programs and then that of the rest. */
 function stackedBlocks() {
   const blocks = new Map();
   data.programs.forEach((program, rank) => program.series.forEach(([first, frames, ms]) => {
@@ -62,7 +62,7 @@ function stackedBlocks() {
   }));
   const ordered = [...blocks.values()].sort((a, b) => a.start - b.start);
   for (const stretch of stretches(ordered, "start", "end")) {
-    stretch.forEach((block, place) => { block.until = stretch[place + 1]?.start ?? block.end; });
+    stretch.forEach((block, index) => { block.until = stretch[index + 1]?.start ?? block.end; });
   }
   return ordered;
 }
@@ -272,6 +272,6 @@ class Chart {
 }
 
 const colourOf = rank => rank < STACKED ? `c${rank}` : "rest";
-/** Only the dearest programs have a series. */
+/** Only the slowest programs have a series. */
 const stackedRest = data.programs.slice(STACKED).filter(program => program.series.length).length;
 const stackedName = rank => rank < STACKED ? data.programs[rank].label : `the next ${count(stackedRest, "program")}`;

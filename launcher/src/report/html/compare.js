@@ -44,7 +44,7 @@ function changes() {
   const draw = rows => body.replaceChildren(h("",
     table(["Per frame", `>Base${unit}`, `>New${unit}`, "Base and new", ">Change", "", "Interval", "Verdict"], rows.map(line)),
     rows.length < data.rows.length && h("button.button.more", {onclick: () => draw(data.rows)}, `Show ${figure(data.rows.length - rows.length)} more`)));
-  draw(data.rows.filter((row, place) => place < FIRST_ROWS || row.subject !== "stage" && ["bad", "warn"].includes(TONES[row.verdict])));
+  draw(data.rows.filter((row, index) => index < FIRST_ROWS || row.subject !== "stage" && ["bad", "warn"].includes(TONES[row.verdict])));
   const drift = data.metric === "time" ? "change leaves out the machine's drift · " : "";
   return section("changes", "Changes", h("span.soft.small", `${drift}threshold ${data.threshold_pct}% · confidence ${data.confidence_pct}%`), body);
 }
@@ -66,7 +66,7 @@ function edit({label, base_program, program, matched_by, diff}) {
 document.body.append(h("main",
   header("GPU performance", [data.base?.path, data.new.path].filter(Boolean).join(" → ")),
   h("section", {id: "verdict"}, h(`.big.${TONES[data.outcome]}`, OUTCOMES[data.outcome]),
-    data.summary.map((text, place) => h(place ? "p.soft" : "p", text))),
+    data.summary.map((text, index) => h(index ? "p.soft" : "p", text))),
   h(".cards", data.base && side("Base", data.base, frame?.base, "rest"), side("New", data.new, frame?.new, "accent")),
   notes(data.notes),
   data.rows.length > 0 && changes(),

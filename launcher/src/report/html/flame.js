@@ -1,6 +1,6 @@
 // The scope tree as a flame chart: width is GPU time, and siblings stand in the order in which they start.
 
-const FLAME_ROW = 29, MOST_SCOPE_ROWS = 500;
+const FLAME_ROW = 29, MAX_SCOPE_ROWS = 500;
 
 function scopeTree() {
   const root = {name: "Frame", ms: sum(data.programs, program => program.ms), depth: 0, start: 0, used: 0, colour: "rest"};
@@ -38,7 +38,7 @@ function scopesSection() {
     }));
   };
   draw(root);
-  const rows = scopes.slice(1, 1 + MOST_SCOPE_ROWS).map(scope => h("tr",
+  const rows = scopes.slice(1, 1 + MAX_SCOPE_ROWS).map(scope => h("tr",
     h("td", {style: `padding-left:${20 * scope.depth - 10}px`}, dot(scope.colour), scope.name),
     number(share(scope)), [scope.ms, scope.self, scope.offset].map(figure).map(number)));
   const origin = scopes.some(scope => scope.isInferred) ? "passes inferred from render targets" : "the game's own markers";

@@ -43,8 +43,8 @@ function coloured(text) {
   return [parts, text.slice(done)];
 }
 
-function source([file, place]) {
-  const text = data.sources[place]?.replace(/\r\n?/g, "\n").trimEnd();
+function source([file, index]) {
+  const text = data.sources[index]?.replace(/\r\n?/g, "\n").trimEnd();
   return h("", h("h3", file.split(".")[1].replace("_", " ")), text == null
     ? h("p.soft", "Not in this page; see ", h("code", file))
     : h(".code", {tabindex: 0}, h("pre.lines", text.split("\n").map((_, line) => line + 1).join("\n")), h("pre", coloured(text))));
@@ -123,7 +123,7 @@ class Ranking {
 
   draw() {
     const programs = this.ordered(), rest = programs.length - this.rows;
-    const title = ([key, text, width], place) => h(place >= 2 && key ? "th.number" : "th",
+    const title = ([key, text, width], index) => h(index >= 2 && key ? "th.number" : "th",
       {style: width && `width:${width}px`, "aria-sort": key === this.key ? (this.descending ? "descending" : "ascending") : null},
       key ? h("button", {id: `sort-${key}`, onclick: () => this.sort(key)}, text) : text);
     const more = () => { this.rows += MORE_ROWS; this.draw(); };

@@ -20,8 +20,8 @@ function programCard() {
   const [program] = data.programs;
   if (program?.pct == null) return null;
   const text = `${percent(program.pct)} of GPU time, or ${figure(program.ms)} ms a frame.`
-    + (hasStageTimes(program) ? ` Its dearest stage: ${leadingStage(program)}.` : "");
-  return card(findings.bound === "gpu" ? "Fix this first" : "Dearest on the GPU", program.label, text,
+    + (hasStageTimes(program) ? ` Its slowest stage: ${leadingStage(program)}.` : "");
+  return card(findings.bound === "gpu" ? "Fix this first" : "Most GPU time", program.label, text,
     bar([[program.pct / 100, "c0"]]), () => ranking.reveal(program));
 }
 
@@ -53,7 +53,7 @@ function hitchesSection() {
     const onclick = event => { event.stopPropagation(); ranking.reveal(target); };
     return h(".name", h(ms == null ? "span.tag.soft" : "span.tag.warn", CAUSES[kind]), target ? h("button.jump", {onclick}, text) : text);
   };
-  const rows = hitches.map((hitch, place) => h("tr.pick", {onclick: () => chart.showHitch(hitch), hidden: place < FIRST_HITCHES ? null : ""},
+  const rows = hitches.map((hitch, index) => h("tr.pick", {onclick: () => chart.showHitch(hitch), hidden: index < FIRST_HITCHES ? null : ""},
     h("td", h("button.link", hitch.frame)), number(`${(hitch.start_ms / 1000).toFixed(2)} s`),
     h("td.number.bad", h("b", figure(hitch.frame_ms))), [hitch.usual_ms, hitch.gpu_busy_ms].map(figure).map(number),
     h("td", {style: "width:55%;padding-left:32px"}, hitch.causes.length ? hitch.causes.map(cause) : h("span.soft", "–"))));

@@ -10,9 +10,9 @@ use crate::profile::Profile;
 use crate::profile::rows::{ProgramRow, Report, RunInfo};
 use crate::report::load::load_shaders;
 
-/// The dearest programs get these. The page says where the rest are.
+/// The slowest programs get these. The page says where the rest are.
 const SOURCE_BYTES: usize = 16 << 20;
-const MOST_COUNTERS: usize = 100_000;
+const MAX_COUNTERS: usize = 100_000;
 
 /// Keeps the sources between saves, so that each is read once.
 #[derive(Default)]
@@ -34,7 +34,7 @@ struct Data<'a> {
     name: String,
     headline: &'static str,
     slices: Vec<Slice>,
-    programs: Vec<Program<'a>>,
+    programs: Vec<PageProgram<'a>>,
     /// Name, depth, time, self time, start offset, and whether it was inferred.
     scopes: Vec<(&'a str, u32, Figure, Figure, Figure, bool)>,
     sources: Vec<&'a str>,
@@ -42,7 +42,7 @@ struct Data<'a> {
 }
 
 #[derive(Serialize)]
-struct Program<'a> {
+struct PageProgram<'a> {
     id: &'a str,
     label: &'a str,
     origin: &'a str,
@@ -61,7 +61,7 @@ struct Program<'a> {
     counters: Vec<(&'a str, &'a str, Option<f64>, &'a str, Figure)>,
     /// First frame, frames and time.
     series: Vec<(u64, u64, Figure)>,
-    /// Each with its place in `sources`.
+    /// Each with its index in `sources`.
     files: Vec<(&'a str, Option<usize>)>,
 }
 
@@ -74,7 +74,7 @@ impl RunPage {
     pub fn render(&mut self, report: &Report, profile: &Profile, folder: &Path) -> String {
         report.programs.iter().for_each(|program| self.read_sources(program, folder));
         let mut sources = vec![""; self.sources.len()];
-        self.sources.iter().for_each(|(text, &place)| sources[place] = text);
+        self.sources.iter().for_each(|(text, &index)| sources[index] = text);
         let micros = |time: Nanos| time.0 / 1_000;
         let slices = profile.overview.slices().iter().map(|slice| {
             let [mean, max, busy] =
@@ -93,7 +93,7 @@ impl RunPage {
             programs: self.programs(report),
             scopes: scopes.collect(),
             sources,
-            counters_left_out: report.counters.len().saturating_sub(MOST_COUNTERS),
+            counters_left_out: report.counters.len().saturating_sub(MAX_COUNTERS),
         };
         let scripts =
             [include_str!("chart.js"), include_str!("programs.js"), include_str!("flame.js"), include_str!("run.js")];
@@ -108,18 +108,18 @@ impl RunPage {
         }
         for file in load_shaders(folder, program) {
             let next = self.sources.len();
-            let place = file.text.map(|text| {
+            let index = file.text.map(|text| {
                 *self.sources.entry(text).or_insert_with_key(|text| {
                     self.source_bytes += text.len();
                     next
                 })
             });
-            self.files.insert(file.name, place);
+            self.files.insert(file.name, index);
         }
     }
 
-    fn programs<'a>(&self, report: &'a Report) -> Vec<Program<'a>> {
-        let program = |row: &'a ProgramRow| Program {
+    fn programs<'a>(&self, report: &'a Report) -> Vec<PageProgram<'a>> {
+        let program = |row: &'a ProgramRow| PageProgram {
             id: &row.program,
             label: &row.label,
             origin: &row.label_origin,
@@ -137,20 +137,20 @@ impl RunPage {
             series: Vec::new(),
             files: row.shaders.split_whitespace().map(|name| (name, self.files.get(name).copied().flatten())).collect(),
         };
-        let mut programs: Vec<Program> = report.programs.iter().map(program).collect();
-        let places: HashMap<&str, usize> = programs.iter().map(|program| program.id).zip(0..).collect();
+        let mut programs: Vec<PageProgram> = report.programs.iter().map(program).collect();
+        let indices: HashMap<&str, usize> = programs.iter().map(|program| program.id).zip(0..).collect();
         for row in &report.stages {
             let [time, active, stall, invocations] =
                 [row.gpu_ms_per_frame, row.active_ms_per_frame, row.stall_ms_per_frame, row.invocations_per_frame]
                     .map(short);
-            programs[places[&*row.program]].stages.push((row.stage, time, active, stall, invocations, &row.source));
+            programs[indices[&*row.program]].stages.push((row.stage, time, active, stall, invocations, &row.source));
         }
-        for row in report.counters.iter().take(MOST_COUNTERS) {
+        for row in report.counters.iter().take(MAX_COUNTERS) {
             let counter = (&*row.group, &*row.counter, row.value, &*row.unit, short(row.coverage_pct));
-            programs[places[&*row.program]].counters.push(counter);
+            programs[indices[&*row.program]].counters.push(counter);
         }
         for row in &report.series {
-            programs[places[&*row.program]].series.push((row.first_frame, row.frames, short(row.gpu_ms_per_frame)));
+            programs[indices[&*row.program]].series.push((row.first_frame, row.frames, short(row.gpu_ms_per_frame)));
         }
         programs
     }

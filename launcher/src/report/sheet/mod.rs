@@ -55,8 +55,8 @@ impl Problem {
 
 fn read<R: Row, T>(path: &Path, comments: Comments, keep: impl Fn(usize, R) -> T) -> Result<Vec<T>> {
     parse(&read_bytes(path)?, comments, keep).map_err(|Problem { line, cause, hint }| {
-        let place = line.map(|line| format!(", line {line}")).unwrap_or_default();
-        Error::new(format!("{}{place}: {cause}", path.display()), hint)
+        let location = line.map(|line| format!(", line {line}")).unwrap_or_default();
+        Error::new(format!("{}{location}: {cause}", path.display()), hint)
     })
 }
 

@@ -7,7 +7,7 @@ use crate::loader::Address;
 
 const LIST_INDEX: u32 = 0x0B33;
 /// More flags than any driver has. A lost context may never run out of errors.
-const MOST_FLAGS: usize = 8;
+const MAX_FLAGS: usize = 8;
 
 pub struct Errors {
     get_error: extern "C" fn() -> u32,
@@ -39,7 +39,7 @@ impl Errors {
 
     /// Clears the driver's errors, and returns the first.
     fn take(&self) -> u32 {
-        let errors = std::iter::repeat_with(|| (self.get_error)()).take(MOST_FLAGS).take_while(|&error| error != 0);
+        let errors = std::iter::repeat_with(|| (self.get_error)()).take(MAX_FLAGS).take_while(|&error| error != 0);
         errors.reduce(|first, _| first).unwrap_or(0)
     }
 }

@@ -89,7 +89,7 @@ impl Monitors {
         };
         Some(Self {
             recorder,
-            rotation: Rotation::new(extension.habits().has_one_stream),
+            rotation: Rotation::new(extension.quirks().has_one_stream),
             extension,
             errors,
             game: GameMonitors::default(),
@@ -138,7 +138,7 @@ impl Monitors {
         let monitor = passes.begin(gl, &mut self.errors, &*self.extension, pass);
         self.open = monitor.map(|monitor| Begun { monitor, pass, at: Nanos::now() });
         match self.open {
-            Some(Begun { monitor, .. }) if self.extension.habits().reads_destroy => {
+            Some(Begun { monitor, .. }) if self.extension.quirks().reads_destroy => {
                 // This throws away what was counted outside spans.
                 catch_up(gl);
                 self.extension.read(monitor, passes.counters(pass), &mut self.values);
@@ -155,7 +155,7 @@ impl Monitors {
     pub fn end_span(&mut self, gl: &Gl, frame: FrameKey, target: Target, calls: u32) {
         let Some((begun, passes)) = self.open.take().zip(self.passes.as_ref()) else { return };
         self.extension.end(begun.monitor);
-        let values = self.extension.habits().reads_destroy.then(|| {
+        let values = self.extension.quirks().reads_destroy.then(|| {
             catch_up(gl);
             self.extension.read(begun.monitor, passes.counters(begun.pass), &mut self.values);
             self.values.clone()
@@ -165,8 +165,8 @@ impl Monitors {
 
     /// Gives the time of the monitored span that began at `issued`. It is `None` if the span was lost.
     pub fn span_took(&mut self, issued: Nanos, duration: Option<Nanos>) {
-        let place = self.unread.partition_point(|sample| sample.begun.at <= issued).checked_sub(1);
-        if let Some(sample) = place.and_then(|place| self.unread.get_mut(place)) {
+        let index = self.unread.partition_point(|sample| sample.begun.at <= issued).checked_sub(1);
+        if let Some(sample) = index.and_then(|index| self.unread.get_mut(index)) {
             sample.took = Some(duration.unwrap_or_default());
         }
     }

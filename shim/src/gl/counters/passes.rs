@@ -6,19 +6,21 @@ use std::sync::Mutex;
 use super::errors::Errors;
 use crate::gl::api::Gl;
 use crate::gl_counters::Extension;
-use crate::record::rules::{self, Catalogue, Counter, CounterId, MOST_EXTRAS, Pass, Plan, counter_matches};
+use crate::record::rules::{
+    self, Catalogue, Counter, CounterId, CounterPass, CounterPlan, MAX_EXTRAS, counter_matches,
+};
 use crate::record::session::StageMethod;
 use crate::record::{CounterInfo, CounterKey, Record};
 use crate::recorder::{PerProcess, Recorder, lock};
 
 /// Each one holds memory on the GPU.
-const MOST_MONITORS: usize = 8_192;
+const MAX_MONITORS: usize = 8_192;
 /// The length of a sample, in each of Intel's sets.
 const ELAPSED: &str = "GPU Time Elapsed";
 
 pub struct Passes {
     recorder: &'static Recorder,
-    pub plan: Plan,
+    pub plan: CounterPlan,
     pub gives_stages: bool,
     /// Whether a monitor that has worked can yet fail.
     pub may_fail_late: bool,
@@ -48,7 +50,7 @@ impl Passes {
     pub fn new(recorder: &'static Recorder, extension: &dyn Extension, renderer: &str) -> Self {
         let catalogue = Catalogue::new(extension);
         let mut plan =
-            if wants_stages(recorder) { plan_stages(recorder, &catalogue, renderer) } else { Plan::default() };
+            if wants_stages(recorder) { plan_stages(recorder, &catalogue, renderer) } else { CounterPlan::default() };
         let extras = choose_extras(recorder, &plan, &catalogue, renderer);
         let group_names: HashMap<_, _> = catalogue.groups().map(|group| (group.id, group.name.clone())).collect();
         let keys = extras.iter().map(|counter| (counter.id, define(recorder, &group_names[&counter.id.0], counter)));
@@ -59,7 +61,7 @@ impl Passes {
         let elapsed = with_ratios.flat_map(|group| catalogue.counters(group)).filter(|counter| counter.name == ELAPSED);
         let elapsed = elapsed.map(|counter| (counter.id.0, counter.clone())).collect();
         plan.add_extras(&catalogue, extras);
-        let (gives_stages, may_fail_late) = (plan.family.is_some(), extension.habits().has_one_stream);
+        let (gives_stages, may_fail_late) = (plan.family.is_some(), extension.quirks().has_one_stream);
         let mut passes = Self {
             recorder,
             plan,
@@ -75,7 +77,7 @@ impl Passes {
         passes
     }
 
-    fn pool_for(&self, pass: &Pass) -> Pool {
+    fn pool_for(&self, pass: &CounterPass) -> Pool {
         let weight = pass.extras.iter().find_map(|counter| self.elapsed.get(&counter.id.0));
         let mut pass = pass.clone();
         pass.extras.extend(weight.cloned());
@@ -144,7 +146,7 @@ impl Passes {
     }
 
     fn make_room(&mut self, extension: &dyn Extension) -> bool {
-        if self.monitors >= MOST_MONITORS {
+        if self.monitors >= MAX_MONITORS {
             let Some(monitor) = self.pools.iter_mut().find_map(|pool| pool.idle.pop()) else {
                 self.recorder
                     .warn("over 8,192 spans were in flight, and the rest got no counters; try a larger --every");
@@ -172,9 +174,9 @@ impl Passes {
 
     /// Drops a pass. One that the user's counters may have spoilt is first tried again in two halves.
     pub fn refuse(&mut self, pass: usize) {
-        let Pass { for_stages, extras } = &mut self.plan.passes[pass];
+        let CounterPass { for_stages, extras } = &mut self.plan.passes[pass];
         if !self.may_fail_late && !self.pools[pass].has_worked && !for_stages.is_empty() && !extras.is_empty() {
-            let half = Pass { for_stages: Vec::new(), extras: std::mem::take(extras) };
+            let half = CounterPass { for_stages: Vec::new(), extras: std::mem::take(extras) };
             self.pools[pass] = self.pool_for(&self.plan.passes[pass]);
             self.pools.push(self.pool_for(&half));
             return self.plan.passes.push(half);
@@ -195,9 +197,9 @@ impl Passes {
     }
 }
 
-fn plan_stages(recorder: &Recorder, catalogue: &Catalogue, renderer: &str) -> Plan {
+fn plan_stages(recorder: &Recorder, catalogue: &Catalogue, renderer: &str) -> CounterPlan {
     let settings = &recorder.settings;
-    let plan = Plan::for_stages(catalogue, &rules::families(&settings.counter_rules), renderer);
+    let plan = CounterPlan::for_stages(catalogue, &rules::families(&settings.counter_rules), renderer);
     if rules::are_unused(&settings.counter_rules, &plan) {
         recorder.warn(&format!("no family in the rules file fits {renderer}; check its names with `fips counters`"));
     }
@@ -211,7 +213,7 @@ fn plan_stages(recorder: &Recorder, catalogue: &Catalogue, renderer: &str) -> Pl
     plan
 }
 
-fn choose_extras(recorder: &Recorder, plan: &Plan, catalogue: &Catalogue, renderer: &str) -> Vec<Counter> {
+fn choose_extras(recorder: &Recorder, plan: &CounterPlan, catalogue: &Catalogue, renderer: &str) -> Vec<Counter> {
     let patterns = &recorder.settings.counters;
     for pattern in patterns {
         if !catalogue.all().any(|(group, counter)| counter_matches(pattern, group, counter)) {
@@ -219,9 +221,9 @@ fn choose_extras(recorder: &Recorder, plan: &Plan, catalogue: &Catalogue, render
         }
     }
     let mut extras = plan.choose_extras(catalogue, patterns);
-    if extras.len() > MOST_EXTRAS {
+    if extras.len() > MAX_EXTRAS {
         recorder.warn("--counters matches more than 4,096 counters; only that many are read");
-        extras.truncate(MOST_EXTRAS);
+        extras.truncate(MAX_EXTRAS);
     }
     extras
 }

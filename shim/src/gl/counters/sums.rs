@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::Sample;
 use super::passes::Passes;
 use crate::gl::programs::Target;
-use crate::record::rules::{Figure, Plan, Unsound, Values};
+use crate::record::rules::{CounterPlan, Figure, Unsound, Values};
 use crate::record::{CounterKey, CounterSample, FrameKey, ProgramKey, Record, StageSample};
 use crate::recorder::Recorder;
 
@@ -54,7 +54,7 @@ impl Figures {
 
 impl Sums {
     /// For a new program, `want` is told each pass that it needs.
-    pub fn figures(&mut self, plan: &Plan, target: Target, want: impl FnMut(usize)) -> &Figures {
+    pub fn figures(&mut self, plan: &CounterPlan, target: Target, want: impl FnMut(usize)) -> &Figures {
         self.programs.entry(target.key).or_insert_with(|| {
             let figures = plan.figures(|stage| target.has(stage));
             figures.iter().flat_map(|figure| &figure.parts).map(|part| part.pass).for_each(want);

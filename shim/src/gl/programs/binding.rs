@@ -14,7 +14,7 @@ pub(super) const FRAGMENT_ASSEMBLY: u32 = 0x8804;
 pub(super) const ASSEMBLY_TARGETS: [u32; 2] = [VERTEX_ASSEMBLY, FRAGMENT_ASSEMBLY];
 const ASSEMBLY_BINDING: u32 = 0x8677;
 /// Drivers hand out small names, so a table by name needs no hashing. Larger ones are identified at each bind.
-const MOST_CACHED_NAME: u32 = 1 << 18;
+const MAX_CACHED_NAME: u32 = 1 << 18;
 
 pub fn is_assembly_target(target: u32) -> bool {
     ASSEMBLY_TARGETS.contains(&target)
@@ -130,11 +130,11 @@ impl Context {
     }
 
     fn change_assembly(&mut self, target: u32, change: impl FnOnce(&mut (bool, u32))) {
-        let place = usize::from(target == FRAGMENT_ASSEMBLY);
-        if is_assembly_target(target) && self.gl.support.assembly[place] && self.executes(Step::Rebind) {
+        let index = usize::from(target == FRAGMENT_ASSEMBLY);
+        if is_assembly_target(target) && self.gl.support.assembly[index] && self.executes(Step::Rebind) {
             self.interrupt();
             if let Some(states) = &mut self.programs.assembly {
-                change(&mut states[place]);
+                change(&mut states[index]);
             }
             self.programs.without_program = None;
         }
@@ -209,7 +209,7 @@ impl Context {
 
     fn identify_and_cache(&mut self, name: u32, kind: Kind) -> Target {
         let target = self.identify_program(name, kind);
-        if name < MOST_CACHED_NAME && self.is_linked(name) && self.gl.program(name, glow::DELETE_STATUS) == 0 {
+        if name < MAX_CACHED_NAME && self.is_linked(name) && self.gl.program(name, glow::DELETE_STATUS) == 0 {
             let usable = &mut self.programs.usable;
             usable.resize(usable.len().max(name as usize + 1), None);
             usable[name as usize] = Some(target);
@@ -231,9 +231,9 @@ impl Context {
 
     fn assembly_target(&mut self) -> Target {
         let gl = &self.gl;
-        let ask = |place: usize| {
-            let target = ASSEMBLY_TARGETS[place];
-            if gl.support.assembly[place] {
+        let ask = |index: usize| {
+            let target = ASSEMBLY_TARGETS[index];
+            if gl.support.assembly[index] {
                 (gl.is_enabled(target) != 0, gl.assembly(target, ASSEMBLY_BINDING))
             } else {
                 (false, 0)

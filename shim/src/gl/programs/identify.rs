@@ -2,7 +2,7 @@
 
 use super::Target;
 use super::binding::ASSEMBLY_TARGETS;
-use super::objects::{Executable, Shader, stage_of};
+use super::objects::{LinkedShaders, Shader, stage_of};
 use crate::gl::api::Gl;
 use crate::gl::context::Context;
 use crate::record::{Builtin, Input, InputKind, Kind, Language, Nanos, ProgramId, ShaderHash, Stage, limits};
@@ -10,16 +10,16 @@ use crate::recorder::Definition;
 
 const ASSEMBLY_LENGTH: u32 = 0x8627;
 const ASSEMBLY_TEXT: u32 = 0x8628;
-const MOST_ATTRIBUTES: u32 = 16;
+const MAX_ATTRIBUTES: u32 = 16;
 
 impl Context {
     /// `name` is a program object. `kind` is how it is being used, which is all that is known of a binary.
     pub(super) fn identify_program(&self, name: u32, kind: Kind) -> Target {
-        let (executable, label) = self.executable_of(name);
+        let (executable, label) = self.linked_shaders_of(name);
         self.define(&executable.shaders, executable.link, &label, &[name], kind)
     }
 
-    fn executable_of(&self, name: u32) -> (Executable, String) {
+    fn linked_shaders_of(&self, name: u32) -> (LinkedShaders, String) {
         let is_linked = self.is_linked(name);
         let objects = &mut *self.programs.group.objects();
         let program = objects.programs.entry(name).or_default();
@@ -54,7 +54,7 @@ impl Context {
             if program == 0 {
                 continue;
             }
-            let (executable, label) = self.executable_of(program);
+            let (executable, label) = self.linked_shaders_of(program);
             let in_stage = executable.shaders.iter().filter(|shader| shader.stage.is_none() || shader.stage == stage);
             shaders.extend(in_stage.map(|&shader| Shader { stage, ..shader }));
             if !programs.contains(&program) {
@@ -130,12 +130,12 @@ fn inputs(gl: &Gl, program: u32) -> Vec<Input> {
         (String::from_utf8_lossy(name.get(..length as usize).unwrap_or_default()).into_owned(), kind)
     };
     let uniforms =
-        0..gl.program(program, glow::ACTIVE_UNIFORMS).min(limits::INPUTS_PER_PROGRAM as u32 - MOST_ATTRIBUTES);
+        0..gl.program(program, glow::ACTIVE_UNIFORMS).min(limits::INPUTS_PER_PROGRAM as u32 - MAX_ATTRIBUTES);
     let uniforms = uniforms.map(|index| read(Gl::get_active_uniform, index)).map(|(name, kind)| {
         let is_sampler = matches!(kind, 0x8B5D..=0x8B64 | 0x8D66 | 0x8DC0..=0x8DC5 | 0x8DC9..=0x8DD8 | 0x900C..=0x900F | 0x904C..=0x906C | 0x9108..=0x910D);
         Input { name, kind: if is_sampler { InputKind::Sampler } else { InputKind::Uniform } }
     });
-    let attributes = (0..gl.program(program, glow::ACTIVE_ATTRIBUTES).min(MOST_ATTRIBUTES))
+    let attributes = (0..gl.program(program, glow::ACTIVE_ATTRIBUTES).min(MAX_ATTRIBUTES))
         .map(|index| Input { name: read(Gl::get_active_attribute, index).0, kind: InputKind::Attribute });
     uniforms.chain(attributes).collect()
 }

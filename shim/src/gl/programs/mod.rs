@@ -14,7 +14,7 @@ use crate::record::{Builtin, ProgramKey, Stage};
 #[derive(Clone, Copy, PartialEq)]
 pub struct Target {
     pub key: ProgramKey,
-    /// Bits by place in [`Stage::ALL`].
+    /// Bits by index in [`Stage::ALL`].
     stages: u16,
     /// Whether fips has seen its shaders, and they write nothing but their outputs.
     pub is_pure: bool,

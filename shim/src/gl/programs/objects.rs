@@ -46,11 +46,11 @@ impl Group {
 pub struct Objects {
     pub lists: Recorded,
     shaders: HashMap<u32, Shader>,
-    pub(super) programs: HashMap<u32, Program>,
+    pub(super) programs: HashMap<u32, ProgramObject>,
     /// Shaders and programs share one space of names.
     pub(super) labels: HashMap<u32, String>,
     /// What the binaries that the game has saved were built from, so that loading one gives the same id.
-    binaries: HashMap<u64, Executable>,
+    binaries: HashMap<u64, LinkedShaders>,
     pub(super) assembly_times: HashMap<ShaderHash, Nanos>,
     after_last_sweep: usize,
 }
@@ -67,7 +67,7 @@ pub(super) struct Shader {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Executable {
+pub(super) struct LinkedShaders {
     pub shaders: Vec<Shader>,
     pub link: Option<Nanos>,
     /// Its shaders' labels, joined.
@@ -75,15 +75,15 @@ pub(super) struct Executable {
 }
 
 #[derive(Default)]
-pub(super) struct Program {
+pub(super) struct ProgramObject {
     /// From the last link that succeeded. A program in use keeps it when a later link fails.
-    pub linked: Option<Executable>,
-    pending: Option<Executable>,
+    pub linked: Option<LinkedShaders>,
+    pending: Option<LinkedShaders>,
     /// Whether some context may have cached it.
     pub is_cached: bool,
 }
 
-impl Program {
+impl ProgramObject {
     pub fn settle(&mut self, succeeded: bool) {
         self.linked = self.pending.take().filter(|_| succeeded).or(self.linked.take());
     }
@@ -118,7 +118,7 @@ fn read_shader(gl: &Gl, recorder: &Recorder, name: u32, compile: Nanos) -> Optio
 
 impl Objects {
     /// The shaders attached now. Games detach them straight after linking.
-    pub(super) fn attached(&self, gl: &Gl, recorder: &Recorder, program: u32, link: Option<Nanos>) -> Executable {
+    pub(super) fn attached(&self, gl: &Gl, recorder: &Recorder, program: u32, link: Option<Nanos>) -> LinkedShaders {
         let (mut names, mut count) = (vec![0; gl.program(program, glow::ATTACHED_SHADERS) as usize], 0);
         // SAFETY: the buffer is as long as the call is told.
         unsafe { gl.get_attached_shaders(program, names.len() as i32, &mut count, names.as_mut_ptr()) };
@@ -126,7 +126,7 @@ impl Objects {
         let shader =
             |name: &u32| self.shaders.get(name).copied().or_else(|| read_shader(gl, recorder, *name, Nanos::ZERO));
         let labels: Vec<&str> = names.iter().filter_map(|name| self.labels.get(name)).map(String::as_str).collect();
-        Executable { shaders: names.iter().filter_map(shader).collect(), link, label: labels.join(" + ") }
+        LinkedShaders { shaders: names.iter().filter_map(shader).collect(), link, label: labels.join(" + ") }
     }
 
     fn sweep(&mut self, gl: &Gl) {
@@ -213,7 +213,7 @@ impl Context {
         }
     }
 
-    fn keep_program(&mut self, name: u32, executable: Executable) {
+    fn keep_program(&mut self, name: u32, executable: LinkedShaders) {
         self.note_compile(executable.link.unwrap_or_default());
         let mut objects = self.programs.group.objects();
         objects.programs.entry(name).or_default().pending = Some(executable);
@@ -236,7 +236,7 @@ impl Context {
                 .iter()
                 .flat_map(|&part| Text::khr(part, -1).bytes(isize::MAX as usize));
             let shaders = Vec::from_iter(glsl(self.recorder, kind, &parts.copied().collect::<Vec<u8>>(), Nanos::ZERO));
-            self.keep_program(name, Executable { shaders, link: Some(took), label: String::new() });
+            self.keep_program(name, LinkedShaders { shaders, link: Some(took), label: String::new() });
         }
     }
 
@@ -246,8 +246,8 @@ impl Context {
             let unseen =
                 Shader { hash: ShaderHash(hash), stage: None, variant: 0, compile: Nanos::ZERO, is_pure: false };
             let saved = self.programs.group.objects().binaries.get(&hash).cloned();
-            let executable = saved.unwrap_or(Executable { shaders: vec![unseen], ..Executable::default() });
-            self.keep_program(name, Executable { link: Some(took), ..executable });
+            let executable = saved.unwrap_or(LinkedShaders { shaders: vec![unseen], ..LinkedShaders::default() });
+            self.keep_program(name, LinkedShaders { link: Some(took), ..executable });
         } else {
             self.program_changed(name);
         }

@@ -27,11 +27,11 @@ use statistics::Statistics;
 /// A pause between calls in which the GPU may have run out of work.
 const LONG_PAUSE: Nanos = Nanos::from_millis(2);
 /// A frame that goes on for this many more spans has its results looked at before it ends.
-const CROWD: usize = 16_384;
+const BACKLOG: usize = 16_384;
 
 /// How one call must be timed.
 #[derive(Clone, Copy)]
-pub struct Timing {
+pub struct CallOptions {
     pub frame: FrameKey,
     pub avoids_queries: bool,
     /// A driver may hold back the vertices of such a call, to draw them with the next ones.
@@ -58,7 +58,7 @@ pub struct Timer {
 }
 
 struct Span {
-    timing: Timing,
+    timing: CallOptions,
     target: Target,
     scope: ScopeKey,
     method: Method,
@@ -140,8 +140,8 @@ impl Timer {
         std::mem::take(&mut self.probing_time)
     }
 
-    pub fn is_crowded(&self) -> bool {
-        self.closed.len() >= self.left_unread + CROWD
+    pub fn has_backlog(&self) -> bool {
+        self.closed.len() >= self.left_unread + BACKLOG
     }
 
     pub fn begin_call(
@@ -150,7 +150,7 @@ impl Timer {
         game: &GameQueries,
         (target, scope): (Target, ScopeKey),
         name: &'static str,
-        timing: Timing,
+        timing: CallOptions,
     ) {
         let may_probe = target.is_pure && target.has(Stage::Fragment) && !timing.is_legacy && !timing.avoids_queries;
         let is_probing = self.prober.as_ref().is_some_and(|prober| prober.is_probing);

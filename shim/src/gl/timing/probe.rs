@@ -18,7 +18,7 @@ const EARLY_GAP: std::ops::Range<u32> = 10..18;
 const LATE_GAP: std::ops::Range<u32> = 48..80;
 const EARLY_PROBES: u32 = 12;
 /// Once first repeats have taken this long in a frame, programs that have had none wait for a later one.
-const MOST_WARMING: Nanos = Nanos::from_millis(100);
+const MAX_WARMING: Nanos = Nanos::from_millis(100);
 /// llvmpipe flushes when rasterization is turned off, which slows a small draw and the next one many times over. Where
 /// the vertex work is done in the call, a call shorter than this is not repeated: it is taken for the vertex side.
 const BRIEF_CALL: Nanos = Nanos::from_micros(500);
@@ -136,7 +136,7 @@ impl Prober {
         program: ProgramKey,
         again: &dyn Fn(),
     ) -> Option<Repeat> {
-        if self.warming > MOST_WARMING && !self.warmed.contains(&program) || !state_allows_probe(gl) {
+        if self.warming > MAX_WARMING && !self.warmed.contains(&program) || !state_allows_probe(gl) {
             return None;
         }
         let was_discarding = gl.is_enabled(glow::RASTERIZER_DISCARD) != 0;

@@ -6,8 +6,8 @@ use crate::gl::api::Gl;
 
 /// Generating names waits for a threaded driver, so they are made many at a time.
 const BATCH: usize = 64;
-const MOST_QUERIES: usize = 1 << 17;
-const MOST_AVOIDED: usize = 1 << 16;
+const MAX_QUERIES: usize = 1 << 17;
+const MAX_AVOIDED: usize = 1 << 16;
 
 /// A query object keeps the target that it was first used with.
 #[derive(Clone, Copy)]
@@ -28,7 +28,7 @@ pub struct Queries {
 impl Queries {
     pub fn take(&mut self, gl: &Gl, target: u32) -> Option<Query> {
         let name = self.free.get_mut(&target).and_then(Vec::pop).or_else(|| {
-            if self.unused.is_empty() && self.owned.len() < MOST_QUERIES {
+            if self.unused.is_empty() && self.owned.len() < MAX_QUERIES {
                 let mut names = [0; BATCH];
                 // SAFETY: the array is as long as the call is told.
                 unsafe { gl.gen_queries(BATCH as i32, names.as_mut_ptr()) };
@@ -61,7 +61,7 @@ impl Queries {
     }
 
     pub fn avoid(&mut self, name: u32) {
-        if self.avoided.len() < MOST_AVOIDED {
+        if self.avoided.len() < MAX_AVOIDED {
             self.avoided.insert(name);
         }
     }

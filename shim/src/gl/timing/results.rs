@@ -12,9 +12,9 @@ use crate::record::{self, FrameKey, Loss, Measure, Method, Nanos, Record, Stage,
 
 const SPANS_PER_RECORD: usize = 1_024;
 /// Results that are still missing this many spans later will never come.
-const MOST_UNREAD: usize = 1 << 17;
+const MAX_UNREAD: usize = 1 << 17;
 /// If this many repeats in a row run no vertex shader, the driver skips them.
-const MOST_EMPTY_REPEATS: u32 = 64;
+const MAX_EMPTY_REPEATS: u32 = 64;
 
 pub struct State {
     /// A context that is released may never be current again, so fips waits for its results while this lasts.
@@ -114,7 +114,7 @@ impl Timer {
                 }
             });
         }
-        if self.closed.len() > MOST_UNREAD {
+        if self.closed.len() > MAX_UNREAD {
             self.abandon();
         }
         self.left_unread = self.closed.len();
@@ -237,7 +237,7 @@ impl Timer {
         let interval = self.clock.read(gl, &mut self.queries, stopped, issued).ok();
         let has_run = proof.is_none_or(|query| self.queries.read(gl, query) > 0);
         self.results.empty_repeats = if has_run { 0 } else { self.results.empty_repeats + 1 };
-        if self.results.empty_repeats == MOST_EMPTY_REPEATS {
+        if self.results.empty_repeats == MAX_EMPTY_REPEATS {
             self.recorder.log("the driver skips draws with rasterization off, so the probe has stopped");
             self.stop_probing();
         }

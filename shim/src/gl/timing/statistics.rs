@@ -15,21 +15,21 @@ const TARGETS: [(Stage, u32); 6] = [
     (Stage::Compute, glow::COMPUTE_SHADER_INVOCATIONS),
 ];
 /// Past this many queries in flight, what is left of the pool goes to the clock.
-const MOST_IN_FLIGHT: usize = 1 << 16;
+const MAX_IN_FLIGHT: usize = 1 << 16;
 
 /// Whether fips may have a query of its own active on this target.
 pub fn is_shared_target(target: u32) -> bool {
     target == glow::TIME_ELAPSED || TARGETS.iter().any(|row| row.1 == target)
 }
 
-/// One span's queries, by place in [`TARGETS`]. A name of 0 is a stage that is not counted.
+/// One span's queries, by index in [`TARGETS`]. A name of 0 is a stage that is not counted.
 #[derive(Default)]
 pub struct Statistics([u32; TARGETS.len()]);
 
 impl Statistics {
     pub fn begin(gl: &Gl, queries: &mut Queries, game: &GameQueries, program: Target) -> Self {
         Self(TARGETS.map(|(stage, target)| {
-            let is_wanted = program.has(stage) && !game.uses(target) && queries.in_flight < MOST_IN_FLIGHT;
+            let is_wanted = program.has(stage) && !game.uses(target) && queries.in_flight < MAX_IN_FLIGHT;
             is_wanted.then(|| queries.begin(gl, target)).flatten().map_or(0, |query| query.name)
         }))
     }

@@ -13,8 +13,8 @@ use super::encoder::{Groups, Kind, Sampling};
 use super::swizzle::Hooks;
 use super::{Id, Table, Timeline, drawable, own, typed};
 use crate::metal::attribute::{Finished, attribute};
-use crate::metal::frames::{DrawableId, Ticket, Work};
-use crate::metal::pass::{Interval, Pass, Run};
+use crate::metal::frames::{BufferCalls, DrawableId, Ticket};
+use crate::metal::pass::{Interval, Pass, Segment};
 use crate::record::{Nanos, ScopeKey};
 use crate::recorder::lock;
 
@@ -29,9 +29,9 @@ pub struct Buffer {
 
 #[derive(Default)]
 pub struct Recording {
-    pub passes: Vec<(Vec<Run>, Sampling)>,
+    pub passes: Vec<(Vec<Segment>, Sampling)>,
     /// What the children of the open parallel encoder drew, where only the whole pass can be timed.
-    pub shared_runs: Vec<Run>,
+    pub shared_segments: Vec<Segment>,
     pub groups: Groups,
     /// The textures that it draws into.
     pub targets: Vec<usize>,
@@ -118,10 +118,10 @@ fn commit(raw: Id) -> Option<()> {
     let buffer = BUFFERS.remove(raw)?;
     let Recording { passes, targets, presents, waits, .. } = std::mem::take(&mut *lock(&buffer.recording));
     let (device, timeline) = (buffer.device, buffer.timeline);
-    let runs = passes.iter().flat_map(|(runs, _)| runs);
-    let work = Work {
+    let segments = passes.iter().flat_map(|(segments, _)| segments);
+    let work = BufferCalls {
         context: device.context,
-        calls: runs.map(|run| (run.program.key, run.scope, run.calls)).collect(),
+        calls: segments.map(|segment| (segment.program.key, segment.scope, segment.calls)).collect(),
         sampled: !passes.iter().any(|(_, sampling)| matches!(sampling, Sampling::Off)),
     };
     let ticket = timeline.change(|frames| frames.commit(work, &targets, &presents, Nanos::now()));
@@ -140,7 +140,7 @@ struct Flight {
     device: &'static Device,
     timeline: &'static Timeline,
     ticket: Ticket,
-    passes: Vec<(Vec<Run>, Sampling)>,
+    passes: Vec<(Vec<Segment>, Sampling)>,
     waits: bool,
 }
 
@@ -150,7 +150,7 @@ impl Flight {
         let interval = Interval::from_seconds(raw.GPUStartTime(), raw.GPUEndTime()).filter(|_| succeeded);
         let has_samples = self.passes.iter().any(|(_, sampling)| sampling.has_samples());
         let calibration = interval.filter(|_| has_samples).and_then(|interval| self.device.calibration(interval.end));
-        let passes = self.passes.into_iter().map(|(runs, sampling)| Pass { runs, samples: sampling.resolve() });
+        let passes = self.passes.into_iter().map(|(segments, sampling)| Pass { segments, samples: sampling.resolve() });
         let finished = Finished { interval, waited: self.waits, passes: passes.collect(), calibration };
         let timing = attribute(&finished, &self.device.wanted);
         self.timeline.change(|frames| frames.complete(self.ticket, timing));

@@ -10,7 +10,7 @@ use objc2_foundation::NSCopying;
 use objc2_metal::*;
 
 use super::buffer::{BUFFERS, Buffer};
-use super::encoder::{self, Kind, Sampling, Target};
+use super::encoder::{self, Kind, RenderTarget, Sampling};
 use super::pool::{Lease, Pool};
 use super::{Id, address, own, typed};
 use crate::record::Loss;
@@ -23,7 +23,7 @@ pub enum Form {
     Described(Id),
 }
 
-struct Plan {
+struct EncoderSetup {
     buffer: Arc<Buffer>,
     sampling: Sampling,
     /// To be used in place of the game's.
@@ -66,7 +66,7 @@ unsafe fn open_described(raw: Id, kind: Kind, descriptor: &AnyObject) -> Id {
     }
 }
 
-fn plan(buffer: Arc<Buffer>, kind: Kind, form: Form) -> Plan {
+fn plan(buffer: Arc<Buffer>, kind: Kind, form: Form) -> EncoderSetup {
     let device = buffer.device;
     let (sampling, descriptor) = match &device.timestamps {
         _ if !buffer.timeline.is_sampling() => (Sampling::Off, None),
@@ -77,7 +77,7 @@ fn plan(buffer: Arc<Buffer>, kind: Kind, form: Form) -> Plan {
         },
         _ => (Sampling::Unsupported, None),
     };
-    Plan { buffer, sampling, descriptor }
+    EncoderSetup { buffer, sampling, descriptor }
 }
 
 /// This class came with macOS 13; the others are older than the oldest system that fips runs on.
@@ -144,12 +144,12 @@ where
     }
 }
 
-fn target_of(pass: &MTLRenderPassDescriptor) -> Target {
+fn target_of(pass: &MTLRenderPassDescriptor) -> RenderTarget {
     // SAFETY: there is always a first colour attachment.
     let color = unsafe { pass.colorAttachments().objectAtIndexedSubscript(0) };
     let depth = pass.depthAttachment();
     let attachments: [(_, &MTLRenderPassAttachmentDescriptor); 2] = [("color", &color), ("depth", &depth)];
-    let mut target = Target::default();
+    let mut target = RenderTarget::default();
     for (name, attachment) in attachments {
         if let Some(texture) = attachment.texture() {
             target.clears |= attachment.loadAction() == MTLLoadAction::Clear;

@@ -159,7 +159,7 @@ fn read_clocks(device: &ProtocolObject<dyn MTLDevice>) -> Pair {
     Pair { host: Nanos(host), ticks }
 }
 
-/// Defines the counters of a set that the user asked for. Returns which places in a sample hold a counter.
+/// Defines the counters of a set that the user asked for. Returns which indices in a sample hold a counter.
 fn offer_counters(
     source: &ProtocolObject<dyn MTLCounterSet>,
     set: Set,
@@ -169,7 +169,7 @@ fn offer_counters(
     let counters = source.counters();
     let offered: Vec<_> = (0..counters.count()).map(|index| text(&counters.objectAtIndex(index).name())).collect();
     let group = text(&source.name());
-    let offer = |(place, name): (usize, &NSString)| {
+    let offer = |(index, name): (usize, &NSString)| {
         let name = text(name);
         let Some(number) = offered.iter().position(|offered| *offered == name) else { return false };
         let names_it = |pattern: &String| {
@@ -177,10 +177,10 @@ fn offer_counters(
                 || pattern.strip_suffix(&format!("/#{number}")).is_some_and(|within| glob(within, &group))
         };
         if recorder.settings.counters.iter().any(names_it) {
-            let key = CounterKey(FIRST_COUNTER_KEY + (set as usize * 8 + place) as u32);
+            let key = CounterKey(FIRST_COUNTER_KEY + (set as usize * 8 + index) as u32);
             let info = CounterInfo { key, group: group.clone(), name, unit: set.unit().into(), is_ratio: false };
             recorder.send(&Record::Counter(info));
-            wanted.counters.push((set, place, key));
+            wanted.counters.push((set, index, key));
         }
         true
     };

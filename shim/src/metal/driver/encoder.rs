@@ -1,4 +1,4 @@
-//! An open encoder: cuts its calls into runs, and samples between them where the GPU can.
+//! An open encoder: cuts its calls into segments, and samples between them where the GPU can.
 
 use std::cell::Cell;
 use std::ptr::NonNull;
@@ -14,7 +14,7 @@ use super::buffer::Buffer;
 use super::device::Points;
 use super::pool::{Lease, Pool};
 use super::{Id, Table, calls, own, pipeline, text, typed};
-use crate::metal::pass::{Program, Run, Samples};
+use crate::metal::pass::{Program, Samples, Segment};
 use crate::metal::sets::SetSamples;
 use crate::record::{Builtin, Loss, ScopeKey, limits};
 use crate::recorder::{Recorder, contain, lock};
@@ -42,7 +42,7 @@ impl Kind {
 
 /// What a render pass draws into.
 #[derive(Clone, Copy, Default)]
-pub struct Target {
+pub struct RenderTarget {
     /// The first attachment's kind, width and height.
     pub shape: Option<(&'static str, usize, usize)>,
     pub clears: bool,
@@ -124,10 +124,10 @@ struct Encoder {
     sampling: Sampling,
     /// It is the child of a parallel encoder, whose samples time it.
     is_shared: bool,
-    target: Target,
+    target: RenderTarget,
     pipeline: Program,
-    runs: Vec<Run>,
-    /// Whether the next call may join the last run, if it has the same program.
+    segments: Vec<Segment>,
+    /// Whether the next call may join the last segment, if it has the same program.
     can_extend: bool,
     /// The scope that was open around it, and that scope with its label, which games set after making it.
     outer: ScopeKey,
@@ -169,7 +169,7 @@ fn close(open: Open) -> Box<Encoder> {
     unsafe { Box::from_raw(open.0.as_ptr()) }
 }
 
-pub fn begin(raw: Id, kind: Kind, buffer: Arc<Buffer>, sampling: Sampling, target: Target) {
+pub fn begin(raw: Id, kind: Kind, buffer: Arc<Buffer>, sampling: Sampling, target: RenderTarget) {
     let mut recording = lock(&buffer.recording);
     recording.targets.extend(target.textures.into_iter().flatten());
     let outer = recording.groups.innermost().unwrap_or(ScopeKey::ROOT);
@@ -187,7 +187,7 @@ pub fn begin_child(parent: Id, raw: Id) {
             _ => (Sampling::Unsupported, true),
         };
         let outer = parent.marked_scope();
-        let target = Target { clears: false, ..parent.target };
+        let target = RenderTarget { clears: false, ..parent.target };
         Encoder { is_shared, target, ..Encoder::new(raw, Kind::Render, parent.buffer.clone(), sampling, outer) }
     };
     own(|| {
@@ -206,9 +206,9 @@ pub fn call(raw: Id, name: &'static str, operation: Option<Builtin>) {
     contain(|| {
         with(raw, |encoder| {
             let program = operation.map_or(encoder.pipeline, Program::from);
-            match encoder.runs.last_mut() {
-                Some(run) if encoder.can_extend && run.program.key == program.key => run.calls += 1,
-                _ => objc2::rc::autoreleasepool(|_| encoder.begin_run(program, name)),
+            match encoder.segments.last_mut() {
+                Some(segment) if encoder.can_extend && segment.program.key == program.key => segment.calls += 1,
+                _ => objc2::rc::autoreleasepool(|_| encoder.begin_segment(program, name)),
             }
         })
     });
@@ -250,9 +250,9 @@ impl Encoder {
             buffer,
             sampling,
             is_shared: false,
-            target: Target::default(),
+            target: RenderTarget::default(),
             pipeline: Builtin::Unattributed.into(),
-            runs: Vec::new(),
+            segments: Vec::new(),
             can_extend: false,
             outer,
             labelled: None,
@@ -286,8 +286,8 @@ impl Encoder {
 
     /// Work that the game has not named is named after its render target.
     fn scope(&mut self) -> ScopeKey {
-        match (self.marked_scope(), self.target.shape, self.runs.last()) {
-            (ScopeKey::ROOT, Some(_), Some(run)) if self.can_extend => run.scope,
+        match (self.marked_scope(), self.target.shape, self.segments.last()) {
+            (ScopeKey::ROOT, Some(_), Some(segment)) if self.can_extend => segment.scope,
             (ScopeKey::ROOT, Some((name, width, height)), _) => {
                 self.recorder().scope(ScopeKey::ROOT, &format!("{name} {width}x{height}"), true)
             }
@@ -296,10 +296,10 @@ impl Encoder {
     }
 
     #[inline(never)]
-    fn begin_run(&mut self, program: Program, name: &'static str) {
-        let run = Run { program, scope: self.scope(), calls: 1, call: self.recorder().call(name) };
+    fn begin_segment(&mut self, program: Program, name: &'static str) {
+        let segment = Segment { program, scope: self.scope(), calls: 1, call: self.recorder().call(name) };
         self.sample_edge();
-        self.runs.push(run);
+        self.segments.push(segment);
         self.can_extend = !self.buffer.device.wanted.per_draw;
     }
 
@@ -315,22 +315,22 @@ impl Encoder {
     }
 
     fn end(mut self: Box<Self>) {
-        if !self.runs.is_empty() {
+        if !self.segments.is_empty() {
             self.sample_edge();
         }
         let buffer = self.buffer.clone();
         if self.kind == Kind::ParallelRender {
-            self.runs = std::mem::take(&mut lock(&buffer.recording).shared_runs);
+            self.segments = std::mem::take(&mut lock(&buffer.recording).shared_segments);
         }
         // Samples inside an encoder leave out its loads and stores, so there a clear cannot be timed.
-        if self.runs.is_empty() && self.target.clears && !self.kind.is_sampled_inside(buffer.device.points) {
-            self.begin_run(Builtin::Clear.into(), "renderCommandEncoderWithDescriptor:");
+        if self.segments.is_empty() && self.target.clears && !self.kind.is_sampled_inside(buffer.device.points) {
+            self.begin_segment(Builtin::Clear.into(), "renderCommandEncoderWithDescriptor:");
         }
         let mut recording = lock(&buffer.recording);
         if self.is_shared {
-            recording.shared_runs.append(&mut self.runs);
+            recording.shared_segments.append(&mut self.segments);
         } else {
-            recording.passes.push((self.runs, self.sampling));
+            recording.passes.push((self.segments, self.sampling));
         }
     }
 }

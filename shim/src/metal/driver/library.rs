@@ -138,10 +138,11 @@ fn of_data(data: Id) -> Origin {
 }
 
 /// Only the file's name counts, since a game may be installed anywhere.
-fn of_file(place: Id) -> Origin {
+fn of_file(location: Id) -> Origin {
     // SAFETY: it is nil, a path or a URL. Both have this method, which returns a string or nil.
-    let name =
-        unsafe { typed::<AnyObject>(place).and_then(|place| typed::<NSString>(msg_send![place, lastPathComponent])) };
+    let name = unsafe {
+        typed::<AnyObject>(location).and_then(|index| typed::<NSString>(msg_send![location, lastPathComponent]))
+    };
     Origin { hash: ShaderHash(xxh3_64(name.map(text).unwrap_or_default().as_bytes())), source: None }
 }
 

@@ -1,7 +1,7 @@
 //! Turns finished command buffers and frames into records.
 
-use crate::metal::attribute::Timing;
-use crate::metal::frames::{Outlet, Work};
+use crate::metal::attribute::BufferTimes;
+use crate::metal::frames::{BufferCalls, Outlet};
 use crate::record::{Frame, FrameKey, Method, Record};
 use crate::recorder::{Recorder, Tally};
 
@@ -33,7 +33,7 @@ impl Outlet for RingOutlet {
         self.recorder.wants_timings()
     }
 
-    fn send_work(&mut self, frame: FrameKey, work: &Work, timing: &Timing, timed: bool) {
+    fn send_work(&mut self, frame: FrameKey, work: &BufferCalls, timing: &BufferTimes, timed: bool) {
         let (recorder, context) = (self.recorder, work.context);
         work.calls.iter().for_each(|&(program, scope, calls)| self.tally.add(program, scope, calls));
         self.tally.send(recorder, frame, context);

@@ -101,34 +101,34 @@ impl Hooks {
     pub fn cover_class(&self, class: &AnyClass) -> bool {
         static INSTALLING: Mutex<()> = Mutex::new(());
         let pointer = std::ptr::from_ref(class).cast_mut();
-        let place_of = |wanted| self.classes.iter().position(|seen| seen.load(Ordering::Acquire) == wanted);
-        if place_of(pointer).is_some() {
+        let index_of = |wanted| self.classes.iter().position(|seen| seen.load(Ordering::Acquire) == wanted);
+        if index_of(pointer).is_some() {
             return true;
         }
         let _installing = lock(&INSTALLING);
-        if place_of(pointer).is_some() {
+        if index_of(pointer).is_some() {
             return true;
         }
-        let Some(place) = place_of(std::ptr::null_mut()) else {
+        let Some(index) = index_of(std::ptr::null_mut()) else {
             Recorder::get().inspect(|recorder| {
                 recorder
                     .warn("Metal uses more classes than fips can follow, so some work is left out; please report it")
             });
             return false;
         };
-        self.hooks.iter().for_each(|hook| hook.install(class, place));
-        self.classes[place].store(pointer, Ordering::Release);
+        self.hooks.iter().for_each(|hook| hook.install(class, index));
+        self.classes[index].store(pointer, Ordering::Release);
         true
     }
 }
 
 impl Hook {
     /// Older systems lack some methods. An inherited one is overridden, since other classes share the ancestor.
-    fn install(&self, class: &AnyClass, place: usize) {
+    fn install(&self, class: &AnyClass, index: usize) {
         let selector = Sel::register(CStr::from_bytes_with_nul(self.selector.as_bytes()).unwrap_or_default());
         let Some(method) = class.instance_method(selector) else { return };
-        self.originals[place].store(method.implementation() as *mut (), Ordering::Release);
-        let (class, replacement) = (std::ptr::from_ref(class).cast_mut(), self.replacements[place]);
+        self.originals[index].store(method.implementation() as *mut (), Ordering::Release);
+        let (class, replacement) = (std::ptr::from_ref(class).cast_mut(), self.replacements[index]);
         // SAFETY: the replacement has the method's signature. Adding fails only if the method is the class's own.
         unsafe {
             if !ffi::class_addMethod(class, selector, replacement, ffi::method_getTypeEncoding(method)).as_bool() {

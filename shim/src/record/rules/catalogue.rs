@@ -12,7 +12,7 @@ pub struct Group {
     pub id: u32,
     pub name: String,
     /// How many of its counters can be read at once.
-    pub most_active: usize,
+    pub max_active: usize,
     pub sharing: Sharing,
     pub counter_ids: Vec<u32>,
 }

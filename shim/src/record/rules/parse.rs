@@ -5,7 +5,7 @@ use crate::record::{Measure, Stage};
 
 /// With the limit on terms, it bounds what filling in units can make of a file.
 const LINE_BYTES: usize = 256;
-const MOST_TERMS: usize = 8;
+const MAX_TERMS: usize = 8;
 const MEASURES: [Measure; 3] = [Measure::Active, Measure::Stall, Measure::Busy];
 
 /// The rules for one kind of GPU.
@@ -125,8 +125,8 @@ fn sum(text: &str) -> Result<Formula, String> {
             (_, None) => {}
         }
     }
-    if terms.len() > MOST_TERMS {
-        return Err(format!("a sum can have at most {MOST_TERMS} terms"));
+    if terms.len() > MAX_TERMS {
+        return Err(format!("a sum can have at most {MAX_TERMS} terms"));
     }
     terms.into_iter().map(|(sign, name)| Ok((sign, counter(name.trim_end())?))).collect()
 }

@@ -8,23 +8,23 @@ use super::{Catalogue, Counter, CounterId, Family, Group, Sharing, counter_match
 use crate::record::{Measure, Stage};
 
 /// The most counters that the user's patterns can name.
-pub const MOST_EXTRAS: usize = 4_096;
+pub const MAX_EXTRAS: usize = 4_096;
 const BEFORE_RASTER: [Stage; 4] = [Stage::Vertex, Stage::TessControl, Stage::TessEval, Stage::Geometry];
 
 /// One sample.
 pub type Values = HashMap<CounterId, f64>;
 
 #[derive(Default)]
-pub struct Plan {
+pub struct CounterPlan {
     /// The family that gives the stage figures.
     pub family: Option<String>,
-    pub passes: Vec<Pass>,
+    pub passes: Vec<CounterPass>,
     rules: Vec<(Option<Stage>, Vec<Figure>)>,
 }
 
 /// Counters that are read together.
 #[derive(Clone, Default)]
-pub struct Pass {
+pub struct CounterPass {
     /// Those that stage figures need.
     pub for_stages: Vec<Counter>,
     /// Those that the user asked for.
@@ -70,7 +70,7 @@ impl Part {
     }
 }
 
-impl Pass {
+impl CounterPass {
     /// Each once, in order of id.
     pub fn counters(&self) -> Vec<&Counter> {
         let mut counters: Vec<&Counter> = self.for_stages.iter().chain(&self.extras).collect();
@@ -90,13 +90,13 @@ impl Pass {
         let groups: Vec<(&Group, usize)> =
             ids.chunk_by(|a, b| a.0 == b.0).filter_map(|ids| Some((catalogue.group(ids[0].0)?, ids.len()))).collect();
         let count = |sharing| groups.iter().filter(|(group, _)| group.sharing == sharing).count();
-        groups.iter().all(|(group, active)| *active <= group.most_active)
+        groups.iter().all(|(group, active)| *active <= group.max_active)
             && count(Sharing::Rival) <= 1
             && (count(Sharing::Alone) == 0 || groups.len() == 1)
     }
 }
 
-impl Plan {
+impl CounterPlan {
     /// Follows the first family that gives figures for a program of a vertex and a fragment shader.
     pub fn for_stages(catalogue: &Catalogue, families: &[Family], renderer: &str) -> Self {
         let plan = |family: &Family| {
@@ -145,21 +145,21 @@ impl Plan {
         homes.sort_by_key(|home| !home.is_some_and(|group| self.reads(group)));
         let (part, counters) = homes.into_iter().chain([None]).find_map(|home| {
             resolve(catalogue, family, formula, home)
-                .filter(|(_, counters)| Pass::default().has_room_for(counters, catalogue))
+                .filter(|(_, counters)| CounterPass::default().has_room_for(counters, catalogue))
         })?;
-        let pass = self.place(&counters, catalogue);
+        let pass = self.index(&counters, catalogue);
         self.passes[pass].for_stages.extend(counters);
         Some(Part { pass, ..part })
     }
 
     fn reads(&self, group: &Group) -> bool {
-        self.passes.iter().flat_map(Pass::ids).any(|id| id.0 == group.id)
+        self.passes.iter().flat_map(CounterPass::ids).any(|id| id.0 == group.id)
     }
 
     /// The first pass that has room, which may be a new one.
-    fn place(&mut self, counters: &[Counter], catalogue: &Catalogue) -> usize {
+    fn index(&mut self, counters: &[Counter], catalogue: &Catalogue) -> usize {
         self.passes.iter().position(|pass| pass.has_room_for(counters, catalogue)).unwrap_or_else(|| {
-            self.passes.push(Pass::default());
+            self.passes.push(CounterPass::default());
             self.passes.len() - 1
         })
     }
@@ -192,10 +192,10 @@ impl Plan {
         let mut first_with_room = HashMap::new();
         for counter in extras {
             let first = first_with_room.entry(counter.id.0).or_insert(0);
-            let has_room = |pass: &Pass| pass.has_room_for(std::slice::from_ref(&counter), catalogue);
+            let has_room = |pass: &CounterPass| pass.has_room_for(std::slice::from_ref(&counter), catalogue);
             *first += self.passes[*first..].iter().take_while(|pass| !has_room(pass)).count();
             if *first == self.passes.len() {
-                self.passes.push(Pass::default());
+                self.passes.push(CounterPass::default());
             }
             self.passes[*first].extras.push(counter);
         }

@@ -12,10 +12,10 @@ struct Chip {
 
 impl Source for Chip {
     fn groups(&self) -> Vec<Group> {
-        let group = |(id, &(most_active, sharing))| Group {
+        let group = |(id, &(max_active, sharing))| Group {
             id,
             name: format!("G{id}"),
-            most_active,
+            max_active,
             sharing,
             counter_ids: (0..20).collect(),
         };
@@ -76,7 +76,7 @@ fn each_mistake_is_reported_with_its_line() {
 fn numbered_counters_are_found_without_reading_the_names_of_the_rest() {
     let chip = Chip { groups: vec![(4, Sharing::Rival); 50], names_read: Cell::new(0) };
     let families = parse("family x\nbusy = G$/#3 - G$/#4\nvertex = 7\nfragment = 9").unwrap();
-    let plan = Plan::for_stages(&Catalogue::new(&chip), &families, "");
+    let plan = CounterPlan::for_stages(&Catalogue::new(&chip), &families, "");
     assert_eq!((plan.passes.len(), chip.names_read.get()), (2, 4));
     let value = |three, four| plan.plain_figures()[0].parts[0].value(&[((7, 3), three), ((7, 4), four)].into());
     assert_eq!([value(5e9, 1e9), value(1.0, 2.0)], [Ok(4e9), Err(Unsound::Impossible)]);
@@ -105,7 +105,7 @@ proptest! {
         wanted in prop::collection::btree_set((0..6u32, 0..20u32), 0..25),
     ) {
         let chip = Chip { groups, names_read: Cell::new(0) };
-        let (catalogue, mut plan) = (Catalogue::new(&chip), Plan::default());
+        let (catalogue, mut plan) = (Catalogue::new(&chip), CounterPlan::default());
         let patterns: Vec<String> = wanted.iter().map(|(group, counter)| format!("g{group}/c{counter}")).collect();
         plan.add_extras(&catalogue, plan.choose_extras(&catalogue, &patterns));
         let mut placed = Vec::new();

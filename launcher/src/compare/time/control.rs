@@ -5,23 +5,23 @@
 use super::trace::{Centre, Trace, stretch, stretches};
 use crate::compare::stats::{median, weighted_median};
 
-const MOST_VOTERS: usize = 32;
-const MOST_MEMBERS: usize = 16;
-/// Programs with this share of the frame or more have one vote each, so that the dearest cannot outvote the rest.
+const MAX_VOTERS: usize = 32;
+const MAX_MEMBERS: usize = 16;
+/// Programs with this share of the frame or more have one vote each, so that the slowest cannot outvote the rest.
 const FULL_VOTE: f64 = 0.05;
 const HEAVIEST: f64 = 0.2;
 /// A block that took this many times its stretch's typical time was interrupted, and tells nothing of the speed.
 const INTERRUPTED: f64 = 1.5;
 
 /// How much the logarithm of a program's time, beside the other programs', differs between two identical runs.
-/// On llvmpipe that is about 2% for a dear program, and up to 13% for a small one.
+/// On llvmpipe that is about 2% for an expensive program, and up to 13% for a small one.
 pub fn run_noise(share: f64) -> f64 {
     (0.013 / share.sqrt()).clamp(0.015, 0.13)
 }
 
 /// A program that should take as long as it did.
 pub struct Candidate<'a> {
-    pub place: usize,
+    pub index: usize,
     /// Of the base's frame.
     pub share: f64,
     /// The logarithm of its measured change.
@@ -40,7 +40,7 @@ impl Candidate<'_> {
 }
 
 struct Member {
-    place: usize,
+    index: usize,
     share: f64,
     weight: f64,
     /// By side, run and block.
@@ -56,18 +56,18 @@ struct BlockPace {
     stretch_mean: Option<f64>,
 }
 
-pub struct Yardstick {
+pub struct Controls {
     members: Vec<Member>,
 }
 
-impl Yardstick {
+impl Controls {
     /// Takes the largest group of candidates that changed alike. Between groups of about the same size it takes the
     /// one that changed least, since a steady machine is the simpler explanation.
     pub fn choose(candidates: &[Candidate]) -> Self {
         let mut voters: Vec<&Candidate> = candidates.iter().collect();
         voters.sort_by(|a, b| b.share.total_cmp(&a.share));
-        voters.truncate(MOST_VOTERS);
-        // A small program agrees with everything, so it cannot stand for a group that has dear ones.
+        voters.truncate(MAX_VOTERS);
+        // A small program agrees with everything, so it cannot stand for a group that has expensive ones.
         let leads = |leader: &&&Candidate| leader.share >= FULL_VOTE.min(voters[0].share / 2.0);
         let group = |leader: &Candidate| -> Vec<&Candidate> {
             voters.iter().copied().filter(|voter| voter.agrees_with(leader)).collect()
@@ -82,7 +82,7 @@ impl Yardstick {
             groups.iter().filter(|group| votes(group) >= 0.9 * most).min_by(|a, b| drift(a).total_cmp(&drift(b)));
         let blocks = candidates.iter().flat_map(|c| c.traces.iter().flatten()).map(|trace| trace.blocks.len()).min();
         let count = stretches(blocks.unwrap_or(0));
-        Self { members: chosen.into_iter().flatten().take(MOST_MEMBERS).map(|c| Member::new(c, count)).collect() }
+        Self { members: chosen.into_iter().flatten().take(MAX_MEMBERS).map(|c| Member::new(c, count)).collect() }
     }
 
     pub fn len(&self) -> usize {
@@ -93,13 +93,13 @@ impl Yardstick {
         weighted_median(self.members.iter().map(|member| (member.share, member.weight))).unwrap_or(0.0)
     }
 
-    pub fn has(&self, place: usize) -> bool {
-        self.members.iter().any(|member| member.place == place)
+    pub fn has(&self, index: usize) -> bool {
+        self.members.iter().any(|member| member.index == index)
     }
 
     /// How slow the machine was in every block, by all members but the program that is to be judged.
     pub fn pace(&self, without: Option<usize>) -> Option<Pace> {
-        let members: Vec<&Member> = self.members.iter().filter(|member| Some(member.place) != without).collect();
+        let members: Vec<&Member> = self.members.iter().filter(|member| Some(member.index) != without).collect();
         let shape = &members.first()?.paces;
         let pace = |centre: Centre, side: usize, run: usize, block: usize| {
             let known = |pace: fn(BlockPace) -> Option<f64>| {
@@ -139,23 +139,23 @@ impl Pace {
 
 impl Member {
     fn new(candidate: &Candidate, count: usize) -> Self {
-        let typical = |trace: &Trace, place: usize| trace.in_stretch(place, count, Centre::Typical);
+        let typical = |trace: &Trace, index: usize| trace.in_stretch(index, count, Centre::Typical);
         let anchors: Vec<Option<f64>> = (0..count)
-            .map(|place| median(candidate.traces[0].iter().filter_map(|trace| typical(trace, place))))
+            .map(|index| median(candidate.traces[0].iter().filter_map(|trace| typical(trace, index))))
             .collect();
         let paces = |trace: &Trace| {
-            let of_stretch = |(place, &anchor): (usize, &Option<f64>)| {
-                let usual = typical(trace, place);
+            let of_stretch = |(index, &anchor): (usize, &Option<f64>)| {
+                let usual = typical(trace, index);
                 let pace = move |ms: Option<f64>| Some(ms? / anchor?);
                 let is_calm = move |ms: &f64| *ms > 0.0 && usual.is_some_and(|usual| *ms < INTERRUPTED * usual);
-                let (stretch_typical, stretch_mean) = (pace(usual), pace(trace.in_stretch(place, count, Centre::Mean)));
+                let (stretch_typical, stretch_mean) = (pace(usual), pace(trace.in_stretch(index, count, Centre::Mean)));
                 let of_block = |&ms| BlockPace { own: pace(Some(ms).filter(is_calm)), stretch_typical, stretch_mean };
-                stretch(&trace.blocks, place, count).iter().map(of_block).collect::<Vec<_>>()
+                stretch(&trace.blocks, index, count).iter().map(of_block).collect::<Vec<_>>()
             };
             anchors.iter().enumerate().flat_map(of_stretch).collect()
         };
         Self {
-            place: candidate.place,
+            index: candidate.index,
             share: candidate.share,
             weight: candidate.weight(),
             paces: candidate.traces.each_ref().map(|side| side.iter().map(paces).collect()),
