@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use clap::{CommandFactory, Parser};
 
 use crate::error::{OWN_FAILURE, Result};
-use crate::report::paint::Paint;
 use crate::report::{detail, load, summary};
 use crate::run::{self, Job, Options};
 use crate::scene::{DEMO_FRAMES, Scene};
-use crate::text::print;
+use crate::ui::paint::Paint;
+use crate::ui::text::print;
 use crate::{compare, counters, doctor, manual};
 
 /// A GPU profiler: time per shader program, for an unmodified game
@@ -98,7 +98,7 @@ impl Cli {
             Self::Demo(options) => {
                 let is_limited = options.frames.is_some() || options.duration.is_some();
                 let frames = if is_limited { u64::MAX } else { options.skip.saturating_add(DEMO_FRAMES) };
-                run::run(&options, Scene::Demo { frames }.job("demo")?)
+                run::run(&options, Job::scene(Scene::Demo { frames }, "demo")?)
             }
             Self::Completions { shell } => {
                 print(&manual::completions(shell, Self::command()));

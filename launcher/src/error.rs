@@ -4,7 +4,7 @@ use std::fmt;
 use std::io;
 use std::path::Path;
 
-use crate::text::printable;
+use crate::ui::text::printable;
 
 /// fips itself failed.
 pub const OWN_FAILURE: u8 = 125;

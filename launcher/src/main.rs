@@ -13,13 +13,13 @@ mod profile;
 mod report;
 mod run;
 mod scene;
-mod text;
+mod ui;
 
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
     let status = cli::Cli::from_arguments(std::env::args_os().collect())
-        .and_then(|cli| cli.execute().inspect_err(|error| text::notice(error)).map_err(|error| error.status));
+        .and_then(|cli| cli.execute().inspect_err(|error| ui::text::notice(error)).map_err(|error| error.status));
     ExitCode::from(status.unwrap_or_else(|status| status))
 }
 

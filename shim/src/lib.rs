@@ -1,22 +1,36 @@
 //! The library that fips injects into a game.
 //!
-//! Built as an ordinary crate it holds only [`record`], which the launcher imports. The launcher's build script
-//! builds it a second time with `--cfg preload`, which adds the hooks. Nothing here is a stable interface.
+//! Built as an ordinary crate it holds only [`wire`] and [`counters`], which the launcher imports. The launcher's build
+//! script builds it a second time with `--cfg preload`, which adds the hooks. Nothing here is a stable interface.
+//!
+//! A module imports only those that are declared before it.
 
 // Unit tests compile the hooks without exporting them, so nothing calls them.
 #![cfg_attr(test, allow(dead_code))]
 
-pub mod gl_counters;
-pub mod record;
+pub mod wire;
+
+pub mod counters;
+
+#[cfg(any(preload, test))]
+mod loader;
+
+#[cfg(any(preload, test))]
+mod sink;
+
+#[cfg(any(preload, test))]
+// Only Metal uses the parts for command buffers.
+#[cfg_attr(not(any(target_os = "macos", metal_double)), allow(dead_code))]
+mod core;
 
 #[cfg(any(preload, test))]
 mod gl;
-#[cfg(any(preload, test))]
-mod loader;
-#[cfg(any(all(preload, any(target_os = "macos", metal_double)), test))]
+
+#[cfg(all(preload, any(target_os = "macos", metal_double)))]
 mod metal;
-#[cfg(any(preload, test))]
-mod recorder;
+
+#[cfg(all(preload, target_os = "linux"))]
+loader::export_dlsym!(gl::hooks::AllHooks);
 
 /// Property tests draw the same cases on every run.
 #[cfg(test)]

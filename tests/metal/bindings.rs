@@ -59,8 +59,8 @@ fn declared(file: &str) -> Methods {
 /// Each string in the hook tables that is followed by its arguments.
 fn hooked() -> Methods {
     let mut methods = Methods::new();
-    for file in ["buffer", "calls", "constants", "drawable", "library", "pipeline", "queue"] {
-        let source = fs::read_to_string(root().join(format!("shim/src/metal/driver/{file}.rs"))).unwrap();
+    for file in ["buffer", "calls", "constants", "discovery", "drawable", "library", "pipeline", "queue"] {
+        let source = fs::read_to_string(root().join(format!("shim/src/metal/{file}.rs"))).unwrap();
         let pieces: Vec<_> = source.split('"').collect();
         for pair in pieces[1..].chunks_exact(2) {
             let (selector, rest) = (pair[0], pair[1].trim_start_matches([',', ' ', '\n']));

@@ -105,5 +105,5 @@ fn objects_that_come_and_go_leave_nothing_behind() {
     let played = play_with(linux_fips("amd"), &["--every=1"], "churns", 5_000);
     let kilobytes: Vec<i64> = played.stdout.lines().filter_map(|line| line.split('\t').nth(1)?.parse().ok()).collect();
     // By then every sample buffer has been touched. One small allocation a frame would add 94.
-    assert!(kilobytes[9] - kilobytes[3] < 64, "{kilobytes:?}");
+    assert!(kilobytes[3] > 0 && kilobytes[9] - kilobytes[3] < 64, "{kilobytes:?}");
 }

@@ -33,6 +33,13 @@ fn shaders_with_one_name_are_told_apart_by_ids_that_last() {
 }
 
 #[test]
+fn a_label_made_of_function_names_is_not_passed_off_as_the_games() {
+    let rows = play("apple", "same_names", 1).rows("programs.csv");
+    assert_eq!(rows.iter().map(|row| row.text("label_origin")).collect::<Vec<_>>(), ["derived"; 11]);
+    assert_eq!(play("apple", "standard", 1).program("sky").text("label_origin"), "game");
+}
+
+#[test]
 fn a_programs_source_is_saved() {
     let played = play("apple", "standard", 1);
     let sky = played.program("sky");

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use fips_shim::record::{
+use fips_shim::wire::{
     Builtin, CallKey, ContextInfo, ContextKey, CounterInfo, CounterKey, ProgramInfo, ProgramKey, ScopeKey, limits,
 };
 
@@ -67,7 +67,9 @@ impl Definitions {
             let shaders = info.shaders.iter().filter_map(|&hash| run.shaders.traits(hash));
             let traits = Traits::of_program(shaders, &info.inputs, &mut programs.vocabulary);
             let index = programs.define(info.id, info.kind, traits)?;
-            programs.get_mut(index).compile = info.compile;
+            let program = programs.get_mut(index);
+            program.compile = info.compile;
+            program.derived_label = info.derived_label.as_deref().filter(|label| !label.is_empty()).map(clipped);
             run.shaders.want(index, info.shaders);
             Some(index)
         });

@@ -11,8 +11,8 @@ use std::collections::VecDeque;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use fips_shim::record::session::RING_EXTENSION;
-use fips_shim::record::{Nanos, Record, ring};
+use fips_shim::wire::settings::RING_EXTENSION;
+use fips_shim::wire::{Nanos, Record, ring};
 
 use crate::profile::{Frame, Profile};
 use open_frame::OpenFrame;
@@ -32,7 +32,7 @@ pub struct Collector {
     sources: Vec<Source>,
     run: Shared,
     /// Frames that have ended but may still get records, by process and key, in the order of their numbers.
-    waiting: VecDeque<(usize, fips_shim::record::FrameKey, Nanos)>,
+    waiting: VecDeque<(usize, fips_shim::wire::FrameKey, Nanos)>,
     processes_seen: usize,
 }
 
@@ -91,7 +91,7 @@ impl Collector {
             let mut frame = unpresented.into_whole_run();
             if self.run.window.admit(Nanos::ZERO, Nanos::ZERO).is_some() {
                 frame.is_first = true;
-                self.run.profile.add_frame(&frame);
+                self.run.profile.add_frame(&mut frame);
                 watcher(&frame, &self.run.profile);
             }
         } else {
@@ -202,8 +202,8 @@ impl Collector {
     fn finish_first_frame(&mut self, watcher: Watcher) {
         let Some((serial, key, _)) = self.waiting.pop_front() else { return };
         let index = self.index_of(serial);
-        if let Some(frame) = self.sources[index].process.finish_frame(key) {
-            self.run.profile.add_frame(&frame);
+        if let Some(mut frame) = self.sources[index].process.finish_frame(key) {
+            self.run.profile.add_frame(&mut frame);
             watcher(&frame, &self.run.profile);
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use fips_shim::record::{Loss, Nanos};
+use fips_shim::wire::{Loss, Nanos, Role};
 
 use crate::profile::{Counts, Frame, FrameTimes, TimedSpan, Union};
 
@@ -18,8 +18,8 @@ pub struct OpenFrame {
     pub work: Counts,
     /// Whether it began inside the window, which decides for work that never gets a frame's number.
     pub counts: bool,
-    /// Set by the present call: the frame's own fields, and its weight.
-    pub end: Option<(Frame, u32)>,
+    /// Set by the present call: the frame's own fields.
+    pub end: Option<Frame>,
     pub pid: u32,
     pub context: u32,
     timing: FrameTimes,
@@ -82,7 +82,7 @@ impl OpenFrame {
     }
 
     fn weight(&self) -> u32 {
-        self.end.as_ref().map_or(0, |end| end.1)
+        self.end.as_ref().map_or(0, |frame| frame.role.weight())
     }
 
     /// Whether nothing more is expected for it.
@@ -94,7 +94,7 @@ impl OpenFrame {
         if !self.is_settled() {
             self.add_loss(Loss::NeverArrived, 1, 0);
         }
-        let (frame, weight) = self.end.take()?;
+        let (weight, frame) = (self.weight(), self.end.take()?);
         let is_measured = weight > 0 && self.timed_calls == self.work.calls;
         Some(self.fill(frame, weight, is_measured))
     }
@@ -106,7 +106,8 @@ impl OpenFrame {
         }
         let start = self.timing.spans.first().map_or(Nanos::ZERO, |span| span.start);
         let is_measured = self.timed_calls as f64 >= WHOLE_RUN_COVERAGE * self.work.calls as f64;
-        let frame = Frame { pid: self.pid, context: self.context, start, ..Frame::default() };
+        let frame =
+            Frame { pid: self.pid, context: self.context, start, role: Role::Timed { weight: 1 }, ..Frame::default() };
         self.fill(frame, 1, is_measured)
     }
 
@@ -116,7 +117,7 @@ impl OpenFrame {
         let busy = self.intervals.length() + self.unplaced.unwrap_or_default();
         let extent = self.unplaced.is_none().then(|| self.intervals.extent());
         let timing = is_measured.then_some(FrameTimes { weight, busy, extent, ..self.timing });
-        Frame { was_timed: weight > 0, work: self.work, timing, ..frame }
+        Frame { work: self.work, timing, ..frame }
     }
 
     /// Joins the work of two frames that were never presented.

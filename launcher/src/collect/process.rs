@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use fips_shim::record::{self, ContextKey, FrameKey, ProgramKey, Record, ScopeKey, limits};
+use fips_shim::wire::{self, ContextKey, FrameKey, ProgramKey, Record, ScopeKey, limits};
 
 use super::Shared;
 use super::definitions::Definitions;
@@ -126,7 +126,7 @@ impl Process {
         Some(())
     }
 
-    fn end_frame(&mut self, end: record::Frame, run: &mut Shared) -> Option<FrameKey> {
+    fn end_frame(&mut self, end: wire::Frame, run: &mut Shared) -> Option<FrameKey> {
         if self.ended.contains_key(&end.key) {
             return None;
         }
@@ -151,15 +151,14 @@ impl Process {
             duration: Some(end.end - end.start),
             present: end.present,
             is_first,
-            is_paused: end.weight == 0 && run.window.was_paused(end.start),
-            probing: end.probing,
-            reading: end.reading,
+            role: end.role,
+            overhead: end.overhead,
             ..Frame::default()
         };
         if open.work.calls > MAX_SPANS as u64 {
             run.profile.warn("a frame has more than 1,048,576 calls; draws.csv can list only that many of them");
         }
-        open.end = Some((frame, end.weight));
+        open.end = Some(frame);
         self.ended.insert(end.key, Some(open));
         Some(end.key)
     }

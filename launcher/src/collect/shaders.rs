@@ -8,7 +8,7 @@ use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use fips_shim::record::{Language, ShaderHash, Stage, limits};
+use fips_shim::wire::{Language, ShaderHash, Stage, limits};
 
 use crate::profile::{Profile, ProgramIndex, Traits};
 use crate::report::folder::SHADER_FOLDER;

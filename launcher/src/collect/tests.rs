@@ -1,6 +1,6 @@
 use std::borrow::Cow;
 
-use fips_shim::record::{self, Builtin, ContextKey, FrameKey, Loss, Method, ScopeKey, Span};
+use fips_shim::wire::{self, Builtin, ContextKey, FrameKey, Loss, Method, Role, ScopeKey, Span};
 use proptest::collection::vec;
 use proptest::prelude::*;
 
@@ -34,15 +34,14 @@ fn frame(number: u64, weight: u32, millis: [Option<u64>; 2]) -> Vec<Vec<u8>> {
     [
         Record::Scope { key: ScopeKey(1), parent: ScopeKey::ROOT, name: "pass", inferred: false },
         Record::Calls { frame, context, programs: vec![(program, 2)].into(), scopes: vec![(ScopeKey(1), 2)].into() },
-        Record::Frame(record::Frame {
+        Record::Frame(wire::Frame {
             key: frame,
             context,
             start,
             end,
-            weight,
+            role: if weight > 0 { Role::Timed { weight } } else { Role::Counted },
             present: None,
-            probing: Nanos::ZERO,
-            reading: Nanos::ZERO,
+            overhead: Nanos::ZERO,
         }),
         Record::Spans { frame, context, spans: Cow::Owned(millis.into_iter().flatten().map(span).collect()) },
     ]

@@ -1,6 +1,6 @@
 //! Numbers the run's frames, and decides which of them `--skip`, `--frames` and `--duration` leave in.
 
-use fips_shim::record::Nanos;
+use fips_shim::wire::Nanos;
 
 pub struct Window {
     /// When the run began, on the clock of [`Nanos::now`].
@@ -12,23 +12,12 @@ pub struct Window {
     /// When the skipped frames were over.
     opened: Option<Nanos>,
     is_over: bool,
-    /// When timing was turned off, on again, off again and so on.
-    toggles: Vec<Nanos>,
 }
 
 impl Window {
     pub fn new(skip: u64, frames: Option<u64>, duration: Option<Nanos>) -> Self {
         let origin = Nanos::now();
-        Self {
-            origin,
-            skip,
-            frames,
-            duration,
-            presents: 0,
-            opened: (skip == 0).then_some(origin),
-            is_over: false,
-            toggles: Vec::new(),
-        }
+        Self { origin, skip, frames, duration, presents: 0, opened: (skip == 0).then_some(origin), is_over: false }
     }
 
     /// Counts a present. Returns the frame's number if it is in the window.
@@ -40,18 +29,6 @@ impl Window {
             self.opened = Some(end);
         }
         is_in.then_some(self.presents - 1)
-    }
-
-    pub fn toggle_pause(&mut self) {
-        self.toggles.push(Nanos::now());
-    }
-
-    pub fn is_paused(&self) -> bool {
-        self.was_paused(Nanos::now())
-    }
-
-    pub(super) fn was_paused(&self, when: Nanos) -> bool {
-        self.toggles.partition_point(|&toggle| toggle <= when) % 2 == 1
     }
 
     /// Whether work that arrives now counts.

@@ -11,7 +11,7 @@ use super::result::Limit;
 use crate::error::{Error, Result};
 use crate::profile::rows::{Row, ScopeRow, Spread};
 use crate::report::sheet::read_numbered_rows;
-use crate::text::unguard_formula;
+use crate::ui::text::unguard_formula;
 
 const MAX_LIMITS: usize = 1_000;
 const EVERY: &str = "*";
@@ -226,7 +226,7 @@ impl Budget {
 /// The hint for a name that nothing has.
 pub fn suggestion<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> String {
     let likeness =
-        |known: &str| strsim::jaro_winkler(&known.to_lowercase(), &crate::text::fit(name, 256).to_lowercase());
+        |known: &str| strsim::jaro_winkler(&known.to_lowercase(), &crate::ui::text::fit(name, 256).to_lowercase());
     match known
         .map(|known| (likeness(known), known))
         .filter(|&(score, _)| score > 0.8)

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use fips_shim::record::Stage;
+use fips_shim::wire::Stage;
 
 use super::result::Input;
 use super::stats::median;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use fips_shim::record::{Builtin, Stage};
+use fips_shim::wire::{Builtin, Stage};
 
 use super::input::{SavedProgram, SavedRun, Side};
 use super::result::{Change, Edit, Figure, MatchedBy, Presence, Subject};

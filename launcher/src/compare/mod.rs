@@ -28,7 +28,7 @@ use self::options::{Gate, Metric, Output};
 pub use self::regress::{RegressArgs, regress};
 use self::result::{Change, Comparison, Figure, Outcome, Subject, Verdict};
 use crate::error::{Error, Result};
-use crate::text;
+use crate::ui::text;
 
 const REGRESSION: u8 = 1;
 const CANNOT_COMPARE: u8 = 2;
@@ -145,9 +145,9 @@ fn blind_spots(comparison: &Comparison, new: &Side) -> Vec<String> {
 
 /// Prints and writes the result, and returns the exit status.
 fn deliver(comparison: &Comparison, gate: &Gate, output: &Output) -> Result<u8> {
-    text::print(&output.format.render(comparison, output.all, gate.strict));
+    text::print(&format::render(output.format, comparison, output.all, gate.strict));
     for (format, path) in &output.write {
-        let text = format.render(comparison, output.all, gate.strict);
+        let text = format::render(*format, comparison, output.all, gate.strict);
         std::fs::write(path, text).map_err(|error| Error::io("write", path, &error))?;
     }
     Ok(match comparison.outcome {

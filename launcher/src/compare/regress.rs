@@ -14,7 +14,7 @@ use super::result::{Comparison, Outcome};
 use super::{CANNOT_COMPARE, compare, deliver};
 use crate::error::{Error, Result};
 use crate::live::Progress;
-use crate::text::{notice, printable, shell_word};
+use crate::ui::text::{notice, printable, shell_word};
 
 const LOG_LINES: usize = 15;
 
@@ -161,7 +161,7 @@ fn gate(args: &RegressArgs, new: &str) -> Result<u8> {
         let doubt = doubt(&comparison);
         args.progress(format!(
             "run {runs}: {}",
-            doubt.as_ref().map_or("clear".into(), |what| format!("not sure of {what}"))
+            doubt.as_ref().map_or("the result is now certain".into(), |what| format!("not sure of {what}"))
         ));
         match doubt {
             None => break comparison,
@@ -273,6 +273,6 @@ impl<'a> Game<'a> {
 /// A plain command runs with no shell between fips and the game, which on macOS would drop the shim.
 fn words(command: &str) -> Vec<OsString> {
     let words: Vec<&str> = command.split(' ').filter(|word| !word.is_empty()).collect();
-    let is_plain = words.iter().all(|word| shell_word(word) == *word) && !words[0].contains('=');
+    let is_plain = command.chars().all(|c| c.is_alphanumeric() || " _-./:=,+@%".contains(c)) && !words[0].contains('=');
     if is_plain { words } else { vec!["sh", "-c", command] }.into_iter().map(OsString::from).collect()
 }

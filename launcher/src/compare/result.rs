@@ -1,6 +1,6 @@
 //! What a comparison found. It is plain data: each output format shows it, and none works anything out.
 
-use fips_shim::record::Stage;
+use fips_shim::wire::Stage;
 use serde::Serialize;
 
 use super::options::Metric;

@@ -1,11 +1,15 @@
 //! The outcome, and the sentences that give it.
 
-use super::format::{amount, interval};
 use super::options::Metric;
-use super::result::{Change, Comparison, Figure, Limit, Outcome, Subject, Verdict, word};
+use super::result::{Change, Comparison, Figure, Interval, Limit, Outcome, Subject, Verdict, word};
+use crate::ui::figures::{figure, signed};
 
 /// The rows have the rest.
 const MAX_NAMED: usize = 5;
+
+pub fn interval(change: Interval) -> String {
+    format!("{} to {}", signed(change.low_pct), signed(change.high_pct))
+}
 
 pub fn outcome(rows: &[Change], budgets: &[Limit]) -> Outcome {
     let any = |verdict: Verdict| rows.iter().any(|row| row.gates() && row.verdict == verdict);
@@ -28,15 +32,15 @@ pub fn finding(row: &Change) -> String {
     let Some(change) = row.change else { return format!("{name} {}", row.remark) };
     match row.figure {
         Figure::Time => format!("{name} is {:.1}% slower ({})", change.pct, interval(change)),
-        figure => {
-            let [base, new] = [row.base, row.new].map(amount);
-            format!("{name} has {:.1}% more {}, {new} against {base}", change.pct, word(figure).replace('_', " "))
+        count => {
+            let [base, new] = [row.base, row.new].map(figure);
+            format!("{name} has {:.1}% more {}, {new} against {base}", change.pct, word(count).replace('_', " "))
         }
     }
 }
 
 pub fn excess(limit: &Limit) -> String {
-    format!("{} has {} {}, and its limit is {}", limit.title(), limit.figure, amount(Some(limit.value)), limit.limit)
+    format!("{} has {} {}, and its limit is {}", limit.title(), limit.figure, figure(Some(limit.value)), limit.limit)
 }
 
 fn some_of(start: &str, findings: Vec<String>) -> impl Iterator<Item = String> {

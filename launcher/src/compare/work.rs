@@ -1,6 +1,6 @@
 //! `--metric work`: calls and invocations.
 
-use fips_shim::record::Stage;
+use fips_shim::wire::Stage;
 
 use super::input::{SavedRun, Side};
 use super::judge::{FLOOR_SHARE, Judge};

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use fips_shim::record::Measure;
-use fips_shim::record::rules::{self, Catalogue, CounterPlan, glob};
+use fips_shim::counters::{self as rules, Catalogue, CounterPlan, glob};
+use fips_shim::wire::Measure;
 
 use super::{Gpu, counted, open};
-use crate::text::printable;
+use crate::ui::text::printable;
 
 /// How much the counters give.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]

@@ -1,6 +1,6 @@
 //! The counters of an OpenGL context that needs no display.
 
-use fips_shim::gl_counters;
+use fips_shim::counters::gl;
 use glow::HasContext;
 
 use super::Gpu;
@@ -15,7 +15,7 @@ pub fn open() -> Result<Gpu> {
         let gl = glow::Context::from_loader_function_cstr(loader);
         let renderer = gl.get_parameter_string(glow::RENDERER);
         let has = |name: &str| gl.supported_extensions().contains(&format!("GL_{name}"));
-        let counters = gl_counters::open(has, &loader, &renderer).map(|extension| (extension.name(), extension as _));
+        let counters = gl::open(has, &loader, &renderer).map(|extension| (extension.name(), extension as _));
         Ok(Gpu { renderer, counters })
     }
 }

@@ -1,13 +1,13 @@
 //! The counters of the default Metal device.
 
-use fips_shim::record::rules::{Catalogue, Counter, Group, Sharing, Source, ValueType};
+use fips_shim::counters::{Catalogue, Counter, Group, Sharing, Source, ValueType};
 use objc2::rc::autoreleasepool;
 use objc2_metal::*;
 
 use super::Gpu;
 use crate::error::Result;
 use crate::scene::metal::default_device;
-use crate::text::printable;
+use crate::ui::text::printable;
 
 /// A counter set's name, the unit of its counters, and their names.
 struct Set(String, &'static str, Vec<String>);

@@ -14,11 +14,11 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use fips_shim::record::rules::{self, Catalogue, Counter, Group, Sharing, Source, counter_matches, glob};
+use fips_shim::counters::{self as rules, Catalogue, Counter, Group, Sharing, Source, counter_matches, glob};
 
 use crate::error::{Error, Result};
-use crate::report::summary::table;
-use crate::text::{print, printable};
+use crate::ui::table::table;
+use crate::ui::text::{decode, print, printable};
 pub use advice::describe;
 #[cfg(all(target_os = "linux", not(metal_double)))]
 use gl::open;
@@ -142,12 +142,10 @@ fn read_rules(path: Option<&Path>) -> Result<String> {
     let at = |line: usize, problem: &str| {
         Error::new(format!("{}:{line}: {problem}", path.display()), "docs/stages.md gives the format of a rules file")
     };
-    let text = std::str::from_utf8(&bytes).map_err(|error| {
-        at(bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count(), "this is not UTF-8 text")
-    })?;
-    match rules::parse(text) {
+    let text = decode(&bytes).map_err(|line| at(line, "this is not UTF-8 text"))?;
+    match rules::parse(&text) {
         Ok(families) if families.is_empty() => Err(at(1, "the file has no \"family NAME\" line")),
-        Ok(_) => Ok(text.to_owned()),
+        Ok(_) => Ok(text.into_owned()),
         Err(error) => Err(at(error.line, &error.problem)),
     }
 }

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use fips_shim::record::rules::{Catalogue, CounterPlan, MAX_EXTRAS, counter_matches, glob};
+use fips_shim::counters::{Catalogue, CounterPlan, MAX_EXTRAS, counter_matches, glob};
 
 use super::Gpu;
 use crate::error::Error;
-use crate::text::{fit, shell_word};
+use crate::ui::text::{fit, shell_word};
 
 const SUGGESTIONS: usize = 4;
 const PATTERN_WIDTH: usize = 80;

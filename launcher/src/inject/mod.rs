@@ -24,7 +24,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use fips_shim::record::session::FOLDER_VARIABLE;
+use fips_shim::wire::settings::FOLDER_VARIABLE;
 
 pub use child::Child;
 pub use platform::Injector;
@@ -33,7 +33,7 @@ pub use session::Session;
 pub use signals::{Event, Signals};
 
 use crate::error::{CANNOT_RUN, Error, NOT_FOUND, Result};
-use crate::text::shell_word;
+use crate::ui::text::shell_word;
 
 /// A program that exists and may be run.
 pub struct Executable {

@@ -8,7 +8,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use fips_shim::record::session::{Control, Settings};
+use fips_shim::wire::control::Control;
+use fips_shim::wire::requests::Requests;
+use fips_shim::wire::settings::Settings;
 
 use super::private::{self, folder_in, in_shared};
 use crate::error::{Error, Result};
@@ -52,8 +54,8 @@ impl Session {
         self.folders().into_iter().map(OsString::from).collect::<Vec<_>>().join(":".as_ref())
     }
 
-    pub fn set_paused(&self, paused: bool) {
-        self.0.iter().for_each(|folder| folder.control.set_paused(paused));
+    pub fn post(&self, requests: &Requests) {
+        self.0.iter().for_each(|folder| folder.control.mailbox().post(requests));
     }
 
     /// Has `wake` called whenever a process starts to record, or has much to be read. Returns whether that works.

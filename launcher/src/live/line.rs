@@ -2,8 +2,8 @@
 
 use unicode_width::UnicodeWidthStr;
 
-use crate::report::paint::{Ink, Paint};
-use crate::text::fit;
+use crate::ui::paint::Paint;
+use crate::ui::text::fit;
 
 pub struct Line {
     text: String,
@@ -17,19 +17,19 @@ impl Line {
     }
 
     /// `text` may be the game's.
-    pub fn add(&mut self, ink: Ink, text: &str) -> &mut Self {
+    pub fn add(&mut self, style: anstyle::Style, text: &str) -> &mut Self {
         if self.room > 0 {
             let text = fit(text, self.room);
             self.room = self.room.saturating_sub(text.width());
-            self.text += &self.paint.with(ink, &text);
+            self.text += &self.paint.with(style, &text);
         }
         self
     }
 
     /// Cuts or pads `text` to `width` columns.
-    pub fn cell(&mut self, ink: Ink, text: &str, width: usize) -> &mut Self {
+    pub fn cell(&mut self, style: anstyle::Style, text: &str, width: usize) -> &mut Self {
         let text = fit(text, width);
-        self.add(ink, &format!("{text}{}", " ".repeat(width.saturating_sub(text.width()))))
+        self.add(style, &format!("{text}{}", " ".repeat(width.saturating_sub(text.width()))))
     }
 
     pub fn room(&self) -> usize {

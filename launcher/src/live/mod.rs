@@ -15,8 +15,8 @@ use terminal::Panel;
 
 use crate::inject::Event;
 use crate::profile::{Frame, Profile};
-use crate::report::paint::Paint;
-use crate::text::notice;
+use crate::ui::paint::Paint;
+use crate::ui::text::notice;
 
 /// Figures cover two of these.
 pub const STEP: Duration = Duration::from_millis(250);

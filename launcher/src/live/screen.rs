@@ -2,16 +2,16 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use fips_shim::record::Stage;
+use fips_shim::wire::Stage;
 
 use super::line::Line;
 use super::progress::add_bar;
 use super::tally::Tally;
 use super::{STEP, Status};
 use crate::profile::{Profile, ProgramIndex, ScopeIndex};
-use crate::report::findings::branches;
-use crate::report::paint::{Ink, Paint, bar};
-use crate::report::summary::{figure, percent, short_name};
+use crate::ui::figures::{figure, percent, short_name};
+use crate::ui::paint::{BLUE, BOLD, CYAN, FAINT, INVERSE, MAGENTA, PLAIN, Paint, YELLOW, bar};
+use crate::ui::table::branches;
 
 const KEYS: [(&str, &str); 4] = [("s", "sort"), ("p", "pause"), ("r", "reset"), ("q", "quit")];
 const STAGES_WIDTH: usize = 16;
@@ -80,27 +80,27 @@ impl Screen<'_> {
 
     fn title(&self) -> String {
         let mut line = self.line();
-        line.add(Ink::Faint, "──").add(Ink::Bold, &format!(" fips · {} ", self.name));
+        line.add(FAINT, "──").add(BOLD, &format!(" fips · {} ", self.name));
         if let Some(context) = self.profile.contexts.iter().find(|context| context.calls > 0) {
-            line.add(Ink::Faint, &format!("· {} · {} clock ", context.renderer, context.clock));
+            line.add(FAINT, &format!("· {} · {} clock ", context.renderer, context.clock));
         }
-        line.add(Ink::Faint, &"─".repeat(line.room())).finish()
+        line.add(FAINT, &"─".repeat(line.room())).finish()
     }
 
     fn pace(&self) -> String {
         let (mut line, now) = (self.line(), &self.tally.now);
         let Some(&millis) = self.tally.history.back() else {
-            return line.add(Ink::Plain, " waiting for frames").finish();
+            return line.add(PLAIN, " waiting for frames").finish();
         };
-        line.add(Ink::Bold, &format!(" {} fps", figure(Some(1e3 / millis))));
-        line.add(Ink::Faint, "   frame ").add(Ink::Bold, &format!("{} ms", figure(Some(millis))));
-        line.add(Ink::Faint, "   GPU busy ").add(Ink::Bold, &format!("{} ms", figure(now.millis(now.busy))));
+        line.add(BOLD, &format!(" {} fps", figure(Some(1e3 / millis))));
+        line.add(FAINT, "   frame ").add(BOLD, &format!("{} ms", figure(Some(millis))));
+        line.add(FAINT, "   GPU busy ").add(BOLD, &format!("{} ms", figure(now.millis(now.busy))));
         let idle = (STEP * self.tally.idle_steps).as_secs();
         if self.status.is_paused {
-            line.add(Ink::Plain, "   ").add(Ink::Yellow, "PAUSED");
+            line.add(PLAIN, "   ").add(YELLOW, "PAUSED");
         }
         if idle > 0 && now.weight > 0.0 {
-            line.add(Ink::Faint, &format!("   last timed {idle} s ago"));
+            line.add(FAINT, &format!("   last timed {idle} s ago"));
         }
         line.finish()
     }
@@ -111,24 +111,24 @@ impl Screen<'_> {
         let Some(highest) = shown.clone().copied().reduce(f64::max) else { return String::new() };
         let level = |millis: &f64| ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'][(7.0 * millis / highest).round() as usize];
         let mut line = self.line();
-        line.add(Ink::Plain, " ").add(Ink::Cyan, &shown.map(level).collect::<String>());
-        line.add(Ink::Faint, &format!(" top {} ms", figure(Some(highest)))).finish()
+        line.add(PLAIN, " ").add(CYAN, &shown.map(level).collect::<String>());
+        line.add(FAINT, &format!(" top {} ms", figure(Some(highest)))).finish()
     }
 
-    fn share(&self, line: &mut Line, ink: Ink, time: f64) {
+    fn share(&self, line: &mut Line, style: anstyle::Style, time: f64) {
         let now = &self.tally.now;
         let share = time / now.programs.values().map(|cost| cost.time).sum::<f64>().max(1.0);
-        line.add(Ink::Plain, &format!("{:>7} ", percent(Some(100.0 * share))));
+        line.add(PLAIN, &format!("{:>7} ", percent(Some(100.0 * share))));
         if self.columns >= WIDE {
-            line.add(ink, &bar(share, 14));
+            line.add(style, &bar(share, 14));
         }
-        line.add(Ink::Bold, &format!("{:>9}", figure(now.millis(time))));
+        line.add(BOLD, &format!("{:>9}", figure(now.millis(time))));
     }
 
     fn heading(&self, is_sorted: bool, rest: &str) -> String {
         let bar = if self.columns >= WIDE { 14 } else { 0 };
         let time = if is_sorted { "▾ms/frame" } else { "ms/frame" };
-        self.line().cell(Ink::Inverse, &format!("    GPU {:bar$}{time:>9}{rest}", ""), self.columns).finish()
+        self.line().cell(INVERSE, &format!("    GPU {:bar$}{time:>9}{rest}", ""), self.columns).finish()
     }
 
     fn programs(&self, height: usize) -> Vec<String> {
@@ -149,14 +149,14 @@ impl Screen<'_> {
             format!("{}{peak:>8}{calls:>8}  {:STAGES_WIDTH$} {name}", if is_wide { "    mean" } else { "" }, "stages");
         let row = |&(index, cost): &(&ProgramIndex, &super::tally::Cost)| {
             let mut line = self.line();
-            self.share(&mut line, Ink::Cyan, cost.time);
+            self.share(&mut line, CYAN, cost.time);
             let mean = overall(index).and_then(|cost| all.millis(cost.time));
             let figures = [mean, overall(index).map(|cost| cost.peak.as_millis()), Some(cost.calls / now.weight)];
             for &value in &figures[usize::from(!is_wide)..] {
-                line.add(Ink::Plain, &format!("{:>8}", figure(value)));
+                line.add(PLAIN, &format!("{:>8}", figure(value)));
             }
-            self.add_stages(line.add(Ink::Plain, "  "), *index);
-            line.add(Ink::Plain, &format!(" {}", programs.label(*index).0)).finish()
+            self.add_stages(line.add(PLAIN, "  "), *index);
+            line.add(PLAIN, &format!(" {}", programs.label(*index).0)).finish()
         };
         [self.heading(self.order == Order::Time, &rest)].into_iter().chain(rows.iter().map(row)).take(height).collect()
     }
@@ -169,14 +169,14 @@ impl Screen<'_> {
         stages.truncate(2);
         stages.sort_by_key(|stage| stage.0);
         for &(stage, time) in &stages {
-            let (ink, name) = match stage {
-                Stage::PreRaster => (Ink::Blue, "pre"),
-                Stage::Fragment | Stage::Compute => (Ink::Yellow, short_name(stage)),
-                _ => (Ink::Blue, short_name(stage)),
+            let (style, name) = match stage {
+                Stage::PreRaster => (BLUE, "pre"),
+                Stage::Fragment | Stage::Compute => (YELLOW, short_name(stage)),
+                _ => (BLUE, short_name(stage)),
             };
-            line.cell(ink, &format!("{name} {:.0}%", 100.0 * time / total), STAGES_WIDTH / 2);
+            line.cell(style, &format!("{name} {:.0}%", 100.0 * time / total), STAGES_WIDTH / 2);
         }
-        line.add(Ink::Plain, &" ".repeat(STAGES_WIDTH / 2 * (2 - stages.len())));
+        line.add(PLAIN, &" ".repeat(STAGES_WIDTH / 2 * (2 - stages.len())));
     }
 
     /// The slowest scopes, as a tree.
@@ -199,10 +199,10 @@ impl Screen<'_> {
         let branches = branches(&rows.iter().map(|row| row.0.len() - 1).collect::<Vec<_>>());
         let row = |(&(path, &time), branch): (&(&Vec<ScopeIndex>, &f64), String)| {
             let (mut line, scope) = (self.line(), path[path.len() - 1]);
-            self.share(&mut line, Ink::Magenta, time);
+            self.share(&mut line, MAGENTA, time);
             let own = now.millis(now.scopes.get(&scope).copied().unwrap_or(0.0));
-            line.add(Ink::Plain, &format!("{:>8}  ", figure(own))).add(Ink::Faint, &branch);
-            line.add(Ink::Plain, scopes.name(scope)).finish()
+            line.add(PLAIN, &format!("{:>8}  ", figure(own))).add(FAINT, &branch);
+            line.add(PLAIN, scopes.name(scope)).finish()
         };
         [String::new(), self.heading(false, "    self  scope")]
             .into_iter()
@@ -213,11 +213,11 @@ impl Screen<'_> {
     fn footer(&self) -> String {
         let mut line = self.line();
         for (key, action) in KEYS {
-            line.add(Ink::Bold, &format!(" {key}")).add(Ink::Faint, &format!(" {action}  "));
+            line.add(BOLD, &format!(" {key}")).add(FAINT, &format!(" {action}  "));
         }
         if let Some(fraction) = self.status.progress {
             add_bar(&mut line, fraction, self.columns / 6);
         }
-        line.add(Ink::Faint, &format!("{} frames", self.status.frames)).finish()
+        line.add(FAINT, &format!("{} frames", self.status.frames)).finish()
     }
 }

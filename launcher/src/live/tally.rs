@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use fips_shim::record::Nanos;
+use fips_shim::wire::Nanos;
 
-use crate::profile::{Frame, ProgramIndex, ScopeIndex};
+use crate::profile::{Class, Frame, ProgramIndex, ScopeIndex};
 
 const HISTORY: usize = 512;
 
@@ -28,7 +28,7 @@ pub struct Costs {
 
 impl Costs {
     fn add(&mut self, frame: &Frame) {
-        let Some(timing) = frame.timing.as_ref().filter(|_| !frame.is_first) else { return };
+        let Some(timing) = &frame.timing else { return };
         self.weight += f64::from(timing.weight);
         self.busy += timing.weighted(timing.busy);
         for (&program, &(time, _)) in &timing.programs {
@@ -82,10 +82,13 @@ pub struct Tally {
 
 impl Tally {
     pub fn add(&mut self, frame: &Frame) {
+        if frame.class == Class::Loading {
+            return;
+        }
         let step = &mut self.steps[1];
         step.costs.add(frame);
-        if let Some(length) = frame.length().filter(|_| !frame.is_first) {
-            let (total, count) = &mut step.lengths[usize::from(frame.was_timed)];
+        if let Some(length) = frame.length() {
+            let (total, count) = &mut step.lengths[usize::from(frame.class == Class::Slowed)];
             (*total, *count) = (*total + length, *count + 1);
         }
     }
@@ -127,7 +130,12 @@ mod tests {
         let mut tally = Tally::default();
         for millis in [90, 2, 4] {
             let timing = Some(FrameTimes { weight: 5, busy: Nanos::from_millis(millis), ..FrameTimes::default() });
-            tally.add(&Frame { timing, was_timed: true, duration: Some(Nanos::from_millis(99)), ..Frame::default() });
+            tally.add(&Frame {
+                timing,
+                class: Class::Slowed,
+                duration: Some(Nanos::from_millis(99)),
+                ..Frame::default()
+            });
             tally.add(&Frame { duration: Some(Nanos::from_millis(10)), ..Frame::default() });
             tally.step();
         }

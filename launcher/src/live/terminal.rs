@@ -5,22 +5,20 @@
 use std::fmt::Write as _;
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Once, OnceLock};
 
-use libc::STDERR_FILENO;
-
-use crate::report::paint::is_capable;
+use rustix::stdio::stderr;
+use rustix::termios::{self, LocalModes, OptionalActions, SpecialCodeIndex, Termios};
 
 /// Lets the whole screen scroll again, and wipes all below the cursor.
 const RELEASE: &str = "\x1b7\x1b[r\x1b8\x1b[J";
 
 static HOLDS_SCREEN: AtomicBool = AtomicBool::new(false);
 static HOLDS_KEYS: AtomicBool = AtomicBool::new(false);
-static USUAL_MODES: OnceLock<libc::termios> = OnceLock::new();
+static USUAL_MODES: OnceLock<Termios> = OnceLock::new();
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Size {
@@ -30,41 +28,32 @@ pub struct Size {
 
 /// `None` unless stderr is a terminal with room for a panel, and fips is in its foreground.
 pub fn size() -> Option<Size> {
-    // SAFETY: all zeroes is a valid `winsize`, which is all that the calls write to.
-    let (size, is_foreground) = unsafe {
-        let mut size: libc::winsize = std::mem::zeroed();
-        libc::ioctl(STDERR_FILENO, libc::TIOCGWINSZ, &mut size);
-        (size, libc::tcgetpgrp(STDERR_FILENO) == libc::getpgrp())
-    };
+    let size = termios::tcgetwinsize(stderr()).ok()?;
     let size = Size { columns: size.ws_col.into(), rows: size.ws_row.into() };
-    (is_foreground && size.rows >= 6 && size.columns >= 20 && is_capable(&io::stderr())).then_some(size)
+    let is_foreground = termios::tcgetpgrp(stderr()) == Ok(rustix::process::getpgrp());
+    let moves_cursor = std::env::var_os("TERM").is_some_and(|name| name != "dumb");
+    (is_foreground && moves_cursor && size.rows >= 6 && size.columns >= 20).then_some(size)
 }
 
 /// Safe to call in a signal handler.
 fn restore() {
     if HOLDS_SCREEN.swap(false, SeqCst) {
-        // SAFETY: the pointer and the length are those of one string.
-        unsafe { libc::write(STDERR_FILENO, RELEASE.as_ptr().cast(), RELEASE.len()) };
+        let _ = rustix::io::write(stderr(), RELEASE.as_bytes());
     }
     if let Some(modes) = USUAL_MODES.get().filter(|_| HOLDS_KEYS.swap(false, SeqCst)) {
-        // SAFETY: the call only reads `modes`.
-        unsafe { libc::tcsetattr(STDERR_FILENO, libc::TCSANOW, modes) };
+        let _ = termios::tcsetattr(stderr(), OptionalActions::Now, modes);
     }
 }
 
 /// Keys come one by one, unechoed. Ctrl-C and Ctrl-Z keep their meanings.
 fn hold_keys() {
-    // SAFETY: all zeroes is a valid `termios`, which is all that the calls touch.
-    unsafe {
-        let mut modes: libc::termios = std::mem::zeroed();
-        if libc::tcgetattr(STDERR_FILENO, &mut modes) == 0 {
-            USUAL_MODES.get_or_init(|| modes);
-            modes.c_lflag &= !(libc::ICANON | libc::ECHO);
-            (modes.c_cc[libc::VMIN], modes.c_cc[libc::VTIME]) = (0, 0);
-            HOLDS_KEYS.store(true, SeqCst);
-            libc::tcsetattr(STDERR_FILENO, libc::TCSANOW, &modes);
-        }
-    }
+    let Ok(mut modes) = termios::tcgetattr(stderr()) else { return };
+    USUAL_MODES.get_or_init(|| modes.clone());
+    modes.local_modes -= LocalModes::ICANON | LocalModes::ECHO;
+    modes.special_codes[SpecialCodeIndex::VMIN] = 0;
+    modes.special_codes[SpecialCodeIndex::VTIME] = 0;
+    HOLDS_KEYS.store(true, SeqCst);
+    let _ = termios::tcsetattr(stderr(), OptionalActions::Now, &modes);
 }
 
 fn restore_on_suspend() {
@@ -126,9 +115,7 @@ impl Panel {
     pub fn keys(&mut self) -> Vec<u8> {
         let Some(keyboard) = self.keyboard.as_mut().filter(|_| HOLDS_KEYS.load(SeqCst)) else { return Vec::new() };
         // A game may have changed the modes, and then a read would wait. macOS cannot `poll` a terminal.
-        let (mut waiting, mut keys): (libc::c_int, _) = (0, [0; 64]);
-        // SAFETY: this request writes one `int`.
-        unsafe { libc::ioctl(keyboard.as_raw_fd(), libc::FIONREAD, &mut waiting) };
+        let (waiting, mut keys) = (rustix::io::ioctl_fionread(&*keyboard).unwrap_or(0), [0; 64]);
         let count = if waiting > 0 { keyboard.read(&mut keys).unwrap_or(0) } else { 0 };
         keys[..count].to_vec()
     }

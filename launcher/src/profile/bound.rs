@@ -1,10 +1,10 @@
 //! Says what set the run's pace: the GPU, the CPU or vsync.
 
-use fips_shim::record::{Method, Nanos};
+use fips_shim::wire::{Method, Nanos};
 
-use super::Frame;
 use super::histogram::Histogram;
 use super::rows::{Bound, Findings};
+use super::{Class, Frame};
 
 const REFRESH_RATES: [f64; 13] = [30.0, 50.0, 60.0, 72.0, 75.0, 85.0, 90.0, 100.0, 120.0, 144.0, 165.0, 240.0, 360.0];
 const MIN_FRAMES: u64 = 10;
@@ -29,9 +29,9 @@ pub(super) struct Evidence {
 
 impl Evidence {
     pub fn add(&mut self, frame: &Frame) {
-        let Some(own) = frame.length().filter(|&length| !frame.is_first && length > Nanos::ZERO) else { return };
+        let Some(own) = frame.length().filter(|&length| length > Nanos::ZERO) else { return };
         self.stretch = (self.stretch.0 + own, self.stretch.1 + 1);
-        let is_sample = frame.timing.as_ref().is_some_and(|timing| timing.weight > 1);
+        let is_sample = frame.class == Class::Slowed;
         if !is_sample {
             self.lengths.add(own, 1);
             if let Some(present) = frame.present {

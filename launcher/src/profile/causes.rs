@@ -1,10 +1,10 @@
 //! What was unusual about a slow frame, and whether that is enough to explain it.
 
-use fips_shim::record::{Builtin, Nanos};
+use fips_shim::wire::{Builtin, Nanos};
 
 use super::rows::{Cause, CauseKind};
 use super::{Frame, ProgramIndex, Programs};
-use crate::text::fit;
+use crate::ui::text::fit;
 
 const UPLOADS: [Builtin; 3] = [Builtin::BufferUpload, Builtin::TextureUpload, Builtin::MipmapGeneration];
 const READBACKS: [Builtin; 2] = [Builtin::TextureReadback, Builtin::ReadPixels];
@@ -91,10 +91,10 @@ impl History {
     }
 
     fn program_mut(&mut self, program: ProgramIndex) -> &mut ProgramHistory {
-        if self.programs.len() <= program.index() {
-            self.programs.resize(program.index() + 1, ProgramHistory::default());
+        if self.programs.len() <= program.as_usize() {
+            self.programs.resize(program.as_usize() + 1, ProgramHistory::default());
         }
-        &mut self.programs[program.index()]
+        &mut self.programs[program.as_usize()]
     }
 
     /// For a frame that has not been added yet. Those with a time come first, the greatest excess leading.
@@ -115,7 +115,7 @@ impl History {
     }
 
     fn anomaly(&self, frame: &Frame, program: ProgramIndex, calls: u64) -> Option<Anomaly> {
-        let past = self.programs.get(program.index()).copied().unwrap_or_default();
+        let past = self.programs.get(program.as_usize()).copied().unwrap_or_default();
         let is_among = |builtins: &[Builtin]| builtins.iter().any(|&builtin| program == builtin.into());
         let kind = match () {
             () if is_among(&UPLOADS) => CauseKind::Upload,

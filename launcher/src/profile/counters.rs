@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use fips_shim::record::CounterInfo;
+use fips_shim::wire::CounterInfo;
 
 use super::frame::Amount;
 use super::rows::{CounterRow, ProgramRow};

@@ -3,7 +3,7 @@
 //! The frames that it ran in are counted exactly, and only its time in one of them is estimated. So a pass that runs
 //! in every fourth frame does not depend on how often the timed frames happened to meet it.
 
-use fips_shim::record::Nanos;
+use fips_shim::wire::Nanos;
 
 #[derive(Default)]
 pub struct Estimate {

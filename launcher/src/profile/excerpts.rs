@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use fips_shim::record::Nanos;
+use fips_shim::wire::{Nanos, Role};
 
 use super::{Frame, TimedSpan};
 
@@ -19,7 +19,7 @@ pub struct Excerpt {
     pub start: Nanos,
     pub duration: Option<Nanos>,
     pub length: Option<Nanos>,
-    pub was_timed: bool,
+    pub role: Role,
     pub busy: Option<Nanos>,
     pub spans: Vec<TimedSpan>,
     pub spans_left_out: usize,
@@ -36,7 +36,7 @@ impl Excerpt {
             start: frame.start,
             duration: frame.duration,
             length: frame.length(),
-            was_timed: frame.was_timed,
+            role: frame.role,
             busy: frame.timing.as_ref().map(|timing| timing.busy),
             spans: kept.to_vec(),
             spans_left_out: rest.len(),

@@ -1,6 +1,6 @@
 //! Findings, from runs whose truth is known because they are made up.
 
-use fips_shim::record::{Builtin, Nanos};
+use fips_shim::wire::{Builtin, Nanos, Role};
 use proptest::prelude::*;
 
 use super::rows::{Bound, CauseKind, Findings, RunInfo};
@@ -15,7 +15,12 @@ fn frame(millis: f64, weight: u32, work: &[(Builtin, f64)]) -> Frame {
     let programs = work.iter().map(|&(builtin, time)| (builtin.into(), (nanos(time), 0))).collect();
     let busy = work.iter().map(|&(_, time)| nanos(time)).sum();
     let timing = (weight > 0).then(|| FrameTimes { weight, busy, programs, ..FrameTimes::default() });
-    let mut frame = Frame { duration: Some(nanos(millis)), was_timed: weight > 0, timing, ..Frame::default() };
+    let mut frame = Frame {
+        duration: Some(nanos(millis)),
+        role: if weight > 0 { Role::Timed { weight } } else { Role::Counted },
+        timing,
+        ..Frame::default()
+    };
     frame.work.program_calls = work.iter().map(|&(builtin, _)| (builtin.into(), 1)).collect();
     frame
 }
@@ -26,7 +31,7 @@ fn drawing(millis: f64, weight: u32, busy: f64) -> Frame {
 
 fn run(frames: u64, make: impl Fn(u64) -> Frame) -> RunInfo {
     let mut profile = Profile::default();
-    (0..frames).for_each(|number| profile.add_frame(&Frame { number, is_first: number == 0, ..make(number) }));
+    (0..frames).for_each(|number| profile.add_frame(&mut Frame { number, is_first: number == 0, ..make(number) }));
     profile.report(&Default::default()).run
 }
 
@@ -72,7 +77,7 @@ fn what_timing_adds_is_neither_a_hitch_nor_cpu_time() {
         findings(100, |n| if n % 5 == 0 { drawing(300.0, 5, 60.0 + n as f64 / 4.0) } else { drawing(0.1, 0, 0.0) });
     assert_eq!((found.bound, found.hitches), (Some(Bound::Gpu), 0));
     let probed = |number| nanos(if number % 12 == 5 { 50.0 } else { 0.0 });
-    let found = findings(100, |n| Frame { probing: probed(n), ..drawing(9.0 + probed(n).as_millis(), 1, 8.0) });
+    let found = findings(100, |n| Frame { overhead: probed(n), ..drawing(9.0 + probed(n).as_millis(), 1, 8.0) });
     assert_eq!(found.hitches, 0);
 }
 

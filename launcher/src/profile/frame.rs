@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use fips_shim::record::{Loss, Measure, Method, Nanos, Stage};
+use fips_shim::wire::{Loss, Measure, Method, Nanos, Role, Stage};
 
 use super::rows::FrameRow;
 use super::{CounterIndex, ProgramIndex, ScopeIndex};
@@ -18,19 +18,27 @@ pub struct Frame {
     /// `None` in a run with no present call.
     pub duration: Option<Nanos>,
     pub present: Option<Nanos>,
-    /// A context's first frame holds the game's loading.
+    pub role: Role,
+    /// Whether it is its context's first.
     pub is_first: bool,
-    /// Whether fips timed it, and so slowed it, even if the samples were then lost.
-    pub was_timed: bool,
-    /// The user had turned timing off, so timed frames do not stand for it.
-    pub is_paused: bool,
-    /// The time that fips spent repeating draws in it.
-    pub probing: Nanos,
-    /// The time that fips spent in it reading the results of earlier frames.
-    pub reading: Nanos,
+    /// The time that fips spent in it repeating draws and reading results.
+    pub overhead: Nanos,
+    /// Set by [`Router`](super::route::Router).
+    pub class: Class,
     pub work: Counts,
     /// `None` unless every call has a time.
     pub timing: Option<FrameTimes>,
+}
+
+/// What a frame's length says about the game.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Class {
+    Loading,
+    /// Play, as it goes in this run's usual frames.
+    #[default]
+    Usual,
+    /// Play, made slower than the frames around it by fips.
+    Slowed,
 }
 
 /// What is known of calls whether or not they were timed. An index may appear more than once in a list.
@@ -125,7 +133,7 @@ pub struct TimedSpan {
 impl Frame {
     /// Its duration, less the time that fips spent repeating draws and reading results.
     pub fn length(&self) -> Option<Nanos> {
-        self.duration.map(|duration| duration - self.probing - self.reading)
+        self.duration.map(|duration| duration - self.overhead)
     }
 
     pub fn row(&self) -> FrameRow {

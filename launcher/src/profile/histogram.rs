@@ -2,7 +2,7 @@
 //!
 //! There is one of these per program, and a dense histogram would take tens of kilobytes for each of thousands.
 
-use fips_shim::record::Nanos;
+use fips_shim::wire::Nanos;
 
 /// Each doubling has 128 buckets, so a percentile is within 0.4% of a real value.
 const PRECISION_BITS: u32 = 7;

@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use fips_shim::record::Nanos;
+use fips_shim::wire::Nanos;
 
 use super::causes::{self, Anomaly, History};
 use super::rows::WorstFrame;
@@ -75,8 +75,18 @@ fn is_late(length: Nanos, usual: Nanos) -> bool {
 }
 
 impl Hitches {
+    /// It is no hitch, but the programs that it used are no longer new.
+    pub fn add_loading(&mut self, frame: &Frame) {
+        self.stream(frame).history.add(frame);
+    }
+
     pub fn add(&mut self, frame: &Frame) {
-        let Some(length) = frame.length() else { return };
+        if let Some(hitch) = frame.length().and_then(|length| self.stream(frame).add(frame, length)) {
+            self.worst.add(hitch);
+        }
+    }
+
+    fn stream(&mut self, frame: &Frame) -> &mut Stream {
         let key = (frame.pid, frame.context);
         if self.streams.len() == MAX_CONTEXTS && !self.streams.contains_key(&key) {
             let idlest = self.streams.iter().min_by_key(|(_, stream)| stream.last_frame).map(|(&key, _)| key);
@@ -84,9 +94,8 @@ impl Hitches {
             stream.iter().flat_map(Stream::unsettled).for_each(|hitch| self.worst.add(hitch));
         }
         let stream = self.streams.entry(key).or_default();
-        if let Some(hitch) = stream.add(frame, length) {
-            self.worst.add(hitch);
-        }
+        stream.last_frame = frame.number;
+        stream
     }
 
     /// The latest frames are judged by as many neighbours as they have.
@@ -107,11 +116,6 @@ impl Worst {
 
 impl Stream {
     fn add(&mut self, frame: &Frame, length: Nanos) -> Option<Hitch> {
-        self.last_frame = frame.number;
-        if frame.is_first {
-            self.history.add(frame);
-            return None;
-        }
         self.candidates.iter_mut().for_each(|candidate| candidate.frames_after += 1);
         let before = (length >= MIN_LOSS).then(|| self.side(NEIGHBOURS));
         if let Some(before) = before.filter(|before| is_late(length, before.usual)) {
@@ -123,7 +127,7 @@ impl Stream {
         if self.recent.len() == NEIGHBOURS {
             self.recent.pop_front();
         }
-        self.recent.push_back(RecentFrame { length, was_timed: frame.was_timed });
+        self.recent.push_back(RecentFrame { length, was_timed: frame.role.is_timed() });
         let due = self.candidates.pop_front_if(|candidate| candidate.frames_after == NEIGHBOURS)?;
         self.judge(&due)
     }
@@ -147,7 +151,7 @@ impl Stream {
         let after = self.side(candidate.frames_after);
         let usual = Some(before.usual.max(after.usual)).filter(|&usual| usual > Nanos::ZERO)?;
         // Timing slows a frame, so among untimed ones only its measured work may count against it.
-        let is_slowed = frame.was_timed && (before.has_untimed || after.has_untimed);
+        let is_slowed = frame.role.is_timed() && (before.has_untimed || after.has_untimed);
         let usual = if is_slowed { usual.max(candidate.usual_busy) } else { usual };
         let measured = frame.busy.unwrap_or_default().max(usual) + candidate.compile;
         let length = if is_slowed { measured.min(frame.length?) } else { frame.length? };

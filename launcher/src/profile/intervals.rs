@@ -1,6 +1,6 @@
 //! The union of intervals that arrive roughly in order.
 
-use fips_shim::record::Nanos;
+use fips_shim::wire::Nanos;
 
 /// Past this many separate intervals, the earliest are taken as settled.
 const OPEN_INTERVALS: usize = 1 << 16;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use fips_shim::record::Kind;
+use fips_shim::wire::Kind;
 
 use super::Traits;
 

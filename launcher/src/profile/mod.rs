@@ -17,6 +17,7 @@ mod labels;
 mod overview;
 mod pace;
 mod programs;
+mod route;
 pub mod rows;
 mod scopes;
 mod series;
@@ -25,11 +26,11 @@ mod traits;
 
 use std::collections::BTreeMap;
 
-use fips_shim::record::{Loss, Nanos, limits};
+use fips_shim::wire::{Loss, Nanos, Role, limits};
 
 pub use counters::CounterIndex;
 pub use excerpts::{Excerpt, SPANS_PER_FRAME};
-pub use frame::{Counts, Frame, FrameTimes, Samples, TimedSpan};
+pub use frame::{Class, Counts, Frame, FrameTimes, Samples, TimedSpan};
 pub use intervals::Union;
 pub use programs::{ProgramIndex, Programs};
 use rows::{ContextRow, FORMAT, Findings, Report, RunInfo, SeriesRow};
@@ -47,6 +48,7 @@ pub struct Profile {
     pub counters: counters::Counters,
     pub contexts: Vec<ContextRow>,
     pub overview: overview::Overview,
+    router: route::Router,
     stages: stages::Stages,
     series: series::Series,
     pace: pace::Pace,
@@ -80,13 +82,20 @@ impl Extent {
 }
 
 impl Profile {
-    pub fn add_frame(&mut self, frame: &Frame) {
+    /// Classifies the frame, and hands it to the figures that it belongs in.
+    pub fn add_frame(&mut self, frame: &mut Frame) {
+        self.router.classify(frame);
         self.extent.frames += 1;
-        self.extent.unpaused_frames += u64::from(!frame.is_paused);
-        self.pace.add(frame);
+        self.extent.unpaused_frames += u64::from(frame.role != Role::Paused);
+        if frame.class == Class::Loading {
+            self.pace.add_loading(frame);
+            self.hitches.add_loading(frame);
+        } else {
+            self.pace.add(frame);
+            self.evidence.add(frame);
+            self.hitches.add(frame);
+        }
         self.overview.add(frame);
-        self.evidence.add(frame);
-        self.hitches.add(frame);
         self.excerpts.add(frame);
         self.series.add(frame);
         self.programs.add_frame(frame);

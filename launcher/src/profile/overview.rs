@@ -1,8 +1,8 @@
 //! Frame times over the whole run, in slices that grow so that their number stays bounded.
 
-use fips_shim::record::Nanos;
+use fips_shim::wire::Nanos;
 
-use super::Frame;
+use super::{Class, Frame};
 
 const MAX_SLICES: usize = 8_192;
 
@@ -11,8 +11,6 @@ pub struct Overview {
     /// A slice holds 2 to this power of frames.
     doublings: u32,
     slices: Vec<Slice>,
-    /// Whether the last measured frame stood for untimed ones.
-    is_sampling: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -61,14 +59,14 @@ impl Slice {
 impl Overview {
     pub(super) fn add(&mut self, frame: &Frame) {
         let Some(duration) = frame.duration else { return };
-        self.is_sampling = frame.timing.as_ref().map_or(self.is_sampling, |timing| timing.weight > 1);
+
         let slice = Slice {
             first_frame: frame.number,
             frames: 1,
             start: frame.start,
             end: frame.start + duration,
             // Among untimed frames a timed one would look like a hitch.
-            lengths: Sum::of(frame.length().filter(|_| !(frame.was_timed && self.is_sampling))),
+            lengths: Sum::of(frame.length().filter(|_| frame.class != Class::Slowed)),
             busy: Sum::of(frame.timing.as_ref().map(|timing| timing.busy)),
         };
         match self.slices.last_mut() {

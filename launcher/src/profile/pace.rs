@@ -1,6 +1,6 @@
 //! The frame-time summary, kept clear of what fips itself adds to frames.
 
-use fips_shim::record::Nanos;
+use fips_shim::wire::{Nanos, Role};
 
 use super::Frame;
 use super::histogram::Histogram;
@@ -51,17 +51,20 @@ impl Scatter {
 }
 
 impl Pace {
+    pub fn add_loading(&mut self, frame: &Frame) {
+        if let Some(length) = frame.length() {
+            self.first.add(length, 1);
+        }
+    }
+
     pub fn add(&mut self, frame: &Frame) {
         let Some(duration) = frame.length() else { return };
-        if frame.is_first {
-            return self.first.add(duration, 1);
-        }
-        self.overhead += frame.probing + frame.reading;
+        self.overhead += frame.overhead;
         self.longest = self.longest.max(duration);
-        if frame.probing == Nanos::ZERO {
+        if frame.role != Role::Probe {
             self.unprobed.add(duration, 1);
         }
-        if frame.was_timed {
+        if frame.role.is_timed() {
             self.timed_frames += 1;
         } else {
             self.untimed.add(duration, 1);
@@ -74,10 +77,10 @@ impl Pace {
         }
         // Neighbours are compared, because the scene and the machine both change over a run.
         let nanos = duration.0 as f64;
-        if let ([Some((before, false)), Some((timed, true))], false) = (self.recent, frame.was_timed) {
+        if let ([Some((before, false)), Some((timed, true))], false) = (self.recent, frame.role.is_timed()) {
             self.added.add(timed - (before + nanos) / 2.0);
         }
-        self.recent = [self.recent[1], Some((nanos, frame.was_timed))];
+        self.recent = [self.recent[1], Some((nanos, frame.role.is_timed()))];
     }
 
     /// A game that never waits for the GPU only queues its untimed frames, and the next timed one waits for them all.
@@ -119,6 +122,10 @@ impl Pace {
 mod tests {
     use super::*;
 
+    fn role(is_timed: bool) -> Role {
+        if is_timed { Role::Timed { weight: 1 } } else { Role::Counted }
+    }
+
     #[test]
     fn frames_that_were_only_queued_do_not_make_the_rate() {
         let mut pace = Pace::default();
@@ -127,7 +134,7 @@ mod tests {
             let timing =
                 was_timed.then(|| crate::profile::FrameTimes { busy: Nanos::from_millis(10), ..Default::default() });
             let duration = Some(Nanos::from_millis(if was_timed { 91 } else { 1 }));
-            pace.add(&Frame { duration, was_timed, timing, ..Frame::default() });
+            pace.add(&Frame { duration, role: role(was_timed), timing, ..Frame::default() });
         }
         assert_eq!((pace.spread().unwrap().mean, pace.overhead_pct()), (10.0, None));
     }
@@ -135,10 +142,10 @@ mod tests {
     #[test]
     fn timed_frames_count_as_overhead_and_not_as_frame_time() {
         let mut pace = Pace::default();
-        for number in 0..=1_000 {
-            let (is_first, was_timed) = (number == 0, number % 10 == 5);
-            let millis = if is_first { 900 } else { 10 + 5 * u64::from(was_timed) };
-            pace.add(&Frame { duration: Some(Nanos::from_millis(millis)), is_first, was_timed, ..Frame::default() });
+        for number in 1..=1_000 {
+            let was_timed = number % 10 == 5;
+            let millis = 10 + 5 * u64::from(was_timed);
+            pace.add(&Frame { duration: Some(Nanos::from_millis(millis)), role: role(was_timed), ..Frame::default() });
         }
         let spread = pace.spread().unwrap();
         assert_eq!((spread.mean, spread.p99), (10.0, 10.0));
@@ -152,7 +159,11 @@ mod tests {
             for number in 0..600 {
                 let was_timed = number % 80 == 40;
                 let millis = if number == loading { 3_000 } else { 25 + 15 * u64::from(was_timed) };
-                pace.add(&Frame { duration: Some(Nanos::from_millis(millis)), was_timed, ..Frame::default() });
+                pace.add(&Frame {
+                    duration: Some(Nanos::from_millis(millis)),
+                    role: role(was_timed),
+                    ..Frame::default()
+                });
             }
             assert_eq!(pace.overhead_pct(), None, "{loading}");
         }
@@ -166,7 +177,7 @@ mod tests {
             let probing = Nanos::from_millis(if number == 2 { 70 } else { 0 });
             let reading = Nanos::from_millis(if number == 501 { 30 } else { 0 });
             let duration = Some(Nanos::from_millis(10) + probing + reading);
-            pace.add(&Frame { duration, was_timed, probing, reading, ..Frame::default() });
+            pace.add(&Frame { duration, role: role(was_timed), overhead: probing + reading, ..Frame::default() });
         }
         assert_eq!(pace.spread().unwrap().max, 10.0);
         assert!((pace.overhead_pct().unwrap() - 1.0).abs() < 1e-9);

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use fips_shim::record::{Builtin, Kind, Method, Nanos, ProgramId, limits};
+use fips_shim::wire::{Builtin, Kind, Method, Nanos, ProgramId, Role, limits};
 
 use super::estimate::Estimate;
 use super::histogram::Histogram;
@@ -15,7 +15,7 @@ pub struct ProgramIndex(u32);
 
 impl ProgramIndex {
     /// Indices are dense, from 0.
-    pub fn index(self) -> usize {
+    pub fn as_usize(self) -> usize {
         self.0 as usize
     }
 }
@@ -40,6 +40,8 @@ pub struct ProgramEntry {
     traits: Traits,
     /// The one that the game gave.
     pub label: Option<String>,
+    /// From its back end, which knows better than the words of its source.
+    pub derived_label: Option<String>,
     pub api: String,
     pub compile: Option<Nanos>,
     /// Its files in the report folder.
@@ -54,12 +56,13 @@ pub struct ProgramEntry {
 
 impl ProgramEntry {
     fn new(id: String, kind: Kind, traits: Traits) -> Self {
-        let (label, api, compile, shader_files, times, time) = Default::default();
+        let (label, derived_label, api, compile, shader_files, times, time) = Default::default();
         Self {
             id,
             kind,
             traits,
             label,
+            derived_label,
             api,
             compile,
             shader_files,
@@ -102,7 +105,7 @@ impl Programs {
     }
 
     pub fn get_mut(&mut self, index: ProgramIndex) -> &mut ProgramEntry {
-        &mut self.programs[index.index()]
+        &mut self.programs[index.as_usize()]
     }
 
     pub fn indices(&self) -> impl Iterator<Item = ProgramIndex> + use<> {
@@ -110,18 +113,19 @@ impl Programs {
     }
 
     pub fn id(&self, index: ProgramIndex) -> &str {
-        &self.programs[index.index()].id
+        &self.programs[index.as_usize()].id
     }
 
     /// The label, and where it comes from. A derived one can change as more programs appear.
     pub fn label(&self, index: ProgramIndex) -> (String, &'static str) {
-        let program = &self.programs[index.index()];
-        if index.index() < Builtin::ALL.len() {
+        let program = &self.programs[index.as_usize()];
+        if index.as_usize() < Builtin::ALL.len() {
             return (program.id.trim_start_matches("op-").replace('-', " "), "builtin");
         }
-        match program.label.as_ref().or(program.traits.name.as_ref()) {
-            Some(label) => (label.clone(), "game"),
-            None => (self.vocabulary.label(&program.traits, program.kind), "derived"),
+        match (&program.label, &program.derived_label, &program.traits.name) {
+            (Some(label), ..) | (None, None, Some(label)) => (label.clone(), "game"),
+            (None, Some(label), _) => (label.clone(), "derived"),
+            (None, None, None) => (self.vocabulary.label(&program.traits, program.kind), "derived"),
         }
     }
 
@@ -135,7 +139,7 @@ impl Programs {
         for &(index, calls) in &frame.work.program_calls {
             let program = self.get_mut(index);
             program.calls_in_frames += calls;
-            if !frame.is_paused {
+            if frame.role != Role::Paused {
                 program.time.ran_in(frame.number);
             }
         }
@@ -151,7 +155,7 @@ impl Programs {
     /// The programs that were called, slowest first.
     pub(super) fn rows(&self, extent: Extent) -> Vec<(ProgramIndex, ProgramRow)> {
         let total = self.programs.iter().filter_map(|program| extent.millis_per_frame(&program.time)).sum();
-        let called = self.indices().filter(|index| self.programs[index.index()].calls > 0);
+        let called = self.indices().filter(|index| self.programs[index.as_usize()].calls > 0);
         let mut rows: Vec<_> = called.map(|index| (index, self.row(index, extent, total))).collect();
         let time = |row: &ProgramRow| row.gpu_ms_per_frame.unwrap_or(-1.0);
         rows.sort_by(|(_, a), (_, b)| {
@@ -166,7 +170,7 @@ impl Programs {
     }
 
     fn row(&self, index: ProgramIndex, extent: Extent, total: f64) -> ProgramRow {
-        let program = &self.programs[index.index()];
+        let program = &self.programs[index.as_usize()];
         // A program that ran only in unmeasured frames did not take zero time.
         let time = extent.millis_per_frame(&program.time);
         let methods = Method::ALL.iter().enumerate().filter(|(bit, _)| program.methods >> bit & 1 == 1);

@@ -4,7 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use fips_shim::record::{Kind, Stage};
+use fips_shim::wire::{Kind, Stage};
 
 use super::cell;
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use fips_shim::record::{Nanos, limits};
+use fips_shim::wire::{Nanos, Role, limits};
 
 use super::estimate::Estimate;
 use super::rows::ScopeRow;
@@ -84,7 +84,7 @@ impl Scopes {
     }
 
     pub(super) fn add_frame(&mut self, frame: &Frame) {
-        for (index, _) in frame.work.scope_calls.iter().filter(|_| !frame.is_paused) {
+        for (index, _) in frame.work.scope_calls.iter().filter(|_| frame.role != Role::Paused) {
             self.scopes[index.0 as usize].own_time.ran_in(frame.number);
         }
         let Some(timing) = &frame.timing else { return };

@@ -41,8 +41,8 @@ impl Series {
         block.measured_frames += 1;
         block.weight += f64::from(timing.weight);
         for (program, &(time, _)) in &timing.programs {
-            self.times.resize(self.times.len().max(program.index() + 1), Vec::new());
-            let times = &mut self.times[program.index()];
+            self.times.resize(self.times.len().max(program.as_usize() + 1), Vec::new());
+            let times = &mut self.times[program.as_usize()];
             times.resize(index + 1, f64::NAN);
             times[index] = sum_of_known(times[index], timing.weighted(time));
         }
@@ -67,7 +67,7 @@ impl Series {
     }
 
     pub fn rows(&self, program: ProgramIndex, id: &str) -> impl Iterator<Item = SeriesRow> {
-        let times = self.times.get(program.index()).into_iter().flatten();
+        let times = self.times.get(program.as_usize()).into_iter().flatten();
         self.blocks.iter().zip(times).filter(|(_, time)| !time.is_nan()).map(move |(block, time)| SeriesRow {
             program: id.to_owned(),
             first_frame: block.first_frame,
@@ -80,7 +80,7 @@ impl Series {
 
 #[cfg(test)]
 mod tests {
-    use fips_shim::record::{Builtin, Nanos};
+    use fips_shim::wire::{Builtin, Nanos};
     use proptest::prelude::*;
 
     use super::*;

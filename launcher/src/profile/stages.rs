@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use fips_shim::record::{Measure, Stage};
+use fips_shim::wire::{Measure, Stage};
 
 use super::frame::Amount;
 use super::rows::{ProgramRow, StageRow};
@@ -78,7 +78,7 @@ fn shares(amounts: &Amounts, measures: &[Measure]) -> Option<BTreeMap<Stage, f64
 
 #[cfg(test)]
 mod tests {
-    use fips_shim::record::{Builtin, Nanos};
+    use fips_shim::wire::{Builtin, Nanos};
     use proptest::prelude::*;
 
     use super::*;
@@ -95,7 +95,7 @@ mod tests {
             frame.work.samples.stages.entry((program, stage, measure)).or_default().add_sample(calls, value, 0.0);
         }
         let mut profile = Profile::default();
-        profile.add_frame(&frame);
+        profile.add_frame(&mut frame);
         profile.report(&Default::default()).stages
     }
 

@@ -1,6 +1,6 @@
 //! Finds the words in a program's source that a person might know it by.
 
-use fips_shim::record::{Input, InputKind, limits};
+use fips_shim::wire::{Input, InputKind, limits};
 
 use super::labels::{Role, Vocabulary, Word};
 
@@ -135,7 +135,7 @@ fn without_comments(mut source: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use fips_shim::record::Kind;
+    use fips_shim::wire::Kind;
     use proptest::prelude::*;
 
     use super::*;

@@ -4,10 +4,11 @@ use std::fmt::Write;
 use std::path::Path;
 
 use super::load::load_shaders;
-use super::summary::{figure, percent, table};
 use crate::error::{Error, Result};
 use crate::profile::rows::{ProgramRow, Report};
-use crate::text::{fit, printable};
+use crate::ui::figures::{figure, percent};
+use crate::ui::table::table;
+use crate::ui::text::{fit, printable};
 
 const MAX_CANDIDATES: usize = 8;
 

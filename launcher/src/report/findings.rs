@@ -2,10 +2,11 @@
 
 use std::fmt::Write;
 
-use super::paint::{Ink, Paint};
-use super::summary::{figure, percent, table};
 use crate::profile::rows::{Findings, Report, ScopeRow, WorstFrame};
-use crate::text::{fit, printable};
+use crate::ui::figures::{figure, percent};
+use crate::ui::paint::{BOLD, Paint};
+use crate::ui::table::{branches, table};
+use crate::ui::text::{fit, printable};
 
 const MAX_SCOPES: usize = 60;
 
@@ -13,7 +14,7 @@ pub fn bound(findings: &Findings, paint: Paint) -> String {
     if findings.reason.is_empty() {
         return String::new();
     }
-    format!("{} {}\n", paint.with(Ink::Bold, &format!("{}.", findings.headline())), printable(&findings.reason))
+    format!("{} {}\n", paint.with(BOLD, &format!("{}.", findings.headline())), printable(&findings.reason))
 }
 
 pub fn worst_frames(findings: &Findings, most: usize) -> String {
@@ -60,27 +61,4 @@ pub fn scope_tree(report: &Report) -> String {
         let _ = writeln!(out, "  and {rest} cheaper scopes, in scopes.csv");
     }
     out
-}
-
-/// The lines that go before each name, for a tree given as its depths in depth-first order.
-pub fn branches(depths: &[usize]) -> Vec<String> {
-    let branch = |(index, &depth): (usize, &usize)| {
-        let goes_on = |level| depths[index + 1..].iter().find(|&&later| later <= level) == Some(&level);
-        let part = |level| match (level == depth, goes_on(level)) {
-            (true, true) => "├ ",
-            (true, false) => "└ ",
-            (false, true) => "│ ",
-            (false, false) => "  ",
-        };
-        (1..=depth.min(fips_shim::record::limits::SCOPE_DEPTH)).map(part).collect()
-    };
-    depths.iter().enumerate().map(branch).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_line_runs_down_to_each_later_sibling() {
-        assert_eq!(super::branches(&[0, 1, 2, 2, 1, 2, 0]), ["", "├ ", "│ ├ ", "│ └ ", "└ ", "  └ ", ""]);
-    }
 }

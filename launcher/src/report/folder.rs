@@ -61,7 +61,7 @@ impl Folder {
     /// `fips-<program>-<date>-<time>` in the working folder, with a number if that is taken.
     pub fn claim_default(program: &str) -> Result<Self> {
         let program = program.replace(|c: char| !c.is_alphanumeric() && !"._-".contains(c), "_");
-        let program = fips_shim::record::limits::clip(&program, 64);
+        let program = fips_shim::wire::limits::clip(&program, 64);
         let stem = format!("fips-{program}-{}", jiff::Zoned::now().strftime("%Y%m%d-%H%M%S"));
         let mut path = PathBuf::from(&stem);
         for number in 2.. {

@@ -4,11 +4,12 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Component, Path};
 
-use fips_shim::record::limits::SOURCE_BYTES;
+use fips_shim::wire::limits::SOURCE_BYTES;
 
 use super::sheet::read_rows;
 use crate::error::{Error, Result};
 use crate::profile::rows::{FORMAT, Findings, ProgramRow, Report, Row, RunInfo};
+use crate::ui::text::decode;
 
 pub const RUN_FILE: &str = "run.json";
 const RUN_FILE_BYTES: u64 = 16 << 20;
@@ -44,8 +45,8 @@ pub fn load_run(folder: &Path) -> Result<RunInfo> {
     if bytes.len() as u64 > RUN_FILE_BYTES {
         return Err(damaged(&"it is larger than 16 MiB"));
     }
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-    let json: serde_json::Value = serde_json::from_slice(bytes).map_err(|error| damaged(&error))?;
+    let text = decode(&bytes).map_err(|line| damaged(&format_args!("line {line} is not UTF-8 text")))?;
+    let json: serde_json::Value = serde_json::from_str(&text).map_err(|error| damaged(&error))?;
     // The version comes first, because a newer format may have changed any other field.
     match json["format"].as_u64() {
         Some(format) if format > u64::from(FORMAT) => Err(Error::new(

@@ -6,7 +6,6 @@ pub mod findings;
 pub mod folder;
 pub mod html;
 pub mod load;
-pub mod paint;
 pub mod sheet;
 pub mod summary;
 pub mod timeline;

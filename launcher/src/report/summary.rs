@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::Path;
 
-use fips_shim::record::{Kind, Stage};
-use unicode_width::UnicodeWidthStr;
+use fips_shim::wire::Kind;
 
-use super::paint::{Ink, Paint};
 use super::{findings, html};
 use crate::profile::rows::{ProgramRow, Report, RunInfo, StageRow};
-use crate::text::{fit, printable, shell_word};
+use crate::ui::figures::{figure, percent, short_name};
+use crate::ui::paint::{BOLD, CYAN, Paint, YELLOW};
+use crate::ui::table::table;
+use crate::ui::text::{fit, printable, shell_word};
 
 const LABEL_WIDTH: usize = 44;
 
@@ -24,7 +25,7 @@ pub enum Length {
 pub fn summary(report: &Report, folder: &Path, length: Length, paint: Paint) -> String {
     let (max_programs, max_hitches) = if length == Length::Full { (50, 10) } else { (12, 3) };
     let titled = |block: String| match block.strip_prefix('\n').and_then(|block| block.split_once('\n')) {
-        Some((title, rest)) => format!("\n{}\n{rest}", paint.with(Ink::Bold, title)),
+        Some((title, rest)) => format!("\n{}\n{rest}", paint.with(BOLD, title)),
         None => block,
     };
     let mut out = heading(&report.run) + &findings::bound(&report.run.findings, paint);
@@ -36,13 +37,13 @@ pub fn summary(report: &Report, folder: &Path, length: Length, paint: Paint) -> 
     }
     out += &titled(findings::worst_frames(&report.run.findings, max_hitches));
     if !report.run.warnings.is_empty() {
-        let _ = writeln!(out, "\n{}", paint.with(Ink::Yellow, warnings(&report.run).trim_end()));
+        let _ = writeln!(out, "\n{}", paint.with(YELLOW, warnings(&report.run).trim_end()));
     }
     let page = Some(folder.join(html::FILE)).filter(|page| page.exists());
     let folder = shell_word(&folder.to_string_lossy());
     let _ = writeln!(out, "\nreport: {folder}");
     if let Some(page) = page {
-        let _ = writeln!(out, "open:   {}", paint.with(Ink::Cyan, &shell_word(&page.to_string_lossy())));
+        let _ = writeln!(out, "open:   {}", paint.with(CYAN, &shell_word(&page.to_string_lossy())));
     }
     if let Some(program) = report.programs.iter().find(|program| program.kind != Kind::Operation) {
         let _ = writeln!(out, "next:   fips report {folder} --program {}", shell_word(&program.program));
@@ -107,48 +108,4 @@ fn stage_split(mut stages: Vec<&StageRow>) -> String {
     };
     let parts: Vec<String> = stages.iter().filter_map(part).collect();
     if parts.is_empty() { String::new() } else { format!("{} [{}]", parts.join(", "), fit(&stages[0].source, 16)) }
-}
-
-pub fn short_name(stage: Stage) -> &'static str {
-    match stage {
-        Stage::Vertex => "vs",
-        Stage::TessControl => "tcs",
-        Stage::TessEval => "tes",
-        Stage::Geometry => "gs",
-        Stage::Fragment => "fs",
-        Stage::Compute => "cs",
-        Stage::Task | Stage::Mesh | Stage::PreRaster => stage.name(),
-    }
-}
-
-/// About three significant digits, or a dash for a figure that is not known.
-pub fn figure(value: Option<f64>) -> String {
-    match value {
-        None => "-".to_owned(),
-        Some(value) if value.abs() >= 100.0 || value.fract() == 0.0 => format!("{value:.0}"),
-        Some(value) if value.abs() >= 10.0 => format!("{value:.1}"),
-        Some(value) if value.abs() >= 1.0 => format!("{value:.2}"),
-        Some(value) if value.abs() >= 0.001 => format!("{value:.3}"),
-        Some(_) => "<0.001".to_owned(),
-    }
-}
-
-pub fn percent(value: Option<f64>) -> String {
-    value.map_or("-".to_owned(), |value| format!("{value:.1}%"))
-}
-
-/// Lines up cells that are already printable. A `>` before a title aligns its column to the right. A column with no
-/// text is left out.
-pub fn table(header: &[&str], rows: Vec<Vec<String>>) -> String {
-    let titles: Vec<String> = header.iter().map(|title| title.trim_start_matches('>').to_owned()).collect();
-    let widest = |column: usize| rows.iter().map(|row| row[column].width()).max().filter(|&width| width > 0);
-    let widths: Vec<_> = (0..header.len()).map(|column| Some(widest(column)?.max(titles[column].len()))).collect();
-    let line = |row: &Vec<String>| {
-        let cells = row.iter().zip(header).zip(&widths).filter_map(|((cell, title), width)| {
-            let padding = " ".repeat((*width)? - cell.width());
-            Some(if title.starts_with('>') { format!("  {padding}{cell}") } else { format!("  {cell}{padding}") })
-        });
-        format!("{}\n", cells.collect::<String>().trim_end())
-    };
-    std::iter::once(&titles).chain(&rows).map(line).collect()
 }

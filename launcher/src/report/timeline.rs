@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 
-use fips_shim::record::Nanos;
+use fips_shim::wire::Nanos;
 use serde::Serialize;
 use serde_json::json;
 
@@ -123,7 +123,7 @@ fn frame_events(frame: &Excerpt, run: &RunInfo) -> Option<[Event<'static>; 2]> {
     let hitch = run.findings.worst_frames.iter().find(|worst| worst.frame == frame.number);
     let causes = hitch.map(|hitch| hitch.causes.iter().map(|cause| &*cause.text).collect::<Vec<_>>().join("; "));
     let (gpu_busy_ms, cause) = (frame.busy.map(Nanos::as_millis), causes.filter(|text| !text.is_empty()));
-    let args = Some(Arguments::Frame { frame: frame.number, timed: frame.was_timed, gpu_busy_ms, cause });
+    let args = Some(Arguments::Frame { frame: frame.number, timed: frame.role.is_timed(), gpu_busy_ms, cause });
     let (name, end) = (if hitch.is_some() { "Hitch" } else { "Frame" }, frame.start + frame.duration?);
     // Tracy takes an instant event with "frame" in its name for a frame mark.
     let mark = Event { ph: "i", name: "frame", s: Some("p"), ts: micros(end), ..Event::default() };
@@ -179,7 +179,7 @@ pub fn write(out: &mut dyn Write, run: &RunInfo, profile: &Profile) -> io::Resul
 
 #[cfg(test)]
 mod tests {
-    use fips_shim::record::{Builtin, Method};
+    use fips_shim::wire::{Builtin, Method};
     use proptest::prelude::*;
 
     use super::*;
@@ -198,7 +198,7 @@ mod tests {
                 TimedSpan { context: 1, program, scope: scopes[scope], call: 0, start, duration, method: Method::Timestamp }
             };
             let timing = Some(FrameTimes { weight: 1, spans: spans.iter().map(span).collect(), ..FrameTimes::default() });
-            profile.add_frame(&Frame { timing, ..Frame::default() });
+            profile.add_frame(&mut Frame { timing, ..Frame::default() });
             let mut out = Vec::new();
             write(&mut out, &RunInfo::default(), &profile).unwrap();
 

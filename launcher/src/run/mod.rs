@@ -12,7 +12,8 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use fips_shim::record::session::Every;
+use fips_shim::wire::requests::Requests;
+use fips_shim::wire::settings::Every;
 pub use options::{Clock, Options};
 
 use crate::collect::{Collector, ShaderStore, Window};
@@ -21,10 +22,11 @@ use crate::inject::{Child, Event, Executable, Injector, Session, Signals, in_bac
 use crate::live::{self, Status};
 use crate::profile::rows::{Report, RunInfo};
 use crate::report::folder::Folder;
-use crate::report::paint::Paint;
 use crate::report::summary::{Length, summary, warnings};
 use crate::report::writer::Writer;
-use crate::text::{notice, printable};
+use crate::scene::Scene;
+use crate::ui::paint::Paint;
+use crate::ui::text::{notice, printable};
 use ending::Ending;
 use views::Views;
 
@@ -43,6 +45,12 @@ pub struct Job {
     pub title: Option<Vec<String>>,
     /// Takes the program's output, in place of fips's own stdout.
     pub stdout: Option<File>,
+}
+
+impl Job {
+    pub fn scene(scene: Scene, title: &str) -> Result<Self> {
+        Ok(Self { command: scene.command()?, title: Some(vec![title.to_owned()]), stdout: None })
+    }
 }
 
 pub struct Outcome {
@@ -73,7 +81,8 @@ pub fn profile(options: &Options, job: Job) -> Result<Outcome> {
         Signals::install().map_err(|error| Error::new(format!("cannot watch for signals: {error}"), "try again"))?;
     let injector = Injector::prepare()?;
     let session = Session::create(&settings, &injector.folder)?;
-    session.set_paused(options.paused);
+    let requests = Requests { paused: options.paused };
+    session.post(&requests);
     let folder = match &options.output {
         Some(path) => Folder::claim(path, options.force)?,
         None => Folder::claim_default(&Path::new(&command[0]).file_name().unwrap_or_default().to_string_lossy())?,
@@ -95,10 +104,7 @@ pub fn profile(options: &Options, job: Job) -> Result<Outcome> {
     if let Some(obstacle) = &program.obstacle {
         notice(obstacle);
     }
-    let mut window = Window::new(options.skip, options.frames, options.duration);
-    if options.paused {
-        window.toggle_pause();
-    }
+    let window = Window::new(options.skip, options.frames, options.duration);
     let child = Child::spawn(&program, &mut launch).inspect_err(|_| folder.abandon())?;
 
     // Only now that there is a new run is the old report given up.
@@ -111,7 +117,7 @@ pub fn profile(options: &Options, job: Job) -> Result<Outcome> {
     let started = std::time::UNIX_EPOCH.elapsed().ok().map(|since| since.as_millis() as f64 / 1e3);
     let info = RunInfo { command, started, ..RunInfo::default() };
     let views = Views::new(options, &info, &folder.path);
-    let mut run = Profiler { child, signals, session, collector, writer, views, info };
+    let mut run = Profiler { child, signals, session, requests, collector, writer, views, info };
     // With a fixed rate of timing there can be far more to read, and falling behind would leave frames untimed.
     if settings.every == Every::Auto {
         in_background(|| run.follow());
@@ -127,6 +133,7 @@ struct Profiler {
     child: Child,
     signals: Signals,
     session: Session,
+    requests: Requests,
     collector: Collector,
     writer: Writer,
     views: Views,
@@ -180,9 +187,8 @@ impl Profiler {
                             .for_each(|signal| self.child.signal_all(signal, &rendering));
                     }
                     Event::TogglePause => {
-                        let window = self.collector.window();
-                        window.toggle_pause();
-                        self.session.set_paused(window.is_paused());
+                        self.requests.paused ^= true;
+                        self.session.post(&self.requests);
                     }
                 }
             }
@@ -192,8 +198,8 @@ impl Profiler {
     /// Returns what the user's keys ask for.
     fn show(&mut self) -> Vec<Event> {
         let window = self.collector.window();
-        let progress = window.progress(fips_shim::record::Nanos::now());
-        let status = Status { frames: window.presents(), progress, is_paused: window.is_paused() };
+        let progress = window.progress(fips_shim::wire::Nanos::now());
+        let status = Status { frames: window.presents(), progress, is_paused: self.requests.paused };
         self.views.tick(self.collector.profile(), status)
     }
 
@@ -240,7 +246,7 @@ impl Profiler {
     }
 
     fn why_nothing_was_measured(&mut self, options: &Options) -> Option<Error> {
-        let (presents, is_paused) = (self.collector.window().presents(), self.collector.window().is_paused());
+        let (presents, is_paused) = (self.collector.window().presents(), self.requests.paused);
         let has_rendered = self.collector.has_seen_a_process();
         let profile = self.collector.profile();
         if !has_rendered {

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use clap::ValueEnum;
-use fips_shim::record::session::{Every, Settings, StageMethod};
-use fips_shim::record::{Method, Nanos};
+use fips_shim::wire::settings::{Every, Settings, StageMethod};
+use fips_shim::wire::{Method, Nanos};
 
 use crate::error::Result;
 

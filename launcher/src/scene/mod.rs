@@ -15,13 +15,13 @@ use std::ffi::OsString;
 use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result};
-use crate::run::Job;
-use crate::text::print;
+use crate::ui::text::print;
 
 pub const DEMO_FRAMES: u64 = 120;
 /// The frames of the known scene that come before its pairs of frames.
 pub const WARM_UP_FRAMES: u64 = 2;
-const KNOWN_PAIRS: usize = 12;
+/// Enough for the medians to hold when other work on the machine spoils some pairs.
+const KNOWN_PAIRS: usize = 31;
 
 /// What a program spends its time on.
 #[derive(Clone, Copy)]
@@ -56,7 +56,8 @@ pub enum Scene {
 }
 
 impl Scene {
-    pub fn job(self, title: &str) -> Result<Job> {
+    /// The command that draws it.
+    pub fn command(self) -> Result<Vec<OsString>> {
         let fips = std::env::current_exe()
             .map_err(|error| Error::new(format!("cannot find fips itself: {error}"), "run it by its path"))?;
         let arguments = match self {
@@ -65,7 +66,7 @@ impl Scene {
         };
         let command =
             [fips.into(), "internal-scene".into()].into_iter().chain(arguments.into_iter().map(OsString::from));
-        Ok(Job { command: command.collect(), title: Some(vec![title.to_owned()]), stdout: None })
+        Ok(command.collect())
     }
 
     pub fn draw(self) -> Result<u8> {

@@ -8,7 +8,7 @@ use std::ffi::{CStr, c_char};
 
 use crate::loader::Address;
 
-pub type Loader = Box<dyn Fn(&CStr) -> Address + Send>;
+pub type Loader = Box<dyn Fn(&CStr) -> Address + Send + Sync>;
 
 pub const GPU_DISJOINT: u32 = 0x8FBB;
 

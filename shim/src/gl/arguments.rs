@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 
 use crate::loader::Address;
-use crate::record::limits::LABEL_BYTES;
+use crate::wire::limits::LABEL_BYTES;
 
 /// A pointer and a number of elements.
 #[derive(Clone, Copy)]
@@ -22,6 +22,12 @@ impl Array {
             Ok(count) if !start.is_null() && start.is_aligned() => unsafe { std::slice::from_raw_parts(start, count) },
             _ => &[],
         }
+    }
+
+    /// For a call that takes the names of GL objects.
+    pub fn names<'a>(self) -> &'a [u32] {
+        // SAFETY: see the top of this file; a name has 32 bits.
+        unsafe { self.as_slice() }
     }
 
     pub fn bytes<'a>(self) -> &'a [u8] {

@@ -8,12 +8,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::api::{Gl, Loader};
-use super::context::Context;
-use super::hook::{Call, Hook};
-use super::programs::Group;
-use crate::loader::{Address, thread_word};
-use crate::record::{Nanos, limits};
-use crate::recorder::{PerProcess, Recorder, contain, lock};
+use super::context::{Context, ShareGroup};
+use crate::loader::{Address, on_abrupt_exit, thread_word};
+use crate::sink::{PerProcess, Sink, contain, lock};
+use crate::wire::limits;
 
 /// The thread's word holds one of these, or the address of its boxed context.
 const NO_CONTEXT: usize = 0;
@@ -31,21 +29,30 @@ pub struct Connection {
     pub current_handle: extern "C" fn() -> Address,
 }
 
-/// How the game knows a context.
-pub struct Identity {
-    pub binding: &'static Binding,
+/// A context, and how the game knows it.
+struct Owned {
+    context: Context,
+    binding: &'static Binding,
+    group: Arc<ShareGroup>,
     handle: usize,
     display: usize,
     current_handle: extern "C" fn() -> Address,
     pid: u32,
 }
 
+impl Owned {
+    /// A display that was closed takes its current context along, unseen by any hook.
+    fn is_usable(&self) -> bool {
+        self.context.may_call_gl() && (self.current_handle)() as usize == self.handle
+    }
+}
+
 #[derive(Default)]
 struct Known {
     display: usize,
-    group: Arc<Group>,
+    group: Arc<ShareGroup>,
     /// Here while it is current on no thread.
-    parked: Option<Box<Context>>,
+    parked: Option<Box<Owned>>,
 }
 
 fn registry() -> MutexGuard<'static, HashMap<usize, Known>> {
@@ -57,13 +64,26 @@ fn registry() -> MutexGuard<'static, HashMap<usize, Known>> {
 /// unwinds or jumps out of the call, the thread just stays unmeasured.
 #[inline(always)]
 pub fn with_context<R>(plain: impl FnOnce() -> R, hooked: impl FnOnce(&mut Context) -> R) -> R {
+    with_owned(
+        plain,
+        #[inline(always)]
+        |owned| hooked(&mut owned.context),
+    )
+}
+
+fn if_current(action: impl FnOnce(&mut Owned)) {
+    with_owned(|| (), |owned| _ = contain(|| action(owned)));
+}
+
+#[inline(always)]
+fn with_owned<R>(plain: impl FnOnce() -> R, hooked: impl FnOnce(&mut Owned) -> R) -> R {
     let word = thread_word::get();
     if word <= INSIDE_HOOK {
         return plain();
     }
     thread_word::set(INSIDE_HOOK);
     // SAFETY: the word is the only pointer to the box, and it is hidden for as long as this borrow lasts.
-    let result = hooked(unsafe { &mut *(word as *mut Context) });
+    let result = hooked(unsafe { &mut *(word as *mut Owned) });
     thread_word::set(word);
     result
 }
@@ -74,7 +94,7 @@ pub fn with_context<R>(plain: impl FnOnce() -> R, hooked: impl FnOnce(&mut Conte
 pub fn if_only_counting(action: impl FnOnce(&mut Context) -> bool) -> bool {
     let word = thread_word::get();
     // SAFETY: the word is the only pointer to the box, and no hook can run during this borrow.
-    let context = (word > INSIDE_HOOK).then(|| unsafe { &mut *(word as *mut Context) });
+    let context = (word > INSIDE_HOOK).then(|| unsafe { &mut (*(word as *mut Owned)).context });
     let Some(context) = context else { return false };
     context.plain_draws.is_on && action(context)
 }
@@ -89,16 +109,6 @@ pub fn note_if_nested() {
     }
 }
 
-pub struct Creates(pub Address);
-
-impl Hook<Address> for Creates {
-    fn run(self, call: Call<impl Fn() -> Address + Copy>) -> Address {
-        let handle = (call.real)();
-        note_creation(handle, self.0);
-        handle
-    }
-}
-
 pub fn note_creation(handle: Address, shares_with: Address) {
     contain(|| {
         let mut registry = registry();
@@ -109,123 +119,98 @@ pub fn note_creation(handle: Address, shares_with: Address) {
     });
 }
 
-pub enum Destroys {
+pub enum Doomed {
     Context(Address),
     /// With all its contexts.
     Display(Address),
 }
 
-impl<R> Hook<R> for Destroys {
-    fn run(self, call: Call<impl Fn() -> R + Copy>) -> R {
-        let is_doomed = |handle: usize, display: usize| match self {
+impl Doomed {
+    /// Comes before the real call.
+    pub fn retire(&self) {
+        let is_doomed = |handle: usize, display: usize| match *self {
             Self::Context(doomed) => handle == doomed as usize,
             Self::Display(doomed) => display == doomed as usize,
         };
-        with_context(
-            || (),
-            |context| {
-                if is_doomed(context.identity.handle, context.identity.display) {
-                    contain(|| context.collect_all());
-                }
-            },
-        );
+        if_current(|owned| {
+            if is_doomed(owned.handle, owned.display) {
+                owned.context.collect_all();
+            }
+        });
         // A context that is still current lives on until it is released, but its handle may be reused at once.
         contain(|| {
             let doomed: Vec<_> = registry().extract_if(|&handle, known| is_doomed(handle, known.display)).collect();
-            doomed.into_iter().filter_map(|(_, known)| known.parked).for_each(|context| context.retire());
+            doomed.into_iter().filter_map(|(_, known)| known.parked).for_each(|mut owned| owned.context.retire());
         });
-        (call.real)()
     }
 }
 
-/// The fields are the binding, the display, the context or null, and how to tell success.
-pub struct MakesCurrent<R>(pub &'static Binding, pub Address, pub Address, pub fn(R) -> bool);
+/// A call that makes a context current, or none if `handle` is null.
+pub struct Switch {
+    pub binding: &'static Binding,
+    pub display: Address,
+    pub handle: Address,
+    /// The real function.
+    pub function: Address,
+}
 
-impl<R: Copy> Hook<R> for MakesCurrent<R> {
-    fn run(self, call: Call<impl Fn() -> R + Copy>) -> R {
-        let Self(binding, display, handle, succeeded) = self;
+impl Switch {
+    pub fn around<R: Copy>(self, real: impl FnOnce() -> R, succeeded: fn(R) -> bool) -> R {
         let word = thread_word::get();
         if word == INSIDE_HOOK {
-            return (call.real)();
+            return real();
         }
         thread_word::set(INSIDE_HOOK);
         // SAFETY: any other word is a box that this thread owns, and the word no longer holds it.
-        let mut context = (word != NO_CONTEXT).then(|| unsafe { Box::from_raw(word as *mut Context) });
-        let stays = context.as_ref().is_some_and(|old| {
-            old.identity.handle == handle as usize || handle.is_null() && !std::ptr::eq(old.identity.binding, binding)
+        let mut owned = (word != NO_CONTEXT).then(|| unsafe { Box::from_raw(word as *mut Owned) });
+        let stays = owned.as_ref().is_some_and(|old| {
+            old.handle == self.handle as usize || self.handle.is_null() && !std::ptr::eq(old.binding, self.binding)
         });
         contain(|| {
-            context.as_mut().filter(|old| old.is_usable()).map(|old| if stays { old.close_span() } else { old.leave() })
+            let old = owned.as_mut().filter(|old| old.is_usable());
+            old.map(|old| if stays { old.context.close_span() } else { old.context.leave() })
         });
-        let result = (call.real)();
+        let result = real();
         if succeeded(result) && !stays {
-            let old = context.take();
-            context = contain(|| {
+            let old = owned.take();
+            owned = contain(|| {
                 old.into_iter().for_each(park);
-                (!handle.is_null()).then(|| adopt(binding, display as usize, handle as usize, call.function))?
+                (!self.handle.is_null()).then(|| self.adopt())?
             })
             .flatten();
         }
-        thread_word::set(context.map_or(NO_CONTEXT, |context| Box::into_raw(context) as usize));
+        thread_word::set(owned.map_or(NO_CONTEXT, |owned| Box::into_raw(owned) as usize));
         result
     }
-}
 
-fn park(context: Box<Context>) {
-    let mut registry = registry();
-    match registry.get_mut(&context.identity.handle).filter(|known| Arc::ptr_eq(&known.group, &context.programs.group))
-    {
-        Some(known) => known.parked = Some(context),
-        None => context.retire(),
+    fn adopt(&self) -> Option<Box<Owned>> {
+        let (sink, binding, display, handle) =
+            (Sink::get()?, self.binding, self.display as usize, self.handle as usize);
+        let (group, parked) = {
+            let mut registry = registry();
+            if registry.len() >= limits::CONTEXTS && !registry.contains_key(&handle) {
+                sink.warn("the game has more than 1,024 contexts at once; the rest are not measured");
+                return None;
+            }
+            let known = registry.entry(handle).or_default();
+            known.display = display;
+            (known.group.clone(), known.parked.take())
+        };
+        watch_for_the_end();
+        let mut owned = parked.or_else(|| {
+            let Connection { loader, current_handle } = (binding.connect)(self.function)?;
+            let context = Context::new(sink, Gl::load(loader)?, binding.name, &group);
+            Some(Box::new(Owned { context, binding, handle, display, group, current_handle, pid: std::process::id() }))
+        })?;
+        owned.context.enter();
+        Some(owned)
     }
 }
 
-fn adopt(binding: &'static Binding, display: usize, handle: usize, function: Address) -> Option<Box<Context>> {
-    let recorder = Recorder::get()?;
-    let (group, parked) = {
-        let mut registry = registry();
-        if registry.len() >= limits::CONTEXTS && !registry.contains_key(&handle) {
-            recorder.warn("the game has more than 1,024 contexts at once; the rest are not measured");
-            return None;
-        }
-        let known = registry.entry(handle).or_default();
-        known.display = display;
-        (known.group.clone(), known.parked.take())
-    };
-    watch_for_the_end();
-    let mut context = parked.or_else(|| {
-        let Connection { loader, current_handle } = (binding.connect)(function)?;
-        let identity = Identity { binding, handle, display, current_handle, pid: std::process::id() };
-        Some(Box::new(Context::new(recorder, Gl::load(loader)?, identity, group)))
-    })?;
-    context.enter();
-    Some(context)
-}
-
-/// The field tells success.
-pub struct Presents<R>(pub fn(R) -> bool);
-
-impl<R: Copy> Hook<R> for Presents<R> {
-    fn run(self, Call { real, .. }: Call<impl Fn() -> R + Copy>) -> R {
-        with_context(real, |context| {
-            if !context.may_call_gl() {
-                return real();
-            }
-            contain(|| context.close_span());
-            let start = Nanos::now();
-            let result = real();
-            if self.0(result) {
-                contain(|| context.end_frame(start));
-            }
-            result
-        })
-    }
-}
-
-impl Context {
-    /// A display that was closed takes its current context along, unseen by any hook.
-    fn is_usable(&self) -> bool {
-        self.may_call_gl() && (self.identity.current_handle)() as usize == self.identity.handle
+fn park(mut owned: Box<Owned>) {
+    match registry().get_mut(&owned.handle).filter(|known| Arc::ptr_eq(&known.group, &owned.group)) {
+        Some(known) => known.parked = Some(owned),
+        None => owned.context.retire(),
     }
 }
 
@@ -235,15 +220,10 @@ struct ThreadExitGuard;
 
 impl Drop for ThreadExitGuard {
     fn drop(&mut self) {
-        with_context(
-            || (),
-            |context| {
-                contain(|| {
-                    context.is_ending = true;
-                    if context.is_usable() { context.collect_all() } else { context.send_counts() }
-                });
-            },
-        );
+        if_current(|owned| {
+            owned.context.is_ending = true;
+            if owned.is_usable() { owned.context.collect_all() } else { owned.context.send_counts() }
+        });
     }
 }
 
@@ -254,10 +234,11 @@ fn watch_for_the_end() {
         thread_word::set(NO_CONTEXT);
     }
     extern "C" fn count_last_calls() {
-        with_context(|| (), |context| _ = contain(|| context.send_counts()));
+        if_current(|owned| owned.context.send_counts());
     }
     let _ = GUARD.try_with(|_| ());
     if !WATCHING.swap(true, Relaxed) {
+        on_abrupt_exit(&(send_last_counts as fn()));
         // SAFETY: neither handler calls GL, and the first only writes this thread's word.
         unsafe {
             libc::pthread_atfork(None, None, Some(forget_in_child));
@@ -267,13 +248,10 @@ fn watch_for_the_end() {
 }
 
 /// Safe in a signal handler and after `vfork`: it allocates nothing, and this thread holds no lock of the shim's.
-pub fn send_last_counts() {
-    with_context(
-        || (),
-        |context| {
-            if context.identity.pid == std::process::id() {
-                contain(|| context.send_counts_without_allocating());
-            }
-        },
-    );
+fn send_last_counts() {
+    if_current(|owned| {
+        if owned.pid == std::process::id() {
+            owned.context.send_counts_without_allocating();
+        }
+    });
 }

@@ -1,7 +1,7 @@
 //! What is known of each driver. `docs/measuring.md` gives the evidence.
 
 use super::api::Gl;
-use crate::record::Method;
+use crate::wire::Method;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Driver {

@@ -4,13 +4,17 @@
 //! `glBegin`/`glEnd` pair, fips keeps those steps and follows them at each call.
 
 use std::collections::HashMap;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
+use super::api::Gl;
 use super::arguments::Array;
-use super::context::{Context, Work};
-use super::programs::Target;
+use super::programs::Programs;
+use super::work::Work;
+use crate::core::program::Program;
 use crate::loader::Address;
-use crate::record::Builtin;
+use crate::sink::lock;
+use crate::wire::Builtin;
 
 const LIST_INDEX: u32 = 0x0B33;
 const LIST_MODE: u32 = 0x0B30;
@@ -36,9 +40,22 @@ pub enum Step {
 }
 
 /// By name. A list that is not here only draws.
-pub type Recorded = HashMap<u32, Vec<Step>>;
+type Recorded = HashMap<u32, Vec<Step>>;
 
-pub struct Compiling {
+/// The lists that contexts share.
+#[derive(Default)]
+pub struct SharedLists {
+    recorded: Mutex<Recorded>,
+    /// Whether any of them does more than draw.
+    has_active: AtomicBool,
+}
+
+pub struct Lists {
+    shared: Arc<SharedLists>,
+    compiling: Option<Compiling>,
+}
+
+struct Compiling {
     name: u32,
     executes: bool,
     steps: Vec<Step>,
@@ -60,11 +77,7 @@ impl Compiling {
         self.executes
     }
 
-    pub fn note_bracket(&mut self, begins: bool) -> bool {
-        self.note(if begins { Step::Begin } else { Step::End })
-    }
-
-    pub fn note_work(&mut self, work: Work) -> bool {
+    fn note_work(&mut self, work: Work) -> bool {
         use Builtin::*;
         match work {
             // Lists do not record these.
@@ -79,163 +92,129 @@ impl Compiling {
 }
 
 #[derive(Clone, Copy)]
-pub enum Lists {
+pub enum CalledLists {
     One(u32),
     Many { count: i32, kind: u32, names: Address },
 }
 
-/// What calling some lists will do.
-#[derive(Default)]
-pub struct ListEffects {
-    steps: Vec<Step>,
-    is_timed: bool,
-}
+impl Lists {
+    pub fn new(shared: Arc<SharedLists>) -> Self {
+        Self { shared, compiling: None }
+    }
 
-impl Context {
+    pub fn is_compiling(&self) -> bool {
+        self.compiling.is_some()
+    }
+
+    pub fn has_active(&self) -> bool {
+        self.shared.has_active.load(Relaxed)
+    }
+
     /// Notes a step in the list being compiled. Returns whether it also happens now.
     #[inline]
-    pub(super) fn executes(&mut self, step: Step) -> bool {
+    pub fn executes(&mut self, step: Step) -> bool {
         self.compiling.as_mut().is_none_or(|list| list.note(step))
     }
 
-    pub fn begin_list(&mut self) {
-        if self.gl.support.legacy && self.compiling.is_none() {
-            self.interrupt();
-            let (name, executes) = (self.gl.integer(LIST_INDEX), self.gl.integer(LIST_MODE) == COMPILE_AND_EXECUTE);
+    #[inline]
+    pub fn executes_work(&mut self, work: Work) -> bool {
+        self.compiling.as_mut().is_none_or(|list| list.note_work(work))
+    }
+
+    pub fn begin(&mut self, gl: &Gl) {
+        if gl.support.legacy && self.compiling.is_none() {
+            let (name, executes) = (gl.integer(LIST_INDEX), gl.integer(LIST_MODE) == COMPILE_AND_EXECUTE);
             self.compiling = (name != 0).then_some(Compiling { name, executes, steps: Vec::new() });
         }
     }
 
-    pub fn end_list(&mut self) {
+    pub fn end(&mut self) {
         let Some(Compiling { name, steps, .. }) = self.compiling.take() else { return };
-        self.close_span();
-        let group = &self.programs.group;
         if steps.iter().any(|step| !matches!(step, Step::Draw | Step::Call(_))) {
-            group.has_active_lists.store(true, Relaxed);
+            self.shared.has_active.store(true, Relaxed);
         }
+        let mut recorded = lock(&self.shared.recorded);
         if steps.iter().all(|&step| step == Step::Draw) {
-            group.objects().lists.remove(&name)
+            recorded.remove(&name)
         } else {
-            group.objects().lists.insert(name, steps)
+            recorded.insert(name, steps)
         };
     }
 
-    pub fn delete_lists(&mut self, first: u32, count: i32) {
-        let lists = &mut self.programs.group.objects().lists;
+    pub fn delete(&mut self, first: u32, count: i32) {
+        let mut recorded = lock(&self.shared.recorded);
         match count {
-            1 => drop(lists.remove(&first)),
-            _ => lists.retain(|name, _| name.wrapping_sub(first) >= count.max(0) as u32),
+            1 => drop(recorded.remove(&first)),
+            _ => recorded.retain(|name, _| name.wrapping_sub(first) >= count.max(0) as u32),
         }
     }
 
-    pub fn begin_calling(&mut self, lists: Lists, name: &'static str) -> ListEffects {
-        let mut plan = ListEffects::default();
-        let has_active_lists = self.programs.group.has_active_lists.load(Relaxed);
-        if self.plain_draws.is_on && !has_active_lists {
-            if self.may_call_gl() {
-                self.plain_draws.add();
-            }
-            return plan;
-        }
-        let names = if has_active_lists || self.compiling.is_some() { self.names_of(lists) } else { Vec::new() };
+    /// The steps that calling these lists will take, or `None` if the call is only being compiled. `gl` is `None`
+    /// between `glBegin` and `glEnd`.
+    pub fn call(&mut self, called: CalledLists, gl: Option<&Gl>) -> Option<Vec<Step>> {
+        let (has_active, mut steps) = (self.has_active(), Vec::new());
+        let base = || gl.filter(|gl| gl.support.legacy).map_or(0, |gl| gl.integer(LIST_BASE));
+        let names = if has_active || self.is_compiling() { names_of(called, base) } else { Vec::new() };
         names.iter().for_each(|&name| _ = self.executes(Step::Call(name)));
         if self.compiling.as_ref().is_some_and(|list| !list.executes) {
-            return plan;
+            return None;
         }
-        if has_active_lists {
-            let objects = self.programs.group.objects();
-            names.iter().for_each(|&name| expand(&objects.lists, name, 0, &mut plan.steps));
+        if has_active {
+            let recorded = lock(&self.shared.recorded);
+            names.iter().for_each(|&name| expand(&recorded, name, 0, &mut steps));
         }
-        if self.may_call_gl() {
-            let has_queries = plan.steps.iter().any(|step| matches!(step, Step::BeginQuery(..) | Step::EndQuery(..)));
-            if has_queries {
-                self.close_span();
-            }
-            let work = self.work_of(&plan.steps);
-            self.game_queries.list_has_some = has_queries;
-            plan.is_timed = self.begin_work(work, name);
-            self.game_queries.list_has_some = false;
-        }
-        plan
+        Some(steps)
     }
+}
 
-    pub fn end_calling(&mut self, plan: ListEffects) {
-        let is_inside = plan
-            .steps
-            .iter()
-            .rev()
-            .find(|step| matches!(step, Step::Begin | Step::End))
-            .map(|&step| step == Step::Begin);
-        let is_timed = plan.is_timed || self.open_vertices == Some(true);
-        if is_inside.unwrap_or(self.open_vertices.is_some()) {
-            self.open_vertices = Some(is_timed);
-        } else {
-            self.open_vertices = None;
-            if is_timed {
-                self.end_work(None);
-            }
-        }
-        // A list being compiled has recorded the call itself, not these.
-        let compiling = self.compiling.take();
-        for step in plan.steps {
-            match step {
-                Step::Use(_) | Step::Rebind => self.forget_bindings(),
-                Step::BeginQuery(target, stream, name) if self.may_call_gl() => self.begin_query(target, stream, name),
-                Step::EndQuery(target, stream) if self.may_call_gl() => self.end_query(target, stream),
-                _ => {}
-            }
-        }
-        self.compiling = compiling;
+/// What a call that takes these steps is charged to.
+pub fn work_of(steps: &[Step], programs: &mut Programs) -> Work {
+    if !steps.iter().any(|step| matches!(step, Step::Use(_) | Step::Rebind)) {
+        return Work::OpaqueDraw;
     }
+    let several = Program::from(Builtin::DisplayList);
+    let (mut bound, mut drawn) = (programs.for_draw(), None);
+    for step in steps {
+        match *step {
+            Step::Use(program) => bound = programs.if_used(program).unwrap_or(several),
+            Step::Rebind => bound = several,
+            Step::Draw | Step::Begin => {
+                drawn = Some(if drawn.is_none_or(|drawn| drawn == bound) { bound } else { several })
+            }
+            _ => {}
+        }
+    }
+    Work::List(drawn.unwrap_or(several))
+}
 
-    fn work_of(&mut self, steps: &[Step]) -> Work {
-        if !steps.iter().any(|step| matches!(step, Step::Use(_) | Step::Rebind)) {
-            return Work::OpaqueDraw;
+fn names_of(lists: CalledLists, base: impl FnOnce() -> u32) -> Vec<u32> {
+    let (count, kind, names) = match lists {
+        CalledLists::One(name) => return vec![name],
+        CalledLists::Many { count, kind, names } => (count, kind, names),
+    };
+    let size = match kind {
+        glow::BYTE | glow::UNSIGNED_BYTE => 1,
+        glow::SHORT | glow::UNSIGNED_SHORT => 2,
+        glow::INT | glow::UNSIGNED_INT | glow::FLOAT => 4,
+        TWO_BYTES..=FOUR_BYTES => (kind - TWO_BYTES + 2) as usize,
+        _ => return Vec::new(),
+    };
+    let base = base();
+    let offset = |bytes: &[u8]| {
+        let native = bytes.iter().rev().fold(0, |value, &byte| value << 8 | u32::from(byte));
+        match kind {
+            glow::BYTE => native as i8 as u32,
+            glow::SHORT => native as i16 as u32,
+            glow::FLOAT => f32::from_bits(native) as i32 as u32,
+            TWO_BYTES..=FOUR_BYTES => native.swap_bytes() >> (32 - 8 * size),
+            _ => native,
         }
-        let several = Target::from(Builtin::DisplayList);
-        let (mut bound, mut drawn) = (self.draw_target(), None);
-        for step in steps {
-            match *step {
-                Step::Use(program) => bound = self.target_of_program(program).unwrap_or(several),
-                Step::Rebind => bound = several,
-                Step::Draw | Step::Begin => {
-                    drawn = Some(if drawn.is_none_or(|drawn| drawn == bound) { bound } else { several })
-                }
-                _ => {}
-            }
-        }
-        Work::List(drawn.unwrap_or(several))
-    }
-
-    fn names_of(&self, lists: Lists) -> Vec<u32> {
-        let (count, kind, names) = match lists {
-            Lists::One(name) => return vec![name],
-            Lists::Many { count, kind, names } => (count, kind, names),
-        };
-        let size = match kind {
-            glow::BYTE | glow::UNSIGNED_BYTE => 1,
-            glow::SHORT | glow::UNSIGNED_SHORT => 2,
-            glow::INT | glow::UNSIGNED_INT | glow::FLOAT => 4,
-            TWO_BYTES..=FOUR_BYTES => (kind - TWO_BYTES + 2) as usize,
-            _ => return Vec::new(),
-        };
-        let base = if self.may_call_gl() && self.gl.support.legacy { self.gl.integer(LIST_BASE) } else { 0 };
-        let offset = |bytes: &[u8]| {
-            let native = bytes.iter().rev().fold(0, |value, &byte| value << 8 | u32::from(byte));
-            match kind {
-                glow::BYTE => native as i8 as u32,
-                glow::SHORT => native as i16 as u32,
-                glow::FLOAT => f32::from_bits(native) as i32 as u32,
-                TWO_BYTES..=FOUR_BYTES => native.swap_bytes() >> (32 - 8 * size),
-                _ => native,
-            }
-        };
-        Array(names, count.saturating_mul(size as i32))
-            .bytes()
-            .chunks_exact(size)
-            .map(|bytes| base.wrapping_add(offset(bytes)))
-            .collect()
-    }
+    };
+    Array(names, count.saturating_mul(size as i32))
+        .bytes()
+        .chunks_exact(size)
+        .map(|bytes| base.wrapping_add(offset(bytes)))
+        .collect()
 }
 
 fn expand(lists: &Recorded, name: u32, depth: u32, steps: &mut Vec<Step>) {

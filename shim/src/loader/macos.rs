@@ -53,13 +53,12 @@ pub mod real {
     }
 }
 
-/// All that the shim does in a process that never renders.
+/// macOS hooks neither `_exit` nor `execve`.
+pub fn on_abrupt_exit(_handler: &'static fn()) {}
+
 #[cfg(preload)]
 #[ctor::ctor(unsafe)]
 fn start() {
-    if std::env::var_os(crate::record::session::FOLDER_VARIABLE).is_some() {
-        crate::metal::start();
-    }
     if std::env::var_os("FIPS_NO_CHILDREN").is_some() {
         leave_children_alone();
     }

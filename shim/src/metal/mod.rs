@@ -1,21 +1,30 @@
 //! The Metal back end.
 //!
-//! Metal is reached through objects, so [`driver`] swizzles the class of each object that a factory returns, starting
-//! from the device. An encoder cuts its calls into segments with one pipeline and one scope, and takes counter samples
-//! wherever the GPU allows: between segments on AMD and Intel, and only around a whole pass's stages on Apple silicon.
-//! When a command buffer completes, its samples are read and [`attribute`] turns them into spans, with the buffer's
-//! own start and end to check them against and to fall back on. [`frames`] decides which frame the buffer belongs to.
+//! Metal is reached through objects, so fips [`swizzle`]s the class of each object that a factory returns, starting
+//! from the device. Each file hooks one kind of object, and keeps what it knows in a table by the object's address. The
+//! game's objects are never wrapped, and its descriptors are never changed.
 //!
-//! Only `driver` calls Metal. The rest is plain arithmetic, and is tested on every system.
+//! An encoder cuts its calls into segments with one pipeline and one scope, and takes counter samples wherever the GPU
+//! allows: between segments on AMD and Intel, and only around a whole pass's stages on Apple silicon. When a command
+//! buffer completes, its samples are read and handed to [`submit`](crate::core::submit).
 
-mod attribute;
-mod calibration;
-#[cfg(all(preload, any(target_os = "macos", metal_double)))]
-mod driver;
-mod frames;
-mod pass;
-mod schedule;
+#[macro_use]
+mod swizzle;
+
+mod buffer;
+mod calls;
+mod constants;
+mod descriptor;
+mod device;
+mod discovery;
+mod drawable;
+mod encoder;
+mod entry;
+mod library;
+mod objects;
+mod pipeline;
+mod pool;
+mod queue;
+mod recording;
 mod sets;
-
-#[cfg(all(preload, target_os = "macos"))]
-pub use driver::start;
+mod timeline;

@@ -1,14 +1,14 @@
 //! For a spreadsheet: one row for each change, then one for each limit.
 
 use crate::compare::result::{Comparison, Verdict, word};
-use crate::text::guard_formula;
+use crate::ui::figures::with_decimals;
+use crate::ui::text::guard_formula;
 
 const COLUMNS: &str = "subject,program,base_program,label,stage,presence,figure,base,new,measured_pct,change_pct,\
                        low_pct,high_pct,limit,verdict,remark\n";
 
 fn number(value: Option<f64>) -> String {
-    // Adding 0 turns the -0 of a rounded value into 0.
-    value.map(|value| ((value * 1e6).round() / 1e6 + 0.0).to_string()).unwrap_or_default()
+    value.map(|value| with_decimals(value, str::to_owned)).unwrap_or_default()
 }
 
 pub fn render(comparison: &Comparison) -> String {

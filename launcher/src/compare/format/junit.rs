@@ -1,9 +1,14 @@
 //! For a CI system's test view: one test for each row and each limit.
 
+use std::io;
+
+use quick_xml::events::{BytesDecl, BytesText, Event};
+use quick_xml::{ElementWriter, Writer};
+
 use super::cells;
 use crate::compare::result::{Comparison, Subject, Verdict, word};
 use crate::compare::summary::{excess, finding};
-use crate::text::printable;
+use crate::ui::text::printable;
 
 struct Case {
     class: String,
@@ -48,35 +53,50 @@ pub fn render(comparison: &Comparison, strict: bool) -> String {
         details: excess(limit),
     }));
 
-    let count = |tag| cases.iter().filter(|case| case.trouble.as_ref().is_some_and(|trouble| trouble.0 == tag)).count();
-    let counts = format!(r#"tests="{}" failures="{}" errors="0""#, cases.len(), count("failure"));
-    let mut xml = format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"fips\" {counts}>\n");
-    xml += &format!("  <testsuite name=\"fips compare\" {counts} skipped=\"{}\" time=\"0\">\n", count("skipped"));
-    for Case { class, name, trouble, details } in &cases {
-        xml += &format!("    <testcase classname=\"{class}\" name=\"{}\" time=\"0\">\n", escape(name));
-        xml += &match trouble {
-            Some((tag, message)) => {
-                format!(
-                    "      <{tag} message=\"{}\">{}\n{}</{tag}>\n",
-                    escape(message),
-                    escape(message),
-                    lines(details)
-                )
-            }
-            None => format!("      <system-out>{}</system-out>\n", lines(details)),
-        };
-        xml += "    </testcase>\n";
-    }
     let said: Vec<&str> = comparison.summary.iter().chain(&comparison.notes).map(String::as_str).collect();
-    xml + &format!("    <system-out>{}</system-out>\n  </testsuite>\n</testsuites>\n", lines(&said.join("\n")))
+    let mut xml = Writer::new_with_indent(Vec::new(), b' ', 2);
+    write(&mut xml, &cases, &said.join("\n")).expect("memory takes any write");
+    String::from_utf8_lossy(&xml.into_inner()).into_owned() + "\n"
 }
 
-fn lines(text: &str) -> String {
-    text.lines().map(|line| escape(&line.replace('\t', "    "))).collect::<Vec<_>>().join("\n")
+fn write(xml: &mut Writer<Vec<u8>>, cases: &[Case], summary: &str) -> io::Result<()> {
+    let count = |tag| cases.iter().filter(|case| case.trouble.as_ref().is_some_and(|trouble| trouble.0 == tag)).count();
+    let [tests, failures, skipped] = [cases.len(), count("failure"), count("skipped")].map(|count| count.to_string());
+    let counts = [("tests", &*tests), ("failures", &failures), ("errors", "0")];
+    let suite = |xml: &mut Writer<Vec<u8>>| {
+        let element = xml.create_element("testsuite").with_attribute(("name", "fips compare")).with_attributes(counts);
+        let element = element.with_attributes([("skipped", &*skipped), ("time", "0")]).write_inner_content(|xml| {
+            cases.iter().try_for_each(|case| case.write(xml))?;
+            write_text(xml.create_element("system-out"), summary)
+        });
+        element.map(drop)
+    };
+    xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
+    let suites = xml.create_element("testsuites").with_attribute(("name", "fips")).with_attributes(counts);
+    suites.write_inner_content(suite).map(drop)
 }
 
-/// XML cannot hold control characters, U+FFFE or U+FFFF at all.
-fn escape(text: &str) -> String {
-    let text = printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+impl Case {
+    fn write(&self, xml: &mut Writer<Vec<u8>>) -> io::Result<()> {
+        let attributes = [("classname", &*self.class), ("name", &allowed(&self.name)), ("time", "0")];
+        let body = |xml: &mut Writer<Vec<u8>>| match &self.trouble {
+            Some((tag, message)) => {
+                let message = allowed(message);
+                let element = xml.create_element(*tag).with_attribute(("message", &*message));
+                write_text(element, &format!("{message}\n{}", self.details))
+            }
+            None => write_text(xml.create_element("system-out"), &self.details),
+        };
+        xml.create_element("testcase").with_attributes(attributes).write_inner_content(body).map(drop)
+    }
+}
+
+fn write_text(element: ElementWriter<Vec<u8>>, text: &str) -> io::Result<()> {
+    let lines: Vec<String> = text.lines().map(|line| allowed(&line.replace('\t', "    "))).collect();
+    element.write_text_content(BytesText::new(&lines.join("\n"))).map(drop)
+}
+
+/// XML cannot hold control characters, U+FFFE or U+FFFF, even when they are escaped.
+fn allowed(text: &str) -> String {
+    printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }

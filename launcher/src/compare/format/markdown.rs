@@ -2,7 +2,7 @@
 
 use super::{Grid, changes, diffs, input, legend, limits};
 use crate::compare::result::{Comparison, Outcome};
-use crate::text::{fit, printable};
+use crate::ui::text::{fit, printable};
 
 pub fn render(comparison: &Comparison, all: bool) -> String {
     let title = match comparison.outcome {

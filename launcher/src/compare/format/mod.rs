@@ -6,8 +6,10 @@ mod junit;
 mod markdown;
 mod table;
 
-use super::options::Metric;
+use super::options::{Format, Metric};
 use super::result::{Change, Comparison, Edit, Figure, Input, Interval, Limit, Presence, Subject, Verdict, word};
+use super::summary::interval;
+use crate::ui::figures::{figure, signed};
 
 /// Programs with nothing to report, beyond this many of the slowest, are only counted.
 const MAX_QUIET_ROWS: usize = 12;
@@ -15,50 +17,16 @@ const MAX_ROWS: usize = 100;
 const MAX_DIFFS: usize = 5;
 const MAX_DIFF_LINES: usize = 40;
 
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
-pub enum Format {
-    Table,
-    Csv,
-    Json,
-    Markdown,
-    Junit,
-    Html,
-}
-
-impl Format {
-    /// `all` shortens nothing, and `strict` makes an unclear row a failure.
-    pub fn render(self, comparison: &Comparison, all: bool, strict: bool) -> String {
-        match self {
-            Self::Table => table::render(comparison, all),
-            Self::Csv => csv::render(comparison),
-            Self::Json => json::render(comparison),
-            Self::Markdown => markdown::render(comparison, all),
-            Self::Junit => junit::render(comparison, strict),
-            Self::Html => crate::report::html::comparison(comparison),
-        }
+/// `all` shortens nothing, and `strict` makes an unclear row a failure.
+pub fn render(format: Format, comparison: &Comparison, all: bool, strict: bool) -> String {
+    match format {
+        Format::Table => table::render(comparison, all),
+        Format::Csv => csv::render(comparison),
+        Format::Json => json::render(comparison),
+        Format::Markdown => markdown::render(comparison, all),
+        Format::Junit => junit::render(comparison, strict),
+        Format::Html => crate::ui::page::page(&[include_str!("compare.js")], comparison),
     }
-}
-
-/// About four digits, and nothing for an unknown value.
-pub fn amount(value: Option<f64>) -> String {
-    match value {
-        None => String::new(),
-        Some(value) if value >= 1000.0 || (value - value.round()).abs() < 1e-9 => format!("{value:.0}"),
-        Some(value) if value >= 10.0 => format!("{value:.2}"),
-        Some(value) => format!("{value:.3}"),
-    }
-}
-
-pub fn signed(pct: f64) -> String {
-    match pct {
-        10_000.0.. => ">+9999%".to_owned(),
-        -0.05..0.05 => "0.0%".to_owned(),
-        _ => format!("{pct:+.1}%"),
-    }
-}
-
-pub fn interval(change: Interval) -> String {
-    format!("{} to {}", signed(change.low_pct), signed(change.high_pct))
 }
 
 /// Text cells for people, under their headings. The first column is a name and the last is prose; the rest are figures.
@@ -108,7 +76,8 @@ fn cells(row: &Change) -> Vec<String> {
     };
     let presence = (row.presence != Presence::Both && row.subject == Subject::Program).then(|| word(row.presence));
     let remarks = [verdict].into_iter().chain(presence).chain(Some(row.remark.clone()).filter(|text| !text.is_empty()));
-    let mut cells = vec![name, amount(row.base), amount(row.new)];
+    let known = |value: Option<f64>| value.map(|value| figure(Some(value))).unwrap_or_default();
+    let mut cells = vec![name, known(row.base), known(row.new)];
     if row.figure == Figure::Time {
         cells.push(row.measured_pct().map(signed).unwrap_or_default());
     }
@@ -128,7 +97,7 @@ fn limits(comparison: &Comparison, all: bool) -> Grid {
     shown.truncate(if all { usize::MAX } else { exceeded.clamp(MAX_QUIET_ROWS, MAX_ROWS) });
     let cells = |limit: &&Limit| {
         let verdict = if limit.exceeded { "OVER BUDGET" } else { "ok" };
-        vec![limit.title(), limit.figure.into(), amount(Some(limit.value)), amount(Some(limit.limit)), verdict.into()]
+        vec![limit.title(), limit.figure.into(), figure(Some(limit.value)), figure(Some(limit.limit)), verdict.into()]
     };
     Grid {
         headings: ["Budget", "Figure", "Value", "Limit", "Verdict"].map(str::to_owned).into(),

@@ -1,10 +1,9 @@
 //! For the terminal. The verdict comes last, where the eye lands in a log.
 
-use unicode_width::UnicodeWidthStr;
-
 use super::{Grid, changes, diffs, input, legend, limits};
 use crate::compare::result::Comparison;
-use crate::text::{fit, printable};
+use crate::ui::table::aligned;
+use crate::ui::text::{fit, printable};
 
 const NAME_WIDTH: usize = 40;
 const CODE_WIDTH: usize = 200;
@@ -14,12 +13,12 @@ pub fn render(comparison: &Comparison, all: bool) -> String {
     match &comparison.base {
         Some(base) => {
             paragraphs.push(vec![format!("base  {}", input(base)), format!("new   {}", input(&comparison.new))]);
-            paragraphs.push(aligned(changes(comparison, all)).into_iter().chain([legend(comparison)]).collect());
+            paragraphs.push(lines(changes(comparison, all)).into_iter().chain([legend(comparison)]).collect());
         }
         None => paragraphs.push(vec![input(&comparison.new)]),
     }
     if !comparison.budgets.is_empty() {
-        paragraphs.push(aligned(limits(comparison, all)));
+        paragraphs.push(lines(limits(comparison, all)));
     }
     for (heading, lines) in diffs(comparison, all) {
         let lines = lines.iter().map(|line| format!("  {}", fit(line, if all { usize::MAX } else { CODE_WIDTH })));
@@ -31,23 +30,13 @@ pub fn render(comparison: &Comparison, all: bool) -> String {
     paragraphs.iter().filter(|lines| !lines.is_empty()).map(text).collect::<Vec<String>>().join("\n")
 }
 
-fn aligned(grid: Grid) -> Vec<String> {
-    let mut rows: Vec<Vec<String>> = [grid.headings].into_iter().chain(grid.rows).collect();
-    for row in &mut rows {
-        row[0] = fit(&row[0], NAME_WIDTH);
-    }
-    let last = rows[0].len() - 1;
-    let widths: Vec<usize> =
-        (0..last).map(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0)).collect();
-    let line = |row: &Vec<String>| {
-        let cell = |(column, width): (usize, &usize)| {
-            let (text, padding) = (&row[column], " ".repeat(width - row[column].width()));
-            if column == 0 { format!("{text}{padding}  ") } else { format!("{padding}{text}  ") }
-        };
-        widths.iter().enumerate().map(cell).collect::<String>() + &row[last]
-    };
-    rows.iter()
-        .map(line)
-        .chain((grid.hidden > 0).then(|| format!("and {} more; --all shows them", grid.hidden)))
-        .collect()
+fn lines(mut grid: Grid) -> Vec<String> {
+    grid.rows.iter_mut().for_each(|row| row[0] = fit(&row[0], NAME_WIDTH));
+    let figures = 1..grid.headings.len() - 1;
+    let title =
+        |(column, title): (usize, &String)| format!("{}{title}", if figures.contains(&column) { ">" } else { "" });
+    let header: Vec<String> = grid.headings.iter().enumerate().map(title).collect();
+    let mut lines = aligned(&Vec::from_iter(header.iter().map(String::as_str)), &grid.rows);
+    lines.extend((grid.hidden > 0).then(|| format!("and {} more; --all shows them", grid.hidden)));
+    lines
 }

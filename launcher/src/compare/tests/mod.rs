@@ -8,7 +8,7 @@ mod verdicts;
 use std::path::Path;
 
 use clap::Parser;
-use fips_shim::record::{Kind, Stage};
+use fips_shim::wire::{Kind, Stage};
 
 use super::input::SavedRun;
 use super::result::*;

@@ -1,4 +1,5 @@
-use super::format::Format;
+use super::format;
+use super::options::Format;
 use super::*;
 
 const HOSTILE: &str = "=a|b\u{1b}[2J\n<b>@all [x](http://y) ```&\"";
@@ -9,7 +10,7 @@ fn hostile(format: Format) -> String {
     let (label, diff) = (HOSTILE.to_owned(), "+```\n+]]>\u{1b}\n".to_owned());
     let (base_program, program) = ("p-old".into(), "p-water".into());
     found.edits.push(Edit { base_program, program, label, matched_by: MatchedBy::Label, diff });
-    format.render(&found, false, false)
+    format::render(format, &found, false, false)
 }
 
 #[test]
@@ -36,8 +37,8 @@ fn a_long_table_is_shortened_but_never_loses_a_regression() {
         (0..40).map(|n| if n < 39 { pass(&format!("quiet{n}"), 3.0) } else { pass("last", last) }).collect()
     };
     let found = single(&many(1.0), &many(2.5), "");
-    let table = Format::Table.render(&found, false, false);
+    let table = format::render(Format::Table, &found, false, false);
     assert!(table.lines().any(|line| line.starts_with("last") && line.ends_with("REGRESSION")), "{table}");
     assert!(table.contains("and 27 more"), "{table}");
-    assert_eq!(Format::Table.render(&found, true, false).matches("quiet").count(), 39);
+    assert_eq!(format::render(Format::Table, &found, true, false).matches("quiet").count(), 39);
 }

@@ -98,7 +98,7 @@ fn a_program_does_not_regress_because_the_others_got_faster() {
 }
 
 #[test]
-fn a_lone_program_has_no_yardstick_and_says_so() {
+fn a_lone_program_has_no_reference_and_says_so() {
     let found = single(&game()[..1], &slower_water(1.3)[..1], "");
     assert_eq!(found.outcome, Outcome::Unclear);
     assert!(found.notes[0].contains("drift is not known"));

@@ -1,11 +1,11 @@
-//! `--metric time`. `docs/regression.md` gives the method and its measured error rates.
+//! `--metric time`. `docs/regression.md` gives the method.
 
 mod control;
 mod estimator;
 mod measure;
 mod trace;
 
-use fips_shim::record::Stage;
+use fips_shim::wire::Stage;
 
 use self::control::run_noise;
 use self::estimator::Estimator;

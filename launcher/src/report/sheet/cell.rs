@@ -5,7 +5,7 @@ use std::fmt;
 use serde::de::{self, IntoDeserializer, Visitor};
 
 use super::number::Marks;
-use crate::text::fit;
+use crate::ui::text::fit;
 
 #[derive(Debug)]
 pub enum CellError {

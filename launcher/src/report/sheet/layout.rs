@@ -2,8 +2,8 @@
 
 use csv::StringRecord;
 
-use super::decode::line_ends;
 use super::{Comments, Problem};
+use crate::ui::text::line_ends;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// The header is looked for among this many lines that could be one.

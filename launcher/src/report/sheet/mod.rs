@@ -3,7 +3,6 @@
 //! A file gives the rows that the original would, or an error that names the line. Nothing ambiguous is guessed.
 
 mod cell;
-mod decode;
 mod layout;
 mod number;
 #[cfg(test)]
@@ -21,6 +20,7 @@ use self::layout::Layout;
 use self::number::{Mark, Marks};
 use crate::error::{Error, Result};
 use crate::profile::rows::{DrawRow, FrameRow, Row};
+use crate::ui::text::{decode, line_ends};
 
 const FILE_MIB: u64 = 256;
 
@@ -82,7 +82,12 @@ fn parse<R: Row, T>(
     comments: Comments,
     keep: impl Fn(usize, R) -> T,
 ) -> std::result::Result<Vec<T>, Problem> {
-    let text = decode::text(without_torn_line::<R>(bytes))?;
+    const SAVE_AGAIN: &str = "save it as \"CSV UTF-8\"";
+    if matches!(bytes, [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..]) {
+        return Err(Problem::new(None, "it is a workbook or an archive, not CSV", SAVE_AGAIN));
+    }
+    let text = decode(without_torn_line::<R>(bytes))
+        .map_err(|line| Problem::new(line, "the text is not UTF-8", SAVE_AGAIN))?;
     let layout = Layout::find(&text, R::COLUMNS, comments)?;
     // Sorting a sheet can move the header down, and the rows above it are no title.
     let is_row = |line: &str| {
@@ -132,7 +137,7 @@ fn read_body<R: Row, T>(
         // A record's position lies before the line ends that the reader skipped to reach it.
         let position = record.position().map_or(counted, |position| position.byte() as usize);
         let start = position + body[position..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
-        line += decode::line_ends(&body[counted..start]);
+        line += line_ends(&body[counted..start]);
         counted = start;
         if record.iter().all(|cell| cell.trim().is_empty()) {
             continue;

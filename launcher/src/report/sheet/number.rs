@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use super::Problem;
-use crate::text::fit;
+use crate::ui::text::fit;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mark {

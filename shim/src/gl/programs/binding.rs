@@ -4,13 +4,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Group, Target};
-use crate::gl::context::Context;
-use crate::gl::lists::Step;
-use crate::record::{Builtin, Kind, limits};
+use super::objects::{FRAGMENT_ASSEMBLY, SharedObjects, VERTEX_ASSEMBLY};
+use crate::core::program::Program;
+use crate::gl::api::Gl;
+use crate::sink::Sink;
+use crate::wire::{Builtin, Kind, Nanos, ProgramKey, limits};
 
-pub(super) const VERTEX_ASSEMBLY: u32 = 0x8620;
-pub(super) const FRAGMENT_ASSEMBLY: u32 = 0x8804;
 pub(super) const ASSEMBLY_TARGETS: [u32; 2] = [VERTEX_ASSEMBLY, FRAGMENT_ASSEMBLY];
 const ASSEMBLY_BINDING: u32 = 0x8677;
 /// Drivers hand out small names, so a table by name needs no hashing. Larger ones are identified at each bind.
@@ -20,15 +19,19 @@ pub fn is_assembly_target(target: u32) -> bool {
     ASSEMBLY_TARGETS.contains(&target)
 }
 
-/// `None` in any field means "ask the driver".
-pub struct Bindings {
-    pub group: Arc<Group>,
+/// One context's view of its programs. `None` in a binding means "ask the driver".
+pub struct Programs {
+    pub(super) gl: Arc<Gl>,
+    pub(super) sink: &'static Sink,
+    pub(super) group: Arc<SharedObjects>,
+    /// Time in calls that compile or link, until it is taken.
+    pub compile_time: Option<Nanos>,
     /// That of the group when the caches below were last emptied.
     generation: u32,
     /// By name: the programs that `glUseProgram` is sure to accept.
-    usable: Vec<Option<Target>>,
-    pipelines: HashMap<(u32, Kind), Option<Target>>,
-    assemblies: HashMap<[Option<u32>; 2], Target>,
+    usable: Vec<Option<Program>>,
+    pipelines: HashMap<(u32, Kind), Option<Program>>,
+    assemblies: HashMap<[Option<u32>; 2], Program>,
     pub(super) pipeline_labels: HashMap<u32, String>,
 
     program: Option<Used>,
@@ -36,7 +39,7 @@ pub struct Bindings {
     /// For each target: whether it is enabled, and its program.
     assembly: Option<[(bool, u32); 2]>,
     /// What draws run while no program is in use.
-    without_program: Option<Target>,
+    without_program: Option<Program>,
     /// Transform feedback may be active, which makes GL refuse to change programs.
     pub is_capturing: bool,
 }
@@ -44,15 +47,18 @@ pub struct Bindings {
 #[derive(Clone, Copy)]
 enum Used {
     Nothing,
-    Program(Target),
+    Program(Program),
 }
 
-impl Bindings {
-    pub fn new(group: Arc<Group>) -> Self {
+impl Programs {
+    pub fn new(sink: &'static Sink, gl: Arc<Gl>, group: Arc<SharedObjects>) -> Self {
         let (usable, pipelines, assemblies, pipeline_labels) = Default::default();
         let (program, pipeline, assembly, without_program) = Default::default();
         Self {
+            gl,
+            sink,
             group,
+            compile_time: None,
             generation: 0,
             usable,
             pipelines,
@@ -67,7 +73,7 @@ impl Bindings {
     }
 
     #[inline(always)]
-    fn usable(&self, name: u32) -> Option<Target> {
+    fn usable(&self, name: u32) -> Option<Program> {
         if self.generation == self.group.generation.load(Relaxed) { *self.usable.get(name as usize)? } else { None }
     }
 
@@ -80,44 +86,36 @@ impl Bindings {
             self.assemblies.clear();
         }
     }
-}
 
-impl Context {
     pub fn use_program(&mut self, name: u32) {
-        if self.may_call_gl() && self.executes(Step::Use(name)) {
-            self.interrupt();
-            let used = if name == 0 { Some(Used::Nothing) } else { self.programs.usable(name).map(Used::Program) };
-            self.programs.program = used.filter(|_| !self.programs.is_capturing);
-        }
+        let used = if name == 0 { Some(Used::Nothing) } else { self.usable(name).map(Used::Program) };
+        self.program = used.filter(|_| !self.is_capturing);
     }
 
-    /// [`Self::use_program`] in a context that only counts, and so compiles no list. `None`, with nothing
-    /// changed, where more is needed.
+    /// [`Self::use_program`], if the program is known and `accept` takes it. Otherwise nothing changes.
     #[inline(always)]
-    pub fn try_switching_program(&mut self, name: u32) -> Option<()> {
-        if self.programs.is_capturing || !self.may_call_gl() {
+    pub fn try_using(&mut self, name: u32, accept: impl FnOnce(ProgramKey) -> Option<()>) -> Option<()> {
+        if self.is_capturing {
             return None;
         }
         if name == 0 {
-            self.plain_draws.try_switch(self.programs.without_program?.key)?;
-            self.programs.program = Some(Used::Nothing);
+            accept(self.without_program?.key)?;
+            self.program = Some(Used::Nothing);
         } else {
-            let target = self.programs.usable(name)?;
-            self.plain_draws.try_switch(target.key)?;
-            self.programs.program = Some(Used::Program(target));
+            let program = self.usable(name)?;
+            accept(program.key)?;
+            self.program = Some(Used::Program(program));
         }
         Some(())
     }
 
     pub fn bind_pipeline(&mut self, name: u32) {
-        self.interrupt();
-        let bindings = &mut self.programs;
-        let is_sure = !bindings.is_capturing && (name == 0 || bindings.pipelines.contains_key(&(name, Kind::Graphics)));
-        (bindings.pipeline, bindings.without_program) = (is_sure.then_some(name), None);
+        let is_sure = !self.is_capturing && (name == 0 || self.pipelines.contains_key(&(name, Kind::Graphics)));
+        (self.pipeline, self.without_program) = (is_sure.then_some(name), None);
     }
 
     pub fn forget_pipelines(&mut self) {
-        self.programs.pipelines.clear();
+        self.pipelines.clear();
         self.forget_bindings();
     }
 
@@ -129,107 +127,90 @@ impl Context {
         self.change_assembly(target, |state| state.0 = enabled);
     }
 
+    pub fn supports_assembly(&self, target: u32) -> bool {
+        is_assembly_target(target) && self.gl.support.assembly[usize::from(target == FRAGMENT_ASSEMBLY)]
+    }
+
     fn change_assembly(&mut self, target: u32, change: impl FnOnce(&mut (bool, u32))) {
-        let index = usize::from(target == FRAGMENT_ASSEMBLY);
-        if is_assembly_target(target) && self.gl.support.assembly[index] && self.executes(Step::Rebind) {
-            self.interrupt();
-            if let Some(states) = &mut self.programs.assembly {
-                change(&mut states[index]);
-            }
-            self.programs.without_program = None;
+        if let Some(states) = &mut self.assembly {
+            change(&mut states[usize::from(target == FRAGMENT_ASSEMBLY)]);
         }
+        self.without_program = None;
     }
 
-    /// `glPopAttrib` can enable or disable assembly programs, but only in a game that has loaded some.
-    pub fn restore_attributes(&mut self) {
-        let has_assembly =
-            !self.programs.assemblies.is_empty() || !self.programs.group.objects().assembly_times.is_empty();
-        if has_assembly && self.executes(Step::Rebind) {
-            self.forget_bindings();
-        }
+    pub fn has_loaded_assembly(&self) -> bool {
+        !self.assemblies.is_empty() || !self.group.objects().assembly_times.is_empty()
     }
 
-    pub fn set_capturing(&mut self, is_capturing: bool) {
-        // A list might begin a capture at any later time.
-        if self.compiling.is_none() {
-            self.programs.is_capturing = is_capturing;
-        } else if is_capturing {
-            self.programs.is_capturing = true;
-            self.timer.stop_probing();
-        }
-    }
-
-    pub(in crate::gl) fn forget_bindings(&mut self) {
-        self.interrupt();
-        let bindings = &mut self.programs;
-        (bindings.program, bindings.pipeline, bindings.assembly, bindings.without_program) = Default::default();
+    pub fn forget_bindings(&mut self) {
+        (self.program, self.pipeline, self.assembly, self.without_program) = Default::default();
     }
 
     #[inline]
-    pub(in crate::gl) fn draw_target(&mut self) -> Target {
-        match (self.used(Kind::Graphics), self.programs.without_program) {
-            (Used::Program(target), _) | (Used::Nothing, Some(target)) => target,
+    pub fn for_draw(&mut self) -> Program {
+        match (self.used(Kind::Graphics), self.without_program) {
+            (Used::Program(program), _) | (Used::Nothing, Some(program)) => program,
             (Used::Nothing, None) => {
-                let target = self.pipeline_target(Kind::Graphics).unwrap_or_else(|| self.assembly_target());
-                *self.programs.without_program.insert(target)
+                let program = self.of_pipeline(Kind::Graphics).unwrap_or_else(|| self.of_assembly());
+                *self.without_program.insert(program)
             }
         }
     }
 
-    pub(in crate::gl) fn dispatch_target(&mut self) -> Target {
+    pub fn for_dispatch(&mut self) -> Program {
         match self.used(Kind::Compute) {
-            Used::Program(target) => target,
-            Used::Nothing => self.pipeline_target(Kind::Compute).unwrap_or(Builtin::Unattributed.into()),
+            Used::Program(program) => program,
+            Used::Nothing => self.of_pipeline(Kind::Compute).unwrap_or(Builtin::Unattributed.into()),
         }
     }
 
     /// What a display list would draw with after using this program, if that is sure to be accepted.
-    pub(in crate::gl) fn target_of_program(&mut self, name: u32) -> Option<Target> {
+    pub fn if_used(&mut self, name: u32) -> Option<Program> {
         if name == 0 {
-            return Some(self.pipeline_target(Kind::Graphics).unwrap_or_else(|| self.assembly_target()));
+            return Some(self.of_pipeline(Kind::Graphics).unwrap_or_else(|| self.of_assembly()));
         }
         self.cached(name).or_else(|| self.is_linked(name).then(|| self.identify_and_cache(name, Kind::Graphics)))
     }
 
     #[inline]
     fn used(&mut self, kind: Kind) -> Used {
-        self.programs.program.unwrap_or_else(|| {
+        self.program.unwrap_or_else(|| {
             let used = match self.gl.support.glsl.then(|| self.gl.integer(glow::CURRENT_PROGRAM)) {
                 None | Some(0) => Used::Nothing,
                 Some(name) => Used::Program(self.cached(name).unwrap_or_else(|| self.identify_and_cache(name, kind))),
             };
-            *self.programs.program.insert(used)
+            *self.program.insert(used)
         })
     }
 
-    fn cached(&mut self, name: u32) -> Option<Target> {
-        self.programs.drop_stale_caches();
-        self.programs.usable(name)
+    fn cached(&mut self, name: u32) -> Option<Program> {
+        self.drop_stale_caches();
+        self.usable(name)
     }
 
-    fn identify_and_cache(&mut self, name: u32, kind: Kind) -> Target {
-        let target = self.identify_program(name, kind);
+    fn identify_and_cache(&mut self, name: u32, kind: Kind) -> Program {
+        let program = self.identify_program(name, kind);
         if name < MAX_CACHED_NAME && self.is_linked(name) && self.gl.program(name, glow::DELETE_STATUS) == 0 {
-            let usable = &mut self.programs.usable;
+            let usable = &mut self.usable;
             usable.resize(usable.len().max(name as usize + 1), None);
-            usable[name as usize] = Some(target);
+            usable[name as usize] = Some(program);
         }
-        target
+        program
     }
 
-    fn pipeline_target(&mut self, kind: Kind) -> Option<Target> {
+    fn of_pipeline(&mut self, kind: Kind) -> Option<Program> {
         let gl = &self.gl;
         let ask = || if gl.support.pipelines { gl.integer(glow::PROGRAM_PIPELINE_BINDING) } else { 0 };
-        let pipeline = Some(*self.programs.pipeline.get_or_insert_with(ask)).filter(|&name| name != 0)?;
-        self.programs.drop_stale_caches();
-        self.programs.pipelines.get(&(pipeline, kind)).copied().unwrap_or_else(|| {
-            let target = self.identify_pipeline(pipeline, kind);
-            self.programs.pipelines.insert((pipeline, kind), target);
-            target
+        let pipeline = Some(*self.pipeline.get_or_insert_with(ask)).filter(|&name| name != 0)?;
+        self.drop_stale_caches();
+        self.pipelines.get(&(pipeline, kind)).copied().unwrap_or_else(|| {
+            let program = self.identify_pipeline(pipeline, kind);
+            self.pipelines.insert((pipeline, kind), program);
+            program
         })
     }
 
-    fn assembly_target(&mut self) -> Target {
+    fn of_assembly(&mut self) -> Program {
         let gl = &self.gl;
         let ask = |index: usize| {
             let target = ASSEMBLY_TARGETS[index];
@@ -239,19 +220,15 @@ impl Context {
                 (false, 0)
             }
         };
-        let names = self
-            .programs
-            .assembly
-            .get_or_insert_with(|| [0, 1].map(ask))
-            .map(|(enabled, name)| enabled.then_some(name));
+        let names = self.assembly.get_or_insert_with(|| [0, 1].map(ask)).map(|(enabled, name)| enabled.then_some(name));
         if names == [None; 2] {
             return Builtin::FixedFunction.into();
         }
-        self.programs.drop_stale_caches();
-        self.programs.assemblies.get(&names).copied().unwrap_or_else(|| {
-            let target = self.identify_assembly(names.map(|name| name.is_some()));
-            self.programs.assemblies.insert(names, target);
-            target
+        self.drop_stale_caches();
+        self.assemblies.get(&names).copied().unwrap_or_else(|| {
+            let program = self.identify_assembly(names.map(|name| name.is_some()));
+            self.assemblies.insert(names, program);
+            program
         })
     }
 }

@@ -1,41 +1,41 @@
 //! Asks the driver what an object is made of, and gives that its key.
 
-use super::Target;
 use super::binding::ASSEMBLY_TARGETS;
+use super::binding::Programs;
 use super::objects::{LinkedShaders, Shader, stage_of};
+use crate::core::program::{Program, ProgramObject, StageSet};
 use crate::gl::api::Gl;
-use crate::gl::context::Context;
-use crate::record::{Builtin, Input, InputKind, Kind, Language, Nanos, ProgramId, ShaderHash, Stage, limits};
-use crate::recorder::Definition;
+use crate::sink::Definition;
+use crate::wire::{Input, InputKind, Kind, Language, Nanos, ShaderHash, Stage, limits};
 
 const ASSEMBLY_LENGTH: u32 = 0x8627;
 const ASSEMBLY_TEXT: u32 = 0x8628;
 const MAX_ATTRIBUTES: u32 = 16;
 
-impl Context {
+impl Programs {
     /// `name` is a program object. `kind` is how it is being used, which is all that is known of a binary.
-    pub(super) fn identify_program(&self, name: u32, kind: Kind) -> Target {
+    pub(super) fn identify_program(&self, name: u32, kind: Kind) -> Program {
         let (executable, label) = self.linked_shaders_of(name);
         self.define(&executable.shaders, executable.link, &label, &[name], kind)
     }
 
     fn linked_shaders_of(&self, name: u32) -> (LinkedShaders, String) {
         let is_linked = self.is_linked(name);
-        let objects = &mut *self.programs.group.objects();
+        let objects = &mut *self.group.objects();
         let program = objects.programs.entry(name).or_default();
         program.settle(is_linked);
         program.is_cached = true;
         let executable = program
             .linked
             .clone()
-            .or_else(|| self.is_program(name).then(|| objects.attached(&self.gl, self.recorder, name, None)));
+            .or_else(|| self.is_program(name).then(|| objects.attached(&self.gl, self.sink, name, None)));
         let executable = executable.unwrap_or_default();
         let label = objects.labels.get(&name).unwrap_or(&executable.label).clone();
         (executable, label)
     }
 
     /// `None` if the pipeline has no program for this kind of work.
-    pub(super) fn identify_pipeline(&self, pipeline: u32, kind: Kind) -> Option<Target> {
+    pub(super) fn identify_pipeline(&self, pipeline: u32, kind: Kind) -> Option<Program> {
         let (gl, support, draws) = (&self.gl, self.gl.support, kind == Kind::Graphics);
         let has_meshes = draws && (gl.has("NV_mesh_shader") || gl.has("EXT_mesh_shader"));
         let kinds = [
@@ -63,19 +63,19 @@ impl Context {
                 link = link.zip(executable.link).map(|(sum, link)| sum + link);
             }
         }
-        let label = self.programs.pipeline_labels.get(&pipeline).cloned().unwrap_or_else(|| labels.join(" + "));
+        let label = self.pipeline_labels.get(&pipeline).cloned().unwrap_or_else(|| labels.join(" + "));
         (!programs.is_empty()).then(|| self.define(&shaders, link, &label, &programs, kind))
     }
 
     /// The bound assembly programs of the enabled targets.
-    pub(super) fn identify_assembly(&self, enabled: [bool; 2]) -> Target {
+    pub(super) fn identify_assembly(&self, enabled: [bool; 2]) -> Program {
         let shader = |(target, _): (u32, bool)| {
             let mut text = vec![0; self.gl.assembly(target, ASSEMBLY_LENGTH) as usize + 1];
             // SAFETY: the buffer is longer than the text.
             unsafe { self.gl.get_assembly_text(target, ASSEMBLY_TEXT, text.as_mut_ptr()) };
             text.pop();
-            let hash = self.recorder.shader(stage_of(target)?, Language::Assembly, &text);
-            let compile = self.programs.group.objects().assembly_times.get(&hash).copied().unwrap_or_default();
+            let hash = self.sink.shader(stage_of(target)?, Language::Assembly, &text);
+            let compile = self.group.objects().assembly_times.get(&hash).copied().unwrap_or_default();
             // Only NVIDIA's later dialects can store.
             Some(Shader { hash, stage: stage_of(target), variant: 0, compile, is_pure: text.starts_with(b"!!ARB") })
         };
@@ -84,23 +84,22 @@ impl Context {
         self.define(&shaders, Some(Nanos::ZERO), "", &[], Kind::Graphics)
     }
 
-    fn define(&self, shaders: &[Shader], link: Option<Nanos>, label: &str, programs: &[u32], used_as: Kind) -> Target {
-        if shaders.is_empty() {
-            return Builtin::Unattributed.into();
-        }
-        let mut stages =
-            shaders.iter().filter_map(|shader| shader.stage).fold(0, |bits, stage| bits | Target::bit(stage));
-        let computes = stages == Target::bit(Stage::Compute) || stages == 0 && used_as == Kind::Compute;
-        stages |= match () {
-            () if computes => Target::bit(Stage::Compute),
-            () if stages & Target::bit(Stage::Mesh) != 0 => Target::bit(Stage::Fragment),
-            () => Target::DRAW_STAGES,
+    fn define(&self, shaders: &[Shader], link: Option<Nanos>, label: &str, programs: &[u32], used_as: Kind) -> Program {
+        let stages: StageSet = shaders.iter().filter_map(|shader| shader.stage).collect();
+        let computes = stages.is_only(Stage::Compute) || stages.is_empty() && used_as == Kind::Compute;
+        // The fixed function does what a program leaves out.
+        let stages = match () {
+            () if computes => stages.with(Stage::Compute),
+            () if stages.has(Stage::Mesh) => stages.with(Stage::Fragment),
+            () => stages.with(Stage::Vertex).with(Stage::Fragment),
         };
         let identity = |shader: &Shader| {
             if shader.variant == 0 { shader.hash } else { shader.hash.mixed_with(&shader.variant.to_le_bytes()) }
         };
-        let id = ProgramId::of(&shaders.iter().map(identity).collect::<Vec<ShaderHash>>());
-        let key = self.recorder.program(id, || Definition {
+        let hashes: Vec<ShaderHash> = shaders.iter().map(identity).collect();
+        let object =
+            ProgramObject { hashes: &hashes, stages, is_pure: shaders.iter().all(|shader| shader.is_pure), label };
+        Program::register(self.sink, object, || Definition {
             kind: if computes { Kind::Compute } else { Kind::Graphics },
             shaders: shaders.iter().map(|shader| shader.hash).collect(),
             inputs: programs
@@ -109,14 +108,8 @@ impl Context {
                 .flat_map(|&program| inputs(&self.gl, program))
                 .collect(),
             compile: link.map(|link| link + shaders.iter().map(|shader| shader.compile).sum()),
-        });
-        if key == Builtin::Unattributed.key() {
-            return Builtin::Unattributed.into();
-        }
-        if !label.is_empty() {
-            self.recorder.label(key, label);
-        }
-        Target { key, stages, is_pure: shaders.iter().all(|shader| shader.is_pure) }
+            derived_label: None,
+        })
     }
 }
 

@@ -4,20 +4,21 @@
 //! the background.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::binding::Programs;
 use super::purity::is_pure;
 use crate::gl::api::Gl;
 use crate::gl::arguments::{Array, Text};
-use crate::gl::context::Context;
-use crate::gl::lists::Recorded;
 use crate::loader::Address;
-use crate::record::{Language, Nanos, Record, ShaderHash, Stage, limits};
-use crate::recorder::{Recorder, clip_label, lock};
+use crate::sink::{Sink, clip_label, lock};
+use crate::wire::{Language, Nanos, ShaderHash, Stage, limits};
 
+pub(super) const VERTEX_ASSEMBLY: u32 = 0x8620;
+pub(super) const FRAGMENT_ASSEMBLY: u32 = 0x8804;
 pub(super) const MESH_SHADER: u32 = 0x9559;
 pub(super) const TASK_SHADER: u32 = 0x955A;
 const SPIR_V: u32 = 0x9551;
@@ -28,25 +29,22 @@ const EXT_PIPELINE: u32 = 0x8A4F;
 const FIRST_SWEEP: usize = 4_096;
 
 #[derive(Default)]
-pub struct Group {
+pub struct SharedObjects {
     /// Changes whenever a name may have come to mean something else.
     pub(super) generation: AtomicU32,
-    /// Whether any display list does more than draw.
-    pub has_active_lists: AtomicBool,
     objects: Mutex<Objects>,
 }
 
-impl Group {
-    pub fn objects(&self) -> MutexGuard<'_, Objects> {
+impl SharedObjects {
+    pub(super) fn objects(&self) -> MutexGuard<'_, Objects> {
         lock(&self.objects)
     }
 }
 
 #[derive(Default)]
-pub struct Objects {
-    pub lists: Recorded,
+pub(super) struct Objects {
     shaders: HashMap<u32, Shader>,
-    pub(super) programs: HashMap<u32, ProgramObject>,
+    pub(super) programs: HashMap<u32, LinkState>,
     /// Shaders and programs share one space of names.
     pub(super) labels: HashMap<u32, String>,
     /// What the binaries that the game has saved were built from, so that loading one gives the same id.
@@ -75,7 +73,7 @@ pub(super) struct LinkedShaders {
 }
 
 #[derive(Default)]
-pub(super) struct ProgramObject {
+pub(super) struct LinkState {
     /// From the last link that succeeded. A program in use keeps it when a later link fails.
     pub linked: Option<LinkedShaders>,
     pending: Option<LinkedShaders>,
@@ -83,7 +81,7 @@ pub(super) struct ProgramObject {
     pub is_cached: bool,
 }
 
-impl ProgramObject {
+impl LinkState {
     pub fn settle(&mut self, succeeded: bool) {
         self.linked = self.pending.take().filter(|_| succeeded).or(self.linked.take());
     }
@@ -91,11 +89,11 @@ impl ProgramObject {
 
 pub(super) fn stage_of(kind: u32) -> Option<Stage> {
     Some(match kind {
-        glow::VERTEX_SHADER | super::binding::VERTEX_ASSEMBLY => Stage::Vertex,
+        glow::VERTEX_SHADER | VERTEX_ASSEMBLY => Stage::Vertex,
         glow::TESS_CONTROL_SHADER => Stage::TessControl,
         glow::TESS_EVALUATION_SHADER => Stage::TessEval,
         glow::GEOMETRY_SHADER => Stage::Geometry,
-        glow::FRAGMENT_SHADER | super::binding::FRAGMENT_ASSEMBLY => Stage::Fragment,
+        glow::FRAGMENT_SHADER | FRAGMENT_ASSEMBLY => Stage::Fragment,
         glow::COMPUTE_SHADER => Stage::Compute,
         MESH_SHADER => Stage::Mesh,
         TASK_SHADER => Stage::Task,
@@ -103,28 +101,27 @@ pub(super) fn stage_of(kind: u32) -> Option<Stage> {
     })
 }
 
-fn glsl(recorder: &Recorder, kind: u32, source: &[u8], compile: Nanos) -> Option<Shader> {
+fn glsl(sink: &Sink, kind: u32, source: &[u8], compile: Nanos) -> Option<Shader> {
     let stage = stage_of(kind)?;
-    let hash = recorder.shader(stage, Language::Glsl, source);
+    let hash = sink.shader(stage, Language::Glsl, source);
     Some(Shader { hash, stage: Some(stage), variant: 0, compile, is_pure: !source.is_empty() && is_pure(source) })
 }
 
-fn read_shader(gl: &Gl, recorder: &Recorder, name: u32, compile: Nanos) -> Option<Shader> {
+fn read_shader(gl: &Gl, sink: &Sink, name: u32, compile: Nanos) -> Option<Shader> {
     let (mut source, mut length) = (vec![0; gl.shader(name, glow::SHADER_SOURCE_LENGTH) as usize + 1], 0);
     // SAFETY: the buffer is as long as the call is told.
     unsafe { gl.get_shader_source(name, source.len() as i32, &mut length, source.as_mut_ptr()) };
-    glsl(recorder, gl.shader(name, glow::SHADER_TYPE), source.get(..length as usize)?, compile)
+    glsl(sink, gl.shader(name, glow::SHADER_TYPE), source.get(..length as usize)?, compile)
 }
 
 impl Objects {
     /// The shaders attached now. Games detach them straight after linking.
-    pub(super) fn attached(&self, gl: &Gl, recorder: &Recorder, program: u32, link: Option<Nanos>) -> LinkedShaders {
+    pub(super) fn attached(&self, gl: &Gl, sink: &Sink, program: u32, link: Option<Nanos>) -> LinkedShaders {
         let (mut names, mut count) = (vec![0; gl.program(program, glow::ATTACHED_SHADERS) as usize], 0);
         // SAFETY: the buffer is as long as the call is told.
         unsafe { gl.get_attached_shaders(program, names.len() as i32, &mut count, names.as_mut_ptr()) };
         names.truncate(count as usize);
-        let shader =
-            |name: &u32| self.shaders.get(name).copied().or_else(|| read_shader(gl, recorder, *name, Nanos::ZERO));
+        let shader = |name: &u32| self.shaders.get(name).copied().or_else(|| read_shader(gl, sink, *name, Nanos::ZERO));
         let labels: Vec<&str> = names.iter().filter_map(|name| self.labels.get(name)).map(String::as_str).collect();
         LinkedShaders { shaders: names.iter().filter_map(shader).collect(), link, label: labels.join(" + ") }
     }
@@ -139,7 +136,7 @@ impl Objects {
     }
 }
 
-impl Context {
+impl Programs {
     fn is_shader(&self, name: u32) -> bool {
         self.gl.support.glsl && self.gl.is_shader(name) != 0
     }
@@ -153,12 +150,11 @@ impl Context {
     }
 
     fn note_compile(&mut self, duration: Nanos) {
-        self.follow_lead();
-        self.recorder.send(&Record::Compile { frame: self.frames.key, duration });
+        *self.compile_time.get_or_insert_default() += duration;
     }
 
     fn keep_shader(&self, name: u32, shader: Option<Shader>) {
-        let mut objects = self.programs.group.objects();
+        let mut objects = self.group.objects();
         objects.shaders.extend(shader.map(|shader| (name, shader)));
         objects.sweep(&self.gl);
     }
@@ -166,17 +162,16 @@ impl Context {
     pub fn compiled_shader(&mut self, name: u32, took: Nanos) {
         if self.is_shader(name) {
             self.note_compile(took);
-            self.keep_shader(name, read_shader(&self.gl, self.recorder, name, took));
+            self.keep_shader(name, read_shader(&self.gl, self.sink, name, took));
         }
     }
 
     pub fn loaded_shaders(&mut self, names: Array, format: u32, binary: Array, took: Nanos) {
-        // SAFETY: they are shader names.
-        for &name in unsafe { names.as_slice::<u32>() }.iter().filter(|&&name| self.is_shader(name)) {
+        for &name in names.names().iter().filter(|&&name| self.is_shader(name)) {
             let shader = stage_of(self.gl.shader(name, glow::SHADER_TYPE)).map(|stage| {
                 let code = binary.bytes();
                 let hash = if format == SPIR_V {
-                    self.recorder.shader(stage, Language::SpirV, code)
+                    self.sink.shader(stage, Language::SpirV, code)
                 } else {
                     ShaderHash::of(stage, code)
                 };
@@ -188,7 +183,7 @@ impl Context {
 
     /// Two specialisations of one module are two programs. `constants` are their indices and their values.
     pub fn specialized_shader(&mut self, name: u32, entry_point: Address, constants: [Array; 2], took: Nanos) {
-        let known = self.programs.group.objects().shaders.get(&name).copied();
+        let known = self.group.objects().shaders.get(&name).copied();
         let Some(mut shader) =
             known.filter(|_| self.is_shader(name) && self.gl.shader(name, glow::COMPILE_STATUS) != 0)
         else {
@@ -206,8 +201,7 @@ impl Context {
 
     /// Before a program is linked again, learns whether its last link took effect.
     pub fn settle_link(&mut self, name: u32) {
-        if let Some(program) =
-            self.programs.group.objects().programs.get_mut(&name).filter(|program| program.pending.is_some())
+        if let Some(program) = self.group.objects().programs.get_mut(&name).filter(|program| program.pending.is_some())
         {
             program.settle(self.is_linked(name));
         }
@@ -215,7 +209,7 @@ impl Context {
 
     fn keep_program(&mut self, name: u32, executable: LinkedShaders) {
         self.note_compile(executable.link.unwrap_or_default());
-        let mut objects = self.programs.group.objects();
+        let mut objects = self.group.objects();
         objects.programs.entry(name).or_default().pending = Some(executable);
         objects.sweep(&self.gl);
         drop(objects);
@@ -224,7 +218,7 @@ impl Context {
 
     pub fn linked_program(&mut self, name: u32, took: Nanos) {
         if self.is_program(name) {
-            let executable = self.programs.group.objects().attached(&self.gl, self.recorder, name, Some(took));
+            let executable = self.group.objects().attached(&self.gl, self.sink, name, Some(took));
             self.keep_program(name, executable);
         }
     }
@@ -235,7 +229,7 @@ impl Context {
             let parts = unsafe { sources.as_slice::<Address>() }
                 .iter()
                 .flat_map(|&part| Text::khr(part, -1).bytes(isize::MAX as usize));
-            let shaders = Vec::from_iter(glsl(self.recorder, kind, &parts.copied().collect::<Vec<u8>>(), Nanos::ZERO));
+            let shaders = Vec::from_iter(glsl(self.sink, kind, &parts.copied().collect::<Vec<u8>>(), Nanos::ZERO));
             self.keep_program(name, LinkedShaders { shaders, link: Some(took), label: String::new() });
         }
     }
@@ -245,7 +239,7 @@ impl Context {
             let hash = xxh3_64(binary.bytes());
             let unseen =
                 Shader { hash: ShaderHash(hash), stage: None, variant: 0, compile: Nanos::ZERO, is_pure: false };
-            let saved = self.programs.group.objects().binaries.get(&hash).cloned();
+            let saved = self.group.objects().binaries.get(&hash).cloned();
             let executable = saved.unwrap_or(LinkedShaders { shaders: vec![unseen], ..LinkedShaders::default() });
             self.keep_program(name, LinkedShaders { link: Some(took), ..executable });
         } else {
@@ -257,7 +251,7 @@ impl Context {
     pub fn saved_program(&mut self, name: u32, buffer: Array) {
         if self.gl.support.program_binaries && self.is_linked(name) {
             self.settle_link(name);
-            let objects = &mut *self.programs.group.objects();
+            let objects = &mut *self.group.objects();
             let binary = buffer.bytes().get(..self.gl.program(name, glow::PROGRAM_BINARY_LENGTH) as usize);
             let linked = objects.programs.get(&name).and_then(|program| program.linked.clone());
             objects
@@ -273,13 +267,13 @@ impl Context {
 
     /// A new object may get the name of one that was deleted.
     pub fn created_object(&mut self, name: u32) {
-        let mut objects = self.programs.group.objects();
+        let mut objects = self.group.objects();
         objects.labels.remove(&name);
         objects.shaders.remove(&name);
     }
 
     fn program_changed(&mut self, name: u32) {
-        let group = &self.programs.group;
+        let group = &self.group;
         if group.objects().programs.get_mut(&name).is_some_and(|program| std::mem::take(&mut program.is_cached)) {
             group.generation.fetch_add(1, Relaxed);
             self.forget_bindings();
@@ -289,7 +283,7 @@ impl Context {
     pub fn loaded_assembly(&mut self, target: u32, text: Array, took: Nanos) {
         if let Some(stage) = stage_of(target).filter(|_| text.1 >= 0) {
             self.note_compile(took);
-            let times = &mut self.programs.group.objects().assembly_times;
+            let times = &mut self.group.objects().assembly_times;
             if times.len() < limits::SHADERS {
                 times.insert(ShaderHash::of(stage, Text::khr(text.0, text.1).bytes(usize::MAX)), took);
             }
@@ -298,21 +292,21 @@ impl Context {
     }
 
     pub fn forget_assembly(&mut self) {
-        self.programs.group.generation.fetch_add(1, Relaxed);
+        self.group.generation.fetch_add(1, Relaxed);
         self.forget_bindings();
     }
 
     pub fn label(&mut self, kind: u32, name: u32, text: Text) {
-        let label = || clip_label(self.recorder, &text.label()).to_owned();
+        let label = || clip_label(self.sink, &text.label()).to_owned();
         match kind {
             glow::PROGRAM | glow::SHADER | EXT_PROGRAM | EXT_SHADER
                 if self.is_program(name) || self.is_shader(name) =>
             {
-                self.programs.group.objects().labels.insert(name, label());
+                self.group.objects().labels.insert(name, label());
                 self.program_changed(name);
             }
-            glow::PROGRAM_PIPELINE | EXT_PIPELINE if self.programs.pipeline_labels.len() < limits::PROGRAMS => {
-                self.programs.pipeline_labels.insert(name, label());
+            glow::PROGRAM_PIPELINE | EXT_PIPELINE if self.pipeline_labels.len() < limits::PROGRAMS => {
+                self.pipeline_labels.insert(name, label());
                 self.forget_pipelines();
             }
             _ => {}

@@ -1,29 +1,21 @@
 //! The three clocks. Each measures one interval of GPU work, and checks what the driver says of it.
 
 use super::queries::{Queries, Query};
+use crate::core::calibration::{Calibration, Pair};
 use crate::gl::api::Gl;
 use crate::gl::drivers::Driver;
-use crate::record::{Loss, Method, Nanos};
-use crate::recorder::Recorder;
+use crate::sink::Sink;
+use crate::wire::{Loss, Method, Nanos};
 
-/// The GPU's clock drifts from the CPU's, so the two are compared again this often.
-const ANCHOR_LIFE: Nanos = Nanos::from_millis(1_000);
 /// How far the two clocks may disagree without the sample being wrong.
 const SLACK: Nanos = Nanos::from_millis(1);
 
 pub struct Clock {
     pub method: Method,
     mask: u64,
-    anchor: Option<Anchor>,
+    calibration: Option<Calibration>,
     /// What finishing costs when there is no work to wait for.
     empty_fence: Nanos,
-}
-
-/// One moment on both clocks.
-#[derive(Clone, Copy)]
-pub struct Anchor {
-    cpu: Nanos,
-    gpu: u64,
 }
 
 pub enum Running {
@@ -36,7 +28,7 @@ pub enum Running {
 
 pub enum Stopped {
     Fence(Interval),
-    Timestamps([Query; 2], Option<Anchor>),
+    Timestamps([Query; 2], Option<Calibration>),
     Elapsed(Query),
     Lost(Loss),
 }
@@ -59,7 +51,7 @@ impl Stopped {
 }
 
 impl Clock {
-    pub fn new(recorder: &Recorder, gl: &Gl, driver: &Driver) -> Self {
+    pub fn new(sink: &Sink, gl: &Gl, driver: &Driver) -> Self {
         // A driver may offer the extension and yet have no bits, as macOS does for timestamps.
         let bits = |method| match method {
             Method::Timestamp if gl.support.timestamps && !cfg!(target_os = "macos") => {
@@ -69,20 +61,20 @@ impl Clock {
             Method::Fence => 64,
             _ => 0,
         };
-        let asked = recorder.settings.clock;
+        let asked = sink.settings.clock;
         let method =
             asked.iter().chain(driver.clocks).copied().find(|&method| bits(method) > 0).unwrap_or(Method::Fence);
         let renderer = &gl.renderer;
         match asked {
             Some(asked) if asked != method => {
-                recorder.warn(&format!(
+                sink.warn(&format!(
                     "{renderer} has no {} clock in this context, so {} was used",
                     asked.name(),
                     method.name()
                 ));
             }
             Some(_) if !driver.is_true(method) => {
-                recorder.warn(&format!(
+                sink.warn(&format!(
                     "the {} clock is known to be wrong on {renderer}; leave out --clock",
                     method.name()
                 ));
@@ -90,18 +82,18 @@ impl Clock {
             _ => {}
         }
         let mask = u64::MAX >> (64 - bits(method).min(driver.timer_bits).clamp(1, 64));
-        Self { method, mask, anchor: None, empty_fence: Nanos(u64::MAX) }
+        Self { method, mask, calibration: None, empty_fence: Nanos(u64::MAX) }
     }
 
     /// Call it between frames, so that all of one frame's spans are placed alike.
-    pub fn keep_anchored(&mut self, gl: &Gl) {
-        let is_stale = |anchor: Anchor| Nanos::now() - anchor.cpu > ANCHOR_LIFE;
-        if self.method == Method::Timestamp && gl.support.reads_gpu_clock && self.anchor.is_none_or(is_stale) {
+    pub fn keep_calibrated(&mut self, gl: &Gl) {
+        let is_stale = || !self.calibration.is_some_and(|calibration| calibration.reaches(Nanos::now()));
+        if self.method == Method::Timestamp && gl.support.reads_gpu_clock && is_stale() {
             // The first read may wait for a threaded driver.
             gl.integer64(glow::TIMESTAMP);
-            let (cpu, gpu) = (Nanos::now(), gl.integer64(glow::TIMESTAMP));
-            if self.anchor.is_none() || Nanos::now() - cpu < SLACK {
-                self.anchor = Some(Anchor { cpu, gpu });
+            let pair = Pair { host: Nanos::now(), ticks: gl.integer64(glow::TIMESTAMP) };
+            if self.calibration.is_none() || Nanos::now() - pair.host < SLACK {
+                self.calibration = Some(Calibration::of_nanoseconds(pair, self.mask));
             }
         }
     }
@@ -128,7 +120,7 @@ impl Clock {
                 Stopped::Fence(Interval { start: Some(Nanos::now() - duration), duration })
             }
             Running::Timestamp(start) => {
-                stamp(gl, queries).map(|end| Stopped::Timestamps([start, end], self.anchor)).unwrap_or_else(|| {
+                stamp(gl, queries).map(|end| Stopped::Timestamps([start, end], self.calibration)).unwrap_or_else(|| {
                     queries.give_back(start);
                     Stopped::Lost(Loss::PoolFull)
                 })
@@ -145,8 +137,8 @@ impl Clock {
     pub fn read(&self, gl: &Gl, queries: &mut Queries, stopped: Stopped, issued: Nanos) -> Result<Interval, Loss> {
         match stopped {
             Stopped::Fence(interval) => Ok(interval),
-            Stopped::Timestamps(stamps, anchor) => {
-                between(stamps.map(|query| queries.read(gl, query)), self.mask, anchor, (issued, Nanos::now()))
+            Stopped::Timestamps(stamps, calibration) => {
+                between(stamps.map(|query| queries.read(gl, query)), self.mask, calibration, (issued, Nanos::now()))
             }
             Stopped::Elapsed(query) => {
                 let duration = possible(queries.read(gl, query), (issued, Nanos::now()))?;
@@ -176,7 +168,7 @@ fn possible(nanos: u64, (issued, read): (Nanos, Nanos)) -> Result<Nanos, Loss> {
 fn between(
     [start, end]: [u64; 2],
     mask: u64,
-    anchor: Option<Anchor>,
+    calibration: Option<Calibration>,
     (issued, read): (Nanos, Nanos),
 ) -> Result<Interval, Loss> {
     if start == 0 && end == 0 {
@@ -184,7 +176,7 @@ fn between(
     }
     // An end before its start comes out enormous.
     let duration = possible(end.wrapping_sub(start) & mask, (issued, read))?;
-    let start = anchor.map(|anchor| anchor.cpu + Nanos(start.wrapping_sub(anchor.gpu) & mask));
+    let start = calibration.and_then(|calibration| calibration.host_time(start));
     let drift = Nanos::from_millis(20);
     Ok(Interval { start: start.filter(|start| (issued - drift..=read + drift).contains(start)), duration })
 }
@@ -203,11 +195,11 @@ mod tests {
         #[test]
         fn a_span_survives_the_counter_wrapping(bits in 36..=64u32, before_wrap in 1..10 * SECOND, wait in 0..SECOND, duration in 1..6 * SECOND) {
             let mask = u64::MAX >> (64 - bits);
-            let anchor = Anchor { cpu: Nanos(50 * SECOND), gpu: mask - before_wrap };
-            let stamps = [wait, wait + duration].map(|later| anchor.gpu.wrapping_add(later) & mask);
-            let window = (anchor.cpu, anchor.cpu + Nanos(wait + duration));
-            let expected = Interval { start: Some(anchor.cpu + Nanos(wait)), duration: Nanos(duration) };
-            prop_assert_eq!(between(stamps, mask, Some(anchor), window), Ok(expected));
+            let pair = Pair { host: Nanos(50 * SECOND), ticks: mask - before_wrap };
+            let stamps = [wait, wait + duration].map(|later| pair.ticks.wrapping_add(later) & mask);
+            let window = (pair.host, pair.host + Nanos(wait + duration));
+            let expected = Interval { start: Some(pair.host + Nanos(wait)), duration: Nanos(duration) };
+            prop_assert_eq!(between(stamps, mask, Some(Calibration::of_nanoseconds(pair, mask)), window), Ok(expected));
         }
 
         #[test]

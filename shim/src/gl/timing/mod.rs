@@ -1,6 +1,5 @@
 //! Times spans. Results are read frames later, without waiting.
 
-mod allowance;
 mod clock;
 mod probe;
 mod queries;
@@ -12,13 +11,14 @@ use std::collections::VecDeque;
 pub use statistics::is_shared_target;
 
 use super::api::Gl;
-use super::counters::Monitors;
 use super::drivers::{Driver, InCall};
 use super::game_queries::GameQueries;
-use super::programs::Target;
-use crate::record::session::StageMethod;
-use crate::record::{CallKey, ContextKey, FrameKey, Loss, Method, Nanos, ScopeKey, Stage};
-use crate::recorder::Recorder;
+use super::monitors::Monitors;
+use crate::core::plan::Probing;
+use crate::core::program::Program;
+use crate::sink::Sink;
+use crate::wire::settings::StageMethod;
+use crate::wire::{CallKey, ContextKey, FrameKey, Loss, Method, Nanos, Role, ScopeKey, Stage};
 use clock::{Clock, Running, Stopped};
 use probe::{Prober, Repeat};
 use queries::Queries;
@@ -39,7 +39,7 @@ pub struct CallOptions {
 }
 
 pub struct Timer {
-    recorder: &'static Recorder,
+    sink: &'static Sink,
     context: ContextKey,
     clock: Clock,
     pub(super) queries: Queries,
@@ -58,8 +58,8 @@ pub struct Timer {
 }
 
 struct Span {
-    timing: CallOptions,
-    target: Target,
+    options: CallOptions,
+    program: Program,
     scope: ScopeKey,
     method: Method,
     call: CallKey,
@@ -88,19 +88,19 @@ impl Span {
 }
 
 impl Timer {
-    pub fn new(recorder: &'static Recorder, gl: &Gl, context: ContextKey) -> Self {
+    pub fn new(sink: &'static Sink, gl: &Gl, context: ContextKey) -> Self {
         let driver = Driver::of(gl);
-        let mut clock = Clock::new(recorder, gl, &driver);
-        clock.keep_anchored(gl);
-        let monitors = Monitors::new(recorder, gl);
+        let mut clock = Clock::new(sink, gl, &driver);
+        clock.keep_calibrated(gl);
+        let monitors = Monitors::new(sink, gl, context);
         Self {
-            recorder,
+            sink,
             context,
             queries: Queries::default(),
-            prober: Prober::new(recorder, gl, &driver, clock.method),
+            prober: Prober::new(sink, gl, &driver, clock.method),
             monitors,
-            counts_invocations: gl.support.statistics && recorder.settings.stages != StageMethod::Off,
-            closes_each_call: recorder.settings.per_draw
+            counts_invocations: gl.support.statistics && sink.settings.stages != StageMethod::Off,
+            closes_each_call: sink.settings.per_draw
                 || driver.in_call == InCall::Everything && clock.method != Method::Fence,
             in_call: driver.in_call,
             clock,
@@ -120,14 +120,21 @@ impl Timer {
         self.monitors.as_ref().map(Monitors::source)
     }
 
-    pub fn begin_frame(&mut self, gl: &Gl, is_timed: bool) {
-        if let Some(prober) = &mut self.prober {
-            prober.begin_frame(is_timed, self.monitors.as_ref().is_some_and(Monitors::gives_stages));
-        }
-        if is_timed {
-            self.clock.keep_anchored(gl);
+    /// `--stages auto` does not probe while counters give the stages.
+    pub fn probing(&self) -> Probing {
+        let has_counters = self.monitors.as_ref().is_some_and(Monitors::gives_stages);
+        self.prober.as_ref().filter(|_| !has_counters).map_or(Probing::Impossible, Prober::probing)
+    }
+
+    pub fn begin_frame(&mut self, gl: &Gl, role: Role) {
+        if role.is_timed() {
+            let is_probing = role == Role::Probe && self.probing() != Probing::Impossible;
+            if let Some(prober) = &mut self.prober {
+                prober.begin_timed_frame(is_probing);
+            }
+            self.clock.keep_calibrated(gl);
             if let Some(monitors) = &mut self.monitors {
-                monitors.begin_timed_frame(gl);
+                monitors.begin_timed_frame();
             }
         }
     }
@@ -148,20 +155,21 @@ impl Timer {
         &mut self,
         gl: &Gl,
         game: &GameQueries,
-        (target, scope): (Target, ScopeKey),
+        (program, scope): (Program, ScopeKey),
         name: &'static str,
-        timing: CallOptions,
+        options: CallOptions,
     ) {
-        let may_probe = target.is_pure && target.has(Stage::Fragment) && !timing.is_legacy && !timing.avoids_queries;
+        let may_probe =
+            program.is_pure && program.has(Stage::Fragment) && !options.is_legacy && !options.avoids_queries;
         let is_probing = self.prober.as_ref().is_some_and(|prober| prober.is_probing);
         let is_probed = may_probe && self.prober.as_mut().is_some_and(Prober::picks);
         let stands_alone = is_probed && self.prober.as_ref().is_some_and(|prober| !prober.is_in_call);
         if let Some((span, running)) = &mut self.open {
             let now = Nanos::now();
             let has_paused = !matches!(running, Running::Fence(_)) && now - span.last_event > LONG_PAUSE;
-            if (span.target, span.scope) == (target, scope) && !has_paused && !stands_alone {
+            if (span.program, span.scope) == (program, scope) && !has_paused && !stands_alone {
                 span.calls = span.calls.saturating_add(1);
-                span.timing.is_legacy |= timing.is_legacy;
+                span.options.is_legacy |= options.is_legacy;
                 span.is_probed &= is_probed;
                 span.last_event = now;
                 return;
@@ -169,12 +177,12 @@ impl Timer {
             self.close_span(gl);
         }
 
-        let call = self.recorder.call(name);
-        let method = if timing.avoids_queries { Method::Fence } else { self.clock.method };
-        let counts = self.counts_invocations && !timing.avoids_queries && !is_probing;
+        let call = self.sink.call(name);
+        let method = if options.avoids_queries { Method::Fence } else { self.clock.method };
+        let counts = self.counts_invocations && !options.avoids_queries && !is_probing;
 
-        let monitors = self.monitors.as_mut().filter(|_| !timing.avoids_queries && !is_probed);
-        let is_monitored = monitors.is_some_and(|monitors| monitors.begin_span(gl, target));
+        let monitors = self.monitors.as_mut().filter(|_| !options.avoids_queries && !is_probed);
+        let is_monitored = monitors.is_some_and(|monitors| monitors.begin_span(gl, program));
         let issued = Nanos::now();
         let running = if method == Method::Elapsed && game.uses(glow::TIME_ELAPSED) {
             Running::Lost(Loss::GameOwnsTimer)
@@ -183,11 +191,11 @@ impl Timer {
         };
         // Inside the interval, so that a fence's wait also completes these queries.
         let statistics =
-            if counts { Statistics::begin(gl, &mut self.queries, game, target) } else { Statistics::default() };
+            if counts { Statistics::begin(gl, &mut self.queries, game, program) } else { Statistics::default() };
         let (last_event, closed_late, repeat) = (Nanos::now(), None, None);
         let span = Span {
-            timing,
-            target,
+            options,
+            program,
             scope,
             method,
             call,
@@ -208,7 +216,7 @@ impl Timer {
         let Some((span, running)) = &mut self.open else { return };
         span.is_probed &= again.is_some();
         if let Running::Fence(_) = running {
-            if span.timing.is_legacy && self.in_call > InCall::Nothing {
+            if span.options.is_legacy && self.in_call > InCall::Nothing {
                 release_vertices(gl);
             } else if span.is_probed {
                 probe::wait_for_calls(gl);
@@ -219,7 +227,7 @@ impl Timer {
         if let Running::Fence(in_calls) = running {
             *in_calls += call;
         }
-        let program = span.target.key;
+        let program = span.program.key;
         let prober = self.prober.as_ref().filter(|_| span.is_probed);
         let is_new = prober.is_some_and(|prober| program >= prober.first_new_program);
         let is_brief = prober.is_some_and(|prober| prober.is_brief(call));
@@ -228,7 +236,7 @@ impl Timer {
         }
         let again = again.filter(|_| span.is_probed && !is_brief);
         // The draw's own work must be over before its repeat begins.
-        if self.closes_each_call || span.timing.avoids_queries || again.is_some() {
+        if self.closes_each_call || span.options.avoids_queries || again.is_some() {
             self.close_span(gl);
         }
         let Some((prober, again)) = self.prober.as_mut().zip(again) else { return };
@@ -253,13 +261,13 @@ impl Timer {
         let Some((mut span, running)) = self.open.take() else { return };
         span.closed_late =
             Some(Nanos::now()).filter(|&now| !self.closes_each_call && now - span.last_event > LONG_PAUSE);
-        if span.timing.is_legacy && span.method == Method::Timestamp {
+        if span.options.is_legacy && span.method == Method::Timestamp {
             release_vertices(gl);
         }
         span.statistics.end(gl);
         let stopped = self.clock.stop(gl, &mut self.queries, running);
         if let Some(monitors) = self.monitors.as_mut().filter(|_| span.is_monitored) {
-            monitors.end_span(gl, span.timing.frame, span.target, span.calls);
+            monitors.end_span(gl, span.options.frame, span.program, span.calls);
         }
         self.closed.push_back((span, stopped));
     }

@@ -1,22 +1,18 @@
 //! The probe: on a few frames, a draw is made again with rasterization off. What that takes is its vertex side.
 
-use super::allowance::Allowance;
 use super::clock::{Clock, Running, Stopped};
 use super::queries::{Queries, Query};
+use crate::core::allowance::Allowance;
+use crate::core::plan::Probing;
 use crate::gl::api::Gl;
 use crate::gl::drivers::{Driver, InCall, Probe};
-use crate::record::session::{Every, StageMethod};
-use crate::record::{Method, Nanos, ProgramKey};
-use crate::recorder::{PerProcess, Recorder};
+use crate::sink::{PerProcess, Sink};
+use crate::wire::settings::{Every, StageMethod};
+use crate::wire::{Method, Nanos, ProgramKey};
 
 const RENDER_MODE: u32 = 0x0C40;
 const RENDER: u32 = 0x1C00;
 const LINE_STIPPLE: u32 = 0x0B24;
-/// Frames from one probed frame to the next: at first, and once there are enough. Both ranges are wider than one, so
-/// as not to fall in step with the game.
-const EARLY_GAP: std::ops::Range<u32> = 10..18;
-const LATE_GAP: std::ops::Range<u32> = 48..80;
-const EARLY_PROBES: u32 = 12;
 /// Once first repeats have taken this long in a frame, programs that have had none wait for a later one.
 const MAX_WARMING: Nanos = Nanos::from_millis(100);
 /// llvmpipe flushes when rasterization is turned off, which slows a small draw and the next one many times over. Where
@@ -32,12 +28,10 @@ pub struct Prober {
     pub is_probing: bool,
     /// A program with this key or a later one is new in this frame, so its first draw may have held a compile.
     pub first_new_program: ProgramKey,
-    recorder: &'static Recorder,
+    sink: &'static Sink,
     /// Binds under `--every auto`. A process's contexts share it, as some games make one for each scene.
     pub allowance: &'static Allowance,
     warming: Nanos,
-    frames_to_wait: u32,
-    probed_frames: u32,
     /// Candidates in this frame, and in the last one that was timed.
     draws: [u32; 2],
     /// A driver may compile a variant for a program's first draw with rasterization off.
@@ -53,8 +47,8 @@ pub enum Repeat {
 }
 
 impl Prober {
-    pub fn new(recorder: &'static Recorder, gl: &Gl, driver: &Driver, clock: Method) -> Option<Self> {
-        let asked = recorder.settings.stages;
+    pub fn new(sink: &'static Sink, gl: &Gl, driver: &Driver, clock: Method) -> Option<Self> {
+        let asked = sink.settings.stages;
         if !matches!(asked, StageMethod::Probe | StageMethod::Auto) {
             return None;
         }
@@ -72,9 +66,9 @@ impl Prober {
         if let Some(obstacle) = obstacle {
             let text = format!("the probe gives no stage times on {}: {obstacle}", gl.renderer);
             if asked == StageMethod::Probe {
-                recorder.warn(&text)
+                sink.warn(&text)
             } else {
-                recorder.log(text)
+                sink.log(text)
             }
             return None;
         }
@@ -84,36 +78,27 @@ impl Prober {
             needs_proof: driver.probe == Probe::Unproven,
             // The first frame may be the only one, so it is probed if the user has asked by name.
             is_probing: asked == StageMethod::Probe,
-            first_new_program: recorder.next_program(),
-            recorder,
+            first_new_program: sink.next_program(),
+            sink,
             allowance: ALLOWANCE.get_or_init(|| Allowance::new(Nanos::from_millis(15), 400)),
             warming: Nanos::ZERO,
-            frames_to_wait: 2,
-            probed_frames: 0,
             draws: [0; 2],
             warmed: Default::default(),
             random: fastrand::Rng::with_seed(1),
         })
     }
 
-    pub fn begin_frame(&mut self, is_timed: bool, has_counters: bool) {
-        self.frames_to_wait = self.frames_to_wait.saturating_sub(1);
-        if !is_timed {
-            return;
-        }
-        self.draws = [0, self.draws[0]];
-        // Never two timed frames running, since a probed frame counts no invocations.
-        self.is_probing = self.frames_to_wait == 0 && !self.is_probing && !has_counters && self.is_affordable();
-        if self.is_probing {
-            self.probed_frames += 1;
-            self.frames_to_wait = self.random.u32(if self.probed_frames < EARLY_PROBES { EARLY_GAP } else { LATE_GAP });
+    pub fn begin_timed_frame(&mut self, is_probing: bool) {
+        (self.draws, self.is_probing) = ([0, self.draws[0]], is_probing);
+        if is_probing {
             self.warming = Nanos::ZERO;
-            self.first_new_program = self.recorder.next_program();
+            self.first_new_program = self.sink.next_program();
         }
     }
 
-    fn is_affordable(&self) -> bool {
-        self.recorder.settings.every != Every::Auto || self.probed_frames == 0 || !self.allowance.is_overdrawn()
+    pub fn probing(&self) -> Probing {
+        let is_bound = self.sink.settings.every == Every::Auto && self.allowance.is_overdrawn();
+        if is_bound { Probing::OverBudget } else { Probing::Possible }
     }
 
     /// Whether to probe the next draw, which could be repeated.
@@ -142,7 +127,9 @@ impl Prober {
         let was_discarding = gl.is_enabled(glow::RASTERIZER_DISCARD) != 0;
         // A draw that is in error would say so twice.
         let was_reporting = gl.support.debug_output && gl.is_enabled(glow::DEBUG_OUTPUT) != 0;
-        was_reporting.then(|| gl.disable(glow::DEBUG_OUTPUT));
+        if was_reporting {
+            gl.disable(glow::DEBUG_OUTPUT);
+        }
         gl.enable(glow::RASTERIZER_DISCARD);
         if self.warmed.insert(program) {
             let start = Nanos::now();
@@ -167,8 +154,12 @@ impl Prober {
             proof.inspect(|query| gl.end_query(query.target));
             Repeat::Timed(stopped, proof)
         };
-        (!was_discarding).then(|| gl.disable(glow::RASTERIZER_DISCARD));
-        was_reporting.then(|| gl.enable(glow::DEBUG_OUTPUT));
+        if !was_discarding {
+            gl.disable(glow::RASTERIZER_DISCARD);
+        }
+        if was_reporting {
+            gl.enable(glow::DEBUG_OUTPUT);
+        }
         Some(repeat)
     }
 }

@@ -1,16 +1,16 @@
 //! Reads the results of closed spans, checks them and sends them.
 
-use std::borrow::Cow;
-
-use super::allowance::Allowance;
 use super::clock::{Interval, Stopped};
 use super::probe::Repeat;
 use super::queries::{Query, is_ready, without_query_buffer};
 use super::{LONG_PAUSE, Span, Timer};
+use crate::core::allowance::Allowance;
 use crate::gl::api::{GPU_DISJOINT, Gl};
-use crate::record::{self, FrameKey, Loss, Measure, Method, Nanos, Record, Stage, StageSample};
+use crate::sink::Batch;
+use crate::wire::{self, FrameKey, Loss, Measure, Method, Nanos, Stage, StageSample};
 
-const SPANS_PER_RECORD: usize = 1_024;
+/// Results are asked for this many spans at a time.
+const SPANS_PER_POLL: usize = 1_024;
 /// Results that are still missing this many spans later will never come.
 const MAX_UNREAD: usize = 1 << 17;
 /// If this many repeats in a row run no vertex shader, the driver skips them.
@@ -27,14 +27,12 @@ pub struct State {
     empty_repeats: u32,
     /// Where the last span ended, for timestamps that cannot be tied to the CPU's clock.
     last_end: Nanos,
-    spans: Vec<record::Span>,
-    stages: Vec<StageSample>,
-    losses: Vec<(Loss, u32, u32)>,
+    batch: Batch,
 }
 
 impl State {
     pub fn new(gl: &Gl) -> Self {
-        let (disturbed, last_end, spans, stages, losses) = Default::default();
+        let (disturbed, last_end, batch) = Default::default();
         // The flag may be set from before any span.
         let game_has_yet_to_see_disjoint = is_disjoint(gl);
         Self {
@@ -44,22 +42,13 @@ impl State {
             game_has_yet_to_see_disjoint,
             empty_repeats: 0,
             last_end,
-            spans,
-            stages,
-            losses,
+            batch,
         }
     }
 
     fn watch_disjoint(&mut self, gl: &Gl) {
         if is_disjoint(gl) {
             (self.disturbed, self.game_has_yet_to_see_disjoint) = (Nanos::now(), true);
-        }
-    }
-
-    fn lose(&mut self, reason: Loss, calls: u32) {
-        match self.losses.iter_mut().find(|loss| loss.0 == reason) {
-            Some(loss) => *loss = (reason, loss.1 + 1, loss.2.saturating_add(calls)),
-            None => self.losses.push((reason, 1, calls)),
         }
     }
 }
@@ -92,12 +81,12 @@ impl Timer {
         }
         if !self.closed.is_empty() {
             without_query_buffer(gl, || {
-                while let Some(frame) = self.closed.front().map(|(span, _)| span.timing.frame) {
+                while let Some(frame) = self.closed.front().map(|(span, _)| span.options.frame) {
                     let count = self
                         .closed
                         .iter()
-                        .take(SPANS_PER_RECORD)
-                        .take_while(|(span, _)| span.timing.frame == frame)
+                        .take(SPANS_PER_POLL)
+                        .take_while(|(span, _)| span.options.frame == frame)
                         .count();
                     // Queries finish in order, so the last one of each kind speaks for the batch.
                     let batch = || self.closed.range(..count).flat_map(queries_of).rev();
@@ -150,9 +139,9 @@ impl Timer {
     /// Counts all unread spans as lost. Their queries are never used again.
     pub fn abandon(&mut self) {
         while let Some((span, _)) = self.closed.pop_front() {
-            self.results.lose(Loss::NeverArrived, span.calls);
-            if self.closed.front().is_none_or(|(next, _)| next.timing.frame != span.timing.frame) {
-                self.send(span.timing.frame);
+            self.results.batch.lose(Loss::NeverArrived, 1, span.calls);
+            if self.closed.front().is_none_or(|(next, _)| next.options.frame != span.options.frame) {
+                self.send(span.options.frame);
             }
         }
         self.left_unread = 0;
@@ -161,8 +150,8 @@ impl Timer {
     pub fn move_results(&mut self, from: FrameKey, to: FrameKey) {
         self.closed
             .iter_mut()
-            .filter(|(span, _)| span.timing.frame == from)
-            .for_each(|(span, _)| span.timing.frame = to);
+            .filter(|(span, _)| span.options.frame == from)
+            .for_each(|(span, _)| span.options.frame = to);
     }
 
     pub fn take_disjoint_for_game(&mut self, gl: &Gl) -> bool {
@@ -172,10 +161,10 @@ impl Timer {
 
     fn read_first(&mut self, gl: &Gl) {
         let Some((mut span, stopped)) = self.closed.pop_front() else { return };
-        let (program, calls) = (span.target.key, span.calls);
+        let (program, calls) = (span.program.key, span.calls);
         for (stage, query) in span.statistics.queries() {
             let value = self.queries.read(gl, query) as f64;
-            self.results.stages.push(StageSample { program, stage, measure: Measure::Invocations, calls, value });
+            self.results.batch.stages.push(StageSample { program, stage, measure: Measure::Invocations, calls, value });
         }
         let interval = self
             .clock
@@ -191,19 +180,19 @@ impl Timer {
         }
         let Interval { start, duration } = match interval {
             Ok(interval) => interval,
-            Err(reason) => return self.results.lose(reason, calls),
+            Err(reason) => return self.results.batch.lose(reason, 1, calls),
         };
         let start = start.unwrap_or(span.issued.max(self.results.last_end));
         self.results.last_end = start + duration;
         let Span { scope, call, method, .. } = span;
-        self.results.spans.push(record::Span { program, scope, calls, call, start, duration, method });
+        self.results.batch.spans.push(wire::Span { program, scope, calls, call, start, duration, method });
         if let Some(vertex_side) = vertex_side.filter(|_| span.is_probed) {
             // Noise can make one sample negative; it evens out in the sum.
             let parts = [
-                (span.target.vertex_side(), vertex_side.0 as f64),
+                (span.program.stages.vertex_side().unwrap_or(Stage::PreRaster), vertex_side.0 as f64),
                 (Stage::Fragment, duration.0 as f64 - vertex_side.0 as f64),
             ];
-            self.results.stages.extend(parts.map(|(stage, value)| StageSample {
+            self.results.batch.stages.extend(parts.map(|(stage, value)| StageSample {
                 program,
                 stage,
                 measure: Measure::Probed,
@@ -238,24 +227,13 @@ impl Timer {
         let has_run = proof.is_none_or(|query| self.queries.read(gl, query) > 0);
         self.results.empty_repeats = if has_run { 0 } else { self.results.empty_repeats + 1 };
         if self.results.empty_repeats == MAX_EMPTY_REPEATS {
-            self.recorder.log("the driver skips draws with rasterization off, so the probe has stopped");
+            self.sink.log("the driver skips draws with rasterization off, so the probe has stopped");
             self.stop_probing();
         }
         interval.filter(|_| has_run).map(|interval| interval.duration)
     }
 
     fn send(&mut self, frame: FrameKey) {
-        let State { spans, stages, losses, .. } = &mut self.results;
-        if !stages.is_empty() {
-            self.recorder.send(&Record::Stages { frame, samples: Cow::from(&*stages) });
-        }
-        if !spans.is_empty() {
-            self.recorder.send(&Record::Spans { frame, context: self.context, spans: Cow::from(&*spans) });
-        }
-        for (reason, samples, calls) in losses.drain(..) {
-            self.recorder.send(&Record::Lost { frame, samples, calls, reason });
-        }
-        stages.clear();
-        spans.clear();
+        self.results.batch.send(self.sink, frame, self.context);
     }
 }

@@ -1,10 +1,10 @@
 //! Invocations per stage, from pipeline statistics queries.
 
 use super::queries::{Queries, Query};
+use crate::core::program::Program;
 use crate::gl::api::Gl;
 use crate::gl::game_queries::GameQueries;
-use crate::gl::programs::Target;
-use crate::record::Stage;
+use crate::wire::Stage;
 
 const TARGETS: [(Stage, u32); 6] = [
     (Stage::Vertex, glow::VERTEX_SHADER_INVOCATIONS),
@@ -27,7 +27,7 @@ pub fn is_shared_target(target: u32) -> bool {
 pub struct Statistics([u32; TARGETS.len()]);
 
 impl Statistics {
-    pub fn begin(gl: &Gl, queries: &mut Queries, game: &GameQueries, program: Target) -> Self {
+    pub fn begin(gl: &Gl, queries: &mut Queries, game: &GameQueries, program: Program) -> Self {
         Self(TARGETS.map(|(stage, target)| {
             let is_wanted = program.has(stage) && !game.uses(target) && queries.in_flight < MAX_IN_FLIGHT;
             is_wanted.then(|| queries.begin(gl, target)).flatten().map_or(0, |query| query.name)

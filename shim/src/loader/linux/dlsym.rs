@@ -3,50 +3,55 @@
 //! glibc identifies the caller by its return address, to give `RTLD_NEXT` and `RTLD_DEFAULT` their meaning. So the
 //! export is assembly that asks [`route`] where to go, and then jumps there with the caller's frame untouched.
 
-use std::arch::naked_asm;
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use super::HookTable;
 use super::real::{self, Dlsym};
-use crate::gl::find_hook;
 use crate::loader::Address;
 
-#[unsafe(naked)]
-#[unsafe(no_mangle)]
-unsafe extern "C" fn dlsym(handle: *mut c_void, name: *const c_char) -> *mut c_void {
-    #[cfg(target_arch = "x86_64")]
-    naked_asm!(
-        "endbr64",
-        "mov rdx, [rsp]",
-        "push rdi", "push rsi", "push rdx",
-        "call {route}",
-        "pop rdx", "pop rsi", "pop rdi",
-        "jmp rax",
-        route = sym route,
-    );
-    #[cfg(target_arch = "x86")]
-    naked_asm!(
-        // Copies the return address and both arguments, which also leaves the stack 16-byte aligned.
-        "push dword ptr [esp]", "push dword ptr [esp + 12]", "push dword ptr [esp + 12]",
-        "call {route}",
-        "add esp, 12",
-        "jmp eax",
-        route = sym route,
-    );
-    #[cfg(target_arch = "aarch64")]
-    naked_asm!(
-        "hint 34", // bti c
-        "stp x29, x30, [sp, -32]!", "stp x0, x1, [sp, 16]",
-        "mov x2, x30",
-        "bl {route}",
-        "mov x16, x0",
-        "ldp x0, x1, [sp, 16]", "ldp x29, x30, [sp], 32",
-        "br x16",
-        route = sym route,
-    );
+/// Exports a `dlsym` that hands out the hooks of a [`HookTable`].
+macro_rules! export_dlsym {
+    ($table:ty) => {
+        #[unsafe(naked)]
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn dlsym(handle: *mut std::ffi::c_void, name: *const std::ffi::c_char) -> *mut std::ffi::c_void {
+            #[cfg(target_arch = "x86_64")]
+            std::arch::naked_asm!(
+                "endbr64",
+                "mov rdx, [rsp]",
+                "push rdi", "push rsi", "push rdx",
+                "call {route}",
+                "pop rdx", "pop rsi", "pop rdi",
+                "jmp rax",
+                route = sym $crate::loader::dlsym::route::<$table>,
+            );
+            #[cfg(target_arch = "x86")]
+            std::arch::naked_asm!(
+                // Copies the return address and both arguments, which also leaves the stack 16-byte aligned.
+                "push dword ptr [esp]", "push dword ptr [esp + 12]", "push dword ptr [esp + 12]",
+                "call {route}",
+                "add esp, 12",
+                "jmp eax",
+                route = sym $crate::loader::dlsym::route::<$table>,
+            );
+            #[cfg(target_arch = "aarch64")]
+            std::arch::naked_asm!(
+                "hint 34", // bti c
+                "stp x29, x30, [sp, -32]!", "stp x0, x1, [sp, 16]",
+                "mov x2, x30",
+                "bl {route}",
+                "mov x16, x0",
+                "ldp x0, x1, [sp, 16]", "ldp x29, x30, [sp], 32",
+                "br x16",
+                route = sym $crate::loader::dlsym::route::<$table>,
+            );
+        }
+    };
 }
+pub(crate) use export_dlsym;
 
-unsafe extern "C" fn route(handle: *mut c_void, name: *const c_char, caller: Address) -> Dlsym {
+pub unsafe extern "C" fn route<T: HookTable>(handle: *mut c_void, name: *const c_char, caller: Address) -> Dlsym {
     // A sanitizer calls `dlsym` before its own `strlen` works, so other names are told apart without one.
     // SAFETY: the name is null or a C string, and a byte is read only if the one before it is not the last.
     let name = unsafe {
@@ -54,9 +59,9 @@ unsafe extern "C" fn route(handle: *mut c_void, name: *const c_char, caller: Add
         (!name.is_null() && (starts_like_gl(0) || *name as u8 == b'e' && starts_like_gl(1)))
             .then(|| CStr::from_ptr(name))
     };
-    let Some((name, entry)) = name.and_then(|name| Some((name, find_hook(name)?))) else { return real::next_dlsym() };
+    let Some((name, entry)) = name.and_then(|name| Some((name, T::find(name)?))) else { return real::next_dlsym() };
     if handle != libc::RTLD_DEFAULT && handle != libc::RTLD_NEXT {
-        return in_library;
+        return in_library::<T>;
     }
     // The shim's export must not make a function seem to be there when nothing else defines it.
     let finds_export =
@@ -75,11 +80,11 @@ unsafe extern "C" fn behind_shim(_: *mut c_void, name: *const c_char) -> *mut c_
     real::look_up(libc::RTLD_NEXT, unsafe { CStr::from_ptr(name) }).cast_mut()
 }
 
-unsafe extern "C" fn in_library(handle: *mut c_void, name: *const c_char) -> *mut c_void {
+unsafe extern "C" fn in_library<T: HookTable>(handle: *mut c_void, name: *const c_char) -> *mut c_void {
     static LAST_KEPT: AtomicUsize = AtomicUsize::new(0);
     // SAFETY: these are the game's own arguments, and `route` has seen that the name is a C string.
     let (found, name) = unsafe { (real::next_dlsym()(handle, name), CStr::from_ptr(name)) };
-    let Some(entry) = find_hook(name).filter(|_| !found.is_null()) else { return found };
+    let Some(entry) = T::find(name).filter(|_| !found.is_null()) else { return found };
     if found.cast_const() == entry.export {
         // The handle is the main program's, which searches everything.
         return if real::look_up(libc::RTLD_NEXT, name).is_null() { std::ptr::null_mut() } else { found };
@@ -107,7 +112,7 @@ fn is_before_shim(caller: Address) -> bool {
         unsafe { libc::dladdr1(address, &mut std::mem::zeroed(), (&raw mut link).cast(), RTLD_DL_LINKMAP) };
         link
     };
-    let (caller, shim) = (link_of(caller), link_of(route as Address));
+    let (caller, shim) = (link_of(caller), link_of(behind_shim as Address));
     // SAFETY: the loader's list is valid, and the part that leads up to a preload never changes.
     let next = |&link: &*const Link| Some(unsafe { (*link).next }).filter(|&next| !next.is_null() && link != shim);
     let mut start =

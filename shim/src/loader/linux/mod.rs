@@ -5,13 +5,16 @@
 //! lane forwards to the very pointer that the game would have been given.
 
 #[cfg(preload)]
-mod dlsym;
-#[cfg(preload)]
+pub mod dlsym;
 mod process;
 pub mod real;
 
 use std::ffi::CStr;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+#[cfg(preload)]
+pub(crate) use dlsym::export_dlsym;
+pub use process::on_abrupt_exit;
 
 use super::Address;
 
@@ -66,13 +69,19 @@ impl Entry {
     }
 }
 
+/// The hooks that `dlsym` and GetProcAddress hand out.
+pub trait HookTable {
+    /// Must not allocate or lock: it runs inside `dlsym`, perhaps before any constructor.
+    fn find(name: &CStr) -> Option<&'static Entry>;
+}
+
 /// Stands in for what a GetProcAddress returned.
 ///
 /// # Safety
 /// `name` is null or a C string.
-pub unsafe fn wrap_proc_address(name: Address, real: Address) -> Address {
+pub unsafe fn wrap_proc_address<T: HookTable>(name: Address, real: Address) -> Address {
     // SAFETY: as the caller promises.
-    let entry = (!name.is_null()).then(|| crate::gl::find_hook(unsafe { CStr::from_ptr(name.cast()) })).flatten();
+    let entry = (!name.is_null()).then(|| T::find(unsafe { CStr::from_ptr(name.cast()) })).flatten();
     entry.map_or(real, |entry| entry.wrap(real))
 }
 

@@ -1,0 +1,8 @@
+//! How things look, in the terminal and on a page. Reports, comparisons and the live view all use these.
+#![forbid(unsafe_code)]
+
+pub mod figures;
+pub mod page;
+pub mod paint;
+pub mod table;
+pub mod text;

@@ -1,0 +1,112 @@
+//! Turns the GPU's ticks into host time.
+
+use crate::wire::Nanos;
+
+/// The clocks drift apart. But reading both is slow, and heats some Intel GPUs, so a settled line is kept for this long.
+const LIFETIME: Nanos = Nanos::from_millis(1_000);
+
+/// Both clocks at one moment.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Pair {
+    pub host: Nanos,
+    pub ticks: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Calibration {
+    /// For a clock that is known to count nanoseconds: the bits that it has. The rate of any other is measured.
+    mask: Option<u64>,
+    older: Pair,
+    newer: Pair,
+}
+
+impl Calibration {
+    pub fn new(first: Pair) -> Self {
+        Self { mask: None, older: first, newer: first }
+    }
+
+    pub fn of_nanoseconds(first: Pair, mask: u64) -> Self {
+        Self { mask: Some(mask), ..Self::new(first) }
+    }
+
+    /// A line is trusted no further past its end than it is long.
+    pub fn reaches(&self, moment: Nanos) -> bool {
+        if self.mask.is_some() {
+            return moment <= self.newer.host + LIFETIME;
+        }
+        self.is_line() && moment <= self.newer.host + self.length().min(LIFETIME)
+    }
+
+    pub fn add(&mut self, pair: Pair) {
+        // The GPU's clock may stop or start again from zero, as over a sleep, so an old pair is not kept for long.
+        if self.length() >= LIFETIME || !self.is_line() {
+            self.older = self.newer;
+        }
+        self.newer = pair;
+    }
+
+    pub fn host_time(&self, ticks: u64) -> Option<Nanos> {
+        if let Some(mask) = self.mask {
+            return Some(self.newer.host + Nanos(ticks.wrapping_sub(self.newer.ticks) & mask));
+        }
+        if !self.is_line() {
+            return None;
+        }
+        let slope = self.length().0 as f64 / (self.newer.ticks - self.older.ticks) as f64;
+        // Only the difference passes through a float, so precision does not depend on the uptime.
+        let offset = (i128::from(ticks) - i128::from(self.newer.ticks)) as f64 * slope;
+        self.newer.host.0.checked_add_signed(offset.round() as i64).map(Nanos)
+    }
+
+    fn length(&self) -> Nanos {
+        self.newer.host - self.older.host
+    }
+
+    fn is_line(&self) -> bool {
+        self.older.host < self.newer.host && self.older.ticks < self.newer.ticks
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        /// Intel's clock ticks 12 times in a microsecond.
+        #[test]
+        fn ticks_become_host_time_at_any_uptime(uptime in 0..1u64 << 55, origin in 0..1u64 << 62, micros in 0..2_000_000u64) {
+            let at = |micros: u64| Pair { host: Nanos(uptime + micros * 1_000), ticks: origin + micros * 12 };
+            let mut calibration = Calibration::new(at(0));
+            calibration.add(at(1_000_000));
+            prop_assert_eq!(calibration.host_time(at(micros).ticks), Some(at(micros).host));
+        }
+    }
+
+    #[test]
+    fn a_long_run_reads_the_clocks_about_once_a_second() {
+        let at = |millis: u64| Pair { host: Nanos::from_millis(millis), ticks: millis };
+        let mut calibration = Calibration::new(at(0));
+        let mut readings = 0;
+        for millis in (10..100_000).step_by(10) {
+            if !calibration.reaches(at(millis).host) {
+                calibration.add(at(millis));
+                readings += 1;
+            }
+        }
+        assert!((95..110).contains(&readings), "{readings}");
+    }
+
+    #[test]
+    fn a_clock_that_starts_again_gives_no_time_until_it_is_read_anew() {
+        let mut calibration = Calibration::new(Pair { host: Nanos(100), ticks: 5_000 });
+        calibration.add(Pair { host: Nanos(200), ticks: 10 });
+        assert_eq!(calibration.host_time(20), None);
+        assert!(!calibration.reaches(Nanos(200)));
+        calibration.add(Pair { host: Nanos(300), ticks: 110 });
+        assert_eq!(calibration.host_time(60), Some(Nanos(250)));
+    }
+}

@@ -1,0 +1,9 @@
+//! What every back end decides in the same way. Nothing here knows a graphics API.
+#![forbid(unsafe_code)]
+
+pub mod allowance;
+pub mod calibration;
+pub mod plan;
+pub mod program;
+pub mod scopes;
+pub mod submit;

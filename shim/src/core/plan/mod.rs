@@ -1,0 +1,132 @@
+//! Decides what each frame is for.
+
+mod probes;
+mod sampler;
+
+use std::collections::VecDeque;
+
+pub use probes::Probing;
+
+use crate::sink::Demand;
+use crate::wire::settings::Every;
+use crate::wire::{Nanos, Role};
+use probes::ProbeSchedule;
+use sampler::Sampler;
+
+/// Games keep at most three frames in flight.
+const MAX_LOOKAHEAD: usize = 3;
+
+pub struct FramePlan {
+    sampler: Sampler,
+    probes: ProbeSchedule,
+    /// The weights of this frame and of the `lookahead` frames after it.
+    weights: VecDeque<u32>,
+    /// By how many frames the game has been seen to record its work ahead.
+    lookahead: usize,
+}
+
+/// How a frame went.
+pub struct FrameOutcome {
+    /// Its length, with all that timing cost but probes.
+    pub length: Nanos,
+    pub repeated_draws: bool,
+    /// A driver may compile a program at its first use.
+    pub has_first_use: bool,
+}
+
+/// A first frame is always timed, as it may be the only one.
+pub fn first_role(demand: Demand) -> Role {
+    role_for(demand, 1)
+}
+
+fn role_for(demand: Demand, weight: u32) -> Role {
+    match demand {
+        Demand::Paused => Role::Paused,
+        Demand::Timings if weight > 0 => Role::Timed { weight },
+        _ => Role::Counted,
+    }
+}
+
+impl FramePlan {
+    /// Its first frame has begun, in the [`first_role`].
+    pub fn new(every: Every, seed: u64) -> Self {
+        Self {
+            sampler: Sampler::new(every, seed).after_timed_frame(),
+            probes: ProbeSchedule::new(),
+            weights: [1].into(),
+            lookahead: 0,
+        }
+    }
+
+    pub fn begin_frame(&mut self, demand: Demand, probing: Probing) -> Role {
+        self.weights.pop_front();
+        while self.weights.len() <= self.lookahead {
+            self.weights.push_back(self.sampler.begin_frame());
+        }
+        let role = role_for(demand, self.weights[0]);
+        if self.probes.begin_frame(role.is_timed(), probing) { Role::Probe } else { role }
+    }
+
+    /// Tells the sampler what a frame cost, and returns the role that its record carries.
+    pub fn end_frame(&mut self, begun_as: Role, outcome: FrameOutcome) -> Role {
+        let samples_ahead = self.weights.iter().skip(1).any(|&weight| weight > 0);
+        self.sampler.end_frame(outcome.length, begun_as.is_timed() || samples_ahead);
+        self.final_role(begun_as, &outcome)
+    }
+
+    /// A frame stands for others only if it was like them.
+    pub fn final_role(&self, begun_as: Role, outcome: &FrameOutcome) -> Role {
+        match begun_as {
+            Role::Paused | Role::Counted => begun_as,
+            _ if outcome.repeated_draws => Role::Probe,
+            _ if outcome.has_first_use => Role::Timed { weight: 1 },
+            _ => Role::Timed { weight: self.weights[0].max(1) },
+        }
+    }
+
+    /// Whether work that is recorded now may land in a timed frame.
+    pub fn wants_samples(&self) -> bool {
+        self.weights.iter().any(|&weight| weight > 0)
+    }
+
+    /// A timed frame was given work that had been recorded too early to be sampled.
+    pub fn look_further(&mut self) {
+        self.lookahead = (self.lookahead + 1).min(MAX_LOOKAHEAD);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn roles(demand: Demand, probing: Probing, repeated_draws: bool, has_first_use: bool) -> Vec<Role> {
+        let mut plan = FramePlan::new(Every::Frames(4), 1);
+        let frame = |_| {
+            let role = plan.begin_frame(demand, probing);
+            let repeated_draws = repeated_draws && role == Role::Probe;
+            plan.end_frame(role, FrameOutcome { length: Nanos(1), repeated_draws, has_first_use })
+        };
+        (0..403).map(frame).filter(|&role| role != Role::Counted).collect()
+    }
+
+    #[test]
+    fn a_timed_frame_stands_for_its_block_unless_it_was_disturbed() {
+        assert_eq!(roles(Demand::Timings, Probing::Impossible, true, false), [Role::Timed { weight: 4 }; 100]);
+        assert_eq!(roles(Demand::Timings, Probing::Possible, false, false), [Role::Timed { weight: 4 }; 100]);
+        assert_eq!(roles(Demand::Timings, Probing::Impossible, false, true), [Role::Timed { weight: 1 }; 100]);
+    }
+
+    #[test]
+    fn probes_are_few_and_an_overdrawn_game_still_gets_one() {
+        let probes =
+            |probing| roles(Demand::Timings, probing, true, false).iter().filter(|&&role| role == Role::Probe).count();
+        assert!((12..=17).contains(&probes(Probing::Possible)));
+        assert_eq!(probes(Probing::OverBudget), 1);
+    }
+
+    #[test]
+    fn nothing_is_timed_while_the_launcher_has_no_use_for_it() {
+        assert_eq!(roles(Demand::Paused, Probing::Possible, true, false), [Role::Paused; 403]);
+        assert_eq!(roles(Demand::CountsOnly, Probing::Possible, true, false), []);
+    }
+}

@@ -1,0 +1,200 @@
+//! Chooses the frames to time.
+//!
+//! Frames come in blocks, and one frame of each block, picked at random, is timed on behalf of all of them. A fixed
+//! stride would fall in step with work that the game does every second or fourth frame.
+
+use std::collections::VecDeque;
+
+use crate::wire::Nanos;
+use crate::wire::settings::Every;
+
+/// What timed frames may add to the run under `auto`. Of the 2% that is promised, the rest goes to probes, counting
+/// calls and the launcher, and to the mean cost of a timed frame being above its median.
+const BUDGET: f64 = 0.005;
+/// `auto` times the first frames whatever they cost, so that a short run gets figures.
+const OPENING_FRAMES: u32 = 4;
+const MAX_BLOCK: u32 = 4_096;
+/// How many timed frames the estimate of cost rests on.
+const COMPARISONS: usize = 31;
+/// A timed frame is compared with the first two untimed ones at these distances before it. They are near, because the
+/// scene and the machine both change, and even, so that a pass in every second or fourth frame is not taken for cost.
+const DISTANCES: [usize; 6] = [12, 24, 36, 4, 8, 2];
+const REMEMBERED_FRAMES: usize = 36;
+/// With fewer comparisons, the estimate gets no margin, so that a noisy machine does not starve a short run.
+const FEW_COMPARISONS: usize = 5;
+/// More than the opening and the growth of blocks can run up. The rest comes from a pause, in which nothing was timed.
+const MAX_UNPAID: f64 = 20.0;
+
+pub struct Sampler {
+    every: Every,
+    random: fastrand::Rng,
+    block: u32,
+    position: u32,
+    chosen: u32,
+    blocks_begun: u32,
+    /// The latest frames first, with `None` for those that were timed.
+    untimed: VecDeque<Option<Nanos>>,
+    /// What timing added to the latest timed frames, as shares of untimed ones.
+    costs: VecDeque<f64>,
+    /// Timed frames that the budget has yet to pay for, such as the opening ones.
+    unpaid: f64,
+}
+
+impl Sampler {
+    pub fn new(every: Every, seed: u64) -> Self {
+        let (random, (untimed, costs)) = (fastrand::Rng::with_seed(seed), Default::default());
+        Self { every, random, block: 0, position: 0, chosen: 0, blocks_begun: 0, untimed, costs, unpaid: 0.0 }
+    }
+
+    /// The first frame has been timed unasked, so the rest of that block goes untimed.
+    pub fn after_timed_frame(mut self) -> Self {
+        self.begin_frame();
+        self.chosen = 0;
+        self
+    }
+
+    /// The [weight](crate::wire::Role::weight) of the frame that begins now.
+    pub fn begin_frame(&mut self) -> u32 {
+        if self.position == self.block {
+            self.block = self.next_block();
+            self.blocks_begun = self.blocks_begun.saturating_add(1);
+            self.position = 0;
+            self.chosen = self.random.u32(..self.block);
+        }
+        self.position += 1;
+        if self.position - 1 == self.chosen { self.block } else { 0 }
+    }
+
+    /// Tells `auto` how long a frame took.
+    pub fn end_frame(&mut self, duration: Nanos, timed: bool) {
+        if let Some(usual) = timed.then(|| self.usual_duration()).flatten() {
+            self.costs.truncate(COMPARISONS - 1);
+            self.costs.push_front(duration.0 as f64 / usual.max(1.0) - 1.0);
+        }
+        self.untimed.truncate(REMEMBERED_FRAMES - 1);
+        self.untimed.push_front((!timed).then_some(duration));
+    }
+
+    /// What the frame that has just ended would have taken untimed.
+    fn usual_duration(&self) -> Option<f64> {
+        let mut alike = DISTANCES.iter().filter_map(|distance| *self.untimed.get(distance - 1)?);
+        // A run's first frames may have none of those.
+        let first = alike.next().or_else(|| self.untimed.iter().find_map(|&duration| duration))?;
+        Some((first + alike.next().unwrap_or(first)).0 as f64 / 2.0)
+    }
+
+    fn next_block(&mut self) -> u32 {
+        if let Every::Frames(frames) = self.every {
+            return frames.max(1);
+        }
+        let price = self.price();
+        let block = if self.blocks_begun < OPENING_FRAMES {
+            1
+        } else {
+            // A debt is repaid at half pace at most, so that timing never stops for long.
+            let wanted = (price.unwrap_or(0.0) * (1.0 + self.unpaid.min(1.0))).ceil() as u32;
+            // Growing by steps gives a short run several timed frames. Some frames always stay untimed, to compare with.
+            wanted.clamp((self.block / 2).max(2), (self.block * 2).clamp(2, MAX_BLOCK))
+        };
+        let paid = price.map_or(0.0, |price| f64::from(block) / price.max(1.0));
+        self.unpaid = (self.unpaid + 1.0 - paid).clamp(0.0, MAX_UNPAID);
+        block
+    }
+
+    /// How many frames' budget one timed frame uses up. It is a median, so that one hitch does not end timing, plus its
+    /// standard error: an estimate that is too low brings more timed frames than one that is too high saves.
+    fn price(&self) -> Option<f64> {
+        let mut costs = Vec::from(self.costs.clone());
+        costs.sort_by(f64::total_cmp);
+        let margin = if costs.len() < FEW_COMPARISONS { 0 } else { costs.len().isqrt() };
+        costs.get((costs.len().checked_sub(1)? + margin) / 2).map(|cost| cost / BUDGET)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// Runs frames of 10 ms, to which timing adds `added`. Returns each one's weight.
+    fn run(every: Every, seed: u64, frames: u32, added: Nanos) -> Vec<u32> {
+        let mut sampler = Sampler::new(every, seed);
+        let mut frame = || {
+            let weight = sampler.begin_frame();
+            sampler.end_frame(Nanos::from_millis(10) + if weight > 0 { added } else { Nanos::ZERO }, weight > 0);
+            weight
+        };
+        (0..frames).map(|_| frame()).collect()
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn one_frame_in_each_block_is_timed_for_all(every in 1..20u32, seed: u64) {
+            for block in run(Every::Frames(every), seed, every * 30, Nanos::ZERO).chunks(every as usize) {
+                prop_assert_eq!(block.iter().filter(|&&weight| weight > 0).collect::<Vec<_>>(), [&every]);
+            }
+        }
+    }
+
+    #[test]
+    fn timed_frames_do_not_fall_in_step_with_periodic_work() {
+        let weights = run(Every::Frames(4), 1, 4_000, Nanos::ZERO);
+        for phase in 0..4 {
+            let timed = weights.iter().skip(phase).step_by(4).filter(|&&weight| weight > 0).count();
+            assert!((200..300).contains(&timed), "{timed} of 1,000 at phase {phase}");
+        }
+    }
+
+    #[test]
+    fn auto_keeps_to_its_budget_yet_times_a_short_run() {
+        for added_ms in [1, 10, 50] {
+            let weights = run(Every::Auto, 1, 50_000, Nanos::from_millis(added_ms));
+            let timed = weights.iter().filter(|&&weight| weight > 0).count();
+            let overhead = (timed as u64 * added_ms) as f64 / (50_000.0 * 10.0);
+            assert!((0.0045..0.0065).contains(&overhead), "{overhead} at {added_ms} ms");
+            assert!(weights[..30].iter().filter(|&&weight| weight > 0).count() >= 6);
+        }
+    }
+
+    #[test]
+    fn auto_repays_its_opening_frames_within_a_short_run() {
+        for seed in 0..20 {
+            let timed =
+                run(Every::Auto, seed, 2_000, Nanos::from_millis(4)).iter().filter(|&&weight| weight > 0).count();
+            assert!((24..=28).contains(&timed), "{timed} frames, each 40% slower, where the budget pays for 25");
+        }
+    }
+
+    #[test]
+    fn auto_does_not_take_periodic_work_for_the_cost_of_timing() {
+        // Three gets fewer, as only some of the distances are multiples of it.
+        let periods = [(2, 340), (3, 280), (4, 340)];
+        for ((period, least), seed) in periods.into_iter().flat_map(|case| (0..20).map(move |seed| (case, seed))) {
+            let (mut sampler, mut timed) = (Sampler::new(Every::Auto, seed), 0);
+            for frame in 0..4_000 {
+                let (is_timed, work) = (sampler.begin_frame() > 0, if frame % period == 0 { 3 } else { 1 });
+                sampler.end_frame(Nanos::from_micros(work * if is_timed { 1_050 } else { 1_000 }), is_timed);
+                timed += u32::from(is_timed);
+            }
+            assert!((least..=420).contains(&timed), "{timed} frames at period {period}, where the budget pays for 400");
+        }
+    }
+
+    #[test]
+    fn noise_larger_than_the_cost_does_not_make_auto_overspend() {
+        let (mut noise, mut timed) = (fastrand::Rng::with_seed(1), 0);
+        for seed in 0..100 {
+            let mut sampler = Sampler::new(Every::Auto, seed);
+            for _ in 0..1_000 {
+                let is_timed = sampler.begin_frame() > 0;
+                sampler.end_frame(Nanos::from_micros(noise.u64(800..1_200) + 100 * u64::from(is_timed)), is_timed);
+                timed += u32::from(is_timed);
+            }
+        }
+        let overhead = 0.1 * f64::from(timed) / 100_000.0;
+        assert!((0.0025..0.0055).contains(&overhead), "{overhead}");
+    }
+}

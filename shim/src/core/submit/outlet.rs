@@ -1,0 +1,50 @@
+//! Turns finished command buffers and frames into records.
+
+use super::attribute::BufferTimes;
+use super::frames::{BufferCalls, Outlet};
+use crate::sink::{Demand, Sink, Tally};
+use crate::wire::{Frame, FrameKey, Method, Record};
+
+pub struct RingOutlet {
+    sink: &'static Sink,
+    tally: Tally,
+    /// Shown when a time is first split by call count.
+    estimate_warning: Option<&'static str>,
+}
+
+impl RingOutlet {
+    pub fn new(sink: &'static Sink, estimate_warning: &'static str) -> Self {
+        Self { sink, tally: Tally::default(), estimate_warning: Some(estimate_warning) }
+    }
+}
+
+impl Outlet for RingOutlet {
+    fn next_frame(&mut self) -> FrameKey {
+        self.sink.next_frame()
+    }
+
+    fn demand(&self) -> Demand {
+        self.sink.demand()
+    }
+
+    fn send_work(&mut self, frame: FrameKey, work: &BufferCalls, timing: &mut BufferTimes, timed: bool) {
+        let (sink, context) = (self.sink, work.context);
+        work.calls.iter().for_each(|&(program, scope, calls)| self.tally.add(program, scope, calls));
+        self.tally.send(sink, frame, context);
+        if let Some(busy) = timing.busy {
+            sink.send(&Record::Busy { frame, start: busy.start, duration: busy.duration() });
+        }
+        if !timed {
+            return;
+        }
+        let is_estimated = |_: &mut &str| timing.batch.spans.iter().any(|span| span.method == Method::Estimate);
+        if let Some(warning) = self.estimate_warning.take_if(is_estimated) {
+            sink.warn(warning);
+        }
+        timing.batch.send(sink, frame, context);
+    }
+
+    fn send_frame(&mut self, frame: Frame) {
+        self.sink.send(&Record::Frame(frame));
+    }
+}

@@ -1,0 +1,140 @@
+//! What an encoder did, and what was sampled around it.
+
+use crate::core::program::{Program, StageSet};
+use crate::wire::{CallKey, Loss, Measure, Nanos, ScopeKey, Stage};
+
+/// The mark for a sample that could not be taken.
+pub const NO_VALUE: u64 = u64::MAX;
+
+/// Calls that follow one another with one program and one scope.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Segment {
+    pub program: Program,
+    pub scope: ScopeKey,
+    pub calls: u32,
+    pub call: CallKey,
+}
+
+#[derive(Debug)]
+pub struct Pass {
+    pub segments: Vec<Segment>,
+    pub samples: Samples,
+}
+
+/// Timestamps are in the GPU's ticks, and not yet checked.
+#[derive(Debug)]
+pub enum Samples {
+    /// The GPU cannot sample this kind of encoder.
+    Unsupported,
+    Missed(Loss),
+    /// The start and end of the encoder; for a render pass, of its vertex stage and then of its fragment stage.
+    Whole(Vec<u64>),
+    /// One before each segment and one after the last, or as many of those as there was room for.
+    Edges {
+        ticks: Vec<u64>,
+        sets: Vec<SetSamples>,
+    },
+}
+
+/// A figure for one stage, and the indices in a sample of the values that add up to it.
+pub type StageFigure = (Stage, Measure, &'static [usize]);
+
+/// Counters that are sampled together.
+#[derive(Debug)]
+pub struct CounterSet {
+    pub id: SetId,
+    /// How many values one sample holds.
+    pub width: usize,
+    /// What it gives for a program with these stages.
+    pub figures: fn(StageSet) -> Vec<StageFigure>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct SetId(pub u8);
+
+impl SetId {
+    /// The set whose one counter is the time.
+    pub const TIMESTAMP: Self = Self(0);
+}
+
+/// Running totals at the edges of segments. A counter that the GPU lacks holds [`NO_VALUE`].
+#[derive(Debug)]
+pub struct SetSamples {
+    pub set: &'static CounterSet,
+    pub values: Vec<u64>,
+}
+
+impl SetSamples {
+    /// What each counter gained during a segment. `None` if the segment was not sampled, and empty if its samples are false.
+    pub fn gains(&self, segment: usize) -> Option<Vec<Option<u64>>> {
+        let width = self.set.width;
+        let (before, after) = self.values.get(segment * width..(segment + 2) * width)?.split_at(width);
+        let pairs = || before.iter().zip(after).map(|(&a, &b)| (a != NO_VALUE && b != NO_VALUE).then_some((a, b)));
+        let is_sound = pairs().flatten().all(|(a, b)| a <= b) && pairs().flatten().any(|(_, b)| b != 0);
+        Some(if is_sound { pairs().map(|pair| pair.map(|(a, b)| b - a)).collect() } else { Vec::new() })
+    }
+}
+
+/// A stretch of host time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Interval {
+    pub start: Nanos,
+    pub end: Nanos,
+}
+
+impl Interval {
+    /// Zero is what a command buffer that never ran is given.
+    pub fn from_seconds(start: f64, end: f64) -> Option<Self> {
+        /// The system resets a GPU that spends far less than this on one command buffer.
+        const MAX_SECONDS: f64 = 3_600.0;
+        let nanos = |seconds: f64| Nanos((seconds * 1e9).round() as u64);
+        (start > 0.0 && start < end && end - start < MAX_SECONDS).then(|| Self { start: nanos(start), end: nanos(end) })
+    }
+
+    pub fn duration(self) -> Nanos {
+        self.end - self.start
+    }
+}
+
+/// The length of the union of `intervals`.
+pub fn covered(intervals: &mut [Interval]) -> Nanos {
+    intervals.sort_unstable();
+    let mut reached = Nanos::ZERO;
+    let beyond = |interval: &Interval| {
+        let added = interval.end - interval.start.max(reached);
+        reached = reached.max(interval.end);
+        added
+    };
+    intervals.iter().map(beyond).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_union_is_as_long_as_the_moments_in_it(pairs in prop::collection::vec((0..50u64, 0..20u64), 0..8)) {
+            let mut intervals: Vec<_> =
+                pairs.iter().map(|&(start, length)| Interval { start: Nanos(start), end: Nanos(start + length) }).collect();
+            let inside = |moment: &u64| pairs.iter().any(|&(start, length)| (start..start + length).contains(moment));
+            prop_assert_eq!(covered(&mut intervals).0, (0..70).filter(inside).count() as u64);
+        }
+    }
+
+    #[test]
+    fn times_of_a_buffer_that_did_not_run_are_refused() {
+        for (start, end) in [(0.0, 0.0), (0.0, 5.0), (5.0, 0.0), (5.0, 4.0), (f64::NAN, 1.0), (1.0, f64::INFINITY)] {
+            assert_eq!(Interval::from_seconds(start, end), None, "{start} to {end}");
+        }
+    }
+
+    #[test]
+    fn a_microsecond_survives_a_month_of_uptime() {
+        assert_eq!(Interval::from_seconds(2_600_000.0, 2_600_000.000_001).unwrap().duration(), Nanos(1_000));
+    }
+}

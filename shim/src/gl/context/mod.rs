@@ -1,0 +1,289 @@
+//! One GL context: composes the parts, counts its calls, and opens and closes its spans.
+
+mod state;
+
+use std::sync::Arc;
+
+use super::api::Gl;
+use super::frames::Frames;
+use super::game_queries::GameQueries;
+use super::lists::{Lists, SharedLists, Step};
+use super::programs::{Programs, SharedObjects};
+use super::targets::Targets;
+use super::timing::{CallOptions, Timer};
+use super::work::Work;
+use crate::core::scopes::ScopeStack;
+use crate::sink::{PlainDraws, Sink, Tally};
+use crate::wire::{ContextInfo, ContextKey, Method, Nanos, Record, ScopeKey};
+
+/// What contexts that share objects have in common.
+#[derive(Default)]
+pub struct ShareGroup {
+    objects: Arc<SharedObjects>,
+    lists: Arc<SharedLists>,
+}
+
+pub struct Context {
+    /// [`Context::interrupt`] turns this off.
+    pub plain_draws: PlainDraws,
+    /// Between `glBegin` and `glEnd`: whether that draw is timed.
+    open_vertices: Option<bool>,
+    /// The thread or the process is ending, so there may be no later call at which to read results.
+    pub is_ending: bool,
+    sink: &'static Sink,
+    key: ContextKey,
+    gl: Arc<Gl>,
+    tally: Tally,
+    frames: Frames,
+    programs: Programs,
+    lists: Lists,
+    scopes: ScopeStack,
+    targets: Targets,
+    game_queries: GameQueries,
+    timer: Timer,
+}
+
+impl Context {
+    pub fn new(sink: &'static Sink, gl: Gl, binding: &str, group: &ShareGroup) -> Self {
+        let gl = Arc::new(gl);
+        let key = sink.next_context();
+        let timer = Timer::new(sink, &gl, key);
+        sink.log(format_args!("context {}: {}, {}, {} clock", key.0, gl.renderer, gl.version, timer.method().name()));
+        sink.send(&Record::Context(ContextInfo {
+            key,
+            api: if gl.support.es { "gles" } else { "gl" }.to_owned(),
+            binding: binding.to_owned(),
+            vendor: gl.vendor.clone(),
+            renderer: gl.renderer.clone(),
+            version: gl.version.clone(),
+            clock: timer.method(),
+            counters: timer.counter_source().map(str::to_owned),
+        }));
+        Self {
+            plain_draws: PlainDraws::new(),
+            open_vertices: None,
+            is_ending: false,
+            sink,
+            key,
+            tally: Tally::default(),
+            frames: Frames::new(sink, key),
+            programs: Programs::new(sink, gl.clone(), group.objects.clone()),
+            lists: Lists::new(group.lists.clone()),
+            scopes: ScopeStack::default(),
+            targets: Targets::default(),
+            gl,
+            game_queries: GameQueries::default(),
+            timer,
+        }
+    }
+
+    #[inline(always)]
+    pub fn may_call_gl(&self) -> bool {
+        self.open_vertices.is_none()
+    }
+
+    fn count_plain_draws(&mut self) {
+        if let Some((scope, draws)) = self.plain_draws.drain(|program, draws| self.tally.add_to_program(program, draws))
+        {
+            self.tally.add_to_scope(scope, draws);
+        }
+    }
+
+    /// Has the next draw look again at its program, its scope and its frame.
+    #[inline(always)]
+    fn interrupt(&mut self) {
+        self.count_plain_draws();
+        self.plain_draws.is_on = false;
+    }
+
+    /// Counts a call that is about to be made. Returns whether it is timed, and so needs [`Self::end_work`].
+    pub fn begin_work(&mut self, work: Work, name: &'static str) -> bool {
+        if !self.lists.executes_work(work) {
+            return false;
+        }
+        self.follow_lead();
+        let program = match work {
+            Work::Draw(_) | Work::OpaqueDraw => self.programs.for_draw(),
+            Work::Dispatch => self.programs.for_dispatch(),
+            Work::Operation(class) => class.into(),
+            Work::List(program) => program,
+        };
+        let scope = self.scope_of(work);
+        self.tally.add(program.key, scope, 1);
+        if !self.frames.role.is_timed() {
+            if work.is_draw() && self.frames.presents && !self.lists.is_compiling() {
+                self.count_plain_draws();
+                self.plain_draws.begin(program.key, scope);
+            }
+            return false;
+        }
+        let options = CallOptions {
+            frame: self.frames.key,
+            // A list would record fips's queries, or may hold the game's.
+            avoids_queries: self.lists.is_compiling() || self.game_queries.list_has_some,
+            is_legacy: matches!(work, Work::OpaqueDraw | Work::List(_)),
+        };
+        self.timer.begin_call(&self.gl, &self.game_queries, (program, scope), name, options);
+        true
+    }
+
+    fn scope_of(&mut self, work: Work) -> ScopeKey {
+        match self.scopes.innermost() {
+            Some(group) => group,
+            None if work.uses_framebuffer() => self.targets.pass(&self.gl, self.sink, self.frames.role.is_timed()),
+            None => ScopeKey::ROOT,
+        }
+    }
+
+    /// `again` repeats the call, if it is a draw that may be repeated.
+    pub fn end_work(&mut self, again: Option<&dyn Fn()>) {
+        let is_unseen = !self.programs.is_capturing && self.game_queries.is_empty() && !self.lists.is_compiling();
+        self.timer.end_call(&self.gl, again.filter(|_| is_unseen));
+        if self.timer.has_backlog() {
+            self.send_what_is_ready();
+        }
+    }
+
+    pub fn begin_vertices(&mut self) {
+        if self.gl.support.legacy && self.lists.executes(Step::Begin) {
+            self.open_vertices = Some(if self.plain_draws.is_on {
+                self.plain_draws.add();
+                false
+            } else {
+                self.begin_work(Work::OpaqueDraw, "glBegin")
+            });
+        }
+    }
+
+    pub fn end_vertices(&mut self) {
+        self.lists.executes(Step::End);
+        if self.open_vertices.take() == Some(true) {
+            self.end_work(None);
+        }
+    }
+
+    pub fn close_span(&mut self) {
+        self.timer.close_span(&self.gl);
+    }
+
+    /// The game has flushed. Asking for results before that would flush first, after which `glFinish` on zink 22
+    /// returns without waiting.
+    pub fn flushed(&mut self) {
+        self.give_up_stale_lead();
+        // A context that never presents has no other moment at which to report.
+        if !self.frames.presents {
+            self.send_what_is_ready();
+        }
+    }
+
+    fn send_what_is_ready(&mut self) {
+        self.close_span();
+        if self.frames.may_send() {
+            self.send_counts();
+            self.timer.collect(&self.gl, None);
+        }
+    }
+
+    #[inline]
+    fn follow_lead(&mut self) {
+        if self.frames.is_behind_lead() {
+            self.close_span();
+            self.send_counts();
+            self.timer.collect(&self.gl, None);
+            self.frames.join_lead();
+            self.begin_frame();
+        }
+    }
+
+    fn give_up_stale_lead(&mut self) {
+        if self.frames.has_stopped_presenting() {
+            self.interrupt();
+            self.frames.presents = false;
+        }
+    }
+
+    /// The present call that began at `present_start` has returned.
+    pub fn end_frame(&mut self, present_start: Nanos) {
+        let end = Nanos::now();
+        self.interrupt();
+        if !self.frames.claim() {
+            // The frame that it worked for is another context's, so this present gets one of its own.
+            let own = self.sink.next_frame();
+            if self.frames.has_sent {
+                self.send_counts();
+            } else {
+                self.timer.move_results(self.frames.key, own);
+            }
+            self.frames.key = own;
+        }
+        self.send_counts();
+        self.frames.end(present_start, end, self.timer.take_probing_time());
+        if self.timer.has_results_to_read() {
+            if self.is_ending {
+                self.timer.drain(&self.gl)
+            } else {
+                self.timer.collect(&self.gl, Some(self.frames.key))
+            }
+            self.frames.add_reading(Nanos::now() - end);
+        }
+        self.frames.begin(end, self.timer.probing());
+        self.begin_frame();
+    }
+
+    fn begin_frame(&mut self) {
+        self.scopes.begin_frame();
+        self.targets.begin_frame();
+        self.timer.begin_frame(&self.gl, self.frames.role);
+    }
+
+    /// Waits for every result, as this may be the last chance to read them.
+    pub fn collect_all(&mut self) {
+        if self.may_call_gl() {
+            self.close_span();
+            self.send_counts();
+            self.timer.drain(&self.gl);
+        }
+    }
+
+    pub fn enter(&mut self) {
+        self.give_up_stale_lead();
+    }
+
+    /// It is about to stop being current, perhaps for good.
+    pub fn leave(&mut self) {
+        if self.gl.support.keeps_work_on_release {
+            // Closing a fence span would flush, and it can safely stay open: it counts no time between calls.
+            if self.timer.method() != Method::Fence {
+                self.close_span();
+            }
+            return self.send_counts();
+        }
+        self.close_span();
+        self.send_counts();
+        self.timer.drain_if_affordable(&self.gl);
+    }
+
+    /// It is gone, and its queries with it.
+    pub fn retire(&mut self) {
+        self.send_counts();
+        self.timer.abandon();
+        self.frames.retire();
+    }
+
+    pub fn send_counts(&mut self) {
+        self.count_plain_draws();
+        self.frames.has_sent |= !self.tally.is_empty();
+        self.tally.send(self.sink, self.frames.key, self.key);
+    }
+
+    pub fn send_counts_without_allocating(&mut self) {
+        // Each program, and the scope, has had a place in the tally since its first draw.
+        if let Some((scope, draws)) = self.plain_draws.drain(|key, draws| _ = self.tally.try_add_to_program(key, draws))
+        {
+            self.tally.add_to_scope(scope, draws);
+        }
+        if self.tally.is_small() {
+            self.tally.send(self.sink, self.frames.key, self.key);
+        }
+    }
+}

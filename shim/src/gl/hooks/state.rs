@@ -1,0 +1,61 @@
+//! Calls that end a span, meet fips's own queries, or say which scope work is in.
+
+use super::prelude::*;
+
+hooks! {
+    // The GPU may go idle in these, or the caller may wait for it.
+    glClientWaitSync glClientWaitSyncAPPLE (sync: Ptr, flags: Uint, timeout: u64) -> Enum => flushes();
+    glFenceSync glFenceSyncAPPLE (condition: Enum, flags: Uint) -> Ptr => before(|c| c.close_span());
+    glFinish glFlush () => flushes();
+    glTextureBarrier glTextureBarrierNV () => before(|c| c.close_span());
+    glMemoryBarrier glMemoryBarrierByRegion glMemoryBarrierEXT (barriers: Uint) => before(|c| c.close_span());
+    glFinishFenceAPPLE glFinishFenceNV glSetFenceAPPLE (fence: Uint) => before(|c| c.close_span());
+    glFinishObjectAPPLE (object: Enum, name: Int) => before(|c| c.close_span());
+    glGetBufferSubData glGetBufferSubDataARB (target: Enum, offset: isize, size: isize, data: Ptr) => before(|c| c.close_span());
+    glGetNamedBufferSubData glGetNamedBufferSubDataEXT (buffer: Uint, offset: isize, size: isize, data: Ptr) => before(|c| c.close_span());
+    glMapBuffer glMapBufferARB glMapBufferOES (target: Enum, access: Enum) -> Ptr => before(|c| c.close_span());
+    glMapNamedBuffer glMapNamedBufferEXT (buffer: Uint, access: Enum) -> Ptr => before(|c| c.close_span());
+    glSetFenceNV (fence: Uint, condition: Enum) => before(|c| c.close_span());
+    glWaitSync glWaitSyncAPPLE (sync: Ptr, flags: Uint, timeout: u64) => before(|c| c.close_span());
+    glMapBufferRange glMapBufferRangeEXT (target: Enum, offset: isize, length: isize, access: Uint) -> Ptr => when(map_may_wait(access), before(|c| c.close_span()));
+    glMapNamedBufferRange glMapNamedBufferRangeEXT (buffer: Uint, offset: isize, length: isize, access: Uint) -> Ptr => when(map_may_wait(access), before(|c| c.close_span()));
+
+    glBeginQuery glBeginQueryARB glBeginQueryEXT (target: Enum, id: Uint) => before(|c| c.begin_query(target, 0, id));
+    glBeginQueryIndexed (target: Enum, index: Uint, id: Uint) => before(|c| c.begin_query(target, index, id));
+    glEndQuery glEndQueryARB glEndQueryEXT (target: Enum) => before(|c| c.end_query(target, 0));
+    glEndQueryIndexed (target: Enum, index: Uint) => before(|c| c.end_query(target, index));
+    glBeginOcclusionQueryNV (id: Uint) => before(|c| c.begin_query(glow::SAMPLES_PASSED, 0, id));
+    glEndOcclusionQueryNV () => before(|c| c.end_query(glow::SAMPLES_PASSED, 0));
+    glGetQueryIndexediv (target: Enum, index: Uint, pname: Enum, params: Ptr) => before(|c| c.yield_target(target));
+    glGetQueryiv glGetQueryivARB glGetQueryivEXT (target: Enum, pname: Enum, params: Ptr) => before(|c| c.yield_target(target));
+    glBeginConditionalRender glBeginConditionalRenderNV glQueryCounter glQueryCounterEXT (id: Uint, mode: Enum) => before(|c| c.yield_query(id));
+    glBeginConditionalRenderNVX (id: Uint) => before(|c| c.yield_query(id));
+    glIsQuery glIsQueryARB glIsQueryEXT (id: Uint) -> u8 => before(|c| c.yield_query(id));
+    glGetQueryBufferObjecti64v glGetQueryBufferObjectiv glGetQueryBufferObjectui64v glGetQueryBufferObjectuiv (id: Uint, buffer: Uint, pname: Enum, offset: isize) => before(|c| c.read_query(id));
+    glGetQueryObjecti64v glGetQueryObjecti64vEXT glGetQueryObjectiv glGetQueryObjectivARB glGetQueryObjectivEXT (id: Uint, pname: Enum, params: Ptr) => before(|c| c.read_query(id));
+    glGetQueryObjectui64v glGetQueryObjectui64vEXT glGetQueryObjectuiv glGetQueryObjectuivARB glGetQueryObjectuivEXT (id: Uint, pname: Enum, params: Ptr) => before(|c| c.read_query(id));
+    glDeleteQueries glDeleteQueriesARB glDeleteQueriesEXT (n: Int, ids: Ptr) => before(|c| c.delete_queries(Array(ids, n).names()));
+    glGetBooleanv (pname: Enum, data: Ptr) => ReadsDisjoint(pname, data, 1u8);
+    glGetIntegerv (pname: Enum, data: Ptr) => ReadsDisjoint(pname, data, 1i32);
+    glGetInteger64v glGetInteger64vAPPLE glGetInteger64vEXT (pname: Enum, data: Ptr) => ReadsDisjoint(pname, data, 1i64);
+    glGetFloatv (pname: Enum, data: Ptr) => ReadsDisjoint(pname, data, 1f32);
+
+    glPushDebugGroup glPushDebugGroupKHR (source: Enum, id: Uint, length: Int, message: Ptr) => after(|c| c.push_scope(Text::khr(message, length)));
+    glPushGroupMarkerEXT (length: Int, marker: Ptr) => after(|c| c.push_scope(Text::ext(marker, length)));
+    glPopDebugGroup glPopDebugGroupKHR glPopGroupMarkerEXT () => after(|c| c.pop_scope());
+    glBindFramebuffer glBindFramebufferEXT glBindFramebufferOES (target: Enum, framebuffer: Uint) => when(target != glow::READ_FRAMEBUFFER, before(|c| c.bind_framebuffer(framebuffer)));
+    glFramebufferRenderbuffer glFramebufferRenderbufferEXT glFramebufferRenderbufferOES (target: Enum, attachment: Enum, renderbuffertarget: Enum, renderbuffer: Uint) => before(|c| c.attach(None, [attachment, renderbuffer, Uint::MAX]));
+    glFramebufferTexture1D glFramebufferTexture1DEXT glFramebufferTexture2D glFramebufferTexture2DEXT glFramebufferTexture2DOES (target: Enum, attachment: Enum, textarget: Enum, texture: Uint, level: Int) => before(|c| c.attach(None, [attachment, texture, level as Uint]));
+    glFramebufferTexture3D glFramebufferTexture3DEXT glFramebufferTexture3DOES (target: Enum, attachment: Enum, textarget: Enum, texture: Uint, level: Int, z_at: Int) => before(|c| c.attach(None, [attachment, texture, level as Uint]));
+    glFramebufferTexture glFramebufferTextureARB glFramebufferTextureEXT glFramebufferTextureOES (target: Enum, attachment: Enum, texture: Uint, level: Int) => before(|c| c.attach(None, [attachment, texture, level as Uint]));
+    glFramebufferTextureLayer glFramebufferTextureLayerARB glFramebufferTextureLayerEXT (target: Enum, attachment: Enum, texture: Uint, level: Int, layer: Int) => before(|c| c.attach(None, [attachment, texture, level as Uint]));
+    glNamedFramebufferRenderbuffer glNamedFramebufferRenderbufferEXT (framebuffer: Uint, attachment: Enum, renderbuffertarget: Enum, renderbuffer: Uint) => before(|c| c.attach(Some(framebuffer), [attachment, renderbuffer, Uint::MAX]));
+    glNamedFramebufferTexture glNamedFramebufferTextureEXT (framebuffer: Uint, attachment: Enum, texture: Uint, level: Int) => before(|c| c.attach(Some(framebuffer), [attachment, texture, level as Uint]));
+    glNamedFramebufferTextureLayer glNamedFramebufferTextureLayerEXT (framebuffer: Uint, attachment: Enum, texture: Uint, level: Int, layer: Int) => before(|c| c.attach(Some(framebuffer), [attachment, texture, level as Uint]));
+    glDeleteFramebuffers glDeleteFramebuffersEXT glDeleteFramebuffersOES (n: Int, framebuffers: Ptr) => before(|c| c.delete_framebuffers(Array(framebuffers, n).names()));
+}
+
+/// Mapping a buffer waits for the draws that use it, unless the game has said that it need not.
+fn map_may_wait(access: u32) -> bool {
+    access & (glow::MAP_UNSYNCHRONIZED_BIT | glow::MAP_INVALIDATE_BUFFER_BIT) == 0
+}

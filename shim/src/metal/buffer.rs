@@ -1,0 +1,141 @@
+//! A command buffer, from its first encoder to its completion.
+
+use std::ptr::NonNull;
+use std::sync::{Arc, Mutex};
+
+use block2::RcBlock;
+use objc2::runtime::ProtocolObject;
+use objc2_metal::{MTLCommandBuffer, MTLCommandBufferStatus};
+
+use super::descriptor::{self, Form};
+use super::device::Device;
+use super::drawable;
+use super::encoder::Kind;
+use super::objects::{Id, own, typed};
+use super::recording::{BUFFERS, Buffer, Recording, Sampling, group_name};
+use super::swizzle::Hooks;
+use super::timeline::Timeline;
+use crate::core::submit::attribute::{Finished, attribute};
+use crate::core::submit::frames::{BufferCalls, Ticket};
+use crate::core::submit::pass::{Interval, Pass, Segment};
+use crate::sink::lock;
+use crate::wire::{Nanos, ScopeKey};
+
+pub type RawBuffer = ProtocolObject<dyn MTLCommandBuffer>;
+
+/// A method that makes an encoder, from nothing or from a descriptor.
+macro_rules! encoder {
+    ($selector:literal => $kind:ident) => {
+        hook!($selector, |this, real| -> Id { descriptor::open(this, Kind::$kind, Form::Plain, |_| real()) })
+    };
+    ($selector:literal (Id) => $kind:ident) => {
+        hook!($selector, |this, real, given: Id| -> Id {
+            descriptor::open(this, Kind::$kind, Form::Described(given), real)
+        })
+    };
+}
+
+static HOOKS: Hooks = hooks![
+    encoder!("renderCommandEncoderWithDescriptor:" (Id) => Render),
+    encoder!("parallelRenderCommandEncoderWithDescriptor:" (Id) => ParallelRender),
+    encoder!("computeCommandEncoder" => Compute),
+    encoder!("computeCommandEncoderWithDescriptor:" (Id) => Compute),
+    hook!("computeCommandEncoderWithDispatchType:", |this, real, dispatch: usize| -> Id {
+        descriptor::open(this, Kind::Compute, Form::Dispatching(dispatch), |_| real(dispatch))
+    }),
+    encoder!("blitCommandEncoder" => Blit),
+    encoder!("blitCommandEncoderWithDescriptor:" (Id) => Blit),
+    encoder!("resourceStateCommandEncoder" => ResourceState),
+    encoder!("resourceStateCommandEncoderWithDescriptor:" (Id) => ResourceState),
+    encoder!("accelerationStructureCommandEncoder" => AccelerationStructure),
+    encoder!("accelerationStructureCommandEncoderWithDescriptor:" (Id) => AccelerationStructure),
+    hook!("pushDebugGroup:", |this, real, name: Id| {
+        record(this, |buffer, recording| {
+            recording.groups.push(buffer.timeline.sink, ScopeKey::ROOT, &group_name(name))
+        });
+        real(name)
+    }),
+    hook!("popDebugGroup", |this, real| {
+        record(this, |_, recording| recording.groups.pop());
+        real()
+    }),
+    hook!("encodeWaitForEvent:value:", |this, real, event: Id, value: u64| {
+        record(this, |_, recording| recording.waits = true);
+        real(event, value)
+    }),
+    hook!("presentDrawable:", |this, real, shown: Id| {
+        will_present(this, shown);
+        real(shown)
+    }),
+    hook!("presentDrawable:atTime:", |this, real, shown: Id, time: f64| {
+        will_present(this, shown);
+        real(shown, time)
+    }),
+    hook!("presentDrawable:afterMinimumDuration:", |this, real, shown: Id, time: f64| {
+        will_present(this, shown);
+        real(shown, time)
+    }),
+    hook!("commit", |this, real| {
+        own(|| commit(this));
+        real()
+    }),
+    forget_in!(BUFFERS),
+];
+
+pub fn begin(raw: Id, device: &'static Device) {
+    if let Some(timeline) = Timeline::get().filter(|_| HOOKS.cover(raw)) {
+        BUFFERS.insert(raw, Arc::new(Buffer { device, timeline, recording: Mutex::default() }));
+    }
+}
+
+fn record(raw: Id, change: impl FnOnce(&Buffer, &mut Recording)) {
+    own(|| BUFFERS.get(raw).map(|buffer| change(&buffer, &mut lock(&buffer.recording))));
+}
+
+fn will_present(raw: Id, shown: Id) {
+    record(raw, |_, recording| recording.presents.extend(drawable::identify(shown)));
+}
+
+/// Comes before the real commit, after which Metal takes no handler.
+fn commit(raw: Id) -> Option<()> {
+    let buffer = BUFFERS.remove(raw)?;
+    let Recording { passes, targets, presents, waits, .. } = std::mem::take(&mut *lock(&buffer.recording));
+    let (device, timeline) = (buffer.device, buffer.timeline);
+    let segments = passes.iter().flat_map(|(segments, _)| segments);
+    let work = BufferCalls {
+        context: device.context,
+        calls: segments.map(|segment| (segment.program.key, segment.scope, segment.calls)).collect(),
+        sampled: !passes.iter().any(|(_, sampling)| matches!(sampling, Sampling::Off)),
+    };
+    let ticket = timeline.change(|frames| frames.commit(work, &targets, &presents, Nanos::now()));
+    let flight = Mutex::new(Some(Flight { device, timeline, ticket, passes, waits }));
+    let handler = RcBlock::new(move |raw: NonNull<RawBuffer>| {
+        // SAFETY: Metal passes the command buffer, which lives until its handlers have run.
+        own(|| lock(&flight).take().map(|flight| flight.land(unsafe { raw.as_ref() })));
+    });
+    // SAFETY: `raw` is the receiver of `commit`, and Metal copies the block, which may run on any thread.
+    unsafe { typed::<RawBuffer>(raw)?.addCompletedHandler(RcBlock::as_ptr(&handler)) };
+    Some(())
+}
+
+/// A committed buffer.
+struct Flight {
+    device: &'static Device,
+    timeline: &'static Timeline,
+    ticket: Ticket,
+    passes: Vec<(Vec<Segment>, Sampling)>,
+    waits: bool,
+}
+
+impl Flight {
+    fn land(self, raw: &RawBuffer) {
+        let succeeded = raw.status() != MTLCommandBufferStatus::Error;
+        let interval = Interval::from_seconds(raw.GPUStartTime(), raw.GPUEndTime()).filter(|_| succeeded);
+        let has_samples = self.passes.iter().any(|(_, sampling)| sampling.has_samples());
+        let calibration = interval.filter(|_| has_samples).and_then(|interval| self.device.calibration(interval.end));
+        let passes = self.passes.into_iter().map(|(segments, sampling)| Pass { segments, samples: sampling.resolve() });
+        let finished = Finished { interval, waited: self.waits, passes: passes.collect(), calibration };
+        let timing = attribute(&finished, &self.device.wanted);
+        self.timeline.change(|frames| frames.complete(self.ticket, timing));
+    }
+}

@@ -1,0 +1,176 @@
+//! This process's side of the wire: its ring, its keys, and the tallies and batches that fill the ring.
+
+mod batch;
+mod catalog;
+mod fault;
+mod per_process;
+mod plain_draws;
+mod tally;
+#[cfg(test)]
+pub mod testing;
+
+use std::collections::HashSet;
+use std::fmt::Display;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use batch::Batch;
+pub use catalog::{Definition, clip_label};
+pub use fault::contain;
+pub use per_process::PerProcess;
+pub use plain_draws::PlainDraws;
+pub use tally::Tally;
+
+use crate::wire::control::Control;
+use crate::wire::requests::Inbox;
+use crate::wire::settings::{FOLDER_VARIABLE, RING_EXTENSION, Settings};
+use crate::wire::{ContextKey, FrameKey, Nanos, Record, limits, ring};
+
+/// The smaller ring is for a nearly full disk.
+const RING_BYTES: [usize; 2] = [8 << 20, 256 << 10];
+const BUFFER_BYTES: usize = 16 << 10;
+/// Timings are the first thing to go when the launcher falls behind, so that counts stay exact for longer.
+const KEEP_FREE_OF_TIMINGS: f64 = 0.25;
+const KEEP_FREE_OF_COUNTS: f64 = 0.05;
+/// The launcher is woken each time that this part of the ring has been written.
+const WAKE_EVERY: f64 = 1.0 / 32.0;
+
+/// This process's connection to the launcher.
+pub struct Sink {
+    pub settings: Settings,
+    control: Control,
+    output: Mutex<Output>,
+    inbox: Mutex<Inbox>,
+    catalog: Mutex<catalog::Catalog>,
+    warnings: Mutex<HashSet<String>>,
+    frames: AtomicU64,
+    contexts: AtomicU32,
+}
+
+struct Output {
+    ring: ring::Writer,
+    buffer: Vec<u8>,
+    /// In laps of the ring. The first record wakes the launcher too, so that it learns of the process.
+    wake_at: f64,
+}
+
+/// Whether the launcher has a use for timed frames.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Demand {
+    Timings,
+    /// Nobody is emptying the ring.
+    CountsOnly,
+    Paused,
+}
+
+static SINK: PerProcess<Option<Sink>> = PerProcess::new();
+
+impl Sink {
+    /// Connects on first use, so call it only once the process is known to render. `None` means "do not measure".
+    pub fn get() -> Option<&'static Self> {
+        if fault::has_happened() {
+            return None;
+        }
+        SINK.get_or_init(Self::connect).as_ref()
+    }
+
+    fn connect() -> Option<Self> {
+        let mut failure = None;
+        let join = |folder: PathBuf| {
+            let (settings, control) = (Settings::load(&folder).ok()?, Control::open(&folder).ok()?);
+            match create_ring(&folder) {
+                Ok(ring) => return Some((settings, control, ring)),
+                Err(error) => failure = Some((control, error)),
+            }
+            None
+        };
+        let Some((settings, control, ring)) = std::env::split_paths(&std::env::var_os(FOLDER_VARIABLE)?).find_map(join)
+        else {
+            failure.inspect(|(control, error)| control.set_ring_error(error));
+            return None;
+        };
+        fault::silence_panics(settings.verbose);
+        Some(Self::new(settings, control, ring))
+    }
+
+    fn new(settings: Settings, control: Control, ring: ring::Writer) -> Self {
+        Self {
+            settings,
+            control,
+            inbox: Mutex::default(),
+            output: Mutex::new(Output { ring, buffer: Vec::with_capacity(BUFFER_BYTES), wake_at: 0.0 }),
+            catalog: Mutex::default(),
+            warnings: Mutex::default(),
+            frames: AtomicU64::new(0),
+            contexts: AtomicU32::new(0),
+        }
+    }
+
+    /// Returns whether the record fitted. The launcher is told how many did not.
+    pub fn send(&self, record: &Record<'_>) -> bool {
+        let keep_free = match record {
+            Record::Spans { .. } | Record::Stages { .. } | Record::Counters { .. } | Record::Busy { .. } => {
+                KEEP_FREE_OF_TIMINGS
+            }
+            Record::Calls { .. } | Record::Frame(_) | Record::Shader { .. } | Record::Compile { .. } => {
+                KEEP_FREE_OF_COUNTS
+            }
+            _ => 0.0,
+        };
+        let output = &mut *lock(&self.output);
+        record.encode(&mut output.buffer);
+        let has_fitted = output.ring.push(&output.buffer, keep_free);
+        if output.ring.laps() > output.wake_at {
+            output.wake_at = output.ring.laps() + WAKE_EVERY;
+            self.control.bell().ring();
+        }
+        has_fitted
+    }
+
+    pub fn demand(&self) -> Demand {
+        if lock(&self.inbox).check(self.control.mailbox()).paused {
+            Demand::Paused
+        } else if lock(&self.output).ring.free_share() > 2.0 * KEEP_FREE_OF_TIMINGS {
+            Demand::Timings
+        } else {
+            Demand::CountsOnly
+        }
+    }
+
+    pub fn next_frame(&self) -> FrameKey {
+        FrameKey(self.frames.fetch_add(1, Relaxed))
+    }
+
+    pub fn next_context(&self) -> ContextKey {
+        ContextKey(self.contexts.fetch_add(1, Relaxed) + 1)
+    }
+
+    /// Has the launcher show `text`, once.
+    pub fn warn(&self, text: &str) {
+        let mut sent = lock(&self.warnings);
+        if sent.len() < limits::WARNINGS && !sent.contains(text) && self.send(&Record::Warning(text)) {
+            sent.insert(text.to_owned());
+        }
+    }
+
+    /// Prints a line if the user asked for `-v`.
+    pub fn log(&self, text: impl Display) {
+        if self.settings.verbose {
+            let line = format!("fips[{}]: {}\n", std::process::id(), text.to_string().replace(char::is_control, " "));
+            let _ = std::io::stderr().write_all(line.as_bytes());
+        }
+    }
+}
+
+/// The name gives the launcher the process id, and the time keeps it unique across `exec` and containers.
+fn create_ring(folder: &Path) -> std::io::Result<ring::Writer> {
+    let path = folder.join(format!("{:020}-{}.{RING_EXTENSION}", Nanos::now().0, std::process::id()));
+    ring::Writer::create(&path, RING_BYTES[0]).or_else(|_| ring::Writer::create(&path, RING_BYTES[1]))
+}
+
+/// A panic turns measuring off, so nothing relies on what a poisoned lock guards.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

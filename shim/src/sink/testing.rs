@@ -1,0 +1,30 @@
+//! A sink with a real ring, for unit tests.
+
+use super::Sink;
+use crate::wire::control::Control;
+use crate::wire::settings::{Every, Settings, StageMethod};
+use crate::wire::{Record, ring};
+
+pub struct TestSink {
+    pub sink: &'static Sink,
+    reader: ring::Reader,
+}
+
+impl TestSink {
+    pub fn new(every: Every) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("test.ring");
+        let (per_draw, clock, counters, counter_rules, verbose) = Default::default();
+        let settings = Settings { every, per_draw, clock, stages: StageMethod::Auto, counters, counter_rules, verbose };
+        let ring = ring::Writer::create(&path, 4 << 20).unwrap();
+        let sink = Sink::new(settings, Control::create(folder.path()).unwrap(), ring);
+        Self { sink: Box::leak(Box::new(sink)), reader: ring::Reader::open(&path).unwrap() }
+    }
+
+    /// What `pick` takes from the records sent since the last call.
+    pub fn records<T>(&mut self, mut pick: impl FnMut(Record) -> Option<T>) -> Vec<T> {
+        let mut picked = Vec::new();
+        self.reader.drain(|message| picked.extend(pick(Record::decode(message).unwrap()))).unwrap();
+        picked
+    }
+}

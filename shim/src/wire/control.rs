@@ -1,0 +1,56 @@
+//! The small file that both sides map, and change while the game runs.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use memmap2::MmapRaw;
+
+use super::bell::Bell;
+use super::requests::Mailbox;
+
+const CONTROL_FILE: &str = "control";
+
+#[repr(C)]
+struct Words {
+    mailbox: Mailbox,
+    /// The `errno` of the last process that could not make its ring.
+    ring_error: AtomicU32,
+    bell: Bell,
+}
+
+pub struct Control(MmapRaw);
+
+impl Control {
+    pub fn create(folder: &Path) -> io::Result<Self> {
+        fs::write(folder.join(CONTROL_FILE), [0; size_of::<Words>()])?;
+        Self::open(folder)
+    }
+
+    pub fn open(folder: &Path) -> io::Result<Self> {
+        let map = MmapRaw::map_raw(&File::options().read(true).write(true).open(folder.join(CONTROL_FILE))?)?;
+        if map.len() < size_of::<Words>() { Err(io::ErrorKind::InvalidData.into()) } else { Ok(Self(map)) }
+    }
+
+    fn words(&self) -> &Words {
+        // SAFETY: the mapping is page-aligned and long enough, and atomics are valid with any contents.
+        unsafe { &*self.0.as_ptr().cast() }
+    }
+
+    pub fn bell(&self) -> &Bell {
+        &self.words().bell
+    }
+
+    pub fn mailbox(&self) -> &Mailbox {
+        &self.words().mailbox
+    }
+
+    pub fn ring_error(&self) -> Option<io::Error> {
+        Some(self.words().ring_error.load(Relaxed) as i32).filter(|&code| code != 0).map(io::Error::from_raw_os_error)
+    }
+
+    pub fn set_ring_error(&self, error: &io::Error) {
+        self.words().ring_error.store(error.raw_os_error().unwrap_or(libc::EIO) as u32, Relaxed);
+    }
+}

@@ -1,0 +1,254 @@
+//! What the shim tells the launcher, and the ring that carries it. Nothing here knows a graphics API.
+//!
+//! A back end defines each context, shader, program and scope once, under a key that is unique in its process. For
+//! every frame it then sends [`Record::Calls`] and [`Record::Frame`]. For a timed frame it also accounts for each of
+//! those calls in [`Record::Spans`] or [`Record::Lost`], as late as it needs to. The launcher takes a frame as
+//! measured once its spans cover all of its calls.
+
+mod bell;
+pub mod control;
+pub mod limits;
+pub mod requests;
+pub mod ring;
+pub mod settings;
+mod units;
+mod work;
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+pub use units::*;
+pub use work::*;
+
+/// One message from a game's process.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Record<'a> {
+    /// Sent again when a field changes.
+    Context(ContextInfo),
+    Shader {
+        hash: ShaderHash,
+        stage: Stage,
+        language: Language,
+        #[serde(with = "bytes")]
+        code: &'a [u8],
+    },
+    Program(ProgramInfo),
+    /// The name that the game gave a program.
+    Label {
+        program: ProgramKey,
+        text: &'a str,
+    },
+    /// `inferred` marks a pass that fips named after its render target.
+    Scope {
+        key: ScopeKey,
+        parent: ScopeKey,
+        name: &'a str,
+        inferred: bool,
+    },
+    /// Names the values of [`Span::call`].
+    CallName {
+        key: CallKey,
+        name: &'a str,
+    },
+    /// The game waited this long for a shader to compile or link.
+    Compile {
+        frame: FrameKey,
+        duration: Nanos,
+    },
+    /// Adds to the frame's call counts. A call is counted once per list, under its innermost scope.
+    Calls {
+        frame: FrameKey,
+        context: ContextKey,
+        programs: Cow<'a, [(ProgramKey, u32)]>,
+        scopes: Cow<'a, [(ScopeKey, u32)]>,
+    },
+    Spans {
+        frame: FrameKey,
+        context: ContextKey,
+        spans: Cow<'a, [Span]>,
+    },
+    /// The GPU worked for this frame over an interval, whether or not spans cover it.
+    Busy {
+        frame: FrameKey,
+        start: Nanos,
+        duration: Nanos,
+    },
+    /// `samples` were dropped. `calls` of them will get no span, which leaves the frame unmeasured; it is 0 where a
+    /// coarser span stands in.
+    Lost {
+        frame: FrameKey,
+        samples: u32,
+        calls: u32,
+        reason: Loss,
+    },
+    Frame(Frame),
+    Stages {
+        frame: FrameKey,
+        samples: Cow<'a, [StageSample]>,
+    },
+    Counter(CounterInfo),
+    Counters {
+        frame: FrameKey,
+        samples: Cow<'a, [CounterSample]>,
+    },
+    /// Shown to the user once, however often it is sent. It gives the cause and the next step.
+    Warning(&'a str),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ContextInfo {
+    pub key: ContextKey,
+    /// `gl`, `gles` or `metal`.
+    pub api: String,
+    /// How the context was made, such as `glx` or `egl`.
+    pub binding: String,
+    pub vendor: String,
+    pub renderer: String,
+    pub version: String,
+    pub clock: Method,
+    /// Where hardware counters come from, if there are any.
+    pub counters: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ProgramInfo {
+    pub key: ProgramKey,
+    pub id: ProgramId,
+    pub kind: Kind,
+    pub shaders: Vec<ShaderHash>,
+    /// The uniforms, samplers and attributes in use, from which a label is derived.
+    pub inputs: Vec<Input>,
+    /// Time spent in the calls that compiled and linked it, where they were seen.
+    pub compile: Option<Nanos>,
+    /// Its entry points' names, where those say something. The game did not choose this as a label.
+    pub derived_label: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Input {
+    pub name: String,
+    pub kind: InputKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum InputKind {
+    Sampler,
+    Uniform,
+    Attribute,
+}
+
+/// A run of GPU work with one program and one scope.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Span {
+    pub program: ProgramKey,
+    pub scope: ScopeKey,
+    pub calls: u32,
+    /// The span's first call.
+    pub call: CallKey,
+    /// On the clock of [`Nanos::now`]. Unless [`Method::places_spans`], it is only when the game made the call.
+    pub start: Nanos,
+    pub duration: Nanos,
+    pub method: Method,
+}
+
+/// A present call.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Frame {
+    pub key: FrameKey,
+    pub context: ContextKey,
+    pub start: Nanos,
+    pub end: Nanos,
+    pub role: Role,
+    /// Time spent inside the present call.
+    pub present: Option<Nanos>,
+    /// Time that fips itself took in it, to repeat draws and to read the results of earlier frames.
+    pub overhead: Nanos,
+}
+
+/// What fips used a frame for. The shim decides it, and the launcher routes the frame by it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Role {
+    /// The user had turned timing off. Its calls are counted, and no timed frame stands for it.
+    Paused,
+    /// Its calls are only counted.
+    #[default]
+    Counted,
+    /// Every call is timed, on behalf of `weight` frames, itself included.
+    Timed { weight: u32 },
+    /// Every call is timed, and some draws are repeated. That disturbs it, so it stands only for itself.
+    Probe,
+}
+
+impl Role {
+    /// How many frames its times stand for.
+    pub fn weight(self) -> u32 {
+        match self {
+            Self::Paused | Self::Counted => 0,
+            Self::Timed { weight } => weight,
+            Self::Probe => 1,
+        }
+    }
+
+    #[inline]
+    pub fn is_timed(self) -> bool {
+        matches!(self, Self::Timed { .. } | Self::Probe)
+    }
+}
+
+/// One figure for one stage of a program, summed over `calls` of its calls.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StageSample {
+    pub program: ProgramKey,
+    pub stage: Stage,
+    pub measure: Measure,
+    pub calls: u32,
+    pub value: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CounterInfo {
+    pub key: CounterKey,
+    pub group: String,
+    pub name: String,
+    pub unit: String,
+    /// A percentage or other ratio, which is averaged by [`CounterSample::weight`] and never summed.
+    pub is_ratio: bool,
+}
+
+/// One counter's value over `calls` calls of a program.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CounterSample {
+    pub program: ProgramKey,
+    pub counter: CounterKey,
+    pub calls: u32,
+    pub value: f64,
+    /// The sample's length, in any unit that is the same for all samples of the counter.
+    pub weight: f64,
+}
+
+impl<'a> Record<'a> {
+    /// Replaces the contents of `buffer` with this record's wire form.
+    pub fn encode(&self, buffer: &mut Vec<u8>) {
+        buffer.clear();
+        // Only sequences of unknown length fail to encode, and records hold none.
+        *buffer = postcard::to_extend(self, std::mem::take(buffer)).unwrap_or_default();
+    }
+
+    pub fn decode(bytes: &'a [u8]) -> Option<Self> {
+        postcard::from_bytes(bytes).ok()
+    }
+}
+
+/// Serde would otherwise write a byte slice one element at a time.
+mod bytes {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(bytes: &&[u8], serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(bytes)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<&'de [u8], D::Error> {
+        Deserialize::deserialize(deserializer)
+    }
+}
