@@ -6,17 +6,17 @@ use std::fs::{self, File};
 use crate::counters;
 use crate::error::{Error, Result};
 use crate::profile::rows::{Report, StageRow};
-use crate::report::summary::{figure, percent, table, warnings};
+use crate::report::summary::warnings;
 use crate::run::{self, Clock, Options};
 use crate::scene::{Scene, WARM_UP_FRAMES};
-use crate::text::{print, printable};
+use crate::ui::figures::{figure, percent};
+use crate::ui::table::table;
+use crate::ui::text::{print, printable};
 
 /// How far a program's share may be from the truth, in percentage points.
 const SHARE_TOLERANCE: f64 = 5.0;
 /// The truth includes the wait for each draw to start and to be reported finished, which a GPU's clock does not.
 const TOTAL_PCT: std::ops::RangeInclusive<f64> = 80.0..=115.0;
-/// Other work on the machine can spoil a trial, but cannot make a wrong clock look right.
-const TRIALS: usize = 3;
 /// Enough for the probe, and for two sets of counters to take their turns.
 const STAGE_FRAMES: u64 = 32;
 
@@ -27,7 +27,7 @@ pub struct Args {
     clock: Clock,
 }
 
-/// One program's cost, in milliseconds.
+/// One program's median cost, in milliseconds.
 struct Cost {
     label: String,
     truth: f64,
@@ -41,12 +41,7 @@ struct Trial {
 
 /// Exits 0 if the clock is accurate, and 1 if not.
 pub fn run(args: &Args) -> Result<u8> {
-    let mut trial = Trial::run(args.clock)?;
-    for _ in 1..TRIALS {
-        if !trial.is_accurate() {
-            trial = Trial::run(args.clock)?;
-        }
-    }
+    let trial = Trial::run(args.clock)?;
     print(&trial.describe(args.clock));
     print(&format!("\n{}{}", describe_stages(&try_stages(args.clock)?), counters::describe()));
     Ok(u8::from(!trial.is_accurate()))
@@ -59,8 +54,8 @@ fn unwritable(error: std::io::Error) -> Error {
 fn try_stages(clock: Clock) -> Result<Report> {
     let scratch = tempfile::tempdir().map_err(unwritable)?;
     let output = Some(scratch.path().join("report"));
-    let options = Options { output, clock, ..Options::from_arguments(&["--every=1"]) };
-    Ok(run::profile(&options, Scene::Demo { frames: STAGE_FRAMES }.job("doctor")?)?.report)
+    let options = Options { output, clock, ..Options::from_arguments(&["--every=1", "--skip=1"]) };
+    Ok(run::profile(&options, run::Job::scene(Scene::Demo { frames: STAGE_FRAMES }, "doctor")?)?.report)
 }
 
 /// What a real run gave for each stage.
@@ -89,7 +84,7 @@ impl Trial {
             ..Options::from_arguments(&["--every=1", "--stages=off"])
         };
         let stdout = Some(File::create(&truth_path).map_err(unwritable)?);
-        let outcome = run::profile(&options, run::Job { stdout, ..Scene::Known.job("doctor")? })?;
+        let outcome = run::profile(&options, run::Job { stdout, ..run::Job::scene(Scene::Known, "doctor")? })?;
         let cost = |line: &str| {
             let (label, truth) = line.split_once('\t')?;
             let measured = outcome.report.programs.iter().find(|row| row.label == label).and_then(|row| row.p50_ms);

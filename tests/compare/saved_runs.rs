@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use fips_tests::Report;
+use fips_tests::{Report, assert_near, median};
 
 use crate::*;
 
@@ -19,14 +19,16 @@ fn an_unlabelled_shader_edited_to_be_slower_is_named_with_its_diff() {
 
 #[test]
 fn the_change_is_the_one_that_the_cpus_clock_measures() {
-    fips_tests::eventually(|| {
-        let truth: f64 = succeed(Command::new(&*SCENE).args(SMALL).arg("truth=150")).trim().parse().unwrap();
+    let truth: f64 = succeed(Command::new(&*SCENE).args(SMALL).arg("truth=150")).trim().parse().unwrap();
+    assert!(truth > 20.0, "{truth}");
+    let error = |_| {
         let output = compare(&profile("before", &[]), &profile("after", &["water=150"]), &["--format=json"]);
         let result: Value = serde_json::from_str(&stdout(&output)).unwrap();
         let water = result["rows"].as_array().unwrap().iter().find(|row| row["label"] == "water").unwrap();
         let found = water["change"]["pct"].as_f64().unwrap();
-        if (found - truth).abs() < 10.0 { Ok(()) } else { Err(format!("found {found}%, and the truth is {truth}%")) }
-    });
+        found - truth
+    };
+    assert_near(median((0..5).map(error)), 0.0, 10.0);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Clocks that misbehave, on the double.
 
-use fips_tests::{Finished, assert_near, eventually};
+use fips_tests::{Finished, assert_near};
 
 use crate::double::{Double, count};
 use crate::scene::{PLAIN_FRAME, game, milliseconds, seen, timed_stages};
@@ -31,12 +31,10 @@ fn a_clock_far_above_32_bits_gives_exact_times() {
 
 #[test]
 fn a_36_bit_clock_that_wraps_inside_a_span_gives_exact_times() {
-    eventually(|| {
-        let finished = double("36-bits").play_plain(&[], 30);
-        assert_times(&finished, 1.0);
-        assert_eq!(lost_and_measured(&finished), [0, 30]);
-        (count(&finished, "wraps_in_a_draw") == 1).then_some(()).ok_or("the clock wrapped before frame 10".to_owned())
-    });
+    let finished = double("36-bits").play_plain(&[], 30);
+    assert_times(&finished, 1.0);
+    assert_eq!(lost_and_measured(&finished), [0, 30]);
+    assert_eq!(count(&finished, "wraps_in_a_draw"), 1);
 }
 
 #[test]
@@ -69,7 +67,8 @@ fn a_fast_clock_causes_no_blocking_call_in_each_frame() {
     assert_times(&finished, 1.001);
     assert_eq!(lost_and_measured(&finished), [0, 3_000]);
     // The clocks are compared once a second, and the end of the run waits once.
-    assert!(count(&finished, "blocking_calls") <= 4 * count(&finished, "seconds") + 10, "{}", finished.stdout());
+    let most = 4 * count(&finished, "seconds") + 10;
+    assert!((1..=most).contains(&count(&finished, "blocking_calls")), "{}", finished.stdout());
 }
 
 #[test]

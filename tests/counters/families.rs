@@ -22,7 +22,7 @@ fn check(double: Double, source: &str, [geometry, tessellation, compute]: [Split
     let finished = double.play(&[], &game("plain", FRAMES, FRAME));
     let report = &finished.report;
     assert_eq!((report.warnings().as_str(), count(&finished, "monitors_refused")), ("", 0));
-    assert!(count(&finished, "monitors_created") <= 100, "monitors are pooled");
+    assert!((1..=100).contains(&count(&finished, "monitors_created")), "monitors are pooled");
     assert_plain_split(report, source);
     let programs: [(_, _, &[&str]); 4] = [
         ("grass", geometry, &["vertex", "geometry", "fragment"]),
@@ -181,7 +181,7 @@ fn gen11_gives_no_shares_to_a_program_with_a_stage_that_it_cannot_count() {
 #[test]
 fn extended_metrics_rotate_only_once_the_stream_is_drained() {
     let coverage = check(meteor_lake_extended(), "counters", [Apart; 3]);
-    assert!(coverage < 34.0, "{coverage}");
+    assert!((10.0..34.0).contains(&coverage), "{coverage}");
 }
 
 #[test]

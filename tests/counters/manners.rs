@@ -70,7 +70,7 @@ fn a_program_that_never_presents_still_gets_every_pass() {
 
 #[test]
 fn only_the_counters_that_the_rules_name_are_looked_up() {
-    assert!(count(&renoir().play_plain(&[], 10), "names_read") < 70);
+    assert!((1..70).contains(&count(&renoir().play_plain(&[], 10), "names_read")));
     for stages in ["--stages=off", "--stages=probe"] {
         let finished = renoir().play_plain(&[stages], 10);
         assert_eq!((count(&finished, "names_read"), count(&finished, "monitors_created")), (0, 0));

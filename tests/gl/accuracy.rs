@@ -1,14 +1,14 @@
 //! Times are checked against what the scene measures for itself with the CPU's clock.
 
 use fips_tests::Driver::{self, Llvmpipe, Softpipe, Zink};
-use fips_tests::{Finished, Run, assert_near, eventually, fips, program, run, stdout};
+use fips_tests::{Finished, Run, assert_near, fips, on_cpu_clock, program, run, stdout};
 
 use crate::{assert_contains, scenario};
 
 fn known_cost(driver: Driver, options: &[&str], frames: &str, sleep_ms: &str) -> Finished {
     let run =
         Run::on(driver, options).with(|fips| fips.arg("--skip=1").arg(program("known_cost")).args([frames, sleep_ms]));
-    let run = run.finish();
+    let run = run.with(on_cpu_clock).finish();
     assert!(run.report.run["contexts"][0]["renderer"].as_str().unwrap().starts_with(driver.name()));
     run
 }
@@ -28,20 +28,18 @@ fn costs(run: &Finished) -> Vec<(String, f64, f64)> {
 }
 
 fn shares_are_true(driver: Driver, clock: &str, expected_clock: &str) {
-    eventually(|| {
-        let run = known_cost(driver, &["--every=1", "--clock", clock], "25", "0");
-        assert_eq!(run.report.program("cheap").text("source"), expected_clock);
-        let costs = costs(&run);
-        let (truth, measured) = costs.iter().fold((0.0, 0.0), |sums, cost| (sums.0 + cost.1, sums.1 + cost.2));
-        let error = costs.iter().map(|cost| 100.0 * (cost.1 / truth - cost.2 / measured).abs()).fold(0.0, f64::max);
-        let frames = run.report.rows("frames.csv");
-        let wall = frames.iter().skip(1).step_by(2).map(|row| row.number("frame_ms")).sum::<f64>() / 25.0;
-        let covered = 100.0 * measured / wall;
-        let figures =
-            format!("{driver:?} {expected_clock}: shares within {error:.1} points, sum {covered:.0}% of wall time");
-        println!("{figures}");
-        if error <= 5.0 && (85.0..=105.0).contains(&covered) { Ok(()) } else { Err(format!("{figures}: {costs:?}")) }
-    });
+    let run = known_cost(driver, &["--every=1", "--clock", clock], "25", "0");
+    assert_eq!(run.report.program("cheap").text("source"), expected_clock);
+    let costs = costs(&run);
+    let (truth, measured) = costs.iter().fold((0.0, 0.0), |sums, cost| (sums.0 + cost.1, sums.1 + cost.2));
+    let error = costs.iter().map(|cost| 100.0 * (cost.1 / truth - cost.2 / measured).abs()).fold(0.0, f64::max);
+    let frames = run.report.rows("frames.csv");
+    let wall = frames.iter().skip(1).step_by(2).map(|row| row.number("frame_ms")).sum::<f64>() / 25.0;
+    let covered = 100.0 * measured / wall;
+    let figures =
+        format!("{driver:?} {expected_clock}: shares within {error:.1} points, sum {covered:.0}% of wall time");
+    println!("{figures}");
+    assert!(error <= 5.0 && (85.0..=105.0).contains(&covered), "{figures}: {costs:?}");
 }
 
 #[test]
@@ -73,15 +71,13 @@ fn sleep_between_draws_is_charged_to_no_program() {
         (Zink, "auto"),
         (Zink, "elapsed"),
     ] {
-        eventually(|| {
-            // Each program would gain 30 ms if either of its sleeps were counted.
-            let costs = costs(&known_cost(driver, &["--every=1", "--clock", clock], "3", "30"));
-            if costs.iter().all(|cost| cost.2 < cost.1 + 10.0) {
-                Ok(())
-            } else {
-                Err(format!("{driver:?} {clock}: {costs:?}"))
-            }
-        });
+        // Each program would gain 30 ms if either of its sleeps were counted.
+        let costs = costs(&known_cost(driver, &["--every=1", "--clock", clock], "3", "30"));
+        let (truth, measured) = costs.iter().fold((0.0, 0.0), |sums, cost| (sums.0 + cost.1, sums.1 + cost.2));
+        assert!(
+            measured > truth / 2.0 && costs.iter().all(|cost| cost.2 < cost.1 + 10.0),
+            "{driver:?} {clock}: {costs:?}"
+        );
     }
 }
 
@@ -94,26 +90,24 @@ fn a_clock_known_to_be_wrong_comes_with_a_warning() {
 #[test]
 fn the_probe_tells_a_vertex_bound_program_from_a_fragment_bound_one() {
     for driver in [Llvmpipe, Zink] {
-        eventually(|| {
-            let run = known_cost(driver, &[], "50", "0");
-            let share = |label, stage| {
-                let row = run.report.stage(label, stage);
-                assert_eq!(
-                    (row.text("source"), row.text("active_ms_per_frame"), row.text("stall_ms_per_frame")),
-                    ("probe", "", "")
-                );
-                100.0 * row.number("gpu_ms_per_frame") / run.report.program(label).number("gpu_ms_per_frame")
-            };
-            for line in run.stdout().lines() {
-                let fields: Vec<&str> = line.split('\t').collect();
-                let invocations = run.report.stage(fields[0], "vertex").number("invocations_per_frame");
-                assert_eq!(2.0 * invocations, fields[2].parse::<f64>().unwrap(), "{driver:?} {line}");
-            }
-            let (vertex, fragment) = (share("vertex-bound", "vertex"), share("fragment-heavy", "fragment"));
-            let figures = format!("{driver:?}: {vertex:.0}% vertex, {fragment:.0}% fragment");
-            println!("{figures}");
-            if vertex >= 65.0 && fragment >= 90.0 { Ok(()) } else { Err(figures) }
-        });
+        let run = known_cost(driver, &[], "50", "0");
+        let share = |label, stage| {
+            let row = run.report.stage(label, stage);
+            assert_eq!(
+                (row.text("source"), row.text("active_ms_per_frame"), row.text("stall_ms_per_frame")),
+                ("probe", "", "")
+            );
+            100.0 * row.number("gpu_ms_per_frame") / run.report.program(label).number("gpu_ms_per_frame")
+        };
+        for line in run.stdout().lines() {
+            let fields: Vec<&str> = line.split('\t').collect();
+            let invocations = run.report.stage(fields[0], "vertex").number("invocations_per_frame");
+            assert_eq!(2.0 * invocations, fields[2].parse::<f64>().unwrap(), "{driver:?} {line}");
+        }
+        let (vertex, fragment) = (share("vertex-bound", "vertex"), share("fragment-heavy", "fragment"));
+        let figures = format!("{driver:?}: {vertex:.0}% vertex, {fragment:.0}% fragment");
+        println!("{figures}");
+        assert!((65.0..=100.01).contains(&vertex) && (90.0..=100.01).contains(&fragment), "{figures}");
     }
 }
 
@@ -133,12 +127,10 @@ fn stages_off_gives_no_stage_rows() {
 
 #[test]
 fn doctor_finds_the_chosen_clock_accurate_and_a_wrong_one_not() {
-    eventually(|| {
-        let output = run(Llvmpipe.select(&mut fips()).arg("doctor"));
-        assert_contains(&stdout(&output), "fence");
-        if output.status.success() { Ok(()) } else { Err(stdout(&output)) }
-    });
-    let output = run(Llvmpipe.select(&mut fips()).args(["doctor", "--clock=elapsed"]));
+    let output = run(on_cpu_clock(Llvmpipe.select(&mut fips())).arg("doctor"));
+    assert_contains(&stdout(&output), "fence");
+    assert!(output.status.success(), "{}", stdout(&output));
+    let output = run(on_cpu_clock(Llvmpipe.select(&mut fips())).args(["doctor", "--clock=elapsed"]));
     assert_eq!(output.status.code(), Some(1));
     assert_contains(&stdout(&output), "NOT accurate");
 }

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use fips_tests::Driver::{Llvmpipe, Zink};
-use fips_tests::{Background, Report, eventually, fips, fips_path, program, run, stderr, stdout, succeed, wait_until};
+use fips_tests::{Background, Report, fips, fips_path, median, program, run, stderr, stdout, succeed, wait_until};
 
 use crate::processes::{is_running, start};
 use crate::{assert_all_measured, assert_calls, assert_contains, process, scenario};
@@ -94,22 +94,20 @@ fn the_launcher_sleeps_while_there_is_nothing_to_read() {
         let counts = status.lines().filter_map(|line| line.strip_prefix("voluntary_ctxt_switches:"));
         counts.map(|count| count.trim().parse::<u64>().unwrap()).sum::<u64>()
     };
-    eventually(|| {
+    let wakes = median((0..3).map(|_| {
         let before = sleeps();
         std::thread::sleep(Duration::from_secs(1));
-        let wakes = sleeps() - before;
-        if wakes <= 4 { Ok(()) } else { Err(format!("{wakes} wakes in a second")) }
-    });
+        (sleeps() - before) as f64
+    }));
+    assert!((1.0..=4.0).contains(&wakes), "{wakes} wakes in a second");
     kill(only_child(&launcher));
 }
 
 #[test]
 fn a_burst_of_shader_sources_wakes_the_launcher_in_time() {
-    eventually(|| {
-        let report = process("loads_many_shaders").finish().report;
-        assert_eq!(report.count("frames"), 2);
-        if report.count("lost_samples") == 0 { Ok(()) } else { Err(report.warnings()) }
-    });
+    let report = process("loads_many_shaders").finish().report;
+    assert_eq!(report.count("frames"), 2);
+    assert_eq!(report.count("lost_samples"), 0, "{}", report.warnings());
 }
 
 #[test]

@@ -1,24 +1,22 @@
 //! What keeps measuring cheap must not change the figures.
 
 use fips_tests::Driver::Llvmpipe;
-use fips_tests::{eventually, program, succeed};
+use fips_tests::{assert_near, on_cpu_clock, program, succeed};
 
 use crate::{assert_calls, scenario};
 
 #[test]
 fn timing_some_frames_counts_all_and_does_not_fall_in_step_with_periodic_work() {
-    eventually(|| {
-        let [all, fixed, auto] = ["--every=1", "--every=4", "--every=auto"]
-            .map(|every| scenario(Llvmpipe, &[every, "--skip=4"], "sampling", "every_fourth").finish());
-        assert_calls(&fixed, &[("always", 1996), ("sometimes", 499)]);
-        assert_calls(&auto, &[("always", 1996), ("sometimes", 499)]);
-        assert_eq!(fixed.report.count("measured_frames"), 499);
-        let shares = [all, fixed, auto].map(|run| run.report.program("sometimes").text("gpu_pct").parse::<f64>());
-        match shares {
-            [Ok(all), Ok(fixed), Ok(auto)] if (all - fixed).abs().max((all - auto).abs()) < 5.0 => Ok(()),
-            _ => Err(format!("{shares:?}")),
-        }
-    });
+    let [all, fixed, auto] = ["--every=1", "--every=4", "--every=auto"]
+        .map(|every| scenario(Llvmpipe, &[every, "--skip=4"], "sampling", "every_fourth").with(on_cpu_clock).finish());
+    assert_calls(&fixed, &[("always", 1996), ("sometimes", 499)]);
+    assert_calls(&auto, &[("always", 1996), ("sometimes", 499)]);
+    assert_eq!(fixed.report.count("measured_frames"), 499);
+    let [all, fixed, auto] = [all, fixed, auto].map(|run| run.report.program("sometimes").number("gpu_pct"));
+    // A quarter of the frames, at twice the cost.
+    assert_near(all, 33.0, 8.0);
+    assert_near(fixed, all, 5.0);
+    assert_near(auto, all, 5.0);
 }
 
 #[test]
@@ -37,14 +35,12 @@ fn calls_in_untimed_frames_are_counted_exactly_up_to_an_abrupt_exit() {
 
 #[test]
 fn probing_does_not_add_to_the_time_of_small_draws() {
-    eventually(|| {
-        let run = scenario(Llvmpipe, &["--skip=1"], "sampling", "small_draws").finish();
-        assert_eq!(run.report.stage("small", "vertex").text("source"), "probe");
-        // The third frame is the only one that is probed.
-        let probed = run.report.rows("frames.csv")[1].number("gpu_busy_ms");
-        let usual = run.report.program("small").number("p50_ms");
-        if probed < 1.5 * usual { Ok(()) } else { Err(format!("{probed} ms when probed, {usual} ms otherwise")) }
-    });
+    let run = scenario(Llvmpipe, &["--skip=1"], "sampling", "small_draws").with(on_cpu_clock).finish();
+    assert_eq!(run.report.stage("small", "vertex").text("source"), "probe");
+    // The third frame is the only one that is probed.
+    let probed = run.report.rows("frames.csv")[1].number("gpu_busy_ms");
+    let usual = run.report.program("small").number("p50_ms");
+    assert!((0.5..2.0).contains(&(probed / usual)), "{probed} ms when probed, {usual} ms otherwise");
 }
 
 #[test]

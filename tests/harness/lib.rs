@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::LazyLock;
 
-pub use programs::{Background, Driver, Finished, Run, Xvfb, compile, eventually, program, wait_until};
+pub use programs::{Background, Driver, Finished, Run, Xvfb, compile, median, on_cpu_clock, program, wait_until};
 pub use report::{Report, Row};
 
 /// The checkout.

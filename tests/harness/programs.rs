@@ -171,13 +171,13 @@ pub fn wait_until(what: &str, mut is_so: impl FnMut() -> bool) {
     }
 }
 
-/// Runs a check of accuracy until it holds, a few times at most. Other work on the machine can spoil a trial, but it
-/// cannot make a wrong figure right.
-#[track_caller]
-pub fn eventually(mut trial: impl FnMut() -> Result<(), String>) {
-    let mut failures = Vec::new();
-    while let Err(failure) = trial() {
-        failures.push(failure);
-        assert!(failures.len() < 6, "no trial passed:\n{}", failures.join("\n"));
-    }
+pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let mut values = Vec::from_iter(values);
+    values.sort_by(f64::total_cmp);
+    (values[(values.len() - 1) / 2] + values[values.len() / 2]) / 2.0
+}
+
+/// Has the program that `fips` runs keep time by a clock that load cannot move. See `programs/cpu_clock.c`.
+pub fn on_cpu_clock(fips: &mut Command) -> &mut Command {
+    fips.env("LD_PRELOAD", compile("programs/cpu_clock.c", &["-shared", "-fPIC"]))
 }

@@ -1,53 +1,46 @@
-use fips_tests::{Finished, Report, eventually, fips, succeed};
+use fips_tests::{Finished, Report, assert_near, fips, on_cpu_clock, succeed};
 use serde_json::Value;
 
 use crate::{HOSTILE, HOSTILE_SHOWN, SAMPLE, hitches, hostile, scenario};
 
-fn causes(run: &Finished, frame: u64) -> Result<&Vec<Value>, String> {
+fn causes(run: &Finished, frame: u64) -> &Vec<Value> {
     let findings = &run.report.run["findings"];
     let worst = findings["worst_frames"].as_array().unwrap().iter().find(|worst| worst["frame"] == frame);
-    worst.and_then(|worst| worst["causes"].as_array()).ok_or(format!("frame {frame} is no hitch: {findings:#}"))
+    worst
+        .and_then(|worst| worst["causes"].as_array())
+        .unwrap_or_else(|| panic!("frame {frame} is no hitch: {findings:#}"))
 }
 
 /// The game prints how long its compile took by its own clock.
-fn check_compile(run: &Finished) -> Result<(), String> {
-    let (truth, causes) = (run.stdout().trim().parse::<f64>().unwrap(), causes(run, 30)?);
-    let named = causes.first().filter(|cause| cause["kind"] == "compile").and_then(|cause| cause["ms"].as_f64());
-    let is_right = named.is_some_and(|ms| (ms / truth - 1.0).abs() < 0.1);
-    is_right.then_some(()).ok_or(format!("{causes:?} for a compile of {truth} ms"))
+fn assert_compile_is_named(run: &Finished) {
+    let (truth, cause) = (run.stdout().trim().parse::<f64>().unwrap(), &causes(run, 30)[0]);
+    assert_eq!(cause["kind"], "compile");
+    assert_near(cause["ms"].as_f64().unwrap(), truth, 0.1 * truth);
 }
 
 #[test]
 fn planted_hitches_get_their_causes_and_a_sleep_gets_none() {
-    eventually(|| {
-        let run = hitches();
-        check_compile(&run)?;
-        assert!(run.stderr().contains("compiling and linking shaders took"), "{}", run.stderr());
-        let (sleep, spike) = (causes(&run, 50)?, causes(&run, 70)?);
-        let is_water =
-            |cause: &Value| cause["kind"] == "spike" && cause["program"] == run.report.program("water").text("program");
-        (sleep.is_empty() && spike.first().is_some_and(is_water)).then_some(()).ok_or(format!("{sleep:?} {spike:?}"))
-    });
+    let run = hitches();
+    assert_compile_is_named(&run);
+    assert!(run.stderr().contains("compiling and linking shaders took"), "{}", run.stderr());
+    assert_eq!(causes(&run, 50), &Vec::<Value>::new());
+    let spike = &causes(&run, 70)[0];
+    assert!(spike["kind"] == "spike" && spike["program"] == run.report.program("water").text("program"), "{spike}");
 }
 
 #[test]
 fn a_compile_is_named_even_when_few_frames_are_timed() {
-    eventually(|| check_compile(&scenario("hitches", &["--every", "auto"]).finish()));
+    assert_compile_is_named(&scenario("hitches", &["--every", "auto"]).with(on_cpu_clock).finish());
 }
 
 #[test]
 fn a_heavy_shader_is_bound_by_the_gpu_and_a_sleeper_by_the_cpu() {
     for (name, bound, words) in [("heavy", "gpu", "Bound by the GPU."), ("sleepy", "cpu", "Bound by the CPU.")] {
         for every in ["1", "auto"] {
-            eventually(|| {
-                let run = scenario(name, &["--every", every]).finish();
-                (run.report.run["findings"]["bound"] == bound).then_some(()).ok_or(run.stderr())?;
-                assert!(
-                    run.stderr().contains(words)
-                        && succeed(fips().arg("report").arg(&run.report.folder)).contains(words)
-                );
-                Ok(())
-            });
+            let run = scenario(name, &["--every", every]).with(on_cpu_clock).finish();
+            assert_eq!(run.report.run["findings"]["bound"], bound, "{}", run.stderr());
+            assert!(run.stderr().contains(words), "{}", run.stderr());
+            assert!(succeed(fips().arg("report").arg(&run.report.folder)).contains(words));
         }
     }
 }

@@ -43,7 +43,7 @@ fn the_report_sorts_zooms_and_opens_a_program_offline() {
     let whole = browser.evaluate(PICTURE);
     browser.drag("canvas", 0.45, 0.6);
     let [first, last] = frames_in_view(&mut browser);
-    assert!(last - first < 80 && browser.evaluate(PICTURE) != whole, "{first} to {last}");
+    assert!((1..80).contains(&(last - first)) && browser.evaluate(PICTURE) != whole, "{first} to {last}");
     browser.click("#reset");
     assert_eq!(frames_in_view(&mut browser), [0, 89]);
 

@@ -54,7 +54,12 @@ fn a_long_run_keeps_its_worst_frames_and_says_what_is_left_out() {
     let events = trace["traceEvents"].as_array().unwrap();
     let kept: Vec<_> =
         events.iter().filter(|event| event["cat"] == "frame").map(|event| &event["args"]["frame"]).collect();
-    assert!(kept.len() <= 264 && events.len() < 4_000, "{} frames, {} events", kept.len(), events.len());
+    assert!(
+        (200..=264).contains(&kept.len()) && events.len() < 4_000,
+        "{} frames, {} events",
+        kept.len(),
+        events.len()
+    );
     assert_eq!(trace["otherData"]["frames_left_out"], 3_000 - kept.len());
 
     let frames = run.report.rows("frames.csv");
