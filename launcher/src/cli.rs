@@ -1,12 +1,13 @@
 //! The command line.
 
 use std::ffi::OsString;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use clap::{CommandFactory, Parser};
 
 use crate::error::{OWN_FAILURE, Result};
-use crate::report::{detail, load, summary};
+use crate::report::{detail, load, stretch, summary};
 use crate::run::{self, Job, Options};
 use crate::scene::{DEMO_FRAMES, Scene};
 use crate::ui::paint::Paint;
@@ -40,6 +41,9 @@ pub enum Cli {
         /// Show one program's figures and source
         #[arg(long, value_name = "ID|LABEL")]
         program: Option<String>,
+        /// Show the programs and scopes of these frames alone, such as one level
+        #[arg(long, value_name = "A-B", value_parser = stretch::parse, conflicts_with = "program")]
+        frames: Option<RangeInclusive<u64>>,
     },
     /// Fail when a shader got slower between two saved runs
     Compare(compare::Args),
@@ -83,11 +87,12 @@ impl Cli {
     pub fn execute(self) -> Result<u8> {
         match self {
             Self::Run { options, command } => run::run(&options, Job { command, title: None, stdout: None }),
-            Self::Report { folder, program } => {
+            Self::Report { folder, program, frames } => {
                 let report = load::load(&folder)?;
-                print(&match program {
-                    Some(name) => detail::detail(&report, &folder, detail::find(&report, &name)?),
-                    None => summary::summary(&report, &folder, summary::Length::Full, Paint::on(&std::io::stdout())),
+                print(&match (program, frames) {
+                    (_, Some(frames)) => stretch::stretch(&report, &folder, &frames)?,
+                    (Some(name), _) => detail::detail(&report, &folder, detail::find(&report, &name)?),
+                    _ => summary::summary(&report, &folder, summary::Length::Full, Paint::on(&std::io::stdout())),
                 });
                 Ok(0)
             }

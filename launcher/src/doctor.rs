@@ -54,7 +54,7 @@ fn unwritable(error: std::io::Error) -> Error {
 fn try_stages(clock: Clock) -> Result<Report> {
     let scratch = tempfile::tempdir().map_err(unwritable)?;
     let output = Some(scratch.path().join("report"));
-    let options = Options { output, clock, ..Options::from_arguments(&["--every=1", "--skip=1"]) };
+    let options = Options { output, clock, ..Options::from_arguments(&["--every=1"]) };
     Ok(run::profile(&options, run::Job::scene(Scene::Demo { frames: STAGE_FRAMES }, "doctor")?)?.report)
 }
 
@@ -81,7 +81,7 @@ impl Trial {
             output: Some(scratch.path().join("report")),
             skip: WARM_UP_FRAMES,
             clock,
-            ..Options::from_arguments(&["--every=1", "--stages=off"])
+            ..Options::from_arguments(&["--every=1", "--stages=off", "--frame-end=present"])
         };
         let stdout = Some(File::create(&truth_path).map_err(unwritable)?);
         let outcome = run::profile(&options, run::Job { stdout, ..run::Job::scene(Scene::Known, "doctor")? })?;

@@ -48,7 +48,12 @@ fn fips_steps_aside_while_the_game_has_a_monitor_and_then_goes_on() {
         let finished = double.play(&["--stages=counters"], &game(behaviour, 50, PLAIN_FRAME));
         assert!(finished.report.warnings().contains("monitors of its own"));
         assert_plain_split(&finished.report, "counters");
-        assert_eq!(finished.report.stage("world", "vertex").number("coverage_pct"), 80.0);
+        // Ten of the 49 frames of play have none.
+        fips_tests::assert_near(
+            finished.report.stage("world", "vertex").number("coverage_pct"),
+            100.0 * 39.0 / 49.0,
+            1e-4,
+        );
     }
 }
 
@@ -63,7 +68,7 @@ fn results_that_never_come_give_no_figure_and_are_given_up() {
 fn a_program_that_never_presents_still_gets_every_pass() {
     let finished =
         meteor_lake_extended().play(&["--counters=GPU Busy"], &game("finishes never-presents", 40, PLAIN_FRAME));
-    let share = |stage| finished.report.stage("skinned", stage).number("gpu_ms_per_frame") / (40.0 * 0.07);
+    let share = |stage| finished.report.stage("skinned", stage).number("gpu_ms_per_frame") / 0.07;
     fips_tests::assert_near(share("vertex"), 53.0 / 66.0, 1e-4);
     assert_eq!(counter(&finished.report, "skinned", "GPU Busy").text("unit"), "percent");
 }

@@ -6,8 +6,9 @@ use fips_tests::{Finished, Run, assert_near, fips, on_cpu_clock, program, run, s
 use crate::{assert_contains, scenario};
 
 fn known_cost(driver: Driver, options: &[&str], frames: &str, sleep_ms: &str) -> Finished {
-    let run =
-        Run::on(driver, options).with(|fips| fips.arg("--skip=1").arg(program("known_cost")).args([frames, sleep_ms]));
+    let run = Run::on(driver, options).with(|fips| {
+        fips.args(["--skip=1", "--frame-end=present"]).arg(program("known_cost")).args([frames, sleep_ms])
+    });
     let run = run.with(on_cpu_clock).finish();
     assert!(run.report.run["contexts"][0]["renderer"].as_str().unwrap().starts_with(driver.name()));
     run
@@ -28,7 +29,7 @@ fn costs(run: &Finished) -> Vec<(String, f64, f64)> {
 }
 
 fn shares_are_true(driver: Driver, clock: &str, expected_clock: &str) {
-    let run = known_cost(driver, &["--every=1", "--clock", clock], "25", "0");
+    let run = known_cost(driver, &["--every=1", &format!("--clock={clock}")], "25", "0");
     assert_eq!(run.report.program("cheap").text("source"), expected_clock);
     let costs = costs(&run);
     let (truth, measured) = costs.iter().fold((0.0, 0.0), |sums, cost| (sums.0 + cost.1, sums.1 + cost.2));
@@ -72,7 +73,7 @@ fn sleep_between_draws_is_charged_to_no_program() {
         (Zink, "elapsed"),
     ] {
         // Each program would gain 30 ms if either of its sleeps were counted.
-        let costs = costs(&known_cost(driver, &["--every=1", "--clock", clock], "3", "30"));
+        let costs = costs(&known_cost(driver, &["--every=1", &format!("--clock={clock}")], "3", "30"));
         let (truth, measured) = costs.iter().fold((0.0, 0.0), |sums, cost| (sums.0 + cost.1, sums.1 + cost.2));
         assert!(
             measured > truth / 2.0 && costs.iter().all(|cost| cost.2 < cost.1 + 10.0),

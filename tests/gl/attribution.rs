@@ -26,7 +26,7 @@ fn every_entry_point_is_a_row_of_draws_csv_and_the_rows_sum_to_the_total() {
     assert_eq!(draws.iter().map(|row| row.text("call")).collect::<Vec<_>>(), run.stdout().lines().collect::<Vec<_>>());
     assert_calls(&run, &[("compute", 2), ("drawn", 30)]);
     let sum = |rows: Vec<Row>, column| rows.iter().map(|row| row.number(column)).sum::<f64>();
-    assert_near(sum(draws, "gpu_ms"), sum(run.report.rows("programs.csv"), "gpu_ms_per_frame"), 1e-4);
+    assert_near(sum(draws, "gpu_ms"), sum(run.report.rows("programs.csv"), "once_ms"), 1e-4);
 }
 
 #[test]
@@ -134,7 +134,7 @@ fn a_run_with_no_present_is_one_frame() {
 #[test]
 fn contexts_keep_their_own_names_frames_and_totals() {
     for driver in [Llvmpipe, Zink] {
-        let run = scenario(driver, &[], "attribution", "two_contexts").finish();
+        let run = scenario(driver, &["--frame-end=present"], "attribution", "two_contexts").finish();
         assert_calls(&run, &[("a", 10), ("b", 20)]);
         assert_all_measured(&run, 20);
         assert!(run.report.rows("frames.csv").iter().all(|row| row.text("context") == row.text("calls")));
@@ -144,7 +144,7 @@ fn contexts_keep_their_own_names_frames_and_totals() {
 #[test]
 fn threads_present_at_once() {
     for (driver, clock) in [(Llvmpipe, "--clock=auto"), (Softpipe, "--clock=timestamp")] {
-        let run = scenario(driver, &[clock], "attribution", "threads").finish();
+        let run = scenario(driver, &[clock, "--frame-end=present"], "attribution", "threads").finish();
         assert_calls(&run, &[("t0", 50), ("t1", 50), ("t2", 50), ("t3", 50)]);
         assert_all_measured(&run, 200);
     }
@@ -164,7 +164,9 @@ fn the_last_frames_of_a_destroyed_context_are_collected() {
         let run = scenario(driver, &[], "attribution", "recreated_contexts").finish();
         assert_calls(&run, &[("again", 15), ("clear", 5)]);
         assert_all_measured(&run, 15);
-        assert_near(run.report.program("clear").number("calls_per_frame"), 1.0 / 3.0, 1e-5);
+        // It comes only in each context's first frame.
+        let clear = run.report.program("clear");
+        assert!(clear.number("calls_per_frame") == 0.0 && clear.number("once_ms") > 0.0, "{clear:?}");
     }
 }
 

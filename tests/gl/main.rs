@@ -8,6 +8,7 @@ mod games;
 mod invisibility;
 mod linking;
 mod loading;
+mod play;
 mod processes;
 mod sampling;
 mod sweeps;

@@ -2,6 +2,7 @@
 
 mod programs;
 mod report;
+mod rules;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

@@ -91,7 +91,7 @@ impl Run {
         self.scratch.path().join("report")
     }
 
-    /// Whatever its exit status.
+    /// Whatever its exit status and its figures.
     #[track_caller]
     pub fn finish_anyhow(mut self) -> Finished {
         let output = run(&mut self.command);
@@ -102,6 +102,10 @@ impl Run {
     #[track_caller]
     pub fn finish(self) -> Finished {
         let shown = format!("{:?}", self.command);
+        let has_own_clock = !self
+            .command
+            .get_args()
+            .any(|word| word.as_encoded_bytes().starts_with(b"--clock") && word != "--clock=auto");
         let finished = self.finish_anyhow();
         assert!(
             finished.output.status.success(),
@@ -110,6 +114,9 @@ impl Run {
             finished.stdout(),
             finished.stderr()
         );
+        if has_own_clock && finished.report.is_of_one_real_context() {
+            assert_eq!(finished.report.contradictions(), [""; 0], "{shown}:\n{}", finished.stderr());
+        }
         finished
     }
 }

@@ -47,10 +47,23 @@ fn buffers_that_are_never_committed_count_for_nothing_and_return_their_samples()
 }
 
 #[test]
-fn a_program_that_never_presents_is_one_frame_whichever_frames_are_timed() {
+fn a_program_that_never_presents_has_a_frame_for_each_wait_whichever_frames_are_timed() {
     for every in ["--every=1", "--every=auto", "--every=1000"] {
-        play_with(linux_fips("apple"), &[every], "never_presents", 50).has_programs("timestamp", &[("blur", 50, 50.0)]);
+        let played = play_with(linux_fips("apple"), &[every], "never_presents", 50);
+        played.has_programs("timestamp", &[("blur", 1, 1.0)]);
+        assert_eq!(played.count("frames"), 50);
+        let whole = play_with(linux_fips("apple"), &[every, "--frame-end=present"], "never_presents", 50);
+        whole.has_programs("timestamp", &[("blur", 50, 50.0)]);
     }
+}
+
+#[test]
+fn loading_stays_apart_and_a_rare_pipeline_is_timed_though_no_timed_frame_meets_it() {
+    let played = play_with(linux_fips("apple"), &["--every=100000"], "loads_and_seldom_blurs", 401);
+    assert_near(played.program("sky").number("gpu_ms_per_frame"), 2.1, EXACT);
+    assert_near(played.program("blur").number("gpu_ms_per_frame"), 10.0 / 400.0, EXACT);
+    let shadow = played.program("shadow");
+    assert_eq!([shadow.number("gpu_ms_per_frame"), shadow.number("once_ms")], [0.0, 70.0]);
 }
 
 #[test]

@@ -4,6 +4,7 @@
 mod definitions;
 mod open_frame;
 mod process;
+mod provisional;
 mod shaders;
 mod window;
 
@@ -12,9 +13,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use fips_shim::wire::settings::RING_EXTENSION;
-use fips_shim::wire::{Nanos, Record, ring};
+use fips_shim::wire::{self, FrameEnd, Nanos, Record, ring};
 
-use crate::profile::{Frame, Profile};
+use crate::profile::{Frame, Gap, MIN_STALL, Profile, Router};
 use open_frame::OpenFrame;
 use process::Process;
 pub use shaders::ShaderStore;
@@ -23,7 +24,11 @@ pub use window::Window;
 /// An ended frame waits this long for work that other contexts did for it.
 const LINGER: Nanos = Nanos::from_millis(100);
 /// A frame whose results are missing waits for this long, and for this many more frames.
-const PATIENCE: (Nanos, usize) = (Nanos::from_millis(1_000), 16);
+const PATIENCE: (Nanos, usize) = (Nanos::from_millis(3_000), 16);
+/// The same, where the game is only kept running for them.
+const LAST_PATIENCE: Nanos = Nanos::from_millis(1_000);
+/// The launcher hears of a frame within this long, unless it is the game's clock that is behind.
+const MAX_DELAY: Nanos = Nanos::from_millis(500);
 const MAX_WAITING_FRAMES: usize = 4_096;
 
 pub struct Collector {
@@ -32,7 +37,8 @@ pub struct Collector {
     sources: Vec<Source>,
     run: Shared,
     /// Frames that have ended but may still get records, by process and key, in the order of their numbers.
-    waiting: VecDeque<(usize, fips_shim::wire::FrameKey, Nanos)>,
+    waiting: VecDeque<(usize, wire::FrameKey, Nanos)>,
+    router: Router,
     processes_seen: usize,
 }
 
@@ -52,6 +58,8 @@ struct Shared {
     window: Window,
     /// Work of ended processes that never presented, in case no process does.
     unpresented: OpenFrame,
+    /// When the last frame ended, and when the launcher learnt of that.
+    last_frame: Option<(Nanos, Nanos)>,
 }
 
 /// Is shown each frame in the window once it is finished, in order.
@@ -59,8 +67,21 @@ pub type Watcher<'a> = &'a mut dyn FnMut(&Frame, &Profile);
 
 impl Collector {
     pub fn new(folders: Vec<PathBuf>, shaders: ShaderStore, window: Window) -> Self {
-        let run = Shared { profile: Profile::default(), shaders, window, unpresented: OpenFrame::default() };
-        Self { folders, sources: Vec::new(), run, waiting: VecDeque::new(), processes_seen: 0 }
+        let run = Shared {
+            profile: Profile::default(),
+            shaders,
+            window,
+            unpresented: OpenFrame::default(),
+            last_frame: None,
+        };
+        Self {
+            folders,
+            sources: Vec::new(),
+            run,
+            waiting: VecDeque::new(),
+            router: Router::default(),
+            processes_seen: 0,
+        }
     }
 
     pub fn profile(&mut self) -> &mut Profile {
@@ -76,6 +97,7 @@ impl Collector {
         self.open_new_rings();
         let bytes = (0..self.sources.len()).map(|index| self.drain(index, watcher)).sum();
         self.finish_frames(watcher, false);
+        self.route(watcher, self.run.last_frame.is_some_and(|(_, heard)| Nanos::now() - heard >= MIN_STALL));
         self.retire_ended_processes();
         bytes
     }
@@ -83,22 +105,42 @@ impl Collector {
     /// Takes in all that is left, however incomplete.
     pub fn finish(&mut self, watcher: Watcher) {
         self.poll(watcher);
+        for index in 0..self.sources.len() {
+            self.sources[index].ring = None;
+            self.sources[index].process.trust_provisional_frames(&mut self.run, true);
+            self.queue_ended_frames(index, watcher);
+        }
         self.finish_frames(watcher, true);
-        self.sources.iter_mut().for_each(|source| source.ring = None);
         self.retire_ended_processes();
         let unpresented = std::mem::take(&mut self.run.unpresented);
-        if self.run.window.presents() == 0 && unpresented.work.calls > 0 {
-            let mut frame = unpresented.into_whole_run();
-            if self.run.window.admit(Nanos::ZERO, Nanos::ZERO).is_some() {
-                frame.is_first = true;
-                self.run.profile.add_frame(&mut frame);
-                watcher(&frame, &self.run.profile);
+        if self.run.window.frames_seen() == 0 && unpresented.work.calls > 0 {
+            if self.run.window.admit(&wire::Frame { ended_by: FrameEnd::Auto, ..wire::Frame::default() }).is_some() {
+                self.router.push(Frame { is_first: true, ..unpresented.into_whole_run() });
             }
         } else {
-            self.run.profile.add_work(&unpresented.work);
+            self.run.profile.add_calls(&unpresented.work);
             if unpresented.work.calls > 0 {
                 self.run.profile.warn("a process drew but never presented, so its calls are counted but have no time per frame; profile it alone");
             }
+        }
+        self.route(watcher, true);
+    }
+
+    /// Notes for how long no frame has come, and what the game is waiting for.
+    pub fn watch_for_stall(&mut self) {
+        let now = Nanos::now();
+        let Some((end, heard)) = self.run.last_frame.filter(|&(_, heard)| now - heard >= Nanos(MIN_STALL.0 / 2)) else {
+            return;
+        };
+        let (mut is_alive, mut in_flight) = (false, None);
+        for Source { ring, process, .. } in &mut self.sources {
+            let Some(ring) = ring else { continue };
+            (is_alive, in_flight) = (true, process.note_in_flight(ring.in_flight(), &self.run.profile).or(in_flight));
+        }
+        if is_alive {
+            let (window, length) = (&self.run.window, now - end.max(heard - MAX_DELAY));
+            self.run.profile.stalls.open =
+                Some(Gap { frame: window.frames_seen(), start: end - window.origin, length, in_flight });
         }
     }
 
@@ -120,7 +162,7 @@ impl Collector {
     pub fn has_reached_limit(&self) -> bool {
         self.run.window.is_closed(Nanos::now())
             && self.waiting.iter().all(|&(serial, key, ended)| {
-                self.source(serial).process.is_settled(key) || Nanos::now() - ended > PATIENCE.0
+                self.source(serial).process.is_settled(key) || Nanos::now() - ended > LAST_PATIENCE
             })
     }
 
@@ -162,14 +204,13 @@ impl Collector {
         let drained = ring.drain(|message| {
             bytes += message.len();
             let Some(record) = Record::decode(message) else { return is_sound = false };
-            let source = &mut self.sources[index];
-            if let Some(key) = source.process.take(record, &mut self.run) {
-                self.waiting.push_back((source.serial, key, Nanos::now()));
-                if self.waiting.len() > MAX_WAITING_FRAMES {
-                    self.finish_first_frame(watcher);
-                }
-            }
+            self.sources[index].process.take(record, &mut self.run);
+            self.queue_ended_frames(index, watcher);
         });
+        if !is_alive {
+            self.sources[index].process.trust_provisional_frames(&mut self.run, true);
+            self.queue_ended_frames(index, watcher);
+        }
         let (source, profile) = (&mut self.sources[index], &mut self.run.profile);
         if drained.is_err() || !is_sound {
             profile.dropped_records = profile.dropped_records.saturating_add(1);
@@ -181,6 +222,15 @@ impl Collector {
         }
         source.ring = is_alive.then_some(ring);
         bytes
+    }
+
+    fn queue_ended_frames(&mut self, index: usize, watcher: Watcher) {
+        for key in self.sources[index].process.take_ended() {
+            self.waiting.push_back((self.sources[index].serial, key, Nanos::now()));
+            if self.waiting.len() > MAX_WAITING_FRAMES {
+                self.finish_first_frame(watcher);
+            }
+        }
     }
 
     fn finish_frames(&mut self, watcher: Watcher, all: bool) {
@@ -202,8 +252,15 @@ impl Collector {
     fn finish_first_frame(&mut self, watcher: Watcher) {
         let Some((serial, key, _)) = self.waiting.pop_front() else { return };
         let index = self.index_of(serial);
-        if let Some(mut frame) = self.sources[index].process.finish_frame(key) {
-            self.run.profile.add_frame(&mut frame);
+        if let Some(frame) = self.sources[index].process.finish_frame(key) {
+            self.router.push(frame);
+            self.route(watcher, false);
+        }
+    }
+
+    fn route(&mut self, watcher: Watcher, is_last_chance: bool) {
+        while let Some(frame) = self.router.pop(is_last_chance) {
+            self.run.profile.add_frame(&frame);
             watcher(&frame, &self.run.profile);
         }
     }

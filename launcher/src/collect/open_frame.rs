@@ -1,15 +1,13 @@
 //! A frame whose records are still arriving.
 
-use std::collections::BTreeMap;
-
 use fips_shim::wire::{Loss, Nanos, Role};
 
-use crate::profile::{Counts, Frame, FrameTimes, TimedSpan, Union};
+use crate::profile::{Counts, Frame, FrameTimes, Timed, TimedSpan, Union};
 
 /// A frame's totals take in all its spans, but only this many are kept one by one.
 pub const MAX_SPANS: usize = 1 << 20;
 /// Call counts are added up by key once a list is this long, as it gets in a run that never presents.
-const LONG_LIST: usize = 1 << 17;
+const LONG_LIST: usize = 1 << 18;
 /// A run with no present call is cut off with a few results in flight. It still counts as measured above this.
 const WHOLE_RUN_COVERAGE: f64 = 0.99;
 
@@ -27,6 +25,8 @@ pub struct OpenFrame {
     /// Time that the clock could not place, and that so overlaps nothing.
     unplaced: Option<Nanos>,
     first_start: Option<Nanos>,
+    /// The calls that the shim has timed, and those of them whose span or loss has come.
+    pub awaited_calls: u64,
     timed_calls: u64,
     lost_calls: u64,
 }
@@ -37,11 +37,8 @@ impl OpenFrame {
     }
 
     /// `start` is on the process's clock, and `span.start` counts from the start of the run.
-    pub fn add_span(&mut self, span: TimedSpan, start: Nanos, calls: u32) {
-        self.timed_calls += u64::from(calls);
-        let (time, methods) = self.timing.programs.entry(span.program).or_default();
-        *time += span.duration;
-        *methods |= 1 << span.method as u8;
+    pub fn add_span(&mut self, span: TimedSpan, start: Nanos) {
+        self.timed_calls += u64::from(span.calls);
         // Without start times, a scope begins when the work before it is done.
         let begins = if span.method.places_spans() {
             self.intervals.add(start, span.duration);
@@ -52,8 +49,9 @@ impl OpenFrame {
             self.first_start.unwrap_or(start) + before
         };
         self.first_start = Some(self.first_start.map_or(begins, |first| first.min(begins)));
-        let (time, first) = self.timing.scopes.entry(span.scope).or_insert((Nanos::ZERO, begins));
-        (*time, *first) = (*time + span.duration, begins.min(*first));
+        let timed = Timed { start: begins, ..Timed::of(&span) };
+        self.timing.programs.entry(span.program).or_default().add(&timed);
+        self.timing.scopes.entry(span.scope).or_default().add(&timed);
         if self.timing.spans.len() < MAX_SPANS {
             self.timing.spans.push(span);
         }
@@ -69,16 +67,24 @@ impl OpenFrame {
     }
 
     pub fn keep_lists_short(&mut self) {
+        if self.work.program_calls.len() + self.work.scope_calls.len() + self.work.context_calls.len() > LONG_LIST {
+            self.add_up_lists();
+        }
+    }
+
+    fn add_up_lists(&mut self) {
         fn add_up<K: Ord + Copy>(list: &mut Vec<(K, u64)>) {
-            if list.len() > LONG_LIST {
-                let mut sums = BTreeMap::<K, u64>::new();
-                list.drain(..).for_each(|(key, calls)| *sums.entry(key).or_default() += calls);
-                list.extend(sums);
-            }
+            list.sort_unstable_by_key(|entry| entry.0);
+            list.dedup_by(|next, kept| {
+                let is_same = next.0 == kept.0;
+                kept.1 += if is_same { next.1 } else { 0 };
+                is_same
+            });
         }
         add_up(&mut self.work.program_calls);
         add_up(&mut self.work.scope_calls);
         add_up(&mut self.work.context_calls);
+        self.work.first_uses.sort_unstable();
     }
 
     fn weight(&self) -> u32 {
@@ -87,7 +93,7 @@ impl OpenFrame {
 
     /// Whether nothing more is expected for it.
     pub fn is_settled(&self) -> bool {
-        self.weight() == 0 || self.timed_calls + self.lost_calls >= self.work.calls
+        self.timed_calls + self.lost_calls >= self.awaited_calls
     }
 
     pub fn into_frame(mut self) -> Option<Frame> {
@@ -101,7 +107,7 @@ impl OpenFrame {
 
     /// The one frame of a run with no present call.
     pub fn into_whole_run(mut self) -> Frame {
-        if self.timed_calls > 0 && self.timed_calls + self.lost_calls < self.work.calls {
+        if self.timed_calls > 0 && !self.is_settled() {
             self.add_loss(Loss::NeverArrived, 1, 0);
         }
         let start = self.timing.spans.first().map_or(Nanos::ZERO, |span| span.start);
@@ -113,14 +119,17 @@ impl OpenFrame {
 
     fn fill(mut self, frame: Frame, weight: u32, is_measured: bool) -> Frame {
         let first_start = self.first_start.unwrap_or_default();
-        self.timing.scopes.values_mut().for_each(|(_, begins)| *begins = *begins - first_start);
+        self.timing.scopes.values_mut().for_each(|timed| timed.start = timed.start - first_start);
         let busy = self.intervals.length() + self.unplaced.unwrap_or_default();
         let extent = self.unplaced.is_none().then(|| self.intervals.extent());
-        let timing = is_measured.then_some(FrameTimes { weight, busy, extent, ..self.timing });
-        Frame { work: self.work, timing, ..frame }
+        self.add_up_lists();
+        let times = Some(FrameTimes { weight, busy, extent, ..self.timing });
+        let (timing, partial) =
+            if is_measured { (times, None) } else { (None, times.filter(|_| self.timed_calls > 0)) };
+        Frame { work: self.work, timing, partial, ..frame }
     }
 
-    /// Joins the work of two frames that were never presented.
+    /// Joins the work of two frames that turned out to be one.
     pub fn merge(&mut self, other: Self) {
         if self.work.calls == 0 {
             (self.pid, self.context) = (other.pid, other.context);
@@ -129,6 +138,7 @@ impl OpenFrame {
         work.program_calls.extend(more.program_calls);
         work.scope_calls.extend(more.scope_calls);
         work.context_calls.extend(more.context_calls);
+        work.first_uses.extend(more.first_uses);
         work.calls += more.calls;
         work.compile += more.compile;
         more.losses.into_iter().for_each(|(reason, samples)| *work.losses.entry(reason).or_default() += samples);
@@ -138,19 +148,18 @@ impl OpenFrame {
             .iter()
             .for_each(|(&key, amount)| work.samples.counters.entry(key).or_default().add(amount));
         self.keep_lists_short();
-        for (program, (time, methods)) in other.timing.programs {
-            let total = self.timing.programs.entry(program).or_default();
-            *total = (total.0 + time, total.1 | methods);
-        }
-        for (scope, (time, begins)) in other.timing.scopes {
-            let total = self.timing.scopes.entry(scope).or_insert((Nanos::ZERO, begins));
-            *total = (total.0 + time, total.1.min(begins));
-        }
+        other
+            .timing
+            .programs
+            .iter()
+            .for_each(|(&program, timed)| self.timing.programs.entry(program).or_default().add(timed));
+        other.timing.scopes.iter().for_each(|(&scope, timed)| self.timing.scopes.entry(scope).or_default().add(timed));
         let room = MAX_SPANS - self.timing.spans.len();
         self.timing.spans.extend(other.timing.spans.into_iter().take(room));
         self.intervals.merge(other.intervals);
         self.unplaced = self.unplaced.into_iter().chain(other.unplaced).reduce(|a, b| a + b);
         self.first_start = self.first_start.into_iter().chain(other.first_start).min();
+        self.awaited_calls += other.awaited_calls;
         self.timed_calls += other.timed_calls;
         self.lost_calls += other.lost_calls;
     }

@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use fips_shim::wire::{self, ContextKey, FrameKey, ProgramKey, Record, ScopeKey, limits};
+use fips_shim::wire::{self, ContextKey, FrameKey, InFlight, Nanos, ProgramKey, Record, ScopeKey, limits};
 
 use super::Shared;
 use super::definitions::Definitions;
 use super::open_frame::{MAX_SPANS, OpenFrame};
-use crate::profile::{Frame, TimedSpan};
+use super::provisional::Provisional;
+use crate::profile::{Frame, Profile, ProgramIndex, TimedSpan};
 
 /// A process has one unended frame for each context that presents. More are records that came too late.
 const MAX_UNENDED_FRAMES: usize = 2 * limits::CONTEXTS;
@@ -21,18 +22,38 @@ pub struct Process {
     /// `None` for a frame outside the window, whose late records are to be ignored.
     ended: BTreeMap<FrameKey, Option<Box<OpenFrame>>>,
     presenting: HashSet<ContextKey>,
+    /// By index.
+    used: Vec<bool>,
+    provisional: Provisional,
+    /// What it was last seen to wait for, since its last frame.
+    in_flight: Option<ProgramIndex>,
+    /// The frames in the window that have ended since [`Self::take_ended`].
+    newly_ended: Vec<FrameKey>,
 }
 
 impl Process {
     pub fn new(pid: u32) -> Self {
-        let (unended, ended, presenting) = Default::default();
-        Self { pid, definitions: Definitions::new(), unended, ended, presenting }
+        let (unended, ended, presenting, used, provisional, in_flight, newly_ended) = Default::default();
+        Self {
+            pid,
+            definitions: Definitions::new(),
+            unended,
+            ended,
+            presenting,
+            used,
+            provisional,
+            in_flight,
+            newly_ended,
+        }
     }
 
-    /// Returns the key of a frame in the window that this record ended.
-    pub fn take(&mut self, record: Record, run: &mut Shared) -> Option<FrameKey> {
+    pub fn take_ended(&mut self) -> Vec<FrameKey> {
+        std::mem::take(&mut self.newly_ended)
+    }
+
+    pub fn take(&mut self, record: Record, run: &mut Shared) -> Option<()> {
         match record {
-            Record::Frame(frame) => return self.end_frame(frame, run),
+            Record::Frame(frame) => self.take_end(frame, run),
             Record::Context(info) => self.definitions.define_context(info, self.pid, run),
             Record::Shader { hash, stage, language, code } => {
                 run.shaders.add(hash, stage, language, code, &mut run.profile);
@@ -50,8 +71,8 @@ impl Process {
             Record::Lost { frame, samples, calls, reason } => {
                 self.frame(frame, run)?.0.add_loss(reason, samples.into(), calls.into());
             }
-            Record::Calls { frame, context, programs, scopes } => {
-                self.add_calls(frame, context, &programs, &scopes, run)?
+            Record::Calls { frame, context, programs, scopes, timed } => {
+                self.add_calls(frame, context, &programs, &scopes, run)?.awaited_calls += u64::from(timed)
             }
             Record::Spans { frame, context, spans } => {
                 let (frame, definitions) = self.frame(frame, run)?;
@@ -63,9 +84,11 @@ impl Process {
                         call: definitions.call(span.call),
                         start: span.start - run.window.origin,
                         duration: span.duration,
+                        wait: span.wait.min(span.duration),
+                        calls: span.calls,
                         method: span.method,
                     };
-                    frame.add_span(timed, span.start, span.calls);
+                    frame.add_span(timed, span.start);
                 }
             }
             Record::Stages { frame, samples } => {
@@ -84,10 +107,14 @@ impl Process {
                 }
             }
         }
-        None
+        Some(())
     }
 
     fn frame(&mut self, key: FrameKey, run: &mut Shared) -> Option<(&mut OpenFrame, &Definitions)> {
+        let key = self.provisional.final_key(key);
+        if self.provisional.holds(key) {
+            return Some((self.provisional.frame(key)?, &self.definitions));
+        }
         if self.ended.contains_key(&key) {
             return Some((self.ended.get_mut(&key)?.as_deref_mut()?, &self.definitions));
         }
@@ -106,8 +133,14 @@ impl Process {
         programs: &[(ProgramKey, u32)],
         scopes: &[(ScopeKey, u32)],
         run: &mut Shared,
-    ) -> Option<()> {
+    ) -> Option<&mut OpenFrame> {
+        let mut first_uses = Vec::new();
+        for index in programs.iter().map(|&(key, _)| self.definitions.program(key)) {
+            self.used.resize(self.used.len().max(index.as_usize() + 1), false);
+            first_uses.extend((!std::mem::replace(&mut self.used[index.as_usize()], true)).then_some(index));
+        }
         let (frame, definitions) = self.frame(frame, run)?;
+        frame.work.first_uses.append(&mut first_uses);
         let calls: u64 = programs.iter().map(|&(_, calls)| u64::from(calls)).sum();
         let (work, context_index) = (&mut frame.work, definitions.context(context));
         frame.context = context.0;
@@ -123,19 +156,56 @@ impl Process {
             (index, calls.into())
         }));
         frame.keep_lists_short();
-        Some(())
+        Some(frame)
     }
 
-    fn end_frame(&mut self, end: wire::Frame, run: &mut Shared) -> Option<FrameKey> {
+    fn take_end(&mut self, mut end: wire::Frame, run: &mut Shared) {
         if self.ended.contains_key(&end.key) {
-            return None;
+            return;
         }
-        let mut open = self.unended.remove(&end.key).unwrap_or_default();
+        let mut open =
+            self.unended.remove(&end.key).unwrap_or_else(|| OpenFrame::new(self.pid, run.window.is_open()).into());
+        run.last_frame = Some((end.end, Nanos::now()));
+        run.profile.stalls.open = None;
+        if end.is_provisional && !self.provisional.is_trusted {
+            self.provisional.hold(end, open);
+            return self.trust_provisional_frames(run, false);
+        }
+        self.provisional.merge_into(&mut end, &mut open);
+        self.end_frame(end, open, run);
+    }
+
+    /// Takes the frames that it has held back for real, if it has become clear that the game does not present.
+    pub fn trust_provisional_frames(&mut self, run: &mut Shared, has_ended: bool) {
+        for (end, open) in self.provisional.release(has_ended, run.window.has_presents()) {
+            self.end_frame(end, open, run);
+        }
+    }
+
+    /// Notes what the process is waiting for, now that a frame is overdue.
+    pub fn note_in_flight(&mut self, in_flight: InFlight, profile: &Profile) -> Option<ProgramIndex> {
+        self.in_flight = match in_flight {
+            InFlight::Nothing => self.in_flight,
+            InFlight::Program(key) => Some(self.definitions.program(key)),
+            InFlight::Unknown => {
+                // Of all that the frame holds, one that has never done as much is the likeliest.
+                let cost = |&(index, calls): &(ProgramIndex, u64)| {
+                    (profile.usual_cost(index, calls).unwrap_or(f64::MAX) as u64, calls)
+                };
+                let open = self.unended.values().next_back().into_iter().flat_map(|frame| &frame.work.program_calls);
+                open.copied().max_by_key(cost).map(|(index, _)| index)
+            }
+        };
+        self.in_flight
+    }
+
+    fn end_frame(&mut self, end: wire::Frame, mut open: Box<OpenFrame>, run: &mut Shared) -> Option<()> {
+        let in_flight = self.in_flight.take();
         if self.presenting.len() >= limits::CONTEXTS {
             self.presenting.clear();
         }
         let is_first = self.presenting.insert(end.context);
-        let Some(number) = run.window.admit(end.start, end.end) else {
+        let Some(number) = run.window.admit(&end) else {
             self.ended.insert(end.key, None);
             if self.ended.len() > super::MAX_WAITING_FRAMES + MAX_UNENDED_FRAMES {
                 let oldest = *self.ended.iter().find(|(_, frame)| frame.is_none())?.0;
@@ -153,6 +223,10 @@ impl Process {
             is_first,
             role: end.role,
             overhead: end.overhead,
+            backlog: end.backlog,
+            first_call: end.first_call.map(|time| time - run.window.origin),
+            last_wait: end.last_wait.map(|time| time - run.window.origin),
+            in_flight,
             ..Frame::default()
         };
         if open.work.calls > MAX_SPANS as u64 {
@@ -160,7 +234,8 @@ impl Process {
         }
         open.end = Some(frame);
         self.ended.insert(end.key, Some(open));
-        Some(end.key)
+        self.newly_ended.push(end.key);
+        Some(())
     }
 
     pub fn is_settled(&self, key: FrameKey) -> bool {
@@ -172,7 +247,7 @@ impl Process {
     }
 
     pub fn retire(mut self, run: &mut Shared) {
-        for frame in std::mem::take(&mut self.unended).into_values() {
+        for frame in self.provisional.abandon().chain(std::mem::take(&mut self.unended).into_values()) {
             self.give_up_on(*frame, run);
         }
     }
@@ -180,7 +255,7 @@ impl Process {
     fn give_up_on(&self, frame: OpenFrame, run: &mut Shared) {
         match (frame.counts, self.presenting.is_empty()) {
             (true, true) => run.unpresented.merge(frame),
-            (true, false) => run.profile.add_work(&frame.work),
+            (true, false) => run.profile.add_calls(&frame.work),
             (false, _) => {}
         }
     }

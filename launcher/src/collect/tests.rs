@@ -29,19 +29,24 @@ fn frame(number: u64, weight: u32, millis: [Option<u64>; 2]) -> Vec<Vec<u8>> {
     let (start, end) = (Nanos::from_millis(100 * number), Nanos::from_millis(100 * number + 100));
     let span = |millis| {
         let (scope, call, duration) = (ScopeKey(1), Default::default(), Nanos::from_millis(millis));
-        Span { program, scope, calls: 1, call, start, duration, method: Method::Timestamp }
+        Span { program, scope, calls: 1, call, start, duration, wait: Nanos::ZERO, method: Method::Timestamp }
     };
     [
         Record::Scope { key: ScopeKey(1), parent: ScopeKey::ROOT, name: "pass", inferred: false },
-        Record::Calls { frame, context, programs: vec![(program, 2)].into(), scopes: vec![(ScopeKey(1), 2)].into() },
+        Record::Calls {
+            frame,
+            context,
+            programs: vec![(program, 2)].into(),
+            scopes: vec![(ScopeKey(1), 2)].into(),
+            timed: if weight > 0 { 2 } else { 0 },
+        },
         Record::Frame(wire::Frame {
             key: frame,
             context,
             start,
             end,
             role: if weight > 0 { Role::Timed { weight } } else { Role::Counted },
-            present: None,
-            overhead: Nanos::ZERO,
+            ..wire::Frame::default()
         }),
         Record::Spans { frame, context, spans: Cow::Owned(millis.into_iter().flatten().map(span).collect()) },
     ]
@@ -50,36 +55,35 @@ fn frame(number: u64, weight: u32, millis: [Option<u64>; 2]) -> Vec<Vec<u8>> {
     .collect()
 }
 
+fn loading() -> Vec<Vec<u8>> {
+    frame(0, 1, [Some(70), Some(0)])
+}
+
 fn whole() -> Window {
     Window::new(0, None, None)
 }
 
 #[test]
 fn a_frame_with_a_missing_sample_is_counted_but_not_measured() {
-    let lost = Record::Lost { frame: FrameKey(1), samples: 1, calls: 1, reason: Loss::Impossible };
+    let lost = Record::Lost { frame: FrameKey(2), samples: 1, calls: 1, reason: Loss::Impossible };
     let report = collect(
-        &[frame(0, 1, [Some(3), Some(1)]), frame(1, 1, [Some(9), None]), vec![encoded(&lost)]].concat(),
+        &[loading(), frame(1, 1, [Some(3), Some(1)]), frame(2, 1, [Some(9), None]), vec![encoded(&lost)]].concat(),
         whole(),
     );
-    assert_eq!((report.run.frames, report.run.measured_frames, report.run.lost_samples), (2, 1, 1));
-    assert_eq!((report.programs[0].calls, report.programs[0].gpu_ms_per_frame), (4, Some(4.0)));
+    assert_eq!((report.run.frames, report.run.measured_frames, report.run.lost_samples), (3, 2, 1));
+    assert_eq!((report.programs[0].calls, report.programs[0].gpu_ms_per_frame), (6, Some(4.0)));
     assert_eq!(report.run.gpu_busy_ms, Some(3.0), "the two spans overlap");
 }
 
 #[test]
-fn a_timed_frame_counts_for_all_the_frames_that_it_stands_for() {
+fn untimed_frames_get_the_cost_of_timed_ones_and_loading_stays_apart() {
     let report = collect(
-        &[
-            frame(0, 1, [Some(8), Some(0)]),
-            frame(1, 3, [Some(4), Some(0)]),
-            frame(2, 0, [None; 2]),
-            frame(3, 0, [None; 2]),
-        ]
-        .concat(),
+        &[loading(), frame(1, 3, [Some(4), Some(0)]), frame(2, 0, [None; 2]), frame(3, 0, [None; 2])].concat(),
         whole(),
     );
-    assert_eq!(report.programs[0].gpu_ms_per_frame, Some(5.0));
-    assert_eq!(report.scopes[0].gpu_ms_per_frame, Some(5.0));
+    assert_eq!(report.programs[0].gpu_ms_per_frame, Some(4.0));
+    assert_eq!(report.programs[0].once_ms, Some(70.0));
+    assert_eq!(report.scopes[0].gpu_ms_per_frame, Some(4.0));
 }
 
 #[test]

@@ -23,6 +23,7 @@ pub struct Side {
     pub runs: Vec<SavedRun>,
 }
 
+#[derive(Clone)]
 pub struct SavedRun {
     pub path: PathBuf,
     /// `None` for a bare `programs.csv`.
@@ -35,6 +36,7 @@ pub struct SavedRun {
 }
 
 /// Each program's milliseconds per frame in every timed block, with 0 where it did not run.
+#[derive(Clone)]
 pub struct Series {
     pub blocks: usize,
     pub times: BTreeMap<String, Vec<f64>>,
@@ -124,7 +126,16 @@ impl SavedRun {
         let mut programs = BTreeMap::new();
         for mut row in report.programs {
             row.program.make_ascii_lowercase();
-            let figures = [row.gpu_ms_per_frame, row.p50_ms, row.p95_ms, row.max_ms, row.calls_per_frame];
+            let figures = [
+                row.gpu_ms_per_frame,
+                row.p50_ms,
+                row.p95_ms,
+                row.max_ms,
+                row.calls_per_frame,
+                row.error_pct,
+                row.once_ms,
+                row.timing_ms_per_frame,
+            ];
             check_row(&row.program, &figures).map_err(damaged)?;
             if let Some(row) = programs.insert(row.program.clone(), row) {
                 return Err(damaged(format!("{} has two rows", row.program)));
@@ -132,7 +143,8 @@ impl SavedRun {
         }
         let mut stages: BTreeMap<String, Vec<StageRow>> = BTreeMap::new();
         for row in report.stages {
-            check_row(&row.program, &[row.gpu_ms_per_frame, row.invocations_per_frame]).map_err(damaged)?;
+            check_row(&row.program, &[row.gpu_ms_per_frame, row.invocations_per_frame, row.invocations_error_pct])
+                .map_err(damaged)?;
             stages.entry(row.program.to_ascii_lowercase()).or_default().push(row);
         }
         let series = Series::new(&report.series, &programs, &report.run).map_err(damaged)?;
@@ -149,6 +161,12 @@ impl SavedRun {
 
     pub fn measured_frames(&self) -> Option<u64> {
         self.info.as_ref().map(|info| info.measured_frames).or_else(|| self.frames())
+    }
+
+    /// A bare CSV shows it by its columns.
+    pub fn method(&self) -> u32 {
+        let by_columns = || 1 + u32::from(self.programs.values().any(|row| row.error_pct.is_some()));
+        self.info.as_ref().map_or_else(by_columns, |info| info.method.max(1))
     }
 
     pub fn is_sampled(&self) -> bool {
@@ -196,7 +214,8 @@ impl Series {
         info: &RunInfo,
     ) -> std::result::Result<Option<Self>, String> {
         let rows = rows.iter().filter_map(|row| Some((row, row.gpu_ms_per_frame?)));
-        let frames: BTreeMap<u64, u64> = rows.clone().map(|(row, _)| (row.first_frame, row.frames)).collect();
+        let frames: BTreeMap<u64, u64> =
+            rows.clone().map(|(row, _)| (row.first_frame, row.play_frames.unwrap_or(row.frames))).collect();
         if frames.len() > MAX_BLOCKS {
             return Err(format!("{} has more than {MAX_BLOCKS} blocks of frames", SeriesRow::FILE));
         }
@@ -217,7 +236,7 @@ impl Series {
             let Some(mean) = row.gpu_ms_per_frame.filter(|&mean| mean > 0.0) else { return true };
             let Some(blocks) = times.get(&row.program) else { return false };
             let sum: f64 = blocks.iter().zip(frames.values()).map(|(ms, &frames)| ms * frames as f64).sum();
-            info.measured_frames != info.frames || (sum / info.frames as f64 - mean).abs() <= 0.03 * mean + 1e-3
+            info.measured_frames != info.frames || (sum / info.play_frames() as f64 - mean).abs() <= 0.03 * mean + 1e-3
         };
         Ok((!starts.is_empty() && programs.values().all(agrees)).then_some(Self { blocks: starts.len(), times }))
     }

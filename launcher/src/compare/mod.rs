@@ -7,7 +7,8 @@ pub mod format;
 mod input;
 mod judge;
 mod matching;
-pub mod options;
+pub mod method;
+mod options;
 mod regress;
 pub mod result;
 mod source;
@@ -70,10 +71,16 @@ fn compare(base: Option<&Side>, new: &Side, budget: Option<&Budget>, gate: &Gate
     checks::has_frames(new)?;
     if let Some(base) = base {
         notes = checks::comparable(base, new, gate)?;
+        let aligned = method::on_one_footing([base, new]);
+        let sides = aligned.as_ref().map_or([base, new], |sides| sides.each_ref());
         rows = match gate.metric {
-            Metric::Time => time::rows([base, new], &pairs, gate, alpha),
-            Metric::Work => work::rows([base, new], &pairs, gate.threshold, alpha)?,
+            Metric::Time => time::rows(sides, &pairs, gate, alpha),
+            Metric::Work => work::rows(sides, &pairs, gate.threshold, alpha)?,
         };
+        if aligned.is_some() {
+            notes.push(method::NOTE.to_owned());
+            method::doubt_what_loaded(&mut rows, sides);
+        }
     }
     notes.extend(checks::oddities(new));
     notes.dedup();
@@ -119,7 +126,11 @@ fn blind_spots(comparison: &Comparison, new: &Side) -> Vec<String> {
     let any = |test: fn(&Change) -> bool| rows.iter().any(test);
     let (is_time, is_work) = (*metric == Metric::Time && !rows.is_empty(), *metric == Metric::Work && !rows.is_empty());
     let has_invocations = any(|row| row.figure == Figure::Invocations);
-    let has_first_frames = new.runs.iter().filter_map(|run| run.info.as_ref()).any(|info| info.skipped_frames == 0);
+    let has_first_frames = new
+        .runs
+        .iter()
+        .filter_map(|run| run.info.as_ref())
+        .any(|info| info.skipped_frames == 0 && info.loading.is_none());
     [
         (
             is_time && !any(|row| row.subject == Subject::Drift),
@@ -129,7 +140,7 @@ fn blind_spots(comparison: &Comparison, new: &Side) -> Vec<String> {
         (is_work && !has_invocations, "only calls were compared, because a side has no invocations"),
         (
             is_work && has_invocations && new.runs.iter().any(|run| run.is_sampled()),
-            "invocations were counted in some frames only; --every 1 counts them in all",
+            "invocations are estimated from some frames; --every 1 counts them in all",
         ),
         (is_work && !edits.is_empty(), "an edited shader can cost more for the same work; --metric time shows that"),
         (

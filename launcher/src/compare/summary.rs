@@ -72,7 +72,7 @@ pub fn sentences(comparison: &Comparison, max_drift_pct: f64) -> Vec<String> {
     }
     if !drift.is_empty() || !unclear.is_empty() {
         sentences.push(match (comparison.metric, max_drift_pct > 0.0) {
-            (Metric::Work, _) => "The counts differ between runs: make the game play the same each time.".into(),
+            (Metric::Work, _) => "Make the game play the same each time, and count every frame with --every 1.".into(),
             (Metric::Time, false) => "More runs would settle it, or --metric work.".into(),
             (Metric::Time, true) => {
                 "Repeated runs of both in alternation would settle it (`fips regress`), or --metric work.".into()

@@ -73,7 +73,7 @@ impl Live {
             return events;
         }
         if now >= self.next_stages {
-            self.stages = stages(profile);
+            (self.stages, self.tally.kept) = (stages(profile), Some(profile.kept()));
             self.next_stages = now + (2 * STEP).max(100 * now.elapsed());
         }
         let (name, tally, stages, order) = (&self.name, &self.tally, &self.stages, self.order);

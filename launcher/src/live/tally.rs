@@ -4,9 +4,12 @@ use std::collections::{BTreeMap, VecDeque};
 
 use fips_shim::wire::Nanos;
 
-use crate::profile::{Class, Frame, ProgramIndex, ScopeIndex};
+use crate::profile::{Class, Frame, ProgramIndex, ScopeIndex, Timed};
 
 const HISTORY: usize = 512;
+
+/// See [`Profile::kept`](crate::profile::Profile::kept).
+type Kept = (f64, BTreeMap<ProgramIndex, f64>);
 
 #[derive(Clone, Copy, Default)]
 pub struct Cost {
@@ -27,19 +30,20 @@ pub struct Costs {
 }
 
 impl Costs {
-    fn add(&mut self, frame: &Frame) {
+    fn add(&mut self, frame: &Frame, (kept, kept_of): &Kept) {
         let Some(timing) = &frame.timing else { return };
         self.weight += f64::from(timing.weight);
-        self.busy += timing.weighted(timing.busy);
-        for (&program, &(time, _)) in &timing.programs {
+        self.busy += kept * timing.weighted(timing.busy);
+        for (&program, &Timed { time, .. }) in &timing.programs {
+            let time = Nanos((time.0 as f64 * kept_of.get(&program).unwrap_or(&1.0)) as u64);
             let cost = self.programs.entry(program).or_default();
             (cost.time, cost.peak) = (cost.time + timing.weighted(time), cost.peak.max(time));
         }
         for &(program, calls) in &frame.work.program_calls {
             self.programs.entry(program).or_default().calls += calls as f64 * f64::from(timing.weight);
         }
-        for (&scope, &(time, _)) in &timing.scopes {
-            *self.scopes.entry(scope).or_default() += timing.weighted(time);
+        for (&scope, &Timed { time, .. }) in &timing.scopes {
+            *self.scopes.entry(scope).or_default() += kept * timing.weighted(time);
         }
     }
 
@@ -71,6 +75,7 @@ struct Step {
 #[derive(Default)]
 pub struct Tally {
     steps: [Step; 2],
+    pub kept: Option<Kept>,
     /// The last half second that had a measured frame.
     pub now: Costs,
     /// The steps since then.
@@ -86,7 +91,7 @@ impl Tally {
             return;
         }
         let step = &mut self.steps[1];
-        step.costs.add(frame);
+        step.costs.add(frame, self.kept.as_ref().unwrap_or(&(1.0, BTreeMap::new())));
         if let Some(length) = frame.length() {
             let (total, count) = &mut step.lengths[usize::from(frame.class == Class::Slowed)];
             (*total, *count) = (*total + length, *count + 1);

@@ -1,92 +1,82 @@
-//! Says what set the run's pace: the GPU, the CPU or vsync.
+//! Says what set the pace of play: a limiter or vsync, the GPU, or the CPU.
 
 use fips_shim::wire::{Method, Nanos};
 
-use super::histogram::Histogram;
+use super::limiter::{Limit, Limiter};
 use super::rows::{Bound, Findings};
 use super::{Class, Frame};
+use crate::ui::figures::figure;
 
-const REFRESH_RATES: [f64; 13] = [30.0, 50.0, 60.0, 72.0, 75.0, 85.0, 90.0, 100.0, 120.0, 144.0, 165.0, 240.0, 360.0];
 const MIN_FRAMES: u64 = 10;
 const MIN_MEASURED: u64 = 3;
-/// The part of the run's time that must agree.
-const MAJORITY: f64 = 0.6;
+/// A GPU that is this busy holds the rate, however even that is.
+const FULL_PCT: f64 = 85.0;
 
 #[derive(Default)]
 pub(super) struct Evidence {
-    lengths: Histogram,
-    /// The length and the number of the frames since the last measured one.
-    stretch: (Nanos, u64),
+    limiter: Limiter,
+    frames: u64,
+    measured_frames: u64,
     /// Time in present calls, and the length of the frames that gave one.
     present: (f64, f64),
-    measured_frames: u64,
-    /// The time that the measured frames stand for, and its parts.
-    time: f64,
-    busy: f64,
-    gpu_bound: f64,
-    cpu_bound: f64,
+    /// A software renderer shares its cores with the game, and fences make the two take turns.
+    takes_turns: bool,
 }
 
 impl Evidence {
     pub fn add(&mut self, frame: &Frame) {
-        let Some(own) = frame.length().filter(|&length| length > Nanos::ZERO) else { return };
-        self.stretch = (self.stretch.0 + own, self.stretch.1 + 1);
-        let is_sample = frame.class == Class::Slowed;
-        if !is_sample {
-            self.lengths.add(own, 1);
-            if let Some(present) = frame.present {
-                self.present = (self.present.0 + present.0 as f64, self.present.1 + own.0 as f64);
-            }
+        let Some(length) = frame.length().filter(|&length| length > Nanos::ZERO) else { return };
+        self.frames += 1;
+        self.limiter.add(frame);
+        if let Some(present) = frame.present.filter(|_| frame.class != Class::Slowed) {
+            self.present = (self.present.0 + present.0 as f64, self.present.1 + length.0 as f64);
         }
-        let Some(timing) = &frame.timing else { return };
-        // A sample's own length misleads: timing slows it, and it may wait for work that earlier frames left queued.
-        let (stretch, frames) = std::mem::take(&mut self.stretch);
-        let length = if is_sample { Nanos(stretch.0 / frames) } else { own };
-        let part = |time: Nanos| (time.0 as f64 / length.0 as f64).min(1.0);
-        let (busy, time) = (part(timing.busy), timing.weighted(length));
-        // Fences make the CPU and the GPU take turns, so that neither can fill a frame.
-        let takes_turns = timing.spans.first().is_some_and(|span| span.method == Method::Fence);
-        self.measured_frames += 1;
-        self.time += time;
-        self.busy += busy * time;
-        if busy >= if takes_turns { 0.7 } else { 0.85 } {
-            self.gpu_bound += time;
-        } else if busy <= if takes_turns { 0.4 } else { 0.7 } && part(frame.present.unwrap_or_default()) <= 0.3 {
-            self.cpu_bound += time;
+        if let Some(timing) = &frame.timing {
+            self.measured_frames += 1;
+            let first = timing.spans.first();
+            self.takes_turns |= first.is_some_and(|span| span.method == Method::Fence || span.wait > Nanos::ZERO);
         }
     }
 
-    /// The refresh rate that most frames keep to.
-    fn steady_rate(&self) -> Option<f64> {
-        let [low, middle, high] = [25, 50, 75].map(|percent| self.lengths.percentile(percent).map(Nanos::as_millis));
-        let (spread, middle) = (high? - low?, middle?);
-        REFRESH_RATES.into_iter().find(|rate| (middle * rate / 1e3 - 1.0).abs() < 0.01 && spread < 0.05 * middle)
-    }
-
-    /// Leaves the hitches to the caller.
-    pub fn findings(&self) -> Findings {
-        if self.lengths.weight() < MIN_FRAMES || self.measured_frames < MIN_MEASURED {
+    /// Takes the two means that the report gives, so that it cannot disagree with them. Leaves the hitches to the caller.
+    pub fn findings(&self, busy_ms: f64, frame_ms: f64) -> Findings {
+        if self.frames < MIN_FRAMES || self.measured_frames < MIN_MEASURED {
             return Findings::default();
         }
-        let busy = 100.0 * self.busy / self.time;
-        let present = (self.present.1 > 0.0).then(|| 100.0 * self.present.0 / self.present.1);
-        let (gpu_bound, cpu_bound) = (self.gpu_bound / self.time, self.cpu_bound / self.time);
+        let busy = 100.0 * busy_ms / frame_ms;
+        let present_pct = (self.present.1 > 0.0).then(|| 100.0 * self.present.0 / self.present.1);
+        // A software renderer draws inside the present call, and that is not waiting.
+        let waiting = present_pct.unwrap_or(0.0) - if self.takes_turns { busy } else { 0.0 };
         let is_busy = format!("The GPU is busy for {busy:.0}% of a frame");
-        let (bound, reason) = match (self.steady_rate(), present) {
-            _ if gpu_bound >= MAJORITY => (Some(Bound::Gpu), format!("{is_busy}, so less GPU work means more frames.")),
-            (Some(rate), Some(present @ 25.0..)) => (
-                Some(Bound::Vsync),
-                format!("Frames keep to {rate} Hz and wait {present:.0}% of their time to be presented. {is_busy}."),
-            ),
-            (Some(rate), _) => {
-                (Some(Bound::Cap), format!("Frames keep to {rate} Hz, through vsync or a frame limiter. {is_busy}."))
-            }
-            _ if cpu_bound >= MAJORITY => {
+        let findings = Findings { gpu_busy_pct: Some(busy), present_pct, ..Findings::default() };
+        if let Some(limit) = self.limiter.limit().filter(|_| busy < FULL_PCT) {
+            return held(findings, &limit, waiting >= 25.0, busy_ms, &is_busy);
+        }
+        let (high, low) = if self.takes_turns { (70.0, 40.0) } else { (FULL_PCT, 70.0) };
+        let (bound, reason) = match present_pct {
+            _ if busy >= high => (Some(Bound::Gpu), format!("{is_busy}, so less GPU work means more frames.")),
+            _ if busy <= low && waiting <= 30.0 => {
                 (Some(Bound::Cpu), format!("{is_busy}, and waits while the game or its driver works or sleeps."))
             }
-            (_, Some(present @ 10.0..)) => (None, format!("{is_busy}, and the present call takes {present:.0}%.")),
+            Some(present @ 10.0..) => (None, format!("{is_busy}, and the present call takes {present:.0}%.")),
             _ => (None, format!("{is_busy}.")),
         };
-        Findings { bound, reason, gpu_busy_pct: Some(busy), present_pct: present, ..Findings::default() }
+        Findings { bound, reason, ..findings }
     }
+}
+
+fn held(findings: Findings, limit: &Limit, waits_in_present: bool, busy_ms: f64, is_busy: &str) -> Findings {
+    let (bound, how, work) = if waits_in_present {
+        (Bound::Vsync, "and wait to be presented", limit.drawn)
+    } else {
+        (Bound::Cap, "by a frame limiter", limit.until_wait)
+    };
+    let (fps, work) = (1e3 / limit.period, work.max(busy_ms));
+    let headroom_pct = Some(100.0 * (1.0 - work / limit.period)).filter(|&headroom| headroom >= 1.0);
+    let headroom = headroom_pct.map(|headroom| {
+        let [work, period] = [work, limit.period].map(|ms| figure(Some(ms)));
+        format!(" Drawing takes {work} ms of each {period}, which leaves up to {headroom:.0}% headroom.")
+    });
+    let reason = format!("Frames are held at about {fps:.0} fps {how}. {is_busy}.{}", headroom.unwrap_or_default());
+    Findings { bound: Some(bound), reason, limit_fps: Some(fps), headroom_pct, ..findings }
 }

@@ -33,7 +33,6 @@ impl LastThree {
 
 #[derive(Clone, Copy, Default)]
 struct ProgramHistory {
-    has_run: bool,
     /// By frame.
     calls: LastThree,
     /// By measured frame.
@@ -48,8 +47,6 @@ pub(super) struct History {
     busy: LastThree,
     frames: u64,
     measured_frames: u64,
-    /// After `--skip`, nothing says whether a draw is a program's first.
-    saw_the_start: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -69,18 +66,15 @@ impl Anomaly {
 
 impl History {
     pub fn add(&mut self, frame: &Frame) {
-        self.saw_the_start |= frame.is_first;
         let now = self.frames;
         for &(program, calls) in &frame.work.program_calls {
-            let past = self.program_mut(program);
-            past.has_run = true;
-            past.calls.add(now, calls);
+            self.program_mut(program).calls.add(now, calls);
         }
         self.present.add(now, frame.present.unwrap_or_default().0);
         self.frames += 1;
         let (Some(timing), now) = (&frame.timing, self.measured_frames) else { return };
-        for (&program, &(time, _)) in &timing.programs {
-            self.program_mut(program).time.add(now, time.0);
+        for (&program, timed) in &timing.programs {
+            self.program_mut(program).time.add(now, timed.time.0);
         }
         self.busy.add(now, timing.busy.0);
         self.measured_frames += 1;
@@ -101,11 +95,9 @@ impl History {
     pub fn anomalies(&self, frame: &Frame) -> Vec<Anomaly> {
         let whole = |kind, time, usual| Anomaly { kind, program: None, time: Some((time, usual)), calls: 0 };
         let mut anomalies = vec![whole(CauseKind::Compile, frame.work.compile, Nanos::ZERO)];
-        let mut calls = frame.work.program_calls.clone();
-        calls.sort_unstable();
-        for group in calls.chunk_by(|a, b| a.0 == b.0) {
-            anomalies.extend(self.anomaly(frame, group[0].0, group.iter().map(|entry| entry.1).sum()));
-        }
+        anomalies.extend(
+            frame.work.program_calls.iter().filter_map(|&(program, calls)| self.anomaly(frame, program, calls)),
+        );
         let usual_present = Nanos(self.present.usual(self.frames));
         anomalies.extend(frame.present.map(|present| whole(CauseKind::Present, present, usual_present)));
         anomalies.retain(|anomaly| anomaly.excess() != Some(Nanos::ZERO));
@@ -120,13 +112,11 @@ impl History {
         let kind = match () {
             () if is_among(&UPLOADS) => CauseKind::Upload,
             () if is_among(&READBACKS) => CauseKind::Readback,
-            () if !past.has_run && self.saw_the_start && !is_among(Builtin::ALL) => CauseKind::FirstDraw,
+
             () => CauseKind::Spike,
         };
-        let time = match &frame.timing {
-            Some(timing) if self.measured_frames > 0 => {
-                Some((timing.programs.get(&program)?.0, Nanos(past.time.usual(self.measured_frames))))
-            }
+        let time = match frame.times().and_then(|times| times.programs.get(&program)) {
+            Some(timed) if self.measured_frames > 0 => Some((timed.time, Nanos(past.time.usual(self.measured_frames)))),
             _ if kind != CauseKind::Spike && calls > 4 * past.calls.usual(self.frames) => None,
             _ => return None,
         };
@@ -160,8 +150,7 @@ pub(super) fn describe(anomaly: &Anomaly, programs: &Programs) -> Cause {
     let text = match (anomaly.kind, millis) {
         (CauseKind::Compile, Some((ms, _))) => format!("compiling and linking shaders took {ms:.1} ms"),
         (CauseKind::Present, Some((ms, _))) => format!("the present call took {ms:.1} ms"),
-        (CauseKind::FirstDraw, Some((ms, _))) => format!("the first use of \"{label}\" took {ms:.1} ms"),
-        (CauseKind::FirstDraw, None) => format!("perhaps the first use of \"{label}\" (not timed)"),
+
         (CauseKind::Spike, Some((ms, ..0.05))) => format!("\"{label}\" took {ms:.1} ms, up from almost nothing"),
         (CauseKind::Spike, Some((ms, usual))) => format!("\"{label}\" took {ms:.1} ms, up from {usual:.1}"),
         (_, Some((ms, _))) => format!("{calls} took {ms:.1} ms"),

@@ -4,20 +4,21 @@ use std::collections::{BTreeMap, HashMap};
 
 use fips_shim::wire::CounterInfo;
 
+use super::ProgramIndex;
 use super::frame::Amount;
 use super::rows::{CounterRow, ProgramRow};
-use super::{ProgramIndex, Samples};
 
 const MAX_COUNTERS: usize = 1 << 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct CounterIndex(u32);
 
+pub type CounterAmounts = BTreeMap<(ProgramIndex, CounterIndex), Amount>;
+
 #[derive(Default)]
 pub struct Counters {
     counters: Vec<CounterInfo>,
     by_name: HashMap<(String, String), CounterIndex>,
-    amounts: BTreeMap<(ProgramIndex, CounterIndex), Amount>,
 }
 
 impl Counters {
@@ -30,15 +31,15 @@ impl Counters {
         })
     }
 
-    pub(super) fn add(&mut self, samples: &Samples) {
-        for (&key, amount) in &samples.counters {
-            self.amounts.entry(key).or_default().add(amount);
-        }
-    }
-
     /// A count is given per frame. A ratio is a weighted mean.
-    pub(super) fn rows(&self, index: ProgramIndex, program: &ProgramRow) -> impl Iterator<Item = CounterRow> {
-        self.amounts.range((index, CounterIndex(0))..=(index, CounterIndex(u32::MAX))).map(|((_, counter), amount)| {
+    pub(super) fn rows(
+        &self,
+        amounts: &CounterAmounts,
+        index: ProgramIndex,
+        program: &ProgramRow,
+        calls: u64,
+    ) -> impl Iterator<Item = CounterRow> {
+        amounts.range((index, CounterIndex(0))..=(index, CounterIndex(u32::MAX))).map(move |((_, counter), amount)| {
             let counter = &self.counters[counter.0 as usize];
             let value = if counter.is_ratio {
                 (amount.weight > 0.0).then(|| amount.weighted_value / amount.weight)
@@ -52,7 +53,7 @@ impl Counters {
                 counter: counter.name.clone(),
                 unit: counter.unit.clone(),
                 value,
-                coverage_pct: Some(amount.coverage_pct(program.calls)),
+                coverage_pct: Some(amount.coverage_pct(calls)),
             }
         })
     }

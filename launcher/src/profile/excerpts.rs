@@ -20,6 +20,8 @@ pub struct Excerpt {
     pub duration: Option<Nanos>,
     pub length: Option<Nanos>,
     pub role: Role,
+    /// See [`Frame::is_timed`].
+    pub is_timed: bool,
     pub busy: Option<Nanos>,
     pub spans: Vec<TimedSpan>,
     pub spans_left_out: usize,
@@ -37,6 +39,7 @@ impl Excerpt {
             duration: frame.duration,
             length: frame.length(),
             role: frame.role,
+            is_timed: frame.is_timed(),
             busy: frame.timing.as_ref().map(|timing| timing.busy),
             spans: kept.to_vec(),
             spans_left_out: rest.len(),

@@ -3,8 +3,8 @@
 use fips_shim::wire::{Builtin, Nanos, Role};
 use proptest::prelude::*;
 
-use super::rows::{Bound, CauseKind, Findings, RunInfo};
-use super::{Frame, FrameTimes, Profile};
+use super::rows::{Bound, CauseKind, Findings, Report};
+use super::{Frame, FrameTimes, Profile, Router, Timed};
 
 fn nanos(millis: f64) -> Nanos {
     Nanos((millis * 1e6) as u64)
@@ -12,7 +12,10 @@ fn nanos(millis: f64) -> Nanos {
 
 /// A frame with one call for each part of `work`. A `weight` of 0 leaves it untimed.
 fn frame(millis: f64, weight: u32, work: &[(Builtin, f64)]) -> Frame {
-    let programs = work.iter().map(|&(builtin, time)| (builtin.into(), (nanos(time), 0))).collect();
+    let programs = work
+        .iter()
+        .map(|&(builtin, time)| (builtin.into(), Timed { time: nanos(time), calls: 1, spans: 1, ..Timed::default() }))
+        .collect();
     let busy = work.iter().map(|&(_, time)| nanos(time)).sum();
     let timing = (weight > 0).then(|| FrameTimes { weight, busy, programs, ..FrameTimes::default() });
     let mut frame = Frame {
@@ -22,6 +25,7 @@ fn frame(millis: f64, weight: u32, work: &[(Builtin, f64)]) -> Frame {
         ..Frame::default()
     };
     frame.work.program_calls = work.iter().map(|&(builtin, _)| (builtin.into(), 1)).collect();
+    frame.work.program_calls.sort_unstable();
     frame
 }
 
@@ -29,14 +33,19 @@ fn drawing(millis: f64, weight: u32, busy: f64) -> Frame {
     frame(millis, weight, &[(Builtin::FixedFunction, busy)])
 }
 
-fn run(frames: u64, make: impl Fn(u64) -> Frame) -> RunInfo {
-    let mut profile = Profile::default();
-    (0..frames).for_each(|number| profile.add_frame(&mut Frame { number, is_first: number == 0, ..make(number) }));
-    profile.report(&Default::default()).run
+fn run(frames: u64, make: impl Fn(u64) -> Frame) -> Report {
+    let (mut profile, mut router, mut start) = (Profile::default(), Router::default(), Nanos::ZERO);
+    for number in 0..frames {
+        let frame = Frame { number, start, is_first: number == 0, ..make(number) };
+        start += frame.duration.unwrap();
+        router.push(frame);
+    }
+    std::iter::from_fn(|| router.pop(true)).for_each(|frame| profile.add_frame(&frame));
+    profile.report(&Default::default())
 }
 
 fn findings(frames: u64, make: impl Fn(u64) -> Frame) -> Findings {
-    run(frames, make).findings
+    run(frames, make).run.findings
 }
 
 fn causes(findings: &Findings) -> Vec<(u64, Vec<CauseKind>)> {
@@ -44,13 +53,53 @@ fn causes(findings: &Findings) -> Vec<(u64, Vec<CauseKind>)> {
 }
 
 #[test]
-fn times_that_cannot_fit_in_an_untimed_frame_come_with_a_warning() {
-    let warnings = |busy| {
-        run(1_000, |number| if number % 50 == 9 { drawing(busy + 1.0, 50, busy) } else { drawing(4.0, 0, 0.0) })
-            .warnings
+fn the_cost_of_each_span_is_measured_against_untimed_frames_and_taken_out() {
+    // The game takes 4 ms, the clear 6 in one span, and the draws 10 in 100 spans. Timing adds 0.05 to each span.
+    let report = run(1_000, |number| {
+        let work = [(Builtin::Clear, 6.05), (Builtin::FixedFunction, 15.0)];
+        let mut frame = if number % 20 == 9 { frame(25.05, 20, &work) } else { frame(20.0, 0, &work) };
+        for (&program, timed) in frame.timing.iter_mut().flat_map(|timing| &mut timing.programs) {
+            (timed.wait, timed.spans) = (timed.time, if program == Builtin::Clear.into() { 1 } else { 100 });
+        }
+        frame
+    });
+    for (row, truth) in report.programs.iter().zip([10.0, 6.0]) {
+        assert!((row.gpu_ms_per_frame.unwrap() - truth).abs() < 0.02, "{row:?}");
+    }
+    assert!((report.run.frame_ms.unwrap().mean - 20.0).abs() < 0.01);
+}
+
+#[test]
+fn a_limiter_is_told_from_steady_work_at_any_rate() {
+    let bound = |length: fn(f64) -> f64| {
+        let make = |number: u64| {
+            let work = 2.0 + (number * 7 % 10) as f64 / 20.0;
+            let length = length(work) + (number * 3 % 11) as f64 / 100.0;
+
+            Frame { present: Some(nanos(length - work)), ..drawing(length, 1, work) }
+        };
+        let found = findings(200, make);
+        (found.bound, found.limit_fps.map(f64::round), found.headroom_pct.map(f64::round))
     };
-    assert_eq!(warnings(4.4), [""; 0]);
-    assert!(warnings(9.0)[0].contains("add up to 9.00 ms, but a frame that is not timed takes 4.00 ms"));
+    assert_eq!(bound(|_| 23.2), (Some(Bound::Vsync), Some(43.0), Some(90.0)));
+    assert_eq!(bound(|work| work + 14.4), (None, None, None));
+}
+
+#[test]
+fn a_level_that_loads_later_is_in_no_figure_of_play() {
+    let report = run(200, |number| {
+        let mut frame = match number {
+            100 => frame(900.0, 1, &[(Builtin::TextureUpload, 800.0)]),
+            101 => frame(300.0, 1, &[(Builtin::FixedFunction, 290.0)]),
+            _ => drawing(9.0, 1, 8.0),
+        };
+        frame.work.compile = nanos(if number == 101 { 100.0 } else { 0.0 });
+        frame
+    });
+    let (run, loading) = (&report.run, report.run.loading.as_ref().unwrap());
+    assert_eq!((loading.frames, loading.ms, run.frame_ms.unwrap().max, run.findings.hitches), (3, 1_209.0, 9.0, 0));
+    let figures: Vec<_> = report.programs.iter().map(|row| (row.gpu_ms_per_frame, row.once_ms)).collect();
+    assert_eq!(figures, [(Some(8.0), Some(298.0)), (Some(0.0), Some(800.0))]);
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use fips_shim::wire::{Loss, Measure, Method, Nanos, Role, Stage};
 
+use super::estimate::{Cost, Sample};
 use super::rows::FrameRow;
 use super::{CounterIndex, ProgramIndex, ScopeIndex};
 
@@ -21,13 +22,29 @@ pub struct Frame {
     pub role: Role,
     /// Whether it is its context's first.
     pub is_first: bool,
-    /// The time that fips spent in it repeating draws and reading results.
+    /// These four are as in [`fips_shim::wire::Frame`], but moments count from the start of the run.
     pub overhead: Nanos,
+    pub backlog: Nanos,
+    pub first_call: Option<Nanos>,
+    pub last_wait: Option<Nanos>,
+    /// What the process was waiting for, if the launcher looked while the frame was overdue.
+    pub in_flight: Option<ProgramIndex>,
     /// Set by [`Router`](super::route::Router).
     pub class: Class,
+    /// The length of the frames of play around it.
+    pub usual: Option<Nanos>,
     pub work: Counts,
     /// `None` unless every call has a time.
     pub timing: Option<FrameTimes>,
+    /// The times that there are, if some calls have none.
+    pub partial: Option<FrameTimes>,
+}
+
+/// Nobody sees a frame that is late by less.
+pub const MIN_LOSS: Nanos = Nanos::from_millis(4);
+
+pub fn is_late(length: Nanos, usual: Nanos) -> bool {
+    length - usual >= MIN_LOSS.max(Nanos(usual.0 / 4 * 3))
 }
 
 /// What a frame's length says about the game.
@@ -41,7 +58,7 @@ pub enum Class {
     Slowed,
 }
 
-/// What is known of calls whether or not they were timed. An index may appear more than once in a list.
+/// What is known of calls whether or not they were timed. In a finished frame, the lists are sorted and have an index once.
 #[derive(Default)]
 pub struct Counts {
     pub program_calls: Vec<(ProgramIndex, u64)>,
@@ -49,10 +66,18 @@ pub struct Counts {
     /// By index in [`Profile::contexts`](super::Profile::contexts).
     pub context_calls: Vec<(usize, u64)>,
     pub calls: u64,
+    /// The programs that its process had not used before.
+    pub first_uses: Vec<ProgramIndex>,
     /// Time spent compiling and linking shaders.
     pub compile: Nanos,
     pub losses: BTreeMap<Loss, u64>,
     pub samples: Samples,
+}
+
+impl Counts {
+    pub fn calls_of(&self, program: ProgramIndex) -> u64 {
+        self.program_calls.binary_search_by_key(&program, |entry| entry.0).map_or(0, |at| self.program_calls[at].1)
+    }
 }
 
 /// Sums of stage and counter samples.
@@ -103,15 +128,53 @@ pub struct FrameTimes {
     pub busy: Nanos,
     /// From its earliest start to its latest end, where the clock gives those.
     pub extent: Option<Nanos>,
-    /// Each program's time, and the set of methods behind it, as bits by index in [`Method::ALL`].
-    pub programs: BTreeMap<ProgramIndex, (Nanos, u8)>,
-    /// Each scope's own time, and when that first began, counted from the frame's first work.
-    pub scopes: BTreeMap<ScopeIndex, (Nanos, Nanos)>,
+    pub programs: BTreeMap<ProgramIndex, Timed>,
+    /// Without the scopes inside them.
+    pub scopes: BTreeMap<ScopeIndex, Timed>,
     /// In each context's order of calls. A frame with very many keeps only the first ones.
     pub spans: Vec<TimedSpan>,
 }
 
+/// The sum of some spans.
+#[derive(Clone, Copy, Default)]
+pub struct Timed {
+    pub time: Nanos,
+    pub calls: u64,
+    pub spans: u64,
+    pub wait: Nanos,
+    /// The methods behind it, as bits by index in [`Method::ALL`].
+    pub methods: u8,
+    /// When it first began, counted from the frame's first work, and in which scope.
+    pub start: Nanos,
+    pub scope: ScopeIndex,
+}
+
+impl Timed {
+    pub fn of(span: &TimedSpan) -> Self {
+        let TimedSpan { duration: time, wait, start, scope, .. } = *span;
+        Self { time, calls: span.calls.into(), spans: 1, wait, methods: 1 << span.method as u8, start, scope }
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        if self.spans == 0 || other.start < self.start {
+            (self.start, self.scope) = (other.start, other.scope);
+        }
+        (self.time, self.wait) = (self.time + other.time, self.wait + other.wait);
+        (self.calls, self.spans) = (self.calls + other.calls, self.spans + other.spans);
+        self.methods |= other.methods;
+    }
+
+    pub(super) fn sample(&self) -> Sample {
+        let cost = Cost { value: self.time.0 as f64, spans: self.spans as f64, wait: self.wait.0 as f64 };
+        Sample { calls: self.calls as f64, cost }
+    }
+}
+
 impl FrameTimes {
+    pub fn sum(&self) -> Nanos {
+        self.programs.values().map(|timed| timed.time).sum()
+    }
+
     pub fn weighted(&self, time: Nanos) -> f64 {
         time.0 as f64 * f64::from(self.weight)
     }
@@ -127,11 +190,22 @@ pub struct TimedSpan {
     /// From the start of the run. See [`Method::places_spans`].
     pub start: Nanos,
     pub duration: Nanos,
+    pub wait: Nanos,
+    pub calls: u32,
     pub method: Method,
 }
 
 impl Frame {
-    /// Its duration, less the time that fips spent repeating draws and reading results.
+    pub fn times(&self) -> Option<&FrameTimes> {
+        self.timing.as_ref().or(self.partial.as_ref())
+    }
+
+    /// Whether it had spans enough to change its length.
+    pub fn is_timed(&self) -> bool {
+        self.role.is_timed() || self.class == Class::Slowed
+    }
+
+    /// Its duration, less the time that fips itself took.
     pub fn length(&self) -> Option<Nanos> {
         self.duration.map(|duration| duration - self.overhead)
     }
@@ -148,6 +222,7 @@ impl Frame {
             calls: self.work.calls,
             present_ms: self.present.map(Nanos::as_millis),
             compile_ms: Some(self.work.compile.as_millis()),
+            loading: Some(u8::from(self.class == Class::Loading)),
         }
     }
 }

@@ -7,13 +7,12 @@ use std::collections::{BTreeMap, VecDeque};
 use fips_shim::wire::Nanos;
 
 use super::causes::{self, Anomaly, History};
+use super::frame::{MIN_LOSS, is_late};
 use super::rows::WorstFrame;
 use super::{Excerpt, Frame, Programs};
 
 /// On each side.
 const NEIGHBOURS: usize = 8;
-/// Nobody sees a frame that is late by less.
-const MIN_LOSS: Nanos = Nanos::from_millis(4);
 const MAX_KEPT: usize = 20;
 const MAX_CONTEXTS: usize = 8;
 
@@ -70,16 +69,7 @@ pub(super) struct Worst {
     pub kept: Vec<Hitch>,
 }
 
-fn is_late(length: Nanos, usual: Nanos) -> bool {
-    length - usual >= MIN_LOSS.max(Nanos(usual.0 / 4 * 3))
-}
-
 impl Hitches {
-    /// It is no hitch, but the programs that it used are no longer new.
-    pub fn add_loading(&mut self, frame: &Frame) {
-        self.stream(frame).history.add(frame);
-    }
-
     pub fn add(&mut self, frame: &Frame) {
         if let Some(hitch) = frame.length().and_then(|length| self.stream(frame).add(frame, length)) {
             self.worst.add(hitch);
@@ -127,7 +117,7 @@ impl Stream {
         if self.recent.len() == NEIGHBOURS {
             self.recent.pop_front();
         }
-        self.recent.push_back(RecentFrame { length, was_timed: frame.role.is_timed() });
+        self.recent.push_back(RecentFrame { length, was_timed: frame.is_timed() });
         let due = self.candidates.pop_front_if(|candidate| candidate.frames_after == NEIGHBOURS)?;
         self.judge(&due)
     }
@@ -151,7 +141,7 @@ impl Stream {
         let after = self.side(candidate.frames_after);
         let usual = Some(before.usual.max(after.usual)).filter(|&usual| usual > Nanos::ZERO)?;
         // Timing slows a frame, so among untimed ones only its measured work may count against it.
-        let is_slowed = frame.role.is_timed() && (before.has_untimed || after.has_untimed);
+        let is_slowed = frame.is_timed && (before.has_untimed || after.has_untimed);
         let usual = if is_slowed { usual.max(candidate.usual_busy) } else { usual };
         let measured = frame.busy.unwrap_or_default().max(usual) + candidate.compile;
         let length = if is_slowed { measured.min(frame.length?) } else { frame.length? };

@@ -19,7 +19,8 @@ pub struct Slice {
     pub frames: u64,
     pub start: Nanos,
     pub end: Nanos,
-    /// Of the frames whose length is the game's own.
+    pub has_loading: bool,
+    /// Of the frames of play whose length is the game's own.
     pub lengths: Sum,
     pub busy: Sum,
 }
@@ -52,7 +53,14 @@ impl Sum {
 impl Slice {
     fn join(self, next: Self) -> Self {
         let (lengths, busy) = (self.lengths.join(next.lengths), self.busy.join(next.busy));
-        Self { frames: self.frames + next.frames, end: self.end.max(next.end), lengths, busy, ..self }
+        Self {
+            frames: self.frames + next.frames,
+            end: self.end.max(next.end),
+            has_loading: self.has_loading || next.has_loading,
+            lengths,
+            busy,
+            ..self
+        }
     }
 }
 
@@ -65,8 +73,9 @@ impl Overview {
             frames: 1,
             start: frame.start,
             end: frame.start + duration,
+            has_loading: frame.class == Class::Loading,
             // Among untimed frames a timed one would look like a hitch.
-            lengths: Sum::of(frame.length().filter(|_| frame.class != Class::Slowed)),
+            lengths: Sum::of(frame.length().filter(|_| frame.class == Class::Usual)),
             busy: Sum::of(frame.timing.as_ref().map(|timing| timing.busy)),
         };
         match self.slices.last_mut() {

@@ -8,16 +8,17 @@ use super::rows::Spread;
 
 /// With fewer untimed frames than this, the summary uses the timed ones too.
 const ENOUGH_UNTIMED: u64 = 20;
+/// A swap chain holds a game back before it is this many frames ahead of the GPU.
+const MAX_FRAMES_AHEAD: u64 = 4;
 /// The overhead is given only if its standard error is below this many points, or below half of it.
 const MAX_ERROR_PCT: f64 = 1.0;
 
 #[derive(Default)]
 pub struct Pace {
-    /// First frames hold the game's loading, and count only if there are no others.
-    first: Histogram,
+    /// These count only if there are no others.
+    loading: Histogram,
     unprobed: Histogram,
     untimed: Histogram,
-    longest: Nanos,
     present: (Nanos, u64),
     /// The lengths of the last two frames, and whether each was timed.
     recent: [Option<(f64, bool)>; 2],
@@ -28,6 +29,9 @@ pub struct Pace {
     overhead: Nanos,
     /// Time that timed frames spent on neither their own GPU work nor the game's usual work.
     backlog: f64,
+    /// The GPU time of the frames that were timed whole, and the weight of those that the game had left far behind.
+    busy: Histogram,
+    queued: u64,
 }
 
 #[derive(Default)]
@@ -53,18 +57,18 @@ impl Scatter {
 impl Pace {
     pub fn add_loading(&mut self, frame: &Frame) {
         if let Some(length) = frame.length() {
-            self.first.add(length, 1);
+            self.loading.add(length, 1);
         }
     }
 
     pub fn add(&mut self, frame: &Frame) {
         let Some(duration) = frame.length() else { return };
         self.overhead += frame.overhead;
-        self.longest = self.longest.max(duration);
+
         if frame.role != Role::Probe {
             self.unprobed.add(duration, 1);
         }
-        if frame.role.is_timed() {
+        if frame.is_timed() {
             self.timed_frames += 1;
         } else {
             self.untimed.add(duration, 1);
@@ -75,12 +79,19 @@ impl Pace {
         if let (Some(timing), Some((before, false))) = (&frame.timing, self.recent[1]) {
             self.backlog += ((duration - timing.busy - timing.busy).0 as f64 - 2.0 * before).max(0.0);
         }
+        if let Some(timing) = &frame.timing {
+            self.busy.add(timing.busy, timing.weight);
+            let done =
+                timing.spans.last().filter(|span| span.method.places_spans()).map(|span| span.start + span.duration);
+            let lag = done.map_or(Nanos::ZERO, |done| done - frame.start - duration);
+            self.queued += if lag.0 / MAX_FRAMES_AHEAD > duration.0 { u64::from(timing.weight) } else { 0 };
+        }
         // Neighbours are compared, because the scene and the machine both change over a run.
         let nanos = duration.0 as f64;
-        if let ([Some((before, false)), Some((timed, true))], false) = (self.recent, frame.role.is_timed()) {
+        if let ([Some((before, false)), Some((timed, true))], false) = (self.recent, frame.is_timed()) {
             self.added.add(timed - (before + nanos) / 2.0);
         }
-        self.recent = [self.recent[1], Some((nanos, frame.role.is_timed()))];
+        self.recent = [self.recent[1], Some((nanos, frame.is_timed()))];
     }
 
     /// A game that never waits for the GPU only queues its untimed frames, and the next timed one waits for them all.
@@ -88,20 +99,27 @@ impl Pace {
         self.untimed.weight() >= ENOUGH_UNTIMED && self.backlog < self.untimed.sum() / 2.0
     }
 
+    /// Whether the game queued frames faster than the GPU drew them, so that their lengths are not the run's pace.
+    pub fn runs_ahead(&self) -> bool {
+        let mean = |frames: &Histogram| frames.sum() / frames.weight() as f64;
+        self.queued > 0 && 4 * self.queued >= self.busy.weight() && mean(&self.busy) > mean(&self.unprobed)
+    }
+
     pub fn spread(&self) -> Option<Spread> {
         let best = if self.untimed_frames_are_telling() { &self.untimed } else { &self.unprobed };
-        let frames = [best, &self.first].into_iter().find(|frames| frames.weight() > 0)?;
+        let best = if self.runs_ahead() { &self.busy } else { best };
+        let frames = [best, &self.loading].into_iter().find(|frames| frames.weight() > 0)?;
         Some(Spread {
             mean: frames.sum() / frames.weight() as f64 / 1e6,
             p50: frames.percentile(50)?.as_millis(),
             p95: frames.percentile(95)?.as_millis(),
             p99: frames.percentile(99)?.as_millis(),
-            max: frames.max()?.max(self.longest).as_millis(),
+            max: frames.max()?.as_millis(),
         })
     }
 
     /// The mean length of a frame that fips left alone, if there are enough of them.
-    pub fn untimed_millis(&self) -> Option<f64> {
+    fn untimed_millis(&self) -> Option<f64> {
         self.untimed_frames_are_telling().then(|| self.untimed.sum() / self.untimed.weight() as f64 / 1e6)
     }
 

@@ -2,18 +2,22 @@
 
 use std::collections::HashMap;
 
-use fips_shim::wire::{Builtin, Kind, Method, Nanos, ProgramId, Role, limits};
+use fips_shim::wire::{Builtin, Kind, Method, Nanos, ProgramId, limits};
 
-use super::estimate::Estimate;
-use super::histogram::Histogram;
+use super::Traits;
 use super::labels::Vocabulary;
+use super::ledger::Ledger;
 use super::rows::ProgramRow;
-use super::{Extent, Frame, Traits};
+use super::times::Times;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ProgramIndex(u32);
 
 impl ProgramIndex {
+    pub(super) fn all() -> impl Iterator<Item = Self> {
+        (0..).map(Self)
+    }
+
     /// Indices are dense, from 0.
     pub fn as_usize(self) -> usize {
         self.0 as usize
@@ -47,31 +51,14 @@ pub struct ProgramEntry {
     /// Its files in the report folder.
     pub shader_files: Vec<String>,
     calls: u64,
-    calls_in_frames: u64,
-    /// Its time in each measured frame that it ran in.
-    times: Histogram,
-    time: Estimate,
-    methods: u8,
+    /// As in [`Timed`](super::frame::Timed).
+    pub(super) methods: u8,
 }
 
 impl ProgramEntry {
     fn new(id: String, kind: Kind, traits: Traits) -> Self {
-        let (label, derived_label, api, compile, shader_files, times, time) = Default::default();
-        Self {
-            id,
-            kind,
-            traits,
-            label,
-            derived_label,
-            api,
-            compile,
-            shader_files,
-            calls: 0,
-            calls_in_frames: 0,
-            times,
-            time,
-            methods: 0,
-        }
+        let (label, derived_label, api, compile, shader_files) = Default::default();
+        Self { id, kind, traits, label, derived_label, api, compile, shader_files, calls: 0, methods: 0 }
     }
 }
 
@@ -109,7 +96,7 @@ impl Programs {
     }
 
     pub fn indices(&self) -> impl Iterator<Item = ProgramIndex> + use<> {
-        (0..self.programs.len() as u32).map(ProgramIndex)
+        ProgramIndex::all().take(self.programs.len())
     }
 
     pub fn id(&self, index: ProgramIndex) -> &str {
@@ -135,28 +122,16 @@ impl Programs {
         }
     }
 
-    pub(super) fn add_frame(&mut self, frame: &Frame) {
-        for &(index, calls) in &frame.work.program_calls {
-            let program = self.get_mut(index);
-            program.calls_in_frames += calls;
-            if frame.role != Role::Paused {
-                program.time.ran_in(frame.number);
-            }
-        }
-        let Some(timing) = &frame.timing else { return };
-        for (&index, &(time, methods)) in &timing.programs {
-            let program = self.get_mut(index);
-            program.times.add(time, timing.weight);
-            program.time.add(time, timing.weight);
-            program.methods |= methods;
-        }
-    }
-
-    /// The programs that were called, slowest first.
-    pub(super) fn rows(&self, extent: Extent) -> Vec<(ProgramIndex, ProgramRow)> {
-        let total = self.programs.iter().filter_map(|program| extent.millis_per_frame(&program.time)).sum();
+    /// The programs that were called, slowest first. `once` gives the nanoseconds that per-frame figures leave out.
+    pub(super) fn rows(
+        &self,
+        play: &Ledger,
+        times: &Times,
+        once: impl Fn(ProgramIndex) -> Option<f64>,
+    ) -> Vec<(ProgramIndex, ProgramRow)> {
+        let total = times.ms_per_frame(times.sum());
         let called = self.indices().filter(|index| self.programs[index.as_usize()].calls > 0);
-        let mut rows: Vec<_> = called.map(|index| (index, self.row(index, extent, total))).collect();
+        let mut rows: Vec<_> = called.map(|index| (index, self.row(index, play, times, once(index), total))).collect();
         let time = |row: &ProgramRow| row.gpu_ms_per_frame.unwrap_or(-1.0);
         rows.sort_by(|(_, a), (_, b)| {
             time(b).total_cmp(&time(a)).then(b.calls.cmp(&a.calls)).then(a.program.cmp(&b.program))
@@ -164,15 +139,18 @@ impl Programs {
         rows
     }
 
-    /// The sum of all measured times in nanoseconds, each by its frame's weight.
-    pub(super) fn weighted_time(&self) -> f64 {
-        self.programs.iter().map(|program| program.times.sum()).sum()
-    }
-
-    fn row(&self, index: ProgramIndex, extent: Extent, total: f64) -> ProgramRow {
-        let program = &self.programs[index.as_usize()];
-        // A program that ran only in unmeasured frames did not take zero time.
-        let time = extent.millis_per_frame(&program.time);
+    fn row(&self, index: ProgramIndex, play: &Ledger, times: &Times, once: Option<f64>, total: f64) -> ProgramRow {
+        let (program, totals, time) =
+            (&self.programs[index.as_usize()], play.program(index), times.programs.get(&index));
+        // A program that was never timed did not take zero time, but one that only loaded took none of play's.
+        let only_loaded = totals.is_none_or(|totals| totals.frames == 0) && once.is_some() && times.frames > 0.0;
+        let ms = time.map(|time| times.ms_per_frame(time.total)).or(only_loaded.then_some(0.0));
+        let kept = |nanos: Option<Nanos>| Some(nanos?.as_millis() * time?.kept);
+        // Untimed frames with more calls can lift the mean above every timed one.
+        let mean_when_used =
+            time.zip(totals).map(|(time, totals)| (time.total - time.restored) / totals.frames as f64 / 1e6);
+        let max_ms =
+            [kept(totals.and_then(|totals| totals.times.max())), mean_when_used, ms.filter(|_| time.is_some())];
         let methods = Method::ALL.iter().enumerate().filter(|(bit, _)| program.methods >> bit & 1 == 1);
         let (label, origin) = self.label(index);
         ProgramRow {
@@ -181,16 +159,20 @@ impl Programs {
             kind: program.kind,
             api: program.api.clone(),
             calls: program.calls,
-            gpu_ms_per_frame: time,
-            gpu_pct: time.filter(|_| total > 0.0).map(|time| 100.0 * time / total),
-            p50_ms: program.times.percentile(50).map(Nanos::as_millis),
-            p95_ms: program.times.percentile(95).map(Nanos::as_millis),
-            max_ms: program.times.max().map(Nanos::as_millis),
+            gpu_ms_per_frame: ms,
+            gpu_pct: ms.filter(|_| total > 0.0).map(|ms| 100.0 * ms / total),
+            p50_ms: kept(totals.and_then(|totals| totals.times.percentile(50))),
+            p95_ms: kept(totals.and_then(|totals| totals.times.percentile(95))),
+            max_ms: max_ms.into_iter().flatten().reduce(f64::max),
             compile_ms: program.compile.map(Nanos::as_millis),
             source: methods.map(|(_, method)| method.name()).collect::<Vec<_>>().join("+"),
-            calls_per_frame: (extent.frames > 0).then(|| program.calls_in_frames as f64 / extent.frames as f64),
+            calls_per_frame: (play.frames > 0)
+                .then(|| totals.map_or(0, |totals| totals.calls) as f64 / play.frames as f64),
             label_origin: origin.to_owned(),
             shaders: program.shader_files.join(" "),
+            error_pct: time.filter(|time| time.total > 0.0).map(|time| 100.0 * time.margin / time.total),
+            once_ms: once.map(|once| (once - time.map_or(0.0, |time| time.restored)).max(0.0) / 1e6),
+            timing_ms_per_frame: time.map(|time| times.ms_per_frame(time.timing)),
         }
     }
 }

@@ -9,6 +9,8 @@ use fips_shim::wire::{Kind, Stage};
 use super::cell;
 
 pub const FORMAT: u32 = 1;
+/// Rises when figures stop being comparable. In method 1, they held loading and the cost of timing.
+pub const METHOD: u32 = 2;
 
 /// Everything in a report whose size does not grow with the length of the run.
 #[derive(Clone, Debug, Default)]
@@ -29,6 +31,8 @@ pub struct Report {
 #[serde(default)]
 pub struct RunInfo {
     pub format: u32,
+    /// 0 in a report of method 1, which did not say.
+    pub method: u32,
     pub fips_version: String,
     pub command: Vec<String>,
     /// When the program started, in seconds since 1970. `fips compare` tells from it whether runs alternated.
@@ -40,11 +44,17 @@ pub struct RunInfo {
     pub skipped_frames: u64,
     pub frames: u64,
     pub measured_frames: u64,
+    /// Present calls in those frames, and the kind of call that ended the last one.
+    pub presents: u64,
+    pub frame_end: Option<String>,
+    /// `None` in a run with no play, whose figures are those of its loading.
+    pub loading: Option<Loading>,
+    pub stalls: Vec<Stall>,
     pub lost_samples: u64,
     pub warnings: Vec<String>,
     pub fps: Option<f64>,
     pub frame_ms: Option<Spread>,
-    /// The mean of `gpu_busy_ms` over the measured frames.
+    /// The programs' times, less their overlap.
     pub gpu_busy_ms: Option<f64>,
     /// The mean time that a frame spent inside its present call.
     pub present_ms: Option<f64>,
@@ -55,11 +65,50 @@ pub struct RunInfo {
 }
 
 impl RunInfo {
+    /// The frames that per-frame figures describe.
+    pub fn play_frames(&self) -> u64 {
+        self.frames.saturating_sub(self.loading.as_ref().map_or(0, |loading| loading.frames))
+    }
+
     /// The program's file name.
     pub fn program_name(&self) -> String {
         let name = self.command.first().and_then(|program| std::path::Path::new(program).file_name());
         name.unwrap_or_default().to_string_lossy().into_owned()
     }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Loading {
+    pub frames: u64,
+    pub ms: f64,
+    /// The longest of them, in order.
+    pub stretches: Vec<LoadingStretch>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LoadingStretch {
+    pub first_frame: u64,
+    pub frames: u64,
+    pub start_ms: f64,
+    pub ms: f64,
+    /// Empty if the data shows none.
+    pub cause: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Stall {
+    /// The frame that was awaited.
+    pub frame: u64,
+    pub start_ms: f64,
+    pub ms: f64,
+    /// Whether that frame came.
+    pub ended: bool,
+    /// The program in flight, if the game was waiting for the GPU.
+    pub program: Option<String>,
+    pub label: Option<String>,
 }
 
 /// What the figures add up to. `docs/views.md` gives the rules.
@@ -73,6 +122,9 @@ pub struct Findings {
     /// The part of a frame in which the GPU is busy.
     pub gpu_busy_pct: Option<f64>,
     pub present_pct: Option<f64>,
+    /// Under a limiter or vsync: its rate, and the part of a frame that drawing leaves free.
+    pub limit_fps: Option<f64>,
+    pub headroom_pct: Option<f64>,
     pub hitches: u64,
     /// The worst of the hitches, worst first.
     pub worst_frames: Vec<WorstFrame>,
@@ -96,7 +148,7 @@ pub enum Bound {
     Gpu,
     Cpu,
     Vsync,
-    /// A display's rate, but with the wait outside the present call: vsync, or the game's own limiter.
+    /// A steady rate, with the wait outside the present call.
     Cap,
 }
 
@@ -125,7 +177,7 @@ pub struct Cause {
 #[serde(rename_all = "snake_case")]
 pub enum CauseKind {
     Compile,
-    /// Many drivers finish compiling a program only when it is first used.
+    /// In reports of method 1. Such a frame now counts as loading.
     FirstDraw,
     Upload,
     Readback,
@@ -209,6 +261,15 @@ rows! {
         /// Its files, relative to the report folder and parted by spaces.
         #[serde(default)]
         shaders: String,
+        /// Half the 95% interval of `gpu_ms_per_frame`, in percent of it.
+        #[serde(default, serialize_with = "cell::figure")]
+        error_pct: Option<f64>,
+        /// Its time in loading and in its first use.
+        #[serde(default, serialize_with = "cell::figure")]
+        once_ms: Option<f64>,
+        /// The cost of timing that was taken out of `gpu_ms_per_frame`.
+        #[serde(default, serialize_with = "cell::figure")]
+        timing_ms_per_frame: Option<f64>,
     }
 
     StageRow in "stages.csv" {
@@ -229,6 +290,9 @@ rows! {
         /// The part of the program's calls that the times rest on.
         #[serde(default, serialize_with = "cell::figure")]
         coverage_pct: Option<f64>,
+        /// As a program's `error_pct`. It is 0 if every call's invocations were counted.
+        #[serde(default, serialize_with = "cell::figure")]
+        invocations_error_pct: Option<f64>,
     }
 
     FrameRow in "frames.csv" {
@@ -248,6 +312,9 @@ rows! {
         present_ms: Option<f64>,
         #[serde(default, serialize_with = "cell::figure")]
         compile_ms: Option<f64>,
+        /// 1 or 0.
+        #[serde(default)]
+        loading: Option<u8>,
     }
 
     ScopeRow in "scopes.csv" {
@@ -285,7 +352,7 @@ rows! {
         coverage_pct: Option<f64>,
     }
 
-    /// Every block that has a measured frame has a row for each program that ran in it.
+    /// A block has a row for each program that ran in its play.
     SeriesRow in "series.csv" {
         program: String,
         first_frame: u64,
@@ -294,6 +361,20 @@ rows! {
         gpu_ms_per_frame: Option<f64>,
         #[serde(default)]
         measured_frames: u64,
+        /// The frames that `gpu_ms_per_frame` is a mean of.
+        #[serde(default)]
+        play_frames: Option<u64>,
+    }
+
+    ScopeSeriesRow in "scope_series.csv" {
+        #[serde(with = "cell::text")]
+        path: String,
+        first_frame: u64,
+        frames: u64,
+        #[serde(serialize_with = "cell::figure")]
+        gpu_ms_per_frame: Option<f64>,
+        measured_frames: u64,
+        play_frames: Option<u64>,
     }
 
     DrawRow in "draws.csv" {

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use fips_shim::wire::{Nanos, Role, limits};
+use fips_shim::wire::limits;
 
-use super::estimate::Estimate;
+use super::ledger::Ledger;
 use super::rows::ScopeRow;
-use super::{Extent, Frame};
+use super::series::Blocks;
+use super::times::Times;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ScopeIndex(u32);
 
 impl ScopeIndex {
@@ -21,18 +22,14 @@ pub struct Scopes {
     by_name: HashMap<(ScopeIndex, String), ScopeIndex>,
 }
 
-/// Totals include those of the scopes inside it, but for `own_time`.
 #[derive(Default)]
 struct Scope {
     parent: u32,
     name: String,
     inferred: bool,
     children: Vec<u32>,
+    /// With those of the scopes inside it.
     calls: u64,
-    own_time: Estimate,
-    offsets: f64,
-    /// The weight of the measured frames that it ran in.
-    weight: f64,
 }
 
 impl Default for Scopes {
@@ -83,54 +80,60 @@ impl Scopes {
         }
     }
 
-    pub(super) fn add_frame(&mut self, frame: &Frame) {
-        for (index, _) in frame.work.scope_calls.iter().filter(|_| frame.role != Role::Paused) {
-            self.scopes[index.0 as usize].own_time.ran_in(frame.number);
-        }
-        let Some(timing) = &frame.timing else { return };
-        let mut starts = BTreeMap::<ScopeIndex, Nanos>::new();
-        for (&index, &(time, offset)) in &timing.scopes {
-            self.scopes[index.0 as usize].own_time.add(time, timing.weight);
-            for index in self.lineage(index) {
-                starts.entry(index).and_modify(|start| *start = offset.min(*start)).or_insert(offset);
-            }
-        }
-        for (index, offset) in starts {
-            let scope = &mut self.scopes[index.0 as usize];
-            scope.offsets += timing.weighted(offset);
-            scope.weight += f64::from(timing.weight);
-        }
-    }
-
     /// Depth first, with siblings in the order in which they start.
-    pub(super) fn rows(&self, extent: Extent) -> Vec<ScopeRow> {
+    pub(super) fn rows(&self, play: &Ledger, times: &Times, loading: &Ledger) -> Vec<ScopeRow> {
+        let own = |index| {
+            let only_loaded = !play.scopes.contains_key(&index) && loading.scopes.contains_key(&index);
+            let time = times.scopes.get(&index).map(|time| time.total).or(only_loaded.then_some(0.0));
+            time.filter(|_| times.frames > 0.0).map(|time| times.ms_per_frame(time))
+        };
+        let offset = |index| {
+            play.scopes.get(&index).map(|scope| scope.offsets.0 / scope.offsets.1 / 1e6).filter(|ms| ms.is_finite())
+        };
         let mut rows = Vec::new();
-        self.add_rows(&self.scopes[0], 0, extent, &mut rows);
+        self.add_rows(&self.scopes[0], 0, (&own, &offset), &mut rows);
         rows
     }
 
     /// Returns the time of all of `parent`'s children.
-    fn add_rows(&self, parent: &Scope, depth: u32, extent: Extent, rows: &mut Vec<ScopeRow>) -> Option<f64> {
+    fn add_rows(
+        &self,
+        parent: &Scope,
+        depth: u32,
+        (own_time, offset): (Figure, Figure),
+        rows: &mut Vec<ScopeRow>,
+    ) -> Option<f64> {
         let (sum, mut all) = (|a: Option<f64>, b: Option<f64>| a.into_iter().chain(b).reduce(|a, b| a + b), None);
-        let offset = |scope: &Scope| (scope.weight > 0.0).then(|| scope.offsets / scope.weight / 1e6);
-        let mut children: Vec<_> = parent.children.iter().map(|&index| (index, &self.scopes[index as usize])).collect();
-        children.sort_by(|(_, a), (_, b)| offset(a).unwrap_or(f64::MAX).total_cmp(&offset(b).unwrap_or(f64::MAX)));
+        let mut children: Vec<_> =
+            parent.children.iter().map(|&index| (ScopeIndex(index), &self.scopes[index as usize])).collect();
+        children.sort_by(|a, b| offset(a.0).unwrap_or(f64::MAX).total_cmp(&offset(b.0).unwrap_or(f64::MAX)));
         for (index, scope) in children.into_iter().filter(|(_, scope)| scope.calls > 0) {
-            let (own, row) = (extent.millis_per_frame(&scope.own_time), rows.len());
+            let (own, row) = (own_time(index), rows.len());
             rows.push(ScopeRow {
-                path: self.path(ScopeIndex(index)),
+                path: self.path(index),
                 depth,
                 calls: scope.calls,
                 gpu_ms_per_frame: None,
                 self_ms_per_frame: None,
-                start_offset_ms: offset(scope),
+                start_offset_ms: offset(index),
                 name: scope.name.clone(),
                 source: if scope.inferred { "inferred" } else { "marker" }.to_owned(),
             });
-            let time = sum(own, self.add_rows(scope, depth + 1, extent, rows));
+            let time = sum(own, self.add_rows(scope, depth + 1, (own_time, offset), rows));
             (rows[row].gpu_ms_per_frame, rows[row].self_ms_per_frame) = (time, time.map(|_| own.unwrap_or(0.0)));
             all = sum(all, time);
         }
         all
     }
+
+    /// Each scope's time over the run, with that of the scopes inside it.
+    pub(super) fn blocks(&self, times: &Times) -> BTreeMap<ScopeIndex, Blocks> {
+        let mut blocks = BTreeMap::<_, Blocks>::new();
+        for (&index, time) in &times.scopes {
+            self.lineage(index).for_each(|index| blocks.entry(index).or_default().add_all(&time.blocks, 1.0));
+        }
+        blocks
+    }
 }
+
+type Figure<'a> = &'a dyn Fn(ScopeIndex) -> Option<f64>;

@@ -1,104 +1,135 @@
-//! Each program's time over the run, in blocks of frames that grow so that their number stays bounded.
+//! The run in blocks of frames, which grow so that their number stays bounded.
+
+use fips_shim::wire::Role;
 
 use super::rows::SeriesRow;
-use super::{Frame, ProgramIndex};
+use super::{Class, Frame};
 
-const MAX_BLOCKS: usize = 256;
+const MAX_BLOCKS: u64 = 256;
+
+/// A block holds 2 to this power of frames, once the run has come as far as `position`.
+fn doublings(position: u64) -> u32 {
+    u64::BITS - (position / MAX_BLOCKS).leading_zeros()
+}
+
+/// The block of a frame, once the run has come as far as `latest`. Both count the report's frames from 0.
+pub fn block_of(position: u64, latest: u64) -> usize {
+    (position >> doublings(latest)) as usize
+}
+
+/// An amount for each block.
+#[derive(Clone, Default)]
+pub struct Blocks {
+    latest: u64,
+    amounts: Vec<f64>,
+}
+
+impl Blocks {
+    fn reach(&mut self, position: u64) {
+        if let joins @ 1.. = doublings(position).saturating_sub(doublings(self.latest)) {
+            self.amounts = self.amounts.chunks(1 << joins).map(|blocks| blocks.iter().sum()).collect();
+        }
+        self.latest = self.latest.max(position);
+    }
+
+    pub fn add(&mut self, position: u64, amount: f64) {
+        self.reach(position);
+        let block = block_of(position, self.latest);
+        self.amounts.resize(self.amounts.len().max(block + 1), 0.0);
+        self.amounts[block] += amount;
+    }
+
+    pub fn add_all(&mut self, other: &Self, factor: f64) {
+        self.reach(other.latest);
+        for (block, amount) in (0..).zip(&other.amounts) {
+            self.add(block << doublings(other.latest), amount * factor);
+        }
+    }
+
+    #[cfg(test)]
+    pub fn sum(&self) -> f64 {
+        self.amounts.iter().sum()
+    }
+}
 
 #[derive(Default)]
 pub struct Series {
-    /// A block holds 2 to this power of frames.
-    doublings: u32,
+    frames: u64,
     blocks: Vec<Block>,
-    /// By program, then block: weighted nanoseconds, or `NaN` where the program did not run.
-    times: Vec<Vec<f64>>,
 }
 
 #[derive(Clone, Copy)]
 struct Block {
     first_frame: u64,
-    frames: u64,
-    measured_frames: u64,
-    weight: f64,
-}
-
-fn sum_of_known(a: f64, b: f64) -> f64 {
-    if a.is_nan() || b.is_nan() { a.max(b) } else { a + b }
+    /// All of them; those of play that were not paused; those of loading that were not; and those timed whole.
+    counts: [u64; 4],
 }
 
 impl Series {
-    pub fn add(&mut self, frame: &Frame) {
-        if self.blocks.len() == MAX_BLOCKS && self.last_is_full() {
-            self.join_pairs();
+    /// Returns the frame's position.
+    pub fn add(&mut self, frame: &Frame) -> u64 {
+        let position = self.frames;
+        self.frames += 1;
+        if doublings(position) > doublings(position.saturating_sub(1)) {
+            let join = |pair: &[Block]| Block {
+                counts: std::array::from_fn(|at| pair[0].counts[at] + pair[1].counts[at]),
+                ..pair[0]
+            };
+            self.blocks = self.blocks.chunks(2).map(join).collect();
         }
-        if self.last_is_full() {
-            self.blocks.push(Block { first_frame: frame.number, frames: 0, measured_frames: 0, weight: 0.0 });
-        }
-        let index = self.blocks.len() - 1;
-        let block = &mut self.blocks[index];
-        block.frames += 1;
-        let Some(timing) = &frame.timing else { return };
-        block.measured_frames += 1;
-        block.weight += f64::from(timing.weight);
-        for (program, &(time, _)) in &timing.programs {
-            self.times.resize(self.times.len().max(program.as_usize() + 1), Vec::new());
-            let times = &mut self.times[program.as_usize()];
-            times.resize(index + 1, f64::NAN);
-            times[index] = sum_of_known(times[index], timing.weighted(time));
-        }
+        let block = block_of(position, position);
+        self.blocks.resize(block + 1, Block { first_frame: frame.number, counts: [0; 4] });
+        let (is_on, is_loading) = (frame.role != Role::Paused, frame.class == Class::Loading);
+        let counted = [true, is_on && !is_loading, is_on && is_loading, frame.timing.is_some()];
+        self.blocks[block].counts.iter_mut().zip(counted).for_each(|(count, is)| *count += u64::from(is));
+        position
     }
 
-    fn last_is_full(&self) -> bool {
-        self.blocks.last().is_none_or(|block| block.frames == 1 << self.doublings)
-    }
-
-    fn join_pairs(&mut self) {
-        self.doublings += 1;
-        let join = |pair: &[Block]| Block {
-            first_frame: pair[0].first_frame,
-            frames: pair[0].frames + pair[1].frames,
-            measured_frames: pair[0].measured_frames + pair[1].measured_frames,
-            weight: pair[0].weight + pair[1].weight,
+    /// `times` are nanoseconds of play, or of loading in a run that has no play.
+    pub fn rows(&self, name: &str, mut times: Blocks, has_play: bool) -> Vec<SeriesRow> {
+        times.reach(self.frames.saturating_sub(1));
+        times.amounts.resize(self.blocks.len(), 0.0);
+        let mut carried = 0.0;
+        let row = |(block, time): (&Block, f64)| {
+            let [frames, play, loading, measured_frames] = block.counts;
+            let play_frames = if has_play { play } else { loading };
+            // Play that was part of a loading frame goes to the next block that has any.
+            carried += time;
+            (play_frames > 0 && carried > 0.0).then(|| SeriesRow {
+                program: name.to_owned(),
+                first_frame: block.first_frame,
+                frames,
+                gpu_ms_per_frame: Some(std::mem::take(&mut carried) / play_frames as f64 / 1e6),
+                measured_frames,
+                play_frames: Some(play_frames),
+            })
         };
-        self.blocks = self.blocks.chunks(2).map(join).collect();
-        for times in &mut self.times {
-            *times = times.chunks(2).map(|pair| pair.iter().copied().fold(f64::NAN, sum_of_known)).collect();
-        }
-    }
-
-    pub fn rows(&self, program: ProgramIndex, id: &str) -> impl Iterator<Item = SeriesRow> {
-        let times = self.times.get(program.as_usize()).into_iter().flatten();
-        self.blocks.iter().zip(times).filter(|(_, time)| !time.is_nan()).map(move |(block, time)| SeriesRow {
-            program: id.to_owned(),
-            first_frame: block.first_frame,
-            frames: block.frames,
-            gpu_ms_per_frame: Some(time / block.weight / 1e6),
-            measured_frames: block.measured_frames,
-        })
+        self.blocks.iter().zip(times.amounts).filter_map(row).collect()
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use fips_shim::wire::{Builtin, Nanos};
     use proptest::prelude::*;
 
     use super::*;
-    use crate::profile::FrameTimes;
 
     proptest! {
         #![proptest_config(crate::seeded())]
 
         #[test]
         fn each_block_holds_the_mean_of_its_frames(millis in proptest::collection::vec(0..4u64, 1..1_200)) {
-            let (mut series, program) = (Series::default(), ProgramIndex::from(Builtin::Clear));
+            let (mut series, mut times) = (Series::default(), Blocks::default());
             for (number, &time) in (7..).zip(&millis) {
-                let programs = (time > 0).then_some((program, (Nanos::from_millis(time), 0))).into_iter().collect();
-                let timing = Some(FrameTimes { weight: 1, programs, ..FrameTimes::default() });
-                series.add(&Frame { number, timing, ..Frame::default() });
+                let position = series.add(&Frame { number, ..Frame::default() });
+                if time > 0 {
+                    times.add(position, time as f64 * 5e5);
+                }
             }
-            let rows: Vec<_> = series.rows(program, "op-clear").collect();
-            prop_assert!(rows.len() <= MAX_BLOCKS);
+            let mut doubled = Blocks::default();
+            doubled.add_all(&times, 2.0);
+            let rows = series.rows("op-clear", doubled, true);
+            prop_assert!(rows.len() as u64 <= MAX_BLOCKS);
             let mut total = 0;
             for row in rows {
                 let sum: u64 = millis[row.first_frame as usize - 7..][..row.frames as usize].iter().sum();

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use fips_shim::wire::{Measure, Stage};
 
 use super::frame::Amount;
+use super::ledger::ProgramTotals;
 use super::rows::{ProgramRow, StageRow};
 use super::{ProgramIndex, Samples};
 
@@ -28,11 +29,21 @@ impl Stages {
         }
     }
 
-    pub fn rows(&self, index: ProgramIndex, program: &ProgramRow) -> Vec<StageRow> {
+    pub fn rows(&self, index: ProgramIndex, program: &ProgramRow, totals: &ProgramTotals) -> Vec<StageRow> {
         let Some(amounts) = self.0.get(&index) else { return Vec::new() };
         let per_frame = |stage, measure| Some(amounts.get(&(stage, measure))?.per_call()? * program.calls_per_frame?);
         let best = SOURCES.iter().find_map(|&(source, measures)| Some((source, measures, shares(amounts, measures)?)));
         let row = |&stage: &Stage| {
+            let invocations =
+                totals.invocations.iter().find(|entry| entry.0 == stage).and_then(|(_, estimate, calls)| {
+                    let total = estimate.total()?;
+                    let unseen = 1.0 - *calls as f64 / totals.calls as f64;
+                    let error = if total.margin > 0.0 { total.margin / total.cost.value } else { 0.0 };
+                    Some((
+                        total.cost.value / *calls as f64 * program.calls_per_frame?,
+                        100.0 * error.hypot(unseen / 2.0),
+                    ))
+                });
             let mut row = StageRow {
                 program: program.program.clone(),
                 label: program.label.clone(),
@@ -40,7 +51,8 @@ impl Stages {
                 gpu_ms_per_frame: None,
                 active_ms_per_frame: None,
                 stall_ms_per_frame: None,
-                invocations_per_frame: per_frame(stage, Measure::Invocations),
+                invocations_per_frame: invocations.map(|(count, _)| count),
+                invocations_error_pct: invocations.map(|(_, error)| error),
                 source: String::new(),
                 coverage_pct: None,
             };
@@ -58,7 +70,7 @@ impl Stages {
                 }
                 row.gpu_ms_per_frame = Some(time);
                 row.source = (*source).to_owned();
-                row.coverage_pct = parts.iter().map(|part| part.coverage_pct(program.calls)).reduce(f64::min);
+                row.coverage_pct = parts.iter().map(|part| part.coverage_pct(totals.calls)).reduce(f64::min);
             }
             (row.gpu_ms_per_frame.is_some() || row.invocations_per_frame.is_some()).then_some(row)
         };
@@ -82,12 +94,12 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::profile::{Frame, FrameTimes, Profile};
+    use crate::profile::{Frame, FrameTimes, Profile, Timed};
 
     /// One frame of 10 ms and 4 calls.
     fn rows(samples: &[(Stage, Measure, u32, f64)]) -> Vec<StageRow> {
         let program = ProgramIndex::from(Builtin::FixedFunction);
-        let programs = [(program, (Nanos::from_millis(10), 0))].into();
+        let programs = [(program, Timed { time: Nanos::from_millis(10), calls: 4, ..Timed::default() })].into();
         let mut frame =
             Frame { timing: Some(FrameTimes { weight: 1, programs, ..FrameTimes::default() }), ..Frame::default() };
         frame.work.program_calls.push((program, 4));
@@ -95,7 +107,7 @@ mod tests {
             frame.work.samples.stages.entry((program, stage, measure)).or_default().add_sample(calls, value, 0.0);
         }
         let mut profile = Profile::default();
-        profile.add_frame(&mut frame);
+        profile.add_frame(&frame);
         profile.report(&Default::default()).stages
     }
 

@@ -50,20 +50,31 @@ pub fn detail(report: &Report, folder: &Path, program: &ProgramRow) -> String {
     let _ = writeln!(out, "  calls     {}, or {} a frame", program.calls, figure(program.calls_per_frame));
     if program.gpu_ms_per_frame.is_some() {
         let (time, share) = (figure(program.gpu_ms_per_frame), percent(program.gpu_pct));
-        let _ = writeln!(out, "  GPU time  {time} ms a frame, {share} of all, by {}", printable(&program.source));
+        let error =
+            program.error_pct.filter(|&error| error >= 0.5).map(|error| format!(" ±{error:.0}%")).unwrap_or_default();
+        let _ =
+            writeln!(out, "  GPU time  {time} ms a frame{error}, {share} of all, by {}", printable(&program.source));
         let [p50, p95, max] = [program.p50_ms, program.p95_ms, program.max_ms].map(figure);
         let _ = writeln!(out, "            p50 {p50}, p95 {p95}, max {max} ms in the frames that used it");
     } else {
         out += "  GPU time  not known: it ran in no timed frame\n";
+    }
+    if program.once_ms.is_some() {
+        let _ = writeln!(
+            out,
+            "  once      {} ms in loading and its first use, which the above leaves out",
+            figure(program.once_ms)
+        );
     }
     if program.compile_ms.is_some() {
         let _ = writeln!(out, "  compiling {} ms", figure(program.compile_ms));
     }
 
     let stages = report.stages.iter().filter(|row| row.program == program.program).map(|row| {
-        let figures =
-            [row.gpu_ms_per_frame, row.active_ms_per_frame, row.stall_ms_per_frame, row.invocations_per_frame];
-        [vec![row.stage.name().to_owned()], figures.map(figure).into(), vec![fit(&row.source, 16)]].concat()
+        let times = [row.gpu_ms_per_frame, row.active_ms_per_frame, row.stall_ms_per_frame].map(figure);
+        let error = row.invocations_error_pct.filter(|&error| error > 0.0).map(|error| format!(" ±{}%", error.ceil()));
+        let invocations = figure(row.invocations_per_frame) + &error.unwrap_or_default();
+        [vec![row.stage.name().to_owned()], times.into(), vec![invocations, fit(&row.source, 16)]].concat()
     });
     out += &section(&["stage", ">ms/frame", ">active", ">stall", ">invocations/frame", "source"], stages.collect());
     let counters = report.counters.iter().filter(|row| row.program == program.program).map(|row| {

@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use crate::profile::rows::{Findings, Report, ScopeRow, WorstFrame};
+use crate::profile::rows::{Findings, LoadingStretch, Report, ScopeRow, Stall, WorstFrame};
 use crate::ui::figures::{figure, percent};
-use crate::ui::paint::{BOLD, Paint};
+use crate::ui::paint::{BOLD, Paint, YELLOW};
 use crate::ui::table::{branches, table};
 use crate::ui::text::{fit, printable};
 
@@ -15,6 +15,42 @@ pub fn bound(findings: &Findings, paint: Paint) -> String {
         return String::new();
     }
     format!("{} {}\n", paint.with(BOLD, &format!("{}.", findings.headline())), printable(&findings.reason))
+}
+
+pub fn stall(stall: &Stall) -> String {
+    let work = stall.label.as_ref().map(|label| format!(", with \"{}\" in flight", fit(label, 44))).unwrap_or_default();
+    let when = if stall.ended { "" } else { ", and none had come by the end" };
+    format!("No frame for {:.1} s at frame {}{work}{when}.", stall.ms / 1e3, stall.frame)
+}
+
+/// The longest `most`, and one that never ended.
+pub fn stalls(stalls: &[Stall], most: usize, paint: Paint) -> String {
+    let mut shown: Vec<&Stall> = stalls.iter().collect();
+    shown.sort_by(|a, b| a.ended.cmp(&b.ended).then(b.ms.total_cmp(&a.ms)));
+    shown.iter().take(most).map(|shown| paint.with(YELLOW, &stall(shown)) + "\n").collect()
+}
+
+pub fn loading(report: &Report, most: usize) -> String {
+    let Some(loading) = report.run.loading.as_ref().filter(|loading| loading.frames > 0) else { return String::new() };
+    let mut longest: Vec<&LoadingStretch> = loading.stretches.iter().collect();
+    longest.sort_by(|a, b| b.ms.total_cmp(&a.ms));
+    longest.truncate(most);
+    longest.sort_by_key(|stretch| stretch.first_frame);
+    let row = |stretch: &&LoadingStretch| {
+        let last = (stretch.frames > 1).then(|| format!("-{}", stretch.first_frame.saturating_add(stretch.frames - 1)));
+        vec![
+            format!("{}{}", stretch.first_frame, last.unwrap_or_default()),
+            figure(Some(stretch.ms)),
+            fit(&stretch.cause, 130),
+        ]
+    };
+    let frames = format!("{} frame{}", loading.frames, if loading.frames == 1 { "" } else { "s" });
+    let which = if longest.len() < loading.stretches.len() { "; the longest" } else { "" };
+    let rows = table(&[">frames", ">ms", "cause"], longest.iter().map(row).collect());
+    format!(
+        "\nLoading took {} ms in {frames}, which the figures above leave out{which}:\n{rows}",
+        figure(Some(loading.ms))
+    )
 }
 
 pub fn worst_frames(findings: &Findings, most: usize) -> String {

@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 
 use super::load::RUN_FILE;
 use crate::error::{Error, Result};
-use crate::profile::rows::{CounterRow, DrawRow, FrameRow, ProgramRow, Row, ScopeRow, SeriesRow, StageRow};
+use crate::profile::rows::{
+    CounterRow, DrawRow, FrameRow, ProgramRow, Row, ScopeRow, ScopeSeriesRow, SeriesRow, StageRow,
+};
 
 pub const SHADER_FOLDER: &str = "shaders";
-const OWN_FILES: [&str; 10] = [
+const OWN_FILES: [&str; 11] = [
     RUN_FILE,
     ProgramRow::FILE,
     StageRow::FILE,
@@ -17,6 +19,7 @@ const OWN_FILES: [&str; 10] = [
     ScopeRow::FILE,
     CounterRow::FILE,
     SeriesRow::FILE,
+    ScopeSeriesRow::FILE,
     DrawRow::FILE,
     super::html::FILE,
     super::timeline::FILE,

@@ -25,7 +25,7 @@ pub fn load(folder: &Path) -> Result<Report> {
     })
 }
 
-fn read_if_present<R: Row>(folder: &Path) -> Result<Vec<R>> {
+pub fn read_if_present<R: Row>(folder: &Path) -> Result<Vec<R>> {
     let path = folder.join(R::FILE);
     if path.exists() { read_rows(&path) } else { Ok(Vec::new()) }
 }

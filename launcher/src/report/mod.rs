@@ -7,6 +7,7 @@ pub mod folder;
 pub mod html;
 pub mod load;
 pub mod sheet;
+pub mod stretch;
 pub mod summary;
 pub mod timeline;
 pub mod writer;

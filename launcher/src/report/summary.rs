@@ -14,6 +14,8 @@ use crate::ui::table::table;
 use crate::ui::text::{fit, printable, shell_word};
 
 const LABEL_WIDTH: usize = 44;
+/// `programs.js` has the same limit.
+const WIDE_ERROR_PCT: f64 = 10.0;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Length {
@@ -29,12 +31,14 @@ pub fn summary(report: &Report, folder: &Path, length: Length, paint: Paint) -> 
         None => block,
     };
     let mut out = heading(&report.run) + &findings::bound(&report.run.findings, paint);
+    out += &findings::stalls(&report.run.stalls, max_hitches, paint);
     if !report.programs.is_empty() {
         out += &titled(format!("\n{}", programs(report, max_programs)));
     }
     if length == Length::Full {
         out += &titled(findings::scope_tree(report));
     }
+    out += &titled(findings::loading(report, max_hitches));
     out += &titled(findings::worst_frames(&report.run.findings, max_hitches));
     if !report.run.warnings.is_empty() {
         let _ = writeln!(out, "\n{}", paint.with(YELLOW, warnings(&report.run).trim_end()));
@@ -62,15 +66,22 @@ fn heading(run: &RunInfo) -> String {
     let mut out = format!("{}{}\n", run.program_name(), Vec::from_iter(drivers).join(" and"));
     out = printable(out.trim_end()).into_owned();
     let _ = write!(out, "\n{} frame{}", run.frames, if run.frames == 1 { "" } else { "s" });
+    if let Some(call) = run.frame_end.as_deref().filter(|&call| call != "present") {
+        let _ = write!(out, ", each ended by a {}", fit(call, 16));
+    }
     if run.measured_frames != run.frames {
         let _ = write!(out, " ({} timed)", run.measured_frames);
     }
     if let Some((fps, ms)) = run.fps.zip(run.frame_ms) {
+        let play = if run.loading.is_some() { "; in play," } else { "," };
         let [p50, p95, p99, max] = [ms.p50, ms.p95, ms.p99, ms.max].map(|ms| figure(Some(ms)));
-        let _ = write!(out, ", {fps:.1} fps; frame time p50 {p50}, p95 {p95}, p99 {p99}, max {max} ms");
+        let _ = write!(out, "{play} {fps:.1} fps; frame time p50 {p50}, p95 {p95}, p99 {p99}, max {max} ms");
     }
     if run.gpu_busy_ms.is_some() && run.frames > 0 {
         let _ = write!(out, "\nGPU busy {} ms a frame", figure(run.gpu_busy_ms));
+        if let Some(frame) = run.frame_ms.filter(|_| run.method > 1) {
+            let _ = write!(out, ", in a mean frame of {} ms", figure(Some(frame.mean)));
+        }
     }
     out + "\n"
 }
@@ -81,6 +92,7 @@ fn programs(report: &Report, most: usize) -> String {
         vec![
             percent(program.gpu_pct),
             figure(program.gpu_ms_per_frame),
+            wide_error(program).unwrap_or_default(),
             figure(program.p95_ms),
             figure(program.calls_per_frame),
             fit(&program.program, 26),
@@ -88,13 +100,35 @@ fn programs(report: &Report, most: usize) -> String {
             stage_split(report.stages.iter().filter(|stage| stage.program == program.program).collect()),
         ]
     };
-    let header = [">GPU", ">ms/frame", ">p95 ms", ">calls/frame", "program", "label", "stages"];
-    let mut out = table(&header, shown.iter().map(row).collect());
+    let mut header = vec![">GPU", ">ms/frame", ">error", ">p95 ms", ">calls/frame", "program", "label", "stages"];
+    let mut rows: Vec<_> = shown.iter().map(row).collect();
+    let advice = narrowing_advice(shown);
+    if advice.is_none() {
+        header.remove(2);
+        rows.iter_mut().for_each(|row| _ = row.remove(2));
+    }
+    let mut out = table(&header, rows);
     if !rest.is_empty() {
         let share = rest.iter().filter_map(|program| program.gpu_pct).reduce(|a, b| a + b);
         let _ = writeln!(out, "  and {} more, with {} between them", rest.len(), percent(share));
     }
-    out
+    out + &advice.map(|advice| format!("  {advice}\n")).unwrap_or_default()
+}
+
+fn wide_error(program: &ProgramRow) -> Option<String> {
+    program.error_pct.filter(|&error| error > WIDE_ERROR_PCT).map(|error| format!("±{error:.0}%"))
+}
+
+/// What would narrow the wide intervals, if there are any.
+pub fn narrowing_advice(programs: &[ProgramRow]) -> Option<&'static str> {
+    let slowest = programs.iter().find(|program| wide_error(program).is_some())?;
+    // That cost is known to about a third.
+    let is_mostly_timing = slowest.timing_ms_per_frame? / 3.0 > slowest.gpu_ms_per_frame? * slowest.error_pct? / 200.0;
+    Some(if is_mostly_timing {
+        "± is the 95% interval. Much of it is the cost of timing; on llvmpipe, LP_NUM_THREADS=0 narrows it."
+    } else {
+        "± is the 95% interval. A longer run narrows it, and so does timing more frames, as with --every 4."
+    })
 }
 
 /// Such as "vs 12%, fs 88% (41% stalled) [counters]".

@@ -195,10 +195,10 @@ mod tests {
             let scopes = [ScopeIndex::ROOT, outer, profile.scopes.define(outer, "inner", false)];
             let span = |&(start, duration, scope): &(u64, u64, usize)| {
                 let (start, duration, program) = (Nanos(start), Nanos(duration), Builtin::Clear.into());
-                TimedSpan { context: 1, program, scope: scopes[scope], call: 0, start, duration, method: Method::Timestamp }
+                TimedSpan { context: 1, program, scope: scopes[scope], call: 0, calls: 1, wait: Nanos::ZERO, start, duration, method: Method::Timestamp }
             };
             let timing = Some(FrameTimes { weight: 1, spans: spans.iter().map(span).collect(), ..FrameTimes::default() });
-            profile.add_frame(&mut Frame { timing, ..Frame::default() });
+            profile.add_frame(&Frame { timing, ..Frame::default() });
             let mut out = Vec::new();
             write(&mut out, &RunInfo::default(), &profile).unwrap();
 

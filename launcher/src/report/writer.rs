@@ -66,7 +66,9 @@ impl Writer {
         files.add_rows(report.stages.iter().cloned())?;
         files.add_rows(report.scopes.iter().cloned())?;
         files.add_rows(report.counters.iter().cloned())?;
-        files.add_rows(profile.series())?;
+        let (programs, scopes) = profile.series();
+        files.add_rows(programs)?;
+        files.add_rows(scopes)?;
         files.add(RUN_FILE, |out| {
             serde_json::to_writer_pretty(&mut *out, &report.run)?;
             writeln!(out)

@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 
 use fips_shim::wire::requests::Requests;
 use fips_shim::wire::settings::Every;
+use options::FrameEnd;
 pub use options::{Clock, Options};
 
 use crate::collect::{Collector, ShaderStore, Window};
@@ -34,7 +35,7 @@ const PRELOAD_VARIABLE: &str = if cfg!(target_os = "macos") { "DYLD_INSERT_LIBRA
 const FIRST_SAVE: Duration = Duration::from_secs(2);
 /// A large report is saved less often than this, so that saving takes at most a hundredth of the run.
 const SAVE_EVERY: Duration = Duration::from_secs(4);
-
+const REVIEW_EVERY: Duration = Duration::from_millis(250);
 /// A run shorter than this is not worth holding disk space for.
 const RESERVE_AFTER: Duration = Duration::from_millis(150);
 
@@ -81,7 +82,7 @@ pub fn profile(options: &Options, job: Job) -> Result<Outcome> {
         Signals::install().map_err(|error| Error::new(format!("cannot watch for signals: {error}"), "try again"))?;
     let injector = Injector::prepare()?;
     let session = Session::create(&settings, &injector.folder)?;
-    let requests = Requests { paused: options.paused };
+    let requests = Requests { paused: options.paused, is_precise: false };
     session.post(&requests);
     let folder = match &options.output {
         Some(path) => Folder::claim(path, options.force)?,
@@ -147,6 +148,7 @@ impl Profiler {
         let hears_bell = self.session.listen(self.signals.waker());
         let _ = self.save();
         let mut next_save = Instant::now() + FIRST_SAVE;
+        let mut next_review = Instant::now();
         let mut reserve_at = Some(Instant::now() + RESERVE_AFTER);
         loop {
             self.info.exit = self.child.exit();
@@ -157,6 +159,14 @@ impl Profiler {
             let rendering = self.collector.live_pids();
             if self.info.exit.is_some() && rendering.is_empty() || ending.is_hopeless() {
                 return;
+            }
+            if !ending.has_begun() {
+                self.collector.watch_for_stall();
+            }
+            if Instant::now() >= next_review {
+                let started = Instant::now();
+                self.review_precision();
+                next_review = started + REVIEW_EVERY.max(500 * started.elapsed());
             }
             let mut signal = ending.escalate();
             if !ending.has_begun() && self.collector.has_reached_limit() {
@@ -195,17 +205,27 @@ impl Profiler {
         }
     }
 
+    /// Tells the game's processes whether the figures need more timed frames.
+    fn review_precision(&mut self) {
+        let is_precise = self.collector.profile().is_precise();
+        if std::mem::replace(&mut self.requests.is_precise, is_precise) != is_precise {
+            self.session.post(&self.requests);
+        }
+    }
+
     /// Returns what the user's keys ask for.
     fn show(&mut self) -> Vec<Event> {
         let window = self.collector.window();
         let progress = window.progress(fips_shim::wire::Nanos::now());
-        let status = Status { frames: window.presents(), progress, is_paused: self.requests.paused };
+        let status = Status { frames: window.frames_seen(), progress, is_paused: self.requests.paused };
         self.views.tick(self.collector.profile(), status)
     }
 
     fn save(&mut self) -> (Report, std::io::Result<()>) {
         self.collector.save_shaders();
-        self.info.skipped_frames = self.collector.window().skipped();
+        let window = self.collector.window();
+        (self.info.skipped_frames, self.info.presents) = (window.skipped(), window.present_calls);
+        self.info.frame_end = window.ended_by.map(|call| format!("{call:?}").to_lowercase());
         let profile = self.collector.profile();
         self.writer.flush().into_iter().for_each(|warning| profile.warn(warning));
         let report = profile.report(&self.info);
@@ -221,6 +241,10 @@ impl Profiler {
         folder: &Path,
     ) -> Report {
         self.collector.finish(&mut |frame, profile| self.writer.add_frame(frame, profile));
+        // A game that ends by itself may take its time to shut down.
+        if !self.info.reached_limit && self.info.exit.is_some_and(|status| status < 128) {
+            self.collector.profile().stalls.open = None;
+        }
         let ring_error = self.session.ring_error().map(|error| {
             Error::new(
                 format!("a process was not measured, as it could not make a file to record into: {error}"),
@@ -246,7 +270,8 @@ impl Profiler {
     }
 
     fn why_nothing_was_measured(&mut self, options: &Options) -> Option<Error> {
-        let (presents, is_paused) = (self.collector.window().presents(), self.requests.paused);
+        let (presents, is_paused) = (self.collector.window().frames_seen(), self.requests.paused);
+        let has_ended_frames = self.collector.window().ended_by.is_some();
         let has_rendered = self.collector.has_seen_a_process();
         let profile = self.collector.profile();
         if !has_rendered {
@@ -266,7 +291,12 @@ impl Profiler {
                 "the program made a context but drew nothing",
                 "let it run for longer, and check its own output for errors",
             ))
-        } else if profile.frames() > 0 && profile.measured_frames() == 0 {
+        } else if options.frame_end != FrameEnd::Auto && !has_ended_frames {
+            Some(Error::new(
+                "no call of the kind that --frame-end names followed a draw, so the run is one frame",
+                "choose another, or leave the option out",
+            ))
+        } else if profile.frames() > 0 && profile.measured_frames() == 0 && !profile.has_times() {
             let hint =
                 if is_paused { "send SIGUSR1 to fips to start timing" } else { "try --every 1, or another --clock" };
             Some(Error::new("no frame was timed, so there are only call counts", hint))

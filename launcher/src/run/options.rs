@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 use fips_shim::wire::settings::{Every, Settings, StageMethod};
-use fips_shim::wire::{Method, Nanos};
+use fips_shim::wire::{self, Method, Nanos};
 
 use crate::error::Result;
 
@@ -25,9 +25,12 @@ pub struct Options {
     /// End the program after this many more seconds, and exit 0
     #[arg(long, value_name = "SECS", value_parser = seconds)]
     pub duration: Option<Nanos>,
-    /// Time one frame in N, or as many as fit in 2% overhead; frames and calls are always all counted
+    /// Time one frame in N, or as many as the figures need, for 2% to 5% overhead; all calls are counted
     #[arg(long, value_name = "auto|N", default_value = "auto", value_parser = every)]
     pub every: Every,
+    /// What ends a frame; auto takes a round of presents, or else the call that repeats
+    #[arg(long, value_enum, value_name = "CALL", default_value_t = FrameEnd::Auto)]
+    pub frame_end: FrameEnd,
     /// Time every call, and write draws.csv
     #[arg(long)]
     pub per_draw: bool,
@@ -73,6 +76,16 @@ pub enum Stages {
     Off,
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum FrameEnd {
+    Auto,
+    Present,
+    Finish,
+    Flush,
+    Readback,
+    Submit,
+}
+
 impl Options {
     /// Options as if the user had typed `arguments`, for runs that fips starts itself.
     pub fn from_arguments(arguments: &[&str]) -> Self {
@@ -88,6 +101,14 @@ impl Options {
     pub fn settings(&self) -> Result<Settings> {
         Ok(Settings {
             every: self.every,
+            frame_end: match self.frame_end {
+                FrameEnd::Auto => wire::FrameEnd::Auto,
+                FrameEnd::Present => wire::FrameEnd::Present,
+                FrameEnd::Finish => wire::FrameEnd::Finish,
+                FrameEnd::Flush => wire::FrameEnd::Flush,
+                FrameEnd::Readback => wire::FrameEnd::Readback,
+                FrameEnd::Submit => wire::FrameEnd::Submit,
+            },
             per_draw: self.per_draw,
             clock: match self.clock {
                 Clock::Auto => None,

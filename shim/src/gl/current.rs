@@ -88,15 +88,15 @@ fn with_owned<R>(plain: impl FnOnce() -> R, hooked: impl FnOnce(&mut Owned) -> R
     result
 }
 
-/// Runs `action`, which must make no GL call, if the thread's context only counts its draws. Returns whether it ran
-/// and did all that was needed.
+/// Runs `action`, which must make no GL call, if the thread has a context. Returns whether it ran and did all that was
+/// needed.
 #[inline(always)]
-pub fn if_only_counting(action: impl FnOnce(&mut Context) -> bool) -> bool {
+pub fn try_shortcut(action: impl FnOnce(&mut Context) -> bool) -> bool {
     let word = thread_word::get();
     // SAFETY: the word is the only pointer to the box, and no hook can run during this borrow.
     let context = (word > INSIDE_HOOK).then(|| unsafe { &mut (*(word as *mut Owned)).context });
     let Some(context) = context else { return false };
-    context.plain_draws.is_on && action(context)
+    action(context)
 }
 
 /// Whether one draw has been seen to lead to another, as through a tracer or ANGLE. A draw that takes the shortcut

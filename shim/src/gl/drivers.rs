@@ -12,6 +12,8 @@ pub struct Driver {
     pub probe: Probe,
     /// Fewer bits than the driver claims for its timers.
     pub timer_bits: u32,
+    /// It renders on the CPU, where each span costs a start of the rasterizer.
+    pub is_software: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
@@ -35,16 +37,18 @@ const DESKTOP: Driver = Driver {
     in_call: InCall::Nothing,
     probe: Probe::Unproven,
     timer_bits: 64,
+    is_software: false,
 };
 /// Its timers see little of the work, or measure the game's pauses too.
-const SOFTWARE: Driver = Driver { clocks: &[], in_call: InCall::VertexWork, probe: Probe::True, ..DESKTOP };
+const SOFTWARE: Driver =
+    Driver { clocks: &[], in_call: InCall::VertexWork, probe: Probe::True, is_software: true, ..DESKTOP };
 /// A timestamp is that of the last tile.
 const TILER: Driver =
     Driver { clocks: &[Method::Elapsed], probe: Probe::Untrue("it shades vertices again for each tile"), ..DESKTOP };
 
 /// The first row whose words all occur in the lower-case vendor and renderer applies.
 const DRIVERS: &[(&[&str], Driver)] = &[
-    (&["zink", "llvmpipe"], Driver { probe: Probe::True, ..DESKTOP }),
+    (&["zink", "llvmpipe"], Driver { probe: Probe::True, is_software: true, ..DESKTOP }),
     (&["virgl"], DESKTOP),
     (&["angle", "swiftshader"], Driver { in_call: InCall::Nothing, probe: Probe::Unproven, ..SOFTWARE }),
     (&["angle ("], DESKTOP),

@@ -1,14 +1,15 @@
 //! Which frame a context's work belongs to.
 //!
-//! A context that presents has frames of its own. One that does not, such as a loader's, works for the *lead*: the
-//! open frame of whichever context presented last.
+//! All contexts work for the *lead*: the open frame of whichever context ended one last. Under `--frame-end present`,
+//! a context that presents has frames of its own, and only the others, such as a loader's, follow the lead.
 
 use std::mem::discriminant;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
-use crate::core::plan::{FrameOutcome, FramePlan, Probing, first_role};
-use crate::sink::{PerProcess, Sink};
-use crate::wire::{ContextKey, Frame, FrameKey, Nanos, ProgramKey, Record, Role};
+use crate::core::plan::{FrameEnds, FrameOutcome, FramePlan, Probing, first_role};
+use crate::sink::{PerProcess, Sink, lock};
+use crate::wire::{ContextKey, Frame, FrameEnd, FrameKey, Nanos, Record, Role};
 
 /// A context that lets others present this often has become a helper, as after a splash screen.
 const STALE_AFTER_FRAMES: u64 = 64;
@@ -42,95 +43,216 @@ impl Lead {
     }
 }
 
+/// What a process's contexts have in common.
+struct Shared {
+    lead: AtomicU64,
+    /// The lead's [`FramePlan::patience`].
+    patience: AtomicU64,
+    presents: AtomicU32,
+    ends: Mutex<FrameEnds>,
+    sequence: Mutex<Sequence>,
+}
+
+/// Frames that follow one another.
+struct Sequence {
+    plan: FramePlan,
+    /// Who ended the last one, when, and whether provisionally.
+    last: Option<(ContextKey, Nanos, bool)>,
+}
+
+/// The call that ends a frame.
+pub struct Ending {
+    pub call: FrameEnd,
+    pub start: Nanos,
+    pub end: Nanos,
+}
+
+/// What timing took in a frame, outside its spans.
+#[derive(Default)]
+pub struct Upkeep {
+    /// Repeating draws.
+    pub probing: Nanos,
+    /// Opening and closing spans under the fence clock.
+    pub fencing: Nanos,
+    /// Waiting for untimed work before a span could open.
+    pub backlog: Nanos,
+}
+
 pub struct Frames {
     sink: &'static Sink,
+    shared: &'static Shared,
+    /// Under `--frame-end present`.
+    own: Option<Sequence>,
     context: ContextKey,
     pub key: FrameKey,
     pub role: Role,
-    start: Nanos,
+    born: Nanos,
+    /// Whether it presents, or ends frames in another way, and in which frame it last did.
     pub presents: bool,
+    presented_in: FrameKey,
     /// Whether records have gone out under `key`.
     pub has_sent: bool,
-    first_new_program: ProgramKey,
-    plan: FramePlan,
+    has_drawn: bool,
+    pub has_unawaited_work: bool,
+    first_call: Option<Nanos>,
+    last_wait: Option<Nanos>,
     /// Time spent reading results, which the next timed frame is charged with when pacing.
     reading: Nanos,
     unbilled_reading: Nanos,
-    lead: &'static AtomicU64,
+}
+
+impl Sequence {
+    fn new(sink: &Sink, context: ContextKey) -> Self {
+        Self { plan: FramePlan::new(sink.settings.every, context.0.into()), last: None }
+    }
 }
 
 impl Frames {
     pub fn new(sink: &'static Sink, context: ContextKey) -> Self {
-        static LEAD: PerProcess<AtomicU64> = PerProcess::new();
-        let lead = LEAD.get_or_init(|| AtomicU64::new(Lead::unclaimed(sink).0));
-        let plan = FramePlan::new(sink.settings.every, context.0.into());
-        let (key, role, presents, has_sent, first_new_program, reading, unbilled_reading) = Default::default();
-        let start = Nanos::now();
-        let mut frames = Self {
+        static SHARED: PerProcess<Shared> = PerProcess::new();
+        let shared = SHARED.get_or_init(|| {
+            let (lead, sequence) = (Lead::unclaimed(sink), Sequence::new(sink, context));
+            Shared {
+                lead: AtomicU64::new(lead.0),
+                patience: AtomicU64::new(sequence.plan.patience(sink.demand())),
+                presents: AtomicU32::new(0),
+                ends: Mutex::new(FrameEnds::new(sink.settings.frame_end)),
+                sequence: Mutex::new(sequence),
+            }
+        });
+        let lead = Lead(shared.lead.load(Relaxed));
+        Self {
             sink,
+            shared,
+            own: (sink.settings.frame_end == FrameEnd::Present).then(|| Sequence::new(sink, context)),
             context,
-            key,
-            role,
-            start,
-            presents,
-            has_sent,
-            first_new_program,
-            plan,
-            reading,
-            unbilled_reading,
-            lead,
-        };
-        frames.join_lead();
-        frames
+            key: lead.key(),
+            role: lead.role(),
+            born: Nanos::now(),
+            presents: false,
+            presented_in: lead.key(),
+            has_sent: false,
+            has_drawn: false,
+            has_unawaited_work: false,
+            first_call: None,
+            last_wait: None,
+            reading: Nanos::ZERO,
+            unbilled_reading: Nanos::ZERO,
+        }
     }
 
     pub fn may_send(&self) -> bool {
-        self.presents || self.lead().0 & Lead::UNCLAIMED != 0 || Nanos::now() - self.start > FIRST_FRAME_PATIENCE
+        self.own.is_none()
+            || self.presents
+            || self.lead().0 & Lead::UNCLAIMED != 0
+            || Nanos::now() - self.born > FIRST_FRAME_PATIENCE
     }
 
     fn lead(&self) -> Lead {
-        Lead(self.lead.load(Relaxed))
+        Lead(self.shared.lead.load(Relaxed))
+    }
+
+    pub fn patience(&self) -> u64 {
+        self.shared.patience.load(Relaxed)
     }
 
     /// Whether the frame that it has been working for is over.
     #[inline]
     pub fn is_behind_lead(&self) -> bool {
-        !self.presents && self.lead().key() != self.key
+        !(self.presents && self.own.is_some()) && self.lead().key() != self.key
     }
 
     pub fn join_lead(&mut self) {
         let lead = self.lead();
         (self.key, self.role, self.has_sent) = (lead.key(), lead.role(), false);
+        (self.first_call, self.last_wait) = (None, None);
     }
 
     pub fn has_stopped_presenting(&self) -> bool {
-        self.presents && self.lead().key().0 > self.key.0 + STALE_AFTER_FRAMES
+        self.presents && self.lead().key().0 > self.presented_in.0 + STALE_AFTER_FRAMES
     }
 
-    /// Whether a present by this context ends the frame that it has been working for.
+    pub fn note_call(&mut self, is_draw: bool) {
+        self.first_call.get_or_insert_with(Nanos::now);
+        self.has_drawn |= is_draw;
+    }
+
+    /// Notes a call that has returned, and says whether it ends the frame. `surface` is that of a present.
+    pub fn is_ended_by(&mut self, ending: &Ending, surface: usize) -> bool {
+        if ending.call == FrameEnd::Present {
+            self.shared.presents.fetch_add(1, Relaxed);
+            self.presented_in = self.lead().key();
+            self.presents |= self.own.is_none();
+            return lock(&self.shared.ends).ends_frame(ending.call, surface);
+        }
+        if ending.call != FrameEnd::Flush && std::mem::take(&mut self.has_unawaited_work) {
+            self.last_wait = Some(ending.end);
+        }
+        self.has_drawn && lock(&self.shared.ends).ends_frame(ending.call, self.context.0 as usize)
+    }
+
+    /// Whether the frame that it has been working for is its to end.
     pub fn claim(&self) -> bool {
-        let unclaimed = Lead::new(self.key, self.role, Lead::UNCLAIMED);
-        self.presents
-            || self.lead.compare_exchange(unclaimed.0, unclaimed.0 & !Lead::UNCLAIMED, Relaxed, Relaxed).is_ok()
+        let unclaimed = Lead::new(self.key, self.role, Lead::UNCLAIMED).0;
+        self.own.is_none()
+            || self.presents
+            || self.shared.lead.compare_exchange(unclaimed, unclaimed & !Lead::UNCLAIMED, Relaxed, Relaxed).is_ok()
     }
 
-    /// `probing` is the time that repeating draws took in it.
-    pub fn end(&mut self, present_start: Nanos, end: Nanos, probing: Nanos) {
-        let overhead = std::mem::take(&mut self.reading) + probing;
+    /// Ends the frame, and begins the next.
+    pub fn turn(&mut self, Ending { call, start: call_start, end }: Ending, upkeep: Upkeep, probing: Probing) {
+        let (sink, shared) = (self.sink, self.shared);
+        let is_provisional = lock(&shared.ends).is_provisional(call);
+        let mut common = None;
+        let sequence = match &mut self.own {
+            Some(own) => own,
+            None => {
+                let common = common.insert(lock(&shared.sequence));
+                // Another thread may have ended a frame since this one last looked.
+                let lead = Lead(shared.lead.load(Relaxed));
+                (self.key, self.role) = (lead.key(), lead.role());
+                common
+            }
+        };
+        let start = sequence.last.map_or(self.born, |(_, end, _)| end);
+        let overhead = std::mem::take(&mut self.reading) + upkeep.probing;
         let billed = if self.role.is_timed() { std::mem::take(&mut self.unbilled_reading) } else { Nanos::ZERO };
-        let outcome = FrameOutcome {
-            length: end - self.start - overhead + billed,
-            repeated_draws: probing > Nanos::ZERO,
-            has_first_use: self.role.is_timed() && self.first_new_program != self.sink.next_program(),
+        let outcome =
+            FrameOutcome { length: end - start - overhead + billed, repeated_draws: upkeep.probing > Nanos::ZERO };
+        let role = match sequence.last {
+            Some((_, _, was_provisional)) if was_provisional == is_provisional => {
+                sequence.plan.end_frame(self.role, outcome)
+            }
+            // A first frame holds loading, so it says nothing of what timing costs.
+            last => {
+                let role = sequence.plan.final_role(self.role, &outcome);
+                if last.is_some() {
+                    *sequence = Sequence::new(sink, self.context);
+                }
+                role
+            }
         };
-        // A first frame holds loading, so it says nothing of what timing costs.
-        let role = if self.presents {
-            self.plan.end_frame(self.role, outcome)
-        } else {
-            self.plan.final_role(self.role, &outcome)
-        };
-        let (key, context, start, present) = (self.key, self.context, self.start, Some(end - present_start));
-        self.sink.send(&Record::Frame(Frame { key, context, start, end, role, present, overhead }));
+        sink.send(&Record::Frame(Frame {
+            key: self.key,
+            context: self.context,
+            start,
+            end,
+            role,
+            ended_by: call,
+            is_provisional,
+            presents: shared.presents.swap(0, Relaxed),
+            present: (call == FrameEnd::Present).then_some(end - call_start),
+            first_call: self.first_call.take(),
+            last_wait: self.last_wait.take(),
+            overhead: overhead + upkeep.fencing,
+            backlog: upkeep.backlog,
+        }));
+        let demand = sink.demand();
+        sequence.last = Some((self.context, end, is_provisional));
+        (self.key, self.role) = (sink.next_frame(), sequence.plan.begin_frame(demand, probing));
+        (self.presents, self.presented_in, self.has_drawn) = (true, self.key, false);
+        shared.patience.store(sequence.plan.patience(demand), Relaxed);
+        shared.lead.store(Lead::new(self.key, self.role, 0).0, Relaxed);
     }
 
     pub fn add_reading(&mut self, time: Nanos) {
@@ -138,18 +260,12 @@ impl Frames {
         self.unbilled_reading += time;
     }
 
-    pub fn begin(&mut self, start: Nanos, probing: Probing) {
-        self.role = self.plan.begin_frame(self.sink.demand(), probing);
-        if self.role.is_timed() {
-            self.first_new_program = self.sink.next_program();
-        }
-        (self.key, self.start, self.presents) = (self.sink.next_frame(), start, true);
-        self.lead.store(Lead::new(self.key, self.role, 0).0, Relaxed);
-    }
-
     pub fn retire(&self) {
-        if self.presents && self.lead().key() == self.key {
-            self.lead.store(Lead::unclaimed(self.sink).0, Relaxed);
+        let mut common = lock(&self.shared.sequence);
+        let has_led = common.last.take_if(|last| last.0 == self.context).is_some();
+        if has_led || self.own.is_some() && self.presents && self.lead().key() == self.key {
+            lock(&self.shared.ends).forget_main();
+            self.shared.lead.store(Lead::unclaimed(self.sink).0, Relaxed);
         }
     }
 }

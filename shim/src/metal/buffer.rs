@@ -79,6 +79,10 @@ static HOOKS: Hooks = hooks![
         own(|| commit(this));
         real()
     }),
+    hook!("waitUntilCompleted", |this, real| {
+        real();
+        own(|| Timeline::get().map(|timeline| timeline.change(|frames| frames.waited(Nanos::now()))));
+    }),
     forget_in!(BUFFERS),
 ];
 

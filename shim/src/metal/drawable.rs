@@ -41,7 +41,7 @@ pub fn acquire(raw: Id, waited: Nanos) -> Option<()> {
     let id = identify(raw).filter(|_| DRAWABLE_HOOKS.cover(raw))?;
     // SAFETY: a layer has just returned this CAMetalDrawable.
     let texture: Id = unsafe { msg_send![raw, texture] };
-    Timeline::get().map(|timeline| timeline.change(|frames| frames.acquire(id, texture.addr(), waited)))
+    Timeline::get().map(|timeline| timeline.change(|frames| frames.acquire(id, texture.addr(), waited, Nanos::now())))
 }
 
 fn present(raw: Id) -> Option<()> {

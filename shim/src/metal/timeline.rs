@@ -27,8 +27,8 @@ impl Timeline {
         let sink = Sink::get()?;
         Some(TIMELINE.get_or_init(|| {
             let now = Nanos::now();
-            let frames =
-                Frames::new(RingOutlet::new(sink, SHARED_TIME), FramePlan::new(sink.settings.every, now.0), now);
+            let plan = FramePlan::new(sink.settings.every, now.0);
+            let frames = Frames::new(RingOutlet::new(sink, SHARED_TIME), plan, sink.settings.frame_end, now);
             Self::finish_at_exit();
             Self { sink, sampling: AtomicBool::new(frames.wants_samples()), frames: Mutex::new(frames) }
         }))

@@ -24,9 +24,9 @@ pub use plain_draws::PlainDraws;
 pub use tally::Tally;
 
 use crate::wire::control::Control;
-use crate::wire::requests::Inbox;
+use crate::wire::requests::{Inbox, Requests};
 use crate::wire::settings::{FOLDER_VARIABLE, RING_EXTENSION, Settings};
-use crate::wire::{ContextKey, FrameKey, Nanos, Record, limits, ring};
+use crate::wire::{ContextKey, FrameKey, InFlight, Nanos, Record, limits, ring};
 
 /// The smaller ring is for a nearly full disk.
 const RING_BYTES: [usize; 2] = [8 << 20, 256 << 10];
@@ -42,6 +42,7 @@ pub struct Sink {
     pub settings: Settings,
     control: Control,
     output: Mutex<Output>,
+    beacon: ring::Beacon,
     inbox: Mutex<Inbox>,
     catalog: Mutex<catalog::Catalog>,
     warnings: Mutex<HashSet<String>>,
@@ -59,10 +60,18 @@ struct Output {
 /// Whether the launcher has a use for timed frames.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Demand {
+    /// Some times are not yet known well enough.
+    MoreTimings,
     Timings,
     /// Nobody is emptying the ring.
     CountsOnly,
     Paused,
+}
+
+impl Demand {
+    pub fn wants_timings(self) -> bool {
+        matches!(self, Self::MoreTimings | Self::Timings)
+    }
 }
 
 static SINK: PerProcess<Option<Sink>> = PerProcess::new();
@@ -99,6 +108,7 @@ impl Sink {
         Self {
             settings,
             control,
+            beacon: ring.beacon(),
             inbox: Mutex::default(),
             output: Mutex::new(Output { ring, buffer: Vec::with_capacity(BUFFER_BYTES), wake_at: 0.0 }),
             catalog: Mutex::default(),
@@ -130,13 +140,19 @@ impl Sink {
     }
 
     pub fn demand(&self) -> Demand {
-        if lock(&self.inbox).check(self.control.mailbox()).paused {
+        let &Requests { paused, is_precise } = lock(&self.inbox).check(self.control.mailbox());
+        if paused {
             Demand::Paused
         } else if lock(&self.output).ring.free_share() > 2.0 * KEEP_FREE_OF_TIMINGS {
-            Demand::Timings
+            if is_precise { Demand::Timings } else { Demand::MoreTimings }
         } else {
             Demand::CountsOnly
         }
+    }
+
+    #[inline]
+    pub fn set_in_flight(&self, in_flight: InFlight) {
+        self.beacon.set(in_flight);
     }
 
     pub fn next_frame(&self) -> FrameKey {

@@ -9,6 +9,8 @@ use crate::wire::{ContextKey, FrameKey, ProgramKey, Record, ScopeKey};
 pub struct Tally {
     programs: Counts<ProgramKey>,
     scopes: Counts<ScopeKey>,
+    /// How many of the calls are timed.
+    pub timed: u32,
 }
 
 /// Keys are dense, so adding needs no hashing, and sending costs only as much as was used.
@@ -75,6 +77,14 @@ impl Tally {
         }
     }
 
+    pub fn calls_of(&self, program: ProgramKey) -> u32 {
+        self.programs.by_key.get(program.0 as usize).copied().unwrap_or(0)
+    }
+
+    pub fn programs(&self) -> impl Iterator<Item = (ProgramKey, u32)> {
+        self.programs.used.iter().map(|&(program, _)| (program, self.calls_of(program)))
+    }
+
     pub fn is_empty(&self) -> bool {
         self.programs.used.is_empty()
     }
@@ -88,7 +98,7 @@ impl Tally {
     pub fn send(&mut self, sink: &Sink, frame: FrameKey, context: ContextKey) {
         if !self.is_empty() {
             let (programs, scopes) = (self.programs.take(|key| key.0), self.scopes.take(|key| key.0));
-            sink.send(&Record::Calls { frame, context, programs, scopes });
+            sink.send(&Record::Calls { frame, context, programs, scopes, timed: std::mem::take(&mut self.timed) });
             self.programs.used.clear();
             self.scopes.used.clear();
         }

@@ -14,8 +14,9 @@ impl TestSink {
     pub fn new(every: Every) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("test.ring");
-        let (per_draw, clock, counters, counter_rules, verbose) = Default::default();
-        let settings = Settings { every, per_draw, clock, stages: StageMethod::Auto, counters, counter_rules, verbose };
+        let (frame_end, per_draw, clock, counters, counter_rules, verbose) = Default::default();
+        let settings =
+            Settings { every, frame_end, per_draw, clock, stages: StageMethod::Auto, counters, counter_rules, verbose };
         let ring = ring::Writer::create(&path, 4 << 20).unwrap();
         let sink = Sink::new(settings, Control::create(folder.path()).unwrap(), ring);
         Self { sink: Box::leak(Box::new(sink)), reader: ring::Reader::open(&path).unwrap() }

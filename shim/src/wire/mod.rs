@@ -1,8 +1,8 @@
 //! What the shim tells the launcher, and the ring that carries it. Nothing here knows a graphics API.
 //!
 //! A back end defines each context, shader, program and scope once, under a key that is unique in its process. For
-//! every frame it then sends [`Record::Calls`] and [`Record::Frame`]. For a timed frame it also accounts for each of
-//! those calls in [`Record::Spans`] or [`Record::Lost`], as late as it needs to. The launcher takes a frame as
+//! every frame it then sends [`Record::Calls`] and [`Record::Frame`]. It also accounts for each call that it has
+//! timed in [`Record::Spans`] or [`Record::Lost`], as late as it needs to. The launcher takes a frame as
 //! measured once its spans cover all of its calls.
 
 mod bell;
@@ -62,6 +62,8 @@ pub enum Record<'a> {
         context: ContextKey,
         programs: Cow<'a, [(ProgramKey, u32)]>,
         scopes: Cow<'a, [(ScopeKey, u32)]>,
+        /// How many of them will get a span or a loss.
+        timed: u32,
     },
     Spans {
         frame: FrameKey,
@@ -149,21 +151,56 @@ pub struct Span {
     /// On the clock of [`Nanos::now`]. Unless [`Method::places_spans`], it is only when the game made the call.
     pub start: Nanos,
     pub duration: Nanos,
+    /// The part of `duration` that timing may have added to, by starting a software rasterizer or waiting on a fence.
+    pub wait: Nanos,
     pub method: Method,
 }
 
-/// A present call.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+/// A frame that has ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Frame {
     pub key: FrameKey,
     pub context: ContextKey,
     pub start: Nanos,
     pub end: Nanos,
     pub role: Role,
+    pub ended_by: FrameEnd,
+    /// It stands only if the game turns out never to present.
+    pub is_provisional: bool,
+    /// The presents in it, to any surface.
+    pub presents: u32,
+    /// When it was first given work, and when the game last finished waiting for that.
+    pub first_call: Option<Nanos>,
+    pub last_wait: Option<Nanos>,
     /// Time spent inside the present call.
     pub present: Option<Nanos>,
-    /// Time that fips itself took in it, to repeat draws and to read the results of earlier frames.
+    /// Time that fips itself took in it, to repeat draws, to set fences and to read the results of earlier frames.
     pub overhead: Nanos,
+    /// Time in which fips waited for untimed work before it could open a span.
+    pub backlog: Nanos,
+}
+
+/// A kind of call that can end a frame.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum FrameEnd {
+    /// A round of presents, or else the call that repeats. Only a setting has this value.
+    Auto,
+    #[default]
+    Present,
+    Finish,
+    Flush,
+    Readback,
+    /// Any call that hands work to the GPU.
+    Submit,
+}
+
+/// What a process is waiting for. It is kept beside the ring, where it can be read while the process hangs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum InFlight {
+    Nothing,
+    /// Some of the work of its open frame.
+    Unknown,
+    Program(ProgramKey),
 }
 
 /// What fips used a frame for. The shim decides it, and the launcher routes the frame by it.
@@ -171,7 +208,7 @@ pub struct Frame {
 pub enum Role {
     /// The user had turned timing off. Its calls are counted, and no timed frame stands for it.
     Paused,
-    /// Its calls are only counted.
+    /// Its calls are counted, and only those of a few programs may be timed.
     #[default]
     Counted,
     /// Every call is timed, on behalf of `weight` frames, itself included.

@@ -15,6 +15,8 @@ const CAPACITY: usize = 1_024;
 pub struct Requests {
     /// Frames are to be counted, and not timed.
     pub paused: bool,
+    /// The times that matter are known well enough, so fewer frames need be timed.
+    pub is_precise: bool,
 }
 
 #[repr(C)]
@@ -77,7 +79,7 @@ mod tests {
             let mailbox = Mailbox { seal: AtomicU64::new(0), bytes: [const { AtomicU8::new(0) }; _] };
             let mut inbox = Inbox::default();
             for (paused, stray_seal, stray_byte) in posts {
-                mailbox.post(&Requests { paused });
+                mailbox.post(&Requests { paused, is_precise: true });
                 prop_assert_eq!(inbox.check(&mailbox).paused, paused);
                 mailbox.seal.store(stray_seal, Ordering::Relaxed);
                 mailbox.bytes[0].store(stray_byte, Ordering::Relaxed);

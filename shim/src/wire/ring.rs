@@ -7,10 +7,13 @@ use std::fs::{self, File, TryLockError};
 use std::io;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use memmap2::MmapRaw;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::{InFlight, ProgramKey};
 
 const HEADER_BYTES: usize = 4096;
 /// A message starts with its length and its checksum.
@@ -21,8 +24,10 @@ const PREFIX_BYTES: usize = 8;
 struct Header {
     written: AtomicU64,
     dropped: AtomicU64,
+    /// An [`InFlight`]: 0, 1, or 2 more than a program's key.
+    in_flight: AtomicU64,
     /// Keeps the reader's word off the writer's cache line.
-    _padding: [AtomicU64; 14],
+    _padding: [AtomicU64; 13],
     read: AtomicU64,
 }
 
@@ -74,8 +79,23 @@ fn checksum(message: &[u8], position: u64) -> u32 {
     xxh3_64_with_seed(message, position) as u32
 }
 
+/// Says what the writer's process is waiting for, from any thread.
+pub struct Beacon(Arc<Mapping>);
+
+impl Beacon {
+    #[inline]
+    pub fn set(&self, in_flight: InFlight) {
+        let word = match in_flight {
+            InFlight::Nothing => 0,
+            InFlight::Unknown => 1,
+            InFlight::Program(key) => u64::from(key.0) + 2,
+        };
+        self.0.header().in_flight.store(word, Ordering::Relaxed);
+    }
+}
+
 pub struct Writer {
-    mapping: Mapping,
+    mapping: Arc<Mapping>,
     written: u64,
     dropped: u64,
 }
@@ -97,7 +117,11 @@ impl Writer {
         // There a mapping does not keep the lock.
         #[cfg(target_os = "macos")]
         std::mem::forget(file);
-        Ok(Self { mapping, written: 0, dropped: 0 })
+        Ok(Self { mapping: Arc::new(mapping), written: 0, dropped: 0 })
+    }
+
+    pub fn beacon(&self) -> Beacon {
+        Beacon(self.mapping.clone())
     }
 
     /// How many times it has been filled, in all.
@@ -210,6 +234,14 @@ impl Reader {
     /// How many messages did not fit.
     pub fn dropped(&self) -> u64 {
         if self.is_whole() { self.mapping.header().dropped.load(Ordering::Relaxed) } else { 0 }
+    }
+
+    pub fn in_flight(&self) -> InFlight {
+        match if self.is_whole() { self.mapping.header().in_flight.load(Ordering::Relaxed) } else { 0 } {
+            0 => InFlight::Nothing,
+            1 => InFlight::Unknown,
+            word => InFlight::Program(ProgramKey((word - 2) as u32)),
+        }
     }
 
     /// Unlike a process id, this holds across `exec` and inside containers.

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::Method;
+use super::{FrameEnd, Method};
 
 /// Lists such folders, parted by colons. A process uses the first one that it can.
 pub const FOLDER_VARIABLE: &str = "FIPS_SESSION";
@@ -19,6 +19,7 @@ const SETTINGS_FILE: &str = "settings";
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
     pub every: Every,
+    pub frame_end: FrameEnd,
     pub per_draw: bool,
     /// `None` leaves the choice to the table of drivers.
     pub clock: Option<Method>,

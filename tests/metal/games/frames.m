@@ -54,6 +54,16 @@ GAME(never_presents) {
     }
 }
 
+GAME(loads_and_seldom_blurs) {
+    EACH_FRAME {
+        id buffer = [queue commandBuffer];
+        if (frame == 0) RenderPass(buffer, Offscreen(), shadow, 100);
+        if (frame % 40 == 30) ComputePass(buffer, blur);
+        RenderPass(buffer, Offscreen(), sky, 1);
+        Present(buffer);
+    }
+}
+
 // For a lazy driver, which never runs the last frame.
 GAME(leaves_a_frame_in_flight) {
     game_standard(frames - 1);

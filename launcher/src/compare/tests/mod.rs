@@ -92,6 +92,7 @@ fn report(passes: &[Pass], seed: u64) -> Report {
                 frames: 1,
                 gpu_ms_per_frame,
                 measured_frames: 1,
+                play_frames: None,
             });
         }
         let (ms, calls) = (mean(&active) * active.len() as f64 / frames as f64, pass.calls * active.len() as u64);
@@ -111,6 +112,9 @@ fn report(passes: &[Pass], seed: u64) -> Report {
             calls_per_frame: Some(calls as f64 / frames as f64),
             label_origin: pass.label_origin.into(),
             shaders: pass.shaders.clone(),
+            error_pct: None,
+            once_ms: None,
+            timing_ms_per_frame: None,
         });
         // Every program's vertex stage takes half a millisecond.
         report.stages.extend([(Stage::Vertex, 0.5, 3.0), (Stage::Fragment, ms - 0.5, pass.invocations)].map(
@@ -122,6 +126,7 @@ fn report(passes: &[Pass], seed: u64) -> Report {
                 active_ms_per_frame: None,
                 stall_ms_per_frame: None,
                 invocations_per_frame: Some(invocations),
+                invocations_error_pct: None,
                 source: "probe".into(),
                 coverage_pct: None,
             },

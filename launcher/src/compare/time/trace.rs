@@ -46,6 +46,8 @@ pub struct Trace {
 enum Detail {
     EveryFrame,
     Sampled,
+    /// Every block has a time, but untimed ones have theirs from their neighbours. With the variance of the mean.
+    Estimated(f64),
     /// From `programs.csv` alone: one block, which holds the typical time.
     Summary {
         mean_ratio: f64,
@@ -68,7 +70,12 @@ impl Trace {
         let series = run.series.as_ref()?;
         let first = ((series.blocks as f64 * warm_up).ceil() as usize).min(series.blocks - 1);
         let blocks = series.times.get(id).map_or_else(|| vec![0.0; series.blocks - first], |ms| ms[first..].to_vec());
-        Some(Self { blocks, detail: if run.is_sampled() { Detail::Sampled } else { Detail::EveryFrame } })
+        let detail = match run.programs.get(id).and_then(|row| row.error_pct) {
+            _ if !run.is_sampled() => Detail::EveryFrame,
+            Some(error_pct) => Detail::Estimated((error_pct / 196.0).powi(2)),
+            None => Detail::Sampled,
+        };
+        Some(Self { blocks, detail })
     }
 
     /// Percentiles are of the frames in which a program ran, so they stand for its cost only if it ran in most, and
@@ -87,7 +94,7 @@ impl Trace {
         };
         let frames = run.measured_frames().map_or(100.0, |frames| frames.max(2) as f64);
         let samples = frames.min(row.calls.max(1) as f64);
-        // The worst frame is nearly always the first.
+        // Under method 1, the worst frame is nearly always the first.
         let worst = row.max_ms.filter(|max| *max < whole_mean * frames * 0.99);
         let mean = worst.map_or(whole_mean, |worst| (whole_mean * frames - worst) / (frames - 1.0));
         let scatter =
@@ -143,6 +150,7 @@ impl Trace {
             // Periodic work can fall once more into one run than into another, or be missed by the sampling.
             (Detail::EveryFrame, _) => idle / (active * active),
             (Detail::Sampled, _) => idle / active,
+            (Detail::Estimated(variance), _) => variance + idle / (active * active),
         }
     }
 }

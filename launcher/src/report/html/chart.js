@@ -2,7 +2,7 @@
 
 const slices = data.slices.map(([first, frames, ...micros]) => {
   const [start, end, mean, max, busy] = micros.map(time => time == null ? null : time / 1000);
-  return {first, frames, start, end, mean, max, busy};
+  return {first, frames, start, end, mean, max, busy, isLoading: micros.at(-1) === 1};
 });
 const hitches = data.run.findings.worst_frames;
 const STACKED = 8;
@@ -154,6 +154,7 @@ class Chart {
     }
     const isOne = slice.frames === 1;
     showTip(event, h("b", isOne ? `Frame ${slice.first}` : `Frames ${slice.first} to ${slice.first + slice.frames - 1}`),
+      slice.isLoading && h(".soft", isOne ? `loading, ${figure(slice.end - slice.start)} ms` : "with loading, which is left out"),
       slice.mean != null && h("", `${figure(slice.mean)} ms`, !isOne && `, longest ${figure(slice.max)} ms`),
       slice.busy != null && h("", `GPU busy ${figure(slice.busy)} ms`));
   }
@@ -229,6 +230,10 @@ class Chart {
       context.fill(path);
     });
     const [means, busy] = [this.steps(shown, "mean", mean), this.steps(shown, "busy", mean)];
+    Object.assign(context, {fillStyle: ink("rest"), globalAlpha: 0.35});
+    for (const {start, end} of shown.filter(slice => slice.isLoading)) {
+      context.fillRect(this.x(start), TOP, Math.max(1, this.x(end) - this.x(start)), FRAME_HEIGHT);
+    }
     trace(this.steps(shown, "max", highest), "accent", 0.2, 0);
     trace(busy, "card", 0.7, 0);
     trace(busy, "good", 0.2, 1);

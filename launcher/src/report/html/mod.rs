@@ -9,6 +9,7 @@ use serde::Serialize;
 use crate::profile::Profile;
 use crate::profile::rows::{ProgramRow, Report, RunInfo};
 use crate::report::load::load_shaders;
+use crate::report::{findings, summary};
 
 pub const FILE: &str = "report.html";
 
@@ -27,14 +28,16 @@ pub struct RunPage {
 }
 
 type Figure = Option<f32>;
-/// First frame, frames, then in microseconds: start, end, mean length, longest, and mean GPU time.
-type Slice = (u64, u64, u64, u64, Option<u64>, Option<u64>, Option<u64>);
+/// First frame, frames, then in microseconds: start, end, mean length, longest, and mean GPU time; 1 if it has loading.
+type Slice = (u64, u64, u64, u64, Option<u64>, Option<u64>, Option<u64>, u8);
 
 #[derive(Serialize)]
 struct Data<'a> {
     run: &'a RunInfo,
     name: String,
     headline: &'static str,
+    stalls: Vec<String>,
+    narrowing_advice: Option<&'static str>,
     slices: Vec<Slice>,
     programs: Vec<PageProgram<'a>>,
     /// Name, depth, time, self time, start offset, and whether it was inferred.
@@ -52,13 +55,15 @@ struct PageProgram<'a> {
     clock: &'a str,
     ms: Figure,
     pct: Figure,
+    error: Figure,
+    once: Figure,
     p50: Figure,
     p95: Figure,
     max: Figure,
     compile: Figure,
     calls: Figure,
-    /// Time, active, stall, invocations and source.
-    stages: Vec<(Stage, Figure, Figure, Figure, Figure, &'a str)>,
+    /// Time, active, stall, invocations and their error; and the source.
+    stages: Vec<(Stage, [Figure; 5], &'a str)>,
     /// Group, name, value, unit and coverage.
     counters: Vec<(&'a str, &'a str, Option<f64>, &'a str, Figure)>,
     /// First frame, frames and time.
@@ -77,11 +82,22 @@ impl RunPage {
         report.programs.iter().for_each(|program| self.read_sources(program, folder));
         let mut sources = vec![""; self.sources.len()];
         self.sources.iter().for_each(|(text, &index)| sources[index] = text);
+        let (kept, _) = profile.kept();
         let micros = |time: Nanos| time.0 / 1_000;
         let slices = profile.overview.slices().iter().map(|slice| {
-            let [mean, max, busy] =
-                [slice.lengths.mean(), slice.lengths.max(), slice.busy.mean()].map(|time| time.map(micros));
-            (slice.first_frame, slice.frames, micros(slice.start), micros(slice.end), mean, max, busy)
+            let busy =
+                slice.busy.mean().filter(|_| !slice.has_loading).map(|busy| Nanos((busy.0 as f64 * kept) as u64));
+            let [mean, max, busy] = [slice.lengths.mean(), slice.lengths.max(), busy].map(|time| time.map(micros));
+            (
+                slice.first_frame,
+                slice.frames,
+                micros(slice.start),
+                micros(slice.end),
+                mean,
+                max,
+                busy,
+                slice.has_loading.into(),
+            )
         });
         let scopes = report.scopes.iter().map(|row| {
             let [time, own, offset] = [row.gpu_ms_per_frame, row.self_ms_per_frame, row.start_offset_ms].map(short);
@@ -91,6 +107,8 @@ impl RunPage {
             run: &report.run,
             name: report.run.program_name(),
             headline: report.run.findings.headline(),
+            stalls: report.run.stalls.iter().map(findings::stall).collect(),
+            narrowing_advice: summary::narrowing_advice(&report.programs),
             slices: slices.collect(),
             programs: self.programs(report),
             scopes: scopes.collect(),
@@ -129,6 +147,8 @@ impl RunPage {
             clock: &row.source,
             ms: short(row.gpu_ms_per_frame),
             pct: short(row.gpu_pct),
+            error: short(row.error_pct),
+            once: short(row.once_ms),
             p50: short(row.p50_ms),
             p95: short(row.p95_ms),
             max: short(row.max_ms),
@@ -142,10 +162,14 @@ impl RunPage {
         let mut programs: Vec<PageProgram> = report.programs.iter().map(program).collect();
         let indices: HashMap<&str, usize> = programs.iter().map(|program| program.id).zip(0..).collect();
         for row in &report.stages {
-            let [time, active, stall, invocations] =
-                [row.gpu_ms_per_frame, row.active_ms_per_frame, row.stall_ms_per_frame, row.invocations_per_frame]
-                    .map(short);
-            programs[indices[&*row.program]].stages.push((row.stage, time, active, stall, invocations, &row.source));
+            let figures = [
+                row.gpu_ms_per_frame,
+                row.active_ms_per_frame,
+                row.stall_ms_per_frame,
+                row.invocations_per_frame,
+                row.invocations_error_pct,
+            ];
+            programs[indices[&*row.program]].stages.push((row.stage, figures.map(short), &row.source));
         }
         for row in report.counters.iter().take(MAX_COUNTERS) {
             let counter = (&*row.group, &*row.counter, row.value, &*row.unit, short(row.coverage_pct));

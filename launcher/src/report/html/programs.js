@@ -1,6 +1,6 @@
 // The ranked table of programs, and each one's figures and source.
 
-const FIRST_ROWS = 15, MORE_ROWS = 200;
+const FIRST_ROWS = 15, MORE_ROWS = 200, WIDE_ERROR = 10;
 /** Colouring a longer source would make the page slow. */
 const COLOURED_LENGTH = 100_000;
 const TOKENS = new RegExp([
@@ -13,9 +13,12 @@ const TOKENS = new RegExp([
 
 data.programs.forEach((program, rank) => {
   program.rank = rank;
-  program.stages = program.stages.map(([name, ms, active, stall, invocations, source]) => ({name, ms, active, stall, invocations, source}));
+  program.stages = program.stages.map(([name, [ms, active, stall, invocations, error], source]) =>
+    ({name, ms, active, stall, invocations, error, source}));
 });
 
+/** A figure, with its interval if that is wider than `least` percent. */
+const estimate = (value, error, least) => h("td.number", figure(value), error > least && h("span.soft.small", ` ±${Math.ceil(error)}%`));
 const stageName = stage => stage.name.replace("_", " ");
 
 /** `whole` is the time that fills the bar. */
@@ -54,10 +57,10 @@ function detail(program) {
   const longest = highest(program.stages, stage => stage.ms);
   const stages = program.stages.map(stage => h("tr",
     h("td", dot(stage.name), stageName(stage)), h("td", {style: "width:24%"}, stage.ms > 0 && bar(stageParts([stage], longest))),
-    [stage.ms, stage.active, stage.stall, stage.invocations].map(figure).map(number), h("td.soft", stage.source)));
+    [stage.ms, stage.active, stage.stall].map(figure).map(number), estimate(stage.invocations, stage.error, 0), h("td.soft", stage.source)));
   const counters = program.counters.map(([group, name, value, unit, coverage]) => h("tr",
     h("td.soft", group), h("td", name), number(figure(value)), h("td.soft", unit), number(percent(coverage))));
-  const times = {mean: program.ms, p50: program.p50, p95: program.p95, max: program.max, compile: program.compile};
+  const times = {mean: program.ms, p50: program.p50, p95: program.p95, max: program.max, once: program.once, compile: program.compile};
   const facts = [program.id, program.kind, program.clock && `timed by ${program.clock}`,
     program.origin === "derived" && "label derived from its source"];
   return h("tr.detail", h("td", {colspan: 7},
@@ -69,7 +72,7 @@ function detail(program) {
 }
 
 class Ranking {
-  static COLUMNS = [["label", "Program"], ["pct", "Share of GPU time", 200], ["ms", "ms/frame", 100], ["p95", "p95 ms", 90],
+  static COLUMNS = [["label", "Program"], ["pct", "Share of GPU time", 200], ["ms", "ms/frame", 130], ["p95", "p95 ms", 90],
     ["max", "Max ms", 90], ["calls", "Calls", 80], [null, "Stages", 220]];
 
   constructor() {
@@ -115,7 +118,7 @@ class Ranking {
       h("td", h("button.name", {"aria-expanded": isOpen, title: program.label}, dot(colour), h("span.clip.label", program.label),
         program.origin !== "builtin" && h("span.mono.soft", program.id.slice(0, 8)))),
       h("td", h(".name", bar([[program.pct / data.programs[0].pct || 0, colour]]), h("b.number", {style: "flex:0 0 50px"}, percent(program.pct)))),
-      [program.ms, program.p95, program.max, program.calls].map(figure).map(number),
+      estimate(program.ms, program.error, WIDE_ERROR), [program.p95, program.max, program.calls].map(figure).map(number),
       h("td", hasStageTimes(program) && h(".name", {title: leadingStage(program)}, stageBar(program),
         h("span.soft.small.clip", {style: "flex:0 0 96px"}, leadingStage(program).split(",")[0]))));
     return [row, isOpen && detail(program)];
@@ -130,6 +133,7 @@ class Ranking {
     this.element.replaceChildren(h("",
       h(".scroll", h("table.ranked", h("thead", h("tr", Ranking.COLUMNS.map(title))),
         h("tbody", programs.slice(0, this.rows).map(program => this.row(program))))),
+      data.narrowing_advice && h("p.soft.small", data.narrowing_advice),
       programs.length === 0 && h("p.soft.more", "No program matches."),
       rest > 0 && h("button.button.more", {onclick: more}, `Show ${rest > MORE_ROWS ? `${MORE_ROWS} of ` : ""}${figure(rest)} more`)));
   }

@@ -109,7 +109,10 @@ fn parse<R: Row, T>(
 
 /// fips appends to two files, so a killed fips can leave half a row at the end of them.
 fn without_torn_line<R: Row>(bytes: &[u8]) -> &[u8] {
-    let as_written = bytes.starts_with(format!("{}\n", R::COLUMNS.join(",")).as_bytes());
+    // An earlier fips wrote fewer columns.
+    let header =
+        bytes.split(|&byte| byte == b'\n').next().filter(|header| header.len() < bytes.len() && !header.is_empty());
+    let as_written = header.is_some_and(|header| R::COLUMNS.join(",").as_bytes().starts_with(header));
     if !as_written || ![FrameRow::FILE, DrawRow::FILE].contains(&R::FILE) {
         return bytes;
     }

@@ -1,11 +1,15 @@
 //! Decides what each frame is for.
 
+mod ends;
 mod probes;
 mod sampler;
+mod watch;
 
 use std::collections::VecDeque;
 
+pub use ends::FrameEnds;
 pub use probes::Probing;
+pub use watch::Watch;
 
 use crate::sink::Demand;
 use crate::wire::settings::Every;
@@ -15,6 +19,9 @@ use sampler::Sampler;
 
 /// Games keep at most three frames in flight.
 const MAX_LOOKAHEAD: usize = 3;
+/// Timed frames are less than three blocks apart, so a program that runs in every frame is never overdue.
+const PATIENCE_BLOCKS: u64 = 4;
+const MIN_PATIENCE: u64 = 32;
 
 pub struct FramePlan {
     sampler: Sampler,
@@ -30,8 +37,6 @@ pub struct FrameOutcome {
     /// Its length, with all that timing cost but probes.
     pub length: Nanos,
     pub repeated_draws: bool,
-    /// A driver may compile a program at its first use.
-    pub has_first_use: bool,
 }
 
 /// A first frame is always timed, as it may be the only one.
@@ -42,7 +47,7 @@ pub fn first_role(demand: Demand) -> Role {
 fn role_for(demand: Demand, weight: u32) -> Role {
     match demand {
         Demand::Paused => Role::Paused,
-        Demand::Timings if weight > 0 => Role::Timed { weight },
+        _ if demand.wants_timings() && weight > 0 => Role::Timed { weight },
         _ => Role::Counted,
     }
 }
@@ -59,6 +64,7 @@ impl FramePlan {
     }
 
     pub fn begin_frame(&mut self, demand: Demand, probing: Probing) -> Role {
+        self.sampler.wants_more = demand == Demand::MoreTimings;
         self.weights.pop_front();
         while self.weights.len() <= self.lookahead {
             self.weights.push_back(self.sampler.begin_frame());
@@ -79,9 +85,14 @@ impl FramePlan {
         match begun_as {
             Role::Paused | Role::Counted => begun_as,
             _ if outcome.repeated_draws => Role::Probe,
-            _ if outcome.has_first_use => Role::Timed { weight: 1 },
+
             _ => Role::Timed { weight: self.weights[0].max(1) },
         }
+    }
+
+    /// For how many frames a program may go untimed before it is [watched](Watch); 0 if nothing is to be timed.
+    pub fn patience(&self, demand: Demand) -> u64 {
+        if demand.wants_timings() { (PATIENCE_BLOCKS * u64::from(self.sampler.block())).max(MIN_PATIENCE) } else { 0 }
     }
 
     /// Whether work that is recorded now may land in a timed frame.
@@ -99,34 +110,33 @@ impl FramePlan {
 mod tests {
     use super::*;
 
-    fn roles(demand: Demand, probing: Probing, repeated_draws: bool, has_first_use: bool) -> Vec<Role> {
+    fn roles(demand: Demand, probing: Probing, repeated_draws: bool) -> Vec<Role> {
         let mut plan = FramePlan::new(Every::Frames(4), 1);
         let frame = |_| {
             let role = plan.begin_frame(demand, probing);
             let repeated_draws = repeated_draws && role == Role::Probe;
-            plan.end_frame(role, FrameOutcome { length: Nanos(1), repeated_draws, has_first_use })
+            plan.end_frame(role, FrameOutcome { length: Nanos(1), repeated_draws })
         };
         (0..403).map(frame).filter(|&role| role != Role::Counted).collect()
     }
 
     #[test]
     fn a_timed_frame_stands_for_its_block_unless_it_was_disturbed() {
-        assert_eq!(roles(Demand::Timings, Probing::Impossible, true, false), [Role::Timed { weight: 4 }; 100]);
-        assert_eq!(roles(Demand::Timings, Probing::Possible, false, false), [Role::Timed { weight: 4 }; 100]);
-        assert_eq!(roles(Demand::Timings, Probing::Impossible, false, true), [Role::Timed { weight: 1 }; 100]);
+        assert_eq!(roles(Demand::Timings, Probing::Impossible, true), [Role::Timed { weight: 4 }; 100]);
+        assert_eq!(roles(Demand::Timings, Probing::Possible, false), [Role::Timed { weight: 4 }; 100]);
     }
 
     #[test]
     fn probes_are_few_and_an_overdrawn_game_still_gets_one() {
         let probes =
-            |probing| roles(Demand::Timings, probing, true, false).iter().filter(|&&role| role == Role::Probe).count();
+            |probing| roles(Demand::Timings, probing, true).iter().filter(|&&role| role == Role::Probe).count();
         assert!((12..=17).contains(&probes(Probing::Possible)));
         assert_eq!(probes(Probing::OverBudget), 1);
     }
 
     #[test]
     fn nothing_is_timed_while_the_launcher_has_no_use_for_it() {
-        assert_eq!(roles(Demand::Paused, Probing::Possible, true, false), [Role::Paused; 403]);
-        assert_eq!(roles(Demand::CountsOnly, Probing::Possible, true, false), []);
+        assert_eq!(roles(Demand::Paused, Probing::Possible, true), [Role::Paused; 403]);
+        assert_eq!(roles(Demand::CountsOnly, Probing::Possible, true), []);
     }
 }

@@ -11,6 +11,11 @@ use crate::wire::settings::Every;
 /// What timed frames may add to the run under `auto`. Of the 2% that is promised, the rest goes to probes, counting
 /// calls and the launcher, and to the mean cost of a timed frame being above its median.
 const BUDGET: f64 = 0.005;
+/// The same, of the 5% that a run may spend while its times are not known well enough.
+const EAGER_BUDGET: f64 = 0.035;
+/// That rate ends after this many timed frames, once they have cost what a run of a minute can take in within its 2%.
+const EAGER_FRAMES: u32 = 40;
+const RESERVE: Nanos = Nanos::from_millis(500);
 /// `auto` times the first frames whatever they cost, so that a short run gets figures.
 const OPENING_FRAMES: u32 = 4;
 const MAX_BLOCK: u32 = 4_096;
@@ -26,6 +31,9 @@ const FEW_COMPARISONS: usize = 5;
 const MAX_UNPAID: f64 = 20.0;
 
 pub struct Sampler {
+    /// Whether the launcher is asking for more timed frames.
+    pub wants_more: bool,
+    reserve: Nanos,
     every: Every,
     random: fastrand::Rng,
     block: u32,
@@ -43,7 +51,19 @@ pub struct Sampler {
 impl Sampler {
     pub fn new(every: Every, seed: u64) -> Self {
         let (random, (untimed, costs)) = (fastrand::Rng::with_seed(seed), Default::default());
-        Self { every, random, block: 0, position: 0, chosen: 0, blocks_begun: 0, untimed, costs, unpaid: 0.0 }
+        Self {
+            wants_more: false,
+            reserve: RESERVE,
+            every,
+            random,
+            block: 0,
+            position: 0,
+            chosen: 0,
+            blocks_begun: 0,
+            untimed,
+            costs,
+            unpaid: 0.0,
+        }
     }
 
     /// The first frame has been timed unasked, so the rest of that block goes untimed.
@@ -65,11 +85,22 @@ impl Sampler {
         if self.position - 1 == self.chosen { self.block } else { 0 }
     }
 
+    pub fn block(&self) -> u32 {
+        self.block
+    }
+
+    fn is_eager(&self) -> bool {
+        self.wants_more && (self.reserve > Nanos::ZERO || self.blocks_begun < EAGER_FRAMES)
+    }
+
     /// Tells `auto` how long a frame took.
     pub fn end_frame(&mut self, duration: Nanos, timed: bool) {
         if let Some(usual) = timed.then(|| self.usual_duration()).flatten() {
             self.costs.truncate(COMPARISONS - 1);
             self.costs.push_front(duration.0 as f64 / usual.max(1.0) - 1.0);
+            if self.is_eager() {
+                self.reserve = self.reserve - Nanos((self.price().unwrap_or(0.0) * BUDGET * usual) as u64);
+            }
         }
         self.untimed.truncate(REMEMBERED_FRAMES - 1);
         self.untimed.push_front((!timed).then_some(duration));
@@ -92,7 +123,8 @@ impl Sampler {
             1
         } else {
             // A debt is repaid at half pace at most, so that timing never stops for long.
-            let wanted = (price.unwrap_or(0.0) * (1.0 + self.unpaid.min(1.0))).ceil() as u32;
+            let pace = if self.is_eager() { BUDGET / EAGER_BUDGET } else { 1.0 + self.unpaid.min(1.0) };
+            let wanted = (price.unwrap_or(0.0) * pace).ceil() as u32;
             // Growing by steps gives a short run several timed frames. Some frames always stay untimed, to compare with.
             wanted.clamp((self.block / 2).max(2), (self.block * 2).clamp(2, MAX_BLOCK))
         };
@@ -157,6 +189,21 @@ mod tests {
             assert!((0.0045..0.0065).contains(&overhead), "{overhead} at {added_ms} ms");
             assert!(weights[..30].iter().filter(|&&weight| weight > 0).count() >= 6);
         }
+    }
+
+    #[test]
+    fn asked_for_more_auto_spends_more_until_its_reserve_is_gone() {
+        let mut sampler = Sampler { wants_more: true, ..Sampler::new(Every::Auto, 1) };
+        let mut overhead = |frames: u32| {
+            let mut frame = || {
+                let is_timed = sampler.begin_frame() > 0;
+                sampler.end_frame(Nanos::from_millis(10 + 5 * u64::from(is_timed)), is_timed);
+                u32::from(is_timed)
+            };
+            0.5 * f64::from((0..frames).map(|_| frame()).sum::<u32>()) / f64::from(frames)
+        };
+        assert!((0.03..0.04).contains(&overhead(1_000)));
+        assert!((0.003..0.008).contains(&overhead(5_000)));
     }
 
     #[test]

@@ -195,6 +195,7 @@ impl Sharing<'_> {
                 call,
                 start,
                 duration: end - start,
+                wait: Nanos::ZERO,
                 method,
             });
             done += calls;

@@ -7,9 +7,10 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::attribute::BufferTimes;
-use crate::core::plan::{FrameOutcome, FramePlan, Probing, first_role};
+use super::steering::Steering;
+use crate::core::plan::{FrameEnds, FrameOutcome, FramePlan, Probing, first_role};
 use crate::sink::Demand;
-use crate::wire::{ContextKey, Frame, FrameKey, Loss, Nanos, ProgramKey, Role, ScopeKey};
+use crate::wire::{ContextKey, Frame, FrameEnd, FrameKey, InFlight, Loss, Nanos, ProgramKey, Role, ScopeKey};
 
 /// Past these, a drawable is taken for abandoned, a buffer's frame for the current one, and a buffer for stuck.
 const DRAWABLES: usize = 64;
@@ -22,6 +23,7 @@ pub trait Outlet {
     fn demand(&self) -> Demand;
     fn send_work(&mut self, frame: FrameKey, work: &BufferCalls, timing: &mut BufferTimes, timed: bool);
     fn send_frame(&mut self, frame: Frame);
+    fn set_in_flight(&mut self, in_flight: InFlight);
 }
 
 /// The calls in a command buffer.
@@ -50,12 +52,15 @@ struct Drawable {
 struct Commit {
     work: BufferCalls,
     frame: Option<FrameKey>,
+    is_timed: bool,
     timing: Option<BufferTimes>,
 }
 
 pub struct Frames<O> {
     outlet: O,
     plan: FramePlan,
+    ends: FrameEnds,
+    steering: Steering,
     /// Those that are not yet sent.
     commits: BTreeMap<Ticket, Commit>,
     next: Ticket,
@@ -64,25 +69,27 @@ pub struct Frames<O> {
     open: Frame,
     ended: VecDeque<Frame>,
     drawables: VecDeque<Drawable>,
-    /// The programs that have been committed, by key, and whether the open frame has added one.
-    used: Vec<bool>,
-    has_first_use: bool,
+    /// Whether anything has been committed in the open frame.
+    has_work: bool,
     wants_samples: bool,
 }
 
 impl<O: Outlet> Frames<O> {
-    pub fn new(mut outlet: O, plan: FramePlan, now: Nanos) -> Self {
+    pub fn new(mut outlet: O, plan: FramePlan, asked: FrameEnd, now: Nanos) -> Self {
         let role = first_role(outlet.demand());
         let open = begin(&mut outlet, role, ContextKey::default(), now);
+        let mut steering = Steering::default();
+        steering.begin_frame(open.key, plan.patience(outlet.demand()));
         Self {
+            ends: FrameEnds::new(asked),
+            steering,
             wants_samples: role.is_timed(),
             outlet,
             plan,
             commits: BTreeMap::new(),
             next: Ticket(0),
             assigned: Ticket(0),
-            used: Vec::new(),
-            has_first_use: false,
+            has_work: false,
             open,
             ended: VecDeque::new(),
             drawables: VecDeque::new(),
@@ -98,7 +105,9 @@ impl<O: Outlet> Frames<O> {
     }
 
     /// The game has taken a drawable from its layer. That is where it waits for the display.
-    pub fn acquire(&mut self, id: DrawableId, texture: usize, waited: Nanos) {
+    pub fn acquire(&mut self, id: DrawableId, texture: usize, waited: Nanos, now: Nanos) {
+        self.ends.expect_presents();
+        self.open.first_call.get_or_insert(now - waited);
         *self.open.present.get_or_insert_default() += waited;
         self.drawables.retain(|drawable| drawable.id != id);
         self.add_drawable(Drawable { id, texture, drawn_by: None, presented: false });
@@ -109,15 +118,25 @@ impl<O: Outlet> Frames<O> {
         let (ticket, context) = (self.next, work.context);
         self.next.0 += 1;
         self.open.context = context;
-        self.commits.insert(ticket, Commit { work, frame: None, timing: None });
+        self.open.first_call.get_or_insert(now);
+        self.has_work |= !work.calls.is_empty();
+        self.commits.insert(ticket, Commit { work, frame: None, is_timed: false, timing: None });
+        self.show_oldest_work();
         for drawable in self.drawables.iter_mut().filter(|drawable| !drawable.presented) {
             if targets.contains(&drawable.texture) {
                 drawable.drawn_by = Some((ticket, context));
             }
         }
-        if !presents.is_empty() {
-            presents.iter().for_each(|&id| self.drawable(id).presented = true);
-            self.end_frame(self.next, context, now);
+        let mut is_ended = false;
+        for &id in presents {
+            self.drawable(id).presented = true;
+            is_ended |= self.ends.ends_frame(FrameEnd::Present, id.0);
+        }
+        self.open.presents += u32::from(!presents.is_empty());
+        if is_ended {
+            self.end_frame(FrameEnd::Present, self.next, context, now);
+        } else {
+            self.pass(FrameEnd::Flush, now);
         }
         self.assign_what_is_certain();
         ticket
@@ -129,14 +148,37 @@ impl<O: Outlet> Frames<O> {
         if !std::mem::replace(&mut drawable.presented, true) {
             let cut = drawable.drawn_by.map(|(ticket, context)| (Ticket(ticket.0 + 1), context));
             let (cut, context) = cut.unwrap_or((self.next, self.open.context));
-            self.end_frame(cut, context, now);
+            self.open.presents += 1;
+            if self.ends.ends_frame(FrameEnd::Present, id.0) {
+                self.end_frame(FrameEnd::Present, cut, context, now);
+            }
             self.assign_what_is_certain();
         }
+    }
+
+    /// The game has waited for a command buffer, which is also how it reads results back.
+    pub fn waited(&mut self, now: Nanos) {
+        self.pass(FrameEnd::Finish, now);
+        self.pass(FrameEnd::Readback, now);
+    }
+
+    /// A call that ends the frame of a program that does not present.
+    fn pass(&mut self, call: FrameEnd, now: Nanos) {
+        if self.has_work && self.ends.ends_frame(call, 0) {
+            self.end_frame(call, self.next, self.open.context, now);
+        }
+    }
+
+    fn show_oldest_work(&mut self) {
+        let oldest = self.commits.values().find(|commit| commit.timing.is_none());
+        let program = oldest.and_then(|commit| commit.work.calls.iter().max_by_key(|entry| entry.2));
+        self.outlet.set_in_flight(program.map_or(InFlight::Nothing, |entry| InFlight::Program(entry.0)));
     }
 
     pub fn complete(&mut self, ticket: Ticket, timing: BufferTimes) {
         if let Some(commit) = self.commits.get_mut(&ticket) {
             commit.timing = Some(timing);
+            self.show_oldest_work();
             self.send_if_ready(ticket);
             self.send_finished_frames();
         }
@@ -163,15 +205,17 @@ impl<O: Outlet> Frames<O> {
         &mut self.drawables[index]
     }
 
-    fn end_frame(&mut self, cut: Ticket, context: ContextKey, now: Nanos) {
+    fn end_frame(&mut self, ended_by: FrameEnd, cut: Ticket, context: ContextKey, now: Nanos) {
         self.assign(cut);
-        let has_first_use = std::mem::take(&mut self.has_first_use);
-        let outcome = FrameOutcome { length: now - self.open.start, repeated_draws: false, has_first_use };
+        self.has_work = false;
+        let outcome = FrameOutcome { length: now - self.open.start, repeated_draws: false };
         let role = self.plan.end_frame(self.open.role, outcome);
-        self.ended.push_back(Frame { context, end: now, role, ..self.open });
+        let is_provisional = self.ends.is_provisional(ended_by);
+        self.ended.push_back(Frame { context, end: now, role, ended_by, is_provisional, ..self.open });
         let demand = self.outlet.demand();
         self.open = begin(&mut self.outlet, self.plan.begin_frame(demand, Probing::Impossible), context, now);
-        self.wants_samples = self.plan.wants_samples() && demand == Demand::Timings;
+        let is_owed = self.steering.begin_frame(self.open.key, self.plan.patience(demand));
+        self.wants_samples = (self.plan.wants_samples() || is_owed) && demand.wants_timings();
         self.send_finished_frames();
         if self.ended.len() > UNFINISHED_FRAMES {
             self.give_up_on_oldest();
@@ -193,10 +237,7 @@ impl<O: Outlet> Frames<O> {
             self.assigned.0 += 1;
             let Some(commit) = self.commits.get_mut(&ticket) else { continue };
             commit.frame = Some(self.open.key);
-            for &(ProgramKey(key), ..) in &commit.work.calls {
-                self.used.resize(self.used.len().max(key as usize + 1), false);
-                self.has_first_use |= !std::mem::replace(&mut self.used[key as usize], true);
-            }
+            commit.is_timed = self.steering.add(&commit.work.calls, commit.work.sampled, self.open.role.is_timed());
             if self.open.role.is_timed() && !commit.work.sampled {
                 self.open.role = Role::Counted;
                 self.plan.look_further();
@@ -206,10 +247,8 @@ impl<O: Outlet> Frames<O> {
     }
 
     fn send_if_ready(&mut self, ticket: Ticket) {
-        if let Some(Commit { work, frame: Some(key), timing: Some(timing) }) = self.commits.get_mut(&ticket) {
-            let is_timed =
-                self.ended.iter().chain([&self.open]).any(|frame| frame.key == *key && frame.role.is_timed());
-            self.outlet.send_work(*key, work, timing, work.sampled && is_timed);
+        if let Some(Commit { work, frame: Some(key), is_timed, timing: Some(timing) }) = self.commits.get_mut(&ticket) {
+            self.outlet.send_work(*key, work, timing, *is_timed);
             self.commits.remove(&ticket);
         }
     }
@@ -234,7 +273,7 @@ impl<O: Outlet> Frames<O> {
 }
 
 fn begin(outlet: &mut impl Outlet, role: Role, context: ContextKey, now: Nanos) -> Frame {
-    Frame { key: outlet.next_frame(), context, start: now, end: now, role, present: None, overhead: Nanos::ZERO }
+    Frame { key: outlet.next_frame(), context, start: now, end: now, role, ..Frame::default() }
 }
 
 #[cfg(test)]
@@ -249,6 +288,7 @@ mod tests {
         begun: u64,
         /// The frame and the calls of each command buffer.
         work: Vec<(u64, u32)>,
+        timed: Vec<u64>,
         frames: Vec<Frame>,
     }
 
@@ -262,10 +302,13 @@ mod tests {
             Demand::Timings
         }
 
-        fn send_work(&mut self, frame: FrameKey, work: &BufferCalls, _: &mut BufferTimes, _: bool) {
+        fn send_work(&mut self, frame: FrameKey, work: &BufferCalls, _: &mut BufferTimes, is_timed: bool) {
+            self.timed.extend(is_timed.then_some(frame.0));
             assert!(frame.0 >= self.frames.len() as u64, "work came after its frame");
             self.work.push((frame.0, work.calls[0].2));
         }
+
+        fn set_in_flight(&mut self, _: InFlight) {}
 
         fn send_frame(&mut self, frame: Frame) {
             assert_eq!(frame.key.0, self.frames.len() as u64);
@@ -274,7 +317,7 @@ mod tests {
     }
 
     fn frames(every: u32) -> Frames<Log> {
-        Frames::new(Log::default(), FramePlan::new(Every::Frames(every), 1), Nanos::ZERO)
+        Frames::new(Log::default(), FramePlan::new(Every::Frames(every), 1), FrameEnd::Auto, Nanos::ZERO)
     }
 
     fn work(calls: u32, sampled: bool) -> BufferCalls {
@@ -295,7 +338,7 @@ mod tests {
             let (mut running, mut unpresented, mut expected) = (Vec::new(), VecDeque::new(), Vec::new());
             for (frame, &size) in sizes.iter().enumerate() {
                 let (id, texture) = ((1, frame), 100 + frame);
-                frames.acquire(id, texture, Nanos::ZERO);
+                frames.acquire(id, texture, Nanos::ZERO, Nanos::ZERO);
                 for left in (0..size).rev() {
                     let targets = if left == 0 || random.bool() { vec![texture] } else { vec![] };
                     let presents = if left == 0 && !direct { vec![id] } else { vec![] };
@@ -321,6 +364,7 @@ mod tests {
     #[test]
     fn a_buffer_that_never_finishes_holds_back_only_so_many_frames() {
         let mut frames = frames(1);
+        frames.ends.expect_presents();
         frames.commit(work(1, true), &[], &[], Nanos::ZERO);
         for frame in 0..1_000 {
             let ticket = frames.commit(work(1, true), &[], &[(1, frame)], Nanos::ZERO);
@@ -332,7 +376,7 @@ mod tests {
     #[test]
     fn a_drawable_that_is_never_presented_holds_back_only_so_many_buffers() {
         let mut frames = frames(1);
-        frames.acquire((1, 0), 100, Nanos::ZERO);
+        frames.acquire((1, 0), 100, Nanos::ZERO, Nanos::ZERO);
         for targets in [&[100][..]].into_iter().chain([&[][..]; 1_000]) {
             let ticket = frames.commit(work(1, true), targets, &[], Nanos::ZERO);
             frames.complete(ticket, BufferTimes::default());
@@ -341,16 +385,15 @@ mod tests {
     }
 
     #[test]
-    fn a_frame_in_which_a_program_is_first_used_stands_only_for_itself() {
-        let mut frames = frames(2);
-        for frame in 0..100 {
-            let mut work = work(1, true);
-            work.calls[0].0 = ProgramKey(frame.min(49) as u32);
+    fn a_rare_program_is_timed_though_no_timed_frame_meets_it() {
+        let mut frames = frames(100_000);
+        for frame in 0..1_000 {
+            let mut work = work(1, frames.wants_samples());
+            work.calls[0].0 = ProgramKey(u32::from(frame % 50 == 49));
             let ticket = frames.commit(work, &[], &[(1, frame)], Nanos::ZERO);
             frames.complete(ticket, BufferTimes::default());
         }
-        let weights = frames.outlet.frames.iter().map(|frame| frame.role.weight()).filter(|&weight| weight > 0);
-        assert_eq!(weights.collect::<Vec<_>>(), [[1; 25], [2; 25]].concat());
+        assert_eq!(frames.outlet.timed.iter().filter(|&frame| frame % 50 == 49).count(), 4);
     }
 
     #[test]

@@ -8,3 +8,4 @@ pub mod attribute;
 pub mod frames;
 pub mod outlet;
 pub mod pass;
+mod steering;

@@ -3,7 +3,7 @@
 use super::attribute::BufferTimes;
 use super::frames::{BufferCalls, Outlet};
 use crate::sink::{Demand, Sink, Tally};
-use crate::wire::{Frame, FrameKey, Method, Record};
+use crate::wire::{Frame, FrameKey, InFlight, Method, Record};
 
 pub struct RingOutlet {
     sink: &'static Sink,
@@ -30,6 +30,7 @@ impl Outlet for RingOutlet {
     fn send_work(&mut self, frame: FrameKey, work: &BufferCalls, timing: &mut BufferTimes, timed: bool) {
         let (sink, context) = (self.sink, work.context);
         work.calls.iter().for_each(|&(program, scope, calls)| self.tally.add(program, scope, calls));
+        self.tally.timed = if timed { work.calls.iter().fold(0, |sum, entry| sum.saturating_add(entry.2)) } else { 0 };
         self.tally.send(sink, frame, context);
         if let Some(busy) = timing.busy {
             sink.send(&Record::Busy { frame, start: busy.start, duration: busy.duration() });
@@ -42,6 +43,10 @@ impl Outlet for RingOutlet {
             sink.warn(warning);
         }
         timing.batch.send(sink, frame, context);
+    }
+
+    fn set_in_flight(&mut self, in_flight: InFlight) {
+        self.sink.set_in_flight(in_flight);
     }
 
     fn send_frame(&mut self, frame: Frame) {

@@ -1,5 +1,6 @@
 //! One GL context: composes the parts, counts its calls, and opens and closes its spans.
 
+mod ends;
 mod state;
 
 use std::sync::Arc;
@@ -12,9 +13,10 @@ use super::programs::{Programs, SharedObjects};
 use super::targets::Targets;
 use super::timing::{CallOptions, Timer};
 use super::work::Work;
+use crate::core::plan::Watch;
 use crate::core::scopes::ScopeStack;
 use crate::sink::{PlainDraws, Sink, Tally};
-use crate::wire::{ContextInfo, ContextKey, Method, Nanos, Record, ScopeKey};
+use crate::wire::{ContextInfo, ContextKey, Method, Record, ScopeKey};
 
 /// What contexts that share objects have in common.
 #[derive(Default)]
@@ -35,6 +37,7 @@ pub struct Context {
     gl: Arc<Gl>,
     tally: Tally,
     frames: Frames,
+    watch: Watch,
     programs: Programs,
     lists: Lists,
     scopes: ScopeStack,
@@ -59,6 +62,8 @@ impl Context {
             clock: timer.method(),
             counters: timer.counter_source().map(str::to_owned),
         }));
+        let (frames, mut watch) = (Frames::new(sink, key), Watch::default());
+        watch.begin_frame(frames.key, frames.patience());
         Self {
             plain_draws: PlainDraws::new(),
             open_vertices: None,
@@ -66,7 +71,8 @@ impl Context {
             sink,
             key,
             tally: Tally::default(),
-            frames: Frames::new(sink, key),
+            frames,
+            watch,
             programs: Programs::new(sink, gl.clone(), group.objects.clone()),
             lists: Lists::new(group.lists.clone()),
             scopes: ScopeStack::default(),
@@ -91,9 +97,9 @@ impl Context {
 
     /// Has the next draw look again at its program, its scope and its frame.
     #[inline(always)]
-    fn interrupt(&mut self) {
+    pub fn interrupt(&mut self) {
         self.count_plain_draws();
-        self.plain_draws.is_on = false;
+        self.plain_draws.end();
     }
 
     /// Counts a call that is about to be made. Returns whether it is timed, and so needs [`Self::end_work`].
@@ -110,17 +116,28 @@ impl Context {
         };
         let scope = self.scope_of(work);
         self.tally.add(program.key, scope, 1);
-        if !self.frames.role.is_timed() {
+        self.count_plain_draws();
+        self.frames.note_call(!matches!(work, Work::Operation(_)));
+        let is_whole_frame = self.frames.role.is_timed();
+        if !is_whole_frame && !self.watch.wants(program.key, self.tally.calls_of(program.key)) {
+            self.close_span();
             if work.is_draw() && self.frames.presents && !self.lists.is_compiling() {
-                self.count_plain_draws();
-                self.plain_draws.begin(program.key, scope);
+                self.plain_draws.begin(program.key, scope, self.watch.stride());
             }
             return false;
         }
+        self.plain_draws.end();
+        self.tally.timed += 1;
+        // A first use may take seconds, or never end, and the launcher should know of it meanwhile.
+        if self.watch.time(program.key) && self.frames.may_send() {
+            self.send_counts();
+        }
         let options = CallOptions {
             frame: self.frames.key,
+            is_whole_frame,
             // A list would record fips's queries, or may hold the game's.
             avoids_queries: self.lists.is_compiling() || self.game_queries.list_has_some,
+            is_transfer: matches!(work, Work::Operation(_)) && !work.uses_framebuffer(),
             is_legacy: matches!(work, Work::OpaqueDraw | Work::List(_)),
         };
         self.timer.begin_call(&self.gl, &self.game_queries, (program, scope), name, options);
@@ -146,7 +163,7 @@ impl Context {
 
     pub fn begin_vertices(&mut self) {
         if self.gl.support.legacy && self.lists.executes(Step::Begin) {
-            self.open_vertices = Some(if self.plain_draws.is_on {
+            self.open_vertices = Some(if self.plain_draws.is_on() {
                 self.plain_draws.add();
                 false
             } else {
@@ -166,16 +183,6 @@ impl Context {
         self.timer.close_span(&self.gl);
     }
 
-    /// The game has flushed. Asking for results before that would flush first, after which `glFinish` on zink 22
-    /// returns without waiting.
-    pub fn flushed(&mut self) {
-        self.give_up_stale_lead();
-        // A context that never presents has no other moment at which to report.
-        if !self.frames.presents {
-            self.send_what_is_ready();
-        }
-    }
-
     fn send_what_is_ready(&mut self) {
         self.close_span();
         if self.frames.may_send() {
@@ -187,6 +194,7 @@ impl Context {
     #[inline]
     fn follow_lead(&mut self) {
         if self.frames.is_behind_lead() {
+            self.interrupt();
             self.close_span();
             self.send_counts();
             self.timer.collect(&self.gl, None);
@@ -202,35 +210,8 @@ impl Context {
         }
     }
 
-    /// The present call that began at `present_start` has returned.
-    pub fn end_frame(&mut self, present_start: Nanos) {
-        let end = Nanos::now();
-        self.interrupt();
-        if !self.frames.claim() {
-            // The frame that it worked for is another context's, so this present gets one of its own.
-            let own = self.sink.next_frame();
-            if self.frames.has_sent {
-                self.send_counts();
-            } else {
-                self.timer.move_results(self.frames.key, own);
-            }
-            self.frames.key = own;
-        }
-        self.send_counts();
-        self.frames.end(present_start, end, self.timer.take_probing_time());
-        if self.timer.has_results_to_read() {
-            if self.is_ending {
-                self.timer.drain(&self.gl)
-            } else {
-                self.timer.collect(&self.gl, Some(self.frames.key))
-            }
-            self.frames.add_reading(Nanos::now() - end);
-        }
-        self.frames.begin(end, self.timer.probing());
-        self.begin_frame();
-    }
-
     fn begin_frame(&mut self) {
+        self.watch.begin_frame(self.frames.key, self.frames.patience());
         self.scopes.begin_frame();
         self.targets.begin_frame();
         self.timer.begin_frame(&self.gl, self.frames.role);
@@ -246,6 +227,7 @@ impl Context {
     }
 
     pub fn enter(&mut self) {
+        self.interrupt();
         self.give_up_stale_lead();
     }
 
@@ -273,6 +255,8 @@ impl Context {
     pub fn send_counts(&mut self) {
         self.count_plain_draws();
         self.frames.has_sent |= !self.tally.is_empty();
+        self.frames.has_unawaited_work |= !self.tally.is_empty();
+        self.tally.programs().for_each(|(program, calls)| self.watch.count(program, calls));
         self.tally.send(self.sink, self.frames.key, self.key);
     }
 

@@ -44,7 +44,7 @@ impl Context {
         self.programs.try_using(
             name,
             #[inline(always)]
-            |program| self.plain_draws.try_switch(program),
+            |program| if self.watch.is_due(program) { None } else { self.plain_draws.try_switch(program) },
         )
     }
 
@@ -92,7 +92,7 @@ impl Context {
 
     pub fn begin_calling(&mut self, called: CalledLists, name: &'static str) -> ListCall {
         let may_call_gl = self.may_call_gl();
-        if self.plain_draws.is_on && !self.lists.has_active() {
+        if self.plain_draws.is_on() && !self.lists.has_active() {
             if may_call_gl {
                 self.plain_draws.add();
             }

@@ -4,13 +4,13 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crate::gl::api::GPU_DISJOINT;
 use crate::gl::context::Context;
-use crate::gl::current::{DRAWS_NEST, if_only_counting, note_if_nested, with_context};
+use crate::gl::current::{DRAWS_NEST, note_if_nested, try_shortcut, with_context};
 use crate::gl::lists::CalledLists;
 use crate::gl::programs::Programs;
 use crate::gl::work::Work;
 use crate::loader::Address;
 use crate::sink::contain;
-use crate::wire::{Builtin, Nanos};
+use crate::wire::{Builtin, FrameEnd, Nanos};
 
 const POLYGON: u32 = 9;
 
@@ -37,15 +37,15 @@ pub struct Draw(pub u32);
 impl Hook<()> for Draw {
     #[inline(always)]
     fn takes_shortcut(&self) -> bool {
-        if_only_counting(|context| {
-            context.plain_draws.add();
-            true
-        })
+        try_shortcut(|context| context.plain_draws.try_add())
     }
 
     fn run(self, Call { name, real, .. }: Call<impl Fn() + Copy>) {
         note_if_nested();
-        with_context(real, |context| work(context, Work::Draw(self.0), name, &real));
+        with_context(real, |context| {
+            context.plain_draws.take_back();
+            work(context, Work::Draw(self.0), name, &real);
+        });
     }
 }
 
@@ -54,9 +54,9 @@ pub struct UsesProgram(pub u32);
 impl Hook<()> for UsesProgram {
     #[inline(always)]
     fn takes_shortcut(&self) -> bool {
-        if_only_counting(
+        try_shortcut(
             #[inline(always)]
-            |context| context.try_switching_program(self.0).is_some(),
+            |context| context.plain_draws.is_on() && context.try_switching_program(self.0).is_some(),
         )
     }
 
@@ -87,8 +87,45 @@ fn work(context: &mut Context, work: Work, name: &'static &'static str, real: &d
         let makes_triangles =
             matches!(work, Work::Draw(glow::TRIANGLES..=POLYGON | glow::TRIANGLES_ADJACENCY..=glow::PATCHES));
         contain(|| context.end_work(makes_triangles.then_some(real)));
-    } else {
-        context.plain_draws.is_on &= !DRAWS_NEST.load(Relaxed);
+    } else if DRAWS_NEST.load(Relaxed) {
+        contain(|| context.interrupt());
+    }
+}
+
+/// A call that may end a frame, in a program that does not present.
+pub struct Waits(pub FrameEnd);
+
+impl<R> Hook<R> for Waits {
+    fn run(self, Call { real, .. }: Call<impl Fn() -> R + Copy>) -> R {
+        with_context(real, |context| wait(context, self.0, 0, real, |_| true))
+    }
+}
+
+/// `surface` is that of a present.
+pub fn wait<R>(
+    context: &mut Context,
+    call: FrameEnd,
+    surface: usize,
+    real: impl FnOnce() -> R,
+    succeeded: impl FnOnce(&R) -> bool,
+) -> R {
+    let start = context.may_call_gl().then(|| contain(|| context.begin_waiting(call))).flatten();
+    let result = real();
+    if let Some(start) = start {
+        contain(|| if succeeded(&result) { context.end_waiting(call, start, surface) } else { context.stop_waiting() });
+    }
+    result
+}
+
+/// An operation that reads results back, and so may end a frame too.
+pub struct ReadsBack(pub Builtin);
+
+impl Hook<()> for ReadsBack {
+    fn run(self, Call { name, real, .. }: Call<impl Fn() + Copy>) {
+        with_context(real, |context| {
+            work(context, Work::Operation(self.0), name, &real);
+            wait(context, FrameEnd::Readback, 0, || (), |()| true);
+        });
     }
 }
 
@@ -150,8 +187,19 @@ pub fn links(name: u32, change: impl FnOnce(&mut Programs, Nanos)) -> impl Hook<
     )
 }
 
-pub fn flushes<R: Copy>() -> impl Hook<R> {
-    around(|context| context.close_span(), |context, _, _| context.flushed())
+pub const FLUSHES: Waits = Waits(FrameEnd::Flush);
+pub const FINISHES: Waits = Waits(FrameEnd::Finish);
+pub const READS_BUFFER: Waits = Waits(FrameEnd::Readback);
+
+/// Mapping a buffer to write to it may wait for the GPU, but ends no frame.
+pub struct Maps {
+    pub reads: bool,
+}
+
+impl<R> Hook<R> for Maps {
+    fn run(self, call: Call<impl Fn() -> R + Copy>) -> R {
+        if self.reads { READS_BUFFER.run(call) } else { before(|context| context.close_span()).run(call) }
+    }
 }
 
 /// Between `glBegin` and `glEnd` the driver refuses all such calls, so there is nothing to note.

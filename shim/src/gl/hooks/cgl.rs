@@ -23,11 +23,12 @@ hooks! {
     CGLDestroyContext (context: Ptr) -> Int => Ends(context);
     CGLReleaseContext (context: Ptr) => when(is_last_reference(context), Ends(context));
     CGLSetCurrentContext (context: Ptr) -> Int => MakesCurrent(&CGL, null(), context, is_success);
-    CGLFlushDrawable (context: Ptr) -> Int => when(context == CGLGetCurrentContext(), Presents(is_success));
+    CGLFlushDrawable (context: Ptr) -> Int => when(context == CGLGetCurrentContext(), Presents(context as usize, is_success));
     // A context may be current on several threads, which take turns. None may find another's query open.
     CGLUnlockContext (context: Ptr) -> Int => before(|c| c.close_span());
-    glSwapAPPLE () => Presents(|()| true);
-    glFlushRenderAPPLE glFinishRenderAPPLE () => flushes();
+    glSwapAPPLE () => Presents(CGLGetCurrentContext() as usize, |()| true);
+    glFlushRenderAPPLE () => FLUSHES;
+    glFinishRenderAPPLE () => FINISHES;
 }
 
 fn is_success(error: Int) -> bool {

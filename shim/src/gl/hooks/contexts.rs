@@ -1,10 +1,9 @@
 //! What the window systems' rows share: making, switching and destroying contexts, and presenting.
 
-use super::actions::{Call, Hook};
+use super::actions::{Call, Hook, wait};
 use crate::gl::current::{Binding, Doomed, Switch, note_creation, with_context};
 use crate::loader::Address;
-use crate::sink::contain;
-use crate::wire::Nanos;
+use crate::wire::FrameEnd;
 
 /// The field is the context to share with.
 #[cfg(target_os = "linux")]
@@ -57,22 +56,11 @@ impl<R: Copy> Hook<R> for MakesCurrent<R> {
     }
 }
 
-/// The field tells success.
-pub struct Presents<R>(pub fn(R) -> bool);
+/// The fields are the surface, and how to tell success.
+pub struct Presents<R>(pub usize, pub fn(R) -> bool);
 
 impl<R: Copy> Hook<R> for Presents<R> {
     fn run(self, Call { real, .. }: Call<impl Fn() -> R + Copy>) -> R {
-        with_context(real, |context| {
-            if !context.may_call_gl() {
-                return real();
-            }
-            contain(|| context.close_span());
-            let start = Nanos::now();
-            let result = real();
-            if self.0(result) {
-                contain(|| context.end_frame(start));
-            }
-            result
-        })
+        with_context(real, |context| wait(context, FrameEnd::Present, self.0, real, |&result| self.1(result)))
     }
 }

@@ -1,24 +1,26 @@
 //! Calls that end a span, meet fips's own queries, or say which scope work is in.
 
 use super::prelude::*;
+use crate::wire::FrameEnd;
 
 hooks! {
     // The GPU may go idle in these, or the caller may wait for it.
-    glClientWaitSync glClientWaitSyncAPPLE (sync: Ptr, flags: Uint, timeout: u64) -> Enum => flushes();
+    glClientWaitSync glClientWaitSyncAPPLE (sync: Ptr, flags: Uint, timeout: u64) -> Enum => Waits(if timeout == 0 { FrameEnd::Flush } else { FrameEnd::Finish });
     glFenceSync glFenceSyncAPPLE (condition: Enum, flags: Uint) -> Ptr => before(|c| c.close_span());
-    glFinish glFlush () => flushes();
+    glFinish () => FINISHES;
+    glFlush () => FLUSHES;
     glTextureBarrier glTextureBarrierNV () => before(|c| c.close_span());
     glMemoryBarrier glMemoryBarrierByRegion glMemoryBarrierEXT (barriers: Uint) => before(|c| c.close_span());
     glFinishFenceAPPLE glFinishFenceNV glSetFenceAPPLE (fence: Uint) => before(|c| c.close_span());
     glFinishObjectAPPLE (object: Enum, name: Int) => before(|c| c.close_span());
-    glGetBufferSubData glGetBufferSubDataARB (target: Enum, offset: isize, size: isize, data: Ptr) => before(|c| c.close_span());
-    glGetNamedBufferSubData glGetNamedBufferSubDataEXT (buffer: Uint, offset: isize, size: isize, data: Ptr) => before(|c| c.close_span());
-    glMapBuffer glMapBufferARB glMapBufferOES (target: Enum, access: Enum) -> Ptr => before(|c| c.close_span());
-    glMapNamedBuffer glMapNamedBufferEXT (buffer: Uint, access: Enum) -> Ptr => before(|c| c.close_span());
+    glGetBufferSubData glGetBufferSubDataARB (target: Enum, offset: isize, size: isize, data: Ptr) => READS_BUFFER;
+    glGetNamedBufferSubData glGetNamedBufferSubDataEXT (buffer: Uint, offset: isize, size: isize, data: Ptr) => READS_BUFFER;
+    glMapBuffer glMapBufferARB glMapBufferOES (target: Enum, access: Enum) -> Ptr => Maps { reads: access == glow::READ_ONLY };
+    glMapNamedBuffer glMapNamedBufferEXT (buffer: Uint, access: Enum) -> Ptr => Maps { reads: access == glow::READ_ONLY };
     glSetFenceNV (fence: Uint, condition: Enum) => before(|c| c.close_span());
     glWaitSync glWaitSyncAPPLE (sync: Ptr, flags: Uint, timeout: u64) => before(|c| c.close_span());
-    glMapBufferRange glMapBufferRangeEXT (target: Enum, offset: isize, length: isize, access: Uint) -> Ptr => when(map_may_wait(access), before(|c| c.close_span()));
-    glMapNamedBufferRange glMapNamedBufferRangeEXT (buffer: Uint, offset: isize, length: isize, access: Uint) -> Ptr => when(map_may_wait(access), before(|c| c.close_span()));
+    glMapBufferRange glMapBufferRangeEXT (target: Enum, offset: isize, length: isize, access: Uint) -> Ptr => when(map_may_wait(access), Maps { reads: access & glow::MAP_READ_BIT != 0 });
+    glMapNamedBufferRange glMapNamedBufferRangeEXT (buffer: Uint, offset: isize, length: isize, access: Uint) -> Ptr => when(map_may_wait(access), Maps { reads: access & glow::MAP_READ_BIT != 0 });
 
     glBeginQuery glBeginQueryARB glBeginQueryEXT (target: Enum, id: Uint) => before(|c| c.begin_query(target, 0, id));
     glBeginQueryIndexed (target: Enum, index: Uint, id: Uint) => before(|c| c.begin_query(target, index, id));

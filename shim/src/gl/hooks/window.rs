@@ -30,21 +30,21 @@ hooks! {
     glXDestroyContext (display: Ptr, context: Ptr) => Destroys(Doomed::Context(context));
     glXMakeCurrent (display: Ptr, drawable: Xid, context: Ptr) -> Int => MakesCurrent(&GLX, display, context, is_true);
     glXMakeContextCurrent glXMakeCurrentReadSGI (display: Ptr, draw: Xid, read: Xid, context: Ptr) -> Int => MakesCurrent(&GLX, display, context, is_true);
-    glXSwapBuffers (display: Ptr, drawable: Xid) => Presents(|()| true);
-    glXSwapBuffersMscOML (display: Ptr, drawable: Xid, target: i64, divisor: i64, remainder: i64) -> i64 => Presents(|count| count >= 0);
-    glXCopySubBufferMESA (display: Ptr, drawable: Xid, x: Int, y: Int, width: Int, height: Int) => Presents(|()| true);
-    glXWaitGL () => flushes();
+    glXSwapBuffers (display: Ptr, drawable: Xid) => Presents(drawable, |()| true);
+    glXSwapBuffersMscOML (display: Ptr, drawable: Xid, target: i64, divisor: i64, remainder: i64) -> i64 => Presents(drawable, |count| count >= 0);
+    glXCopySubBufferMESA (display: Ptr, drawable: Xid, x: Int, y: Int, width: Int, height: Int) => Presents(drawable, |()| true);
+    glXWaitGL () => FINISHES;
 
     eglCreateContext (display: Ptr, config: Ptr, share: Ptr, attributes: Ptr) -> Ptr => Creates(share);
     eglDestroyContext (display: Ptr, context: Ptr) -> Int => Destroys(Doomed::Context(context));
     eglTerminate (display: Ptr) -> Int => Destroys(Doomed::Display(display));
     eglMakeCurrent (display: Ptr, draw: Ptr, read: Ptr, context: Ptr) -> Int => MakesCurrent(&EGL, display, context, is_true);
     eglReleaseThread () -> Int => MakesCurrent(&EGL, std::ptr::null(), std::ptr::null(), is_true);
-    eglSwapBuffers (display: Ptr, surface: Ptr) -> Int => Presents(is_true);
-    eglSwapBuffersWithDamageKHR eglSwapBuffersWithDamageEXT (display: Ptr, surface: Ptr, rectangles: Ptr, count: Int) -> Int => Presents(is_true);
-    eglSwapBuffersRegionNOK eglSwapBuffersRegion2NOK (display: Ptr, surface: Ptr, count: Int, rectangles: Ptr) -> Int => Presents(is_true);
-    eglPostSubBufferNV (display: Ptr, surface: Ptr, x: Int, y: Int, width: Int, height: Int) -> Int => Presents(is_true);
-    eglWaitGL eglWaitClient () -> Int => flushes();
+    eglSwapBuffers (display: Ptr, surface: Ptr) -> Int => Presents(surface as usize, is_true);
+    eglSwapBuffersWithDamageKHR eglSwapBuffersWithDamageEXT (display: Ptr, surface: Ptr, rectangles: Ptr, count: Int) -> Int => Presents(surface as usize, is_true);
+    eglSwapBuffersRegionNOK eglSwapBuffersRegion2NOK (display: Ptr, surface: Ptr, count: Int, rectangles: Ptr) -> Int => Presents(surface as usize, is_true);
+    eglPostSubBufferNV (display: Ptr, surface: Ptr, x: Int, y: Int, width: Int, height: Int) -> Int => Presents(surface as usize, is_true);
+    eglWaitGL eglWaitClient () -> Int => FINISHES;
     eglCreateSync eglCreateSyncKHR eglCreateSync64KHR (display: Ptr, kind: Enum, attributes: Ptr) -> Ptr => before(|c| c.close_span());
 }
 

@@ -38,6 +38,8 @@ pub struct Interval {
     /// `None` if the clock cannot say.
     pub start: Option<Nanos>,
     pub duration: Nanos,
+    /// The part of it that was spent in a fence.
+    pub wait: Option<Nanos>,
 }
 
 impl Stopped {
@@ -116,8 +118,9 @@ impl Clock {
         match running {
             Running::Fence(in_calls) => {
                 // The least cost seen so far may have included work, until a few fences have been empty.
-                let duration = in_calls + (time_fence(gl) - self.empty_fence.min(Nanos::from_micros(20)));
-                Stopped::Fence(Interval { start: Some(Nanos::now() - duration), duration })
+                let wait = time_fence(gl) - self.empty_fence.min(super::EMPTY_FENCE);
+                let duration = in_calls + wait;
+                Stopped::Fence(Interval { start: Some(Nanos::now() - duration), duration, wait: Some(wait) })
             }
             Running::Timestamp(start) => {
                 stamp(gl, queries).map(|end| Stopped::Timestamps([start, end], self.calibration)).unwrap_or_else(|| {
@@ -142,7 +145,7 @@ impl Clock {
             }
             Stopped::Elapsed(query) => {
                 let duration = possible(queries.read(gl, query), (issued, Nanos::now()))?;
-                Ok(Interval { start: None, duration })
+                Ok(Interval { start: None, duration, wait: None })
             }
             Stopped::Lost(loss) => Err(loss),
         }
@@ -178,7 +181,7 @@ fn between(
     let duration = possible(end.wrapping_sub(start) & mask, (issued, read))?;
     let start = calibration.and_then(|calibration| calibration.host_time(start));
     let drift = Nanos::from_millis(20);
-    Ok(Interval { start: start.filter(|start| (issued - drift..=read + drift).contains(start)), duration })
+    Ok(Interval { start: start.filter(|start| (issued - drift..=read + drift).contains(start)), duration, wait: None })
 }
 
 #[cfg(test)]
@@ -198,7 +201,7 @@ mod tests {
             let pair = Pair { host: Nanos(50 * SECOND), ticks: mask - before_wrap };
             let stamps = [wait, wait + duration].map(|later| pair.ticks.wrapping_add(later) & mask);
             let window = (pair.host, pair.host + Nanos(wait + duration));
-            let expected = Interval { start: Some(pair.host + Nanos(wait)), duration: Nanos(duration) };
+            let expected = Interval { start: Some(pair.host + Nanos(wait)), duration: Nanos(duration), wait: None };
             prop_assert_eq!(between(stamps, mask, Some(Calibration::of_nanoseconds(pair, mask)), window), Ok(expected));
         }
 

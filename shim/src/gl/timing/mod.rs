@@ -12,20 +12,23 @@ pub use statistics::is_shared_target;
 
 use super::api::Gl;
 use super::drivers::{Driver, InCall};
+use super::frames::Upkeep;
 use super::game_queries::GameQueries;
 use super::monitors::Monitors;
 use crate::core::plan::Probing;
 use crate::core::program::Program;
 use crate::sink::Sink;
 use crate::wire::settings::StageMethod;
-use crate::wire::{CallKey, ContextKey, FrameKey, Loss, Method, Nanos, Role, ScopeKey, Stage};
-use clock::{Clock, Running, Stopped};
+use crate::wire::{CallKey, ContextKey, FrameKey, InFlight, Loss, Method, Nanos, Role, ScopeKey, Stage};
+use clock::{Clock, Interval, Running, Stopped};
 use probe::{Prober, Repeat};
 use queries::Queries;
 use statistics::Statistics;
 
 /// A pause between calls in which the GPU may have run out of work.
 const LONG_PAUSE: Nanos = Nanos::from_millis(2);
+/// A fence that takes longer had work to wait for.
+const EMPTY_FENCE: Nanos = Nanos::from_micros(20);
 /// A frame that goes on for this many more spans has its results looked at before it ends.
 const BACKLOG: usize = 16_384;
 
@@ -33,7 +36,10 @@ const BACKLOG: usize = 16_384;
 #[derive(Clone, Copy)]
 pub struct CallOptions {
     pub frame: FrameKey,
+    /// Probes and counters are for frames that are timed whole.
+    pub is_whole_frame: bool,
     pub avoids_queries: bool,
+    pub is_transfer: bool,
     /// A driver may hold back the vertices of such a call, to draw them with the next ones.
     pub is_legacy: bool,
 }
@@ -53,7 +59,9 @@ pub struct Timer {
     closed: VecDeque<(Span, Stopped)>,
     /// The length of `closed` when results were last looked at.
     left_unread: usize,
-    probing_time: Nanos,
+    upkeep: Upkeep,
+    /// Whether its GPU is this machine's CPU.
+    is_software: bool,
     results: results::State,
 }
 
@@ -107,7 +115,8 @@ impl Timer {
             open: None,
             closed: VecDeque::new(),
             left_unread: 0,
-            probing_time: Nanos::ZERO,
+            upkeep: Upkeep::default(),
+            is_software: driver.is_software,
             results: results::State::new(gl),
         }
     }
@@ -143,8 +152,8 @@ impl Timer {
         self.prober = None;
     }
 
-    pub fn take_probing_time(&mut self) -> Nanos {
-        std::mem::take(&mut self.probing_time)
+    pub fn take_upkeep(&mut self) -> Upkeep {
+        std::mem::take(&mut self.upkeep)
     }
 
     pub fn has_backlog(&self) -> bool {
@@ -159,9 +168,12 @@ impl Timer {
         name: &'static str,
         options: CallOptions,
     ) {
-        let may_probe =
-            program.is_pure && program.has(Stage::Fragment) && !options.is_legacy && !options.avoids_queries;
-        let is_probing = self.prober.as_ref().is_some_and(|prober| prober.is_probing);
+        let may_probe = options.is_whole_frame
+            && program.is_pure
+            && program.has(Stage::Fragment)
+            && !options.is_legacy
+            && !options.avoids_queries;
+        let is_probing = options.is_whole_frame && self.prober.as_ref().is_some_and(|prober| prober.is_probing);
         let is_probed = may_probe && self.prober.as_mut().is_some_and(Prober::picks);
         let stands_alone = is_probed && self.prober.as_ref().is_some_and(|prober| !prober.is_in_call);
         if let Some((span, running)) = &mut self.open {
@@ -172,7 +184,7 @@ impl Timer {
                 span.options.is_legacy |= options.is_legacy;
                 span.is_probed &= is_probed;
                 span.last_event = now;
-                return;
+                return self.sink.set_in_flight(InFlight::Program(program.key));
             }
             self.close_span(gl);
         }
@@ -181,18 +193,27 @@ impl Timer {
         let method = if options.avoids_queries { Method::Fence } else { self.clock.method };
         let counts = self.counts_invocations && !options.avoids_queries && !is_probing;
 
-        let monitors = self.monitors.as_mut().filter(|_| !options.avoids_queries && !is_probed);
+        let monitors =
+            self.monitors.as_mut().filter(|_| options.is_whole_frame && !options.avoids_queries && !is_probed);
         let is_monitored = monitors.is_some_and(|monitors| monitors.begin_span(gl, program));
         let issued = Nanos::now();
+        self.sink.set_in_flight(InFlight::Unknown);
         let running = if method == Method::Elapsed && game.uses(glow::TIME_ELAPSED) {
             Running::Lost(Loss::GameOwnsTimer)
         } else {
             self.clock.start(gl, &mut self.queries, method)
         };
+        let fenced = Nanos::now() - issued;
         // Inside the interval, so that a fence's wait also completes these queries.
         let statistics =
             if counts { Statistics::begin(gl, &mut self.queries, game, program) } else { Statistics::default() };
         let (last_event, closed_late, repeat) = (Nanos::now(), None, None);
+        if method == Method::Fence {
+            let backlog = if fenced > EMPTY_FENCE { fenced } else { Nanos::ZERO };
+            self.upkeep.backlog += backlog;
+            self.upkeep.fencing += last_event - issued - backlog;
+        }
+        self.sink.set_in_flight(InFlight::Program(program.key));
         let span = Span {
             options,
             program,
@@ -222,6 +243,7 @@ impl Timer {
                 probe::wait_for_calls(gl);
             }
         }
+        self.sink.set_in_flight(InFlight::Nothing);
         let call = Nanos::now() - span.last_event;
         span.last_event += call;
         if let Running::Fence(in_calls) = running {
@@ -244,7 +266,7 @@ impl Timer {
         let repeat = prober.repeat(gl, &mut self.clock, &mut self.queries, program, again);
         let took = Nanos::now() - start;
         prober.allowance.spend(took);
-        self.probing_time += took;
+        self.upkeep.probing += took;
         if let Some((span, _)) = self.closed.back_mut() {
             span.add_repeat(repeat, is_new);
         }
@@ -259,13 +281,18 @@ impl Timer {
 
     fn close_open_span(&mut self, gl: &Gl) {
         let Some((mut span, running)) = self.open.take() else { return };
-        span.closed_late =
-            Some(Nanos::now()).filter(|&now| !self.closes_each_call && now - span.last_event > LONG_PAUSE);
+        let closing = Nanos::now();
+        span.closed_late = Some(closing).filter(|&now| !self.closes_each_call && now - span.last_event > LONG_PAUSE);
         if span.options.is_legacy && span.method == Method::Timestamp {
             release_vertices(gl);
         }
         span.statistics.end(gl);
+        self.sink.set_in_flight(InFlight::Program(span.program.key));
         let stopped = self.clock.stop(gl, &mut self.queries, running);
+        self.sink.set_in_flight(InFlight::Nothing);
+        if let Stopped::Fence(Interval { wait: Some(wait), .. }) = stopped {
+            self.upkeep.fencing += Nanos::now() - closing - wait;
+        }
         if let Some(monitors) = self.monitors.as_mut().filter(|_| span.is_monitored) {
             monitors.end_span(gl, span.options.frame, span.program, span.calls);
         }

@@ -178,14 +178,17 @@ impl Timer {
         if let Some((prober, time)) = self.prober.as_ref().zip(vertex_side).filter(|_| span.method != Method::Fence) {
             prober.allowance.spend(time);
         }
-        let Interval { start, duration } = match interval {
+        let Interval { start, duration, wait } = match interval {
             Ok(interval) => interval,
             Err(reason) => return self.results.batch.lose(reason, 1, calls),
         };
         let start = start.unwrap_or(span.issued.max(self.results.last_end));
         self.results.last_end = start + duration;
         let Span { scope, call, method, .. } = span;
-        self.results.batch.spans.push(wire::Span { program, scope, calls, call, start, duration, method });
+        // A transfer is done inside its call, and needs no rasterizer.
+        let is_rasterized = self.is_software && (wait.is_none() || !span.options.is_transfer);
+        let wait = if is_rasterized { duration } else { wait.unwrap_or_default() };
+        self.results.batch.spans.push(wire::Span { program, scope, calls, call, start, duration, wait, method });
         if let Some(vertex_side) = vertex_side.filter(|_| span.is_probed) {
             // Noise can make one sample negative; it evens out in the sum.
             let parts = [

@@ -1,0 +1,131 @@
+//! The programs and scopes of one stretch of a run, for `fips report --frames`.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt::Write;
+use std::ops::RangeInclusive;
+use std::path::Path;
+
+use super::findings::scope_tree;
+use super::load::read_if_present;
+use crate::error::{Error, Result};
+use crate::profile::rows::{ProgramRow, Report, Row, ScopeRow, ScopeSeriesRow, SeriesRow};
+use crate::ui::figures::{figure, percent};
+use crate::ui::table::table;
+use crate::ui::text::fit;
+
+const MAX_PROGRAMS: usize = 50;
+
+pub fn parse(text: &str) -> std::result::Result<RangeInclusive<u64>, &'static str> {
+    let number =
+        |text: &str, otherwise| if text.trim().is_empty() { Some(otherwise) } else { text.trim().parse().ok() };
+    let ends = text.split_once(['-', '–']).or_else(|| text.split_once(".."));
+    let frames = ends.and_then(|(first, last)| Some(number(first, 0)?..=number(last, u64::MAX)?));
+    frames
+        .filter(|frames| !frames.is_empty())
+        .ok_or("give the first frame and then the last, such as 300-599, or 300- for the rest")
+}
+
+fn last_frame(row: &SeriesRow) -> u64 {
+    row.first_frame.saturating_add(row.frames.saturating_sub(1))
+}
+
+pub fn stretch(report: &Report, folder: &Path, asked: &RangeInclusive<u64>) -> Result<String> {
+    let all: BTreeMap<u64, &SeriesRow> = report.series.iter().map(|row| (row.first_frame, row)).collect();
+    let Some((first, last)) = all.values().next().zip(all.values().next_back()) else {
+        let cause = format!("{} has no times by frame: {} is missing or empty", folder.display(), SeriesRow::FILE);
+        return Err(Error::new(cause, "leave out --frames, or profile again"));
+    };
+    let hint = format!("the report has times for frames {} to {}", first.first_frame, last_frame(last));
+    let mut blocks = all.clone();
+    blocks.retain(|&first, block| first <= *asked.end() && last_frame(block) >= *asked.start());
+    let Some((first, last)) = blocks.values().next().zip(blocks.values().next_back()) else {
+        return Err(Error::new("no frame of play in that stretch has a time", hint));
+    };
+    let play_frames = |block: &SeriesRow| block.play_frames.unwrap_or(block.frames) as f64;
+    let (frames, timed) = blocks
+        .values()
+        .fold((0.0, 0.0), |sums, block| (sums.0 + play_frames(block), sums.1 + block.measured_frames as f64));
+    let part = |first_frame: u64, ms: Option<f64>| Some(ms? * play_frames(blocks.get(&first_frame)?) / frames);
+
+    let (first, last) = (first.first_frame, last_frame(last));
+    let mut out = format!("frames {first} to {last}: {frames} of play, {timed} timed whole\n");
+    let extra = asked.start().saturating_sub(first) + last.saturating_sub(*asked.end());
+    let size = blocks.values().map(|block| block.frames).max().unwrap_or(1);
+    let _ = match extra {
+        0 => writeln!(out, "The edges are exact."),
+        _ => {
+            writeln!(out, "Times are kept in blocks of {size} frames, so this takes in {extra} beyond those asked for.")
+        }
+    };
+    if timed < frames {
+        out += "Times are estimates, and less sure than the whole run's; --every 1 times every frame.\n";
+    }
+    let programs = sums(report.series.iter().map(|row| (&*row.program, part(row.first_frame, row.gpu_ms_per_frame))));
+    let scope_series: Vec<ScopeSeriesRow> = read_if_present(folder)?;
+    let scopes = sums(scope_series.iter().map(|row| (&*row.path, part(row.first_frame, row.gpu_ms_per_frame))));
+    let narrowed = narrow(report, &programs, &scopes);
+    let _ = write!(out, "\n{}{}", program_table(&narrowed.programs), scope_tree(&narrowed));
+    if scope_series.is_empty() && !report.scopes.is_empty() {
+        let _ = writeln!(out, "\nScopes are left out, as this report has no {}.", ScopeSeriesRow::FILE);
+    }
+    Ok(out)
+}
+
+fn sums<'a>(parts: impl Iterator<Item = (&'a str, Option<f64>)>) -> HashMap<&'a str, f64> {
+    let mut sums = HashMap::new();
+    parts.filter_map(|(name, ms)| Some((name, ms?))).for_each(|(name, ms)| *sums.entry(name).or_default() += ms);
+    sums
+}
+
+fn narrow(report: &Report, programs: &HashMap<&str, f64>, scopes: &HashMap<&str, f64>) -> Report {
+    let total: f64 = programs.values().sum();
+    let program = |row: &ProgramRow| {
+        let ms = *programs.get(&*row.program)?;
+        Some(ProgramRow {
+            gpu_ms_per_frame: Some(ms),
+            gpu_pct: (total > 0.0).then(|| 100.0 * ms / total),
+            ..row.clone()
+        })
+    };
+    let scope = |(index, row): (usize, &ScopeRow)| {
+        let ms = *scopes.get(&*row.path)?;
+        let inside = report.scopes[index + 1..].iter().take_while(|other| other.depth > row.depth);
+        let children: f64 =
+            inside.filter(|other| other.depth - 1 == row.depth).filter_map(|child| scopes.get(&*child.path)).sum();
+        let own = Some((ms - children).max(0.0));
+        Some(ScopeRow { gpu_ms_per_frame: Some(ms), self_ms_per_frame: own, start_offset_ms: None, ..row.clone() })
+    };
+    let mut programs: Vec<ProgramRow> = report.programs.iter().filter_map(program).collect();
+    programs.sort_by(|a, b| b.gpu_ms_per_frame.unwrap_or(0.0).total_cmp(&a.gpu_ms_per_frame.unwrap_or(0.0)));
+    Report { programs, scopes: report.scopes.iter().enumerate().filter_map(scope).collect(), ..Report::default() }
+}
+
+fn program_table(programs: &[ProgramRow]) -> String {
+    let row = |row: &ProgramRow| {
+        vec![percent(row.gpu_pct), figure(row.gpu_ms_per_frame), fit(&row.program, 26), fit(&row.label, 44)]
+    };
+    let mut out =
+        table(&[">GPU", ">ms/frame", "program", "label"], programs.iter().take(MAX_PROGRAMS).map(row).collect());
+    if let rest @ 1.. = programs.len().saturating_sub(MAX_PROGRAMS) {
+        let _ = writeln!(out, "  and {rest} more, in {}", SeriesRow::FILE);
+    }
+    out
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_stretch_is_read_however_it_is_typed(first: u64, last: u64, dash in "( ?[-–] ?|\\.\\.)") {
+            prop_assert_eq!(parse(&format!("{first}{dash}{last}")).ok(), (first <= last).then_some(first..=last));
+            prop_assert_eq!(parse(&format!("{first}{dash}")), Ok(first..=u64::MAX));
+            prop_assert!(parse(&first.to_string()).is_err());
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! The calls at which a frame may end: presents, flushes, finishes and readbacks.
+
+use super::Context;
+use crate::gl::frames::Ending;
+use crate::wire::{FrameEnd, InFlight, Nanos};
+
+impl Context {
+    /// Comes before such a call. Returns the time.
+    pub fn begin_waiting(&mut self, call: FrameEnd) -> Nanos {
+        // If the GPU hangs here, the launcher still learns what it was given.
+        let may_block = call != FrameEnd::Flush;
+        if may_block && self.frames.may_send() {
+            self.send_counts();
+        }
+        self.close_span();
+        if may_block {
+            self.sink.set_in_flight(InFlight::Unknown);
+        }
+        Nanos::now()
+    }
+
+    pub fn stop_waiting(&self) {
+        self.sink.set_in_flight(InFlight::Nothing);
+    }
+
+    /// Comes after it, if it succeeded. `surface` is that of a present.
+    pub fn end_waiting(&mut self, call: FrameEnd, start: Nanos, surface: usize) {
+        let ending = Ending { call, start, end: Nanos::now() };
+        self.stop_waiting();
+        if self.frames.is_ended_by(&ending, surface) {
+            self.end_frame(ending);
+        } else if call == FrameEnd::Present {
+            self.interrupt();
+            self.send_what_is_ready();
+        } else {
+            self.flushed();
+        }
+    }
+
+    /// The game has flushed. Asking for results before that would flush first, after which `glFinish` on zink 22
+    /// returns without waiting.
+    fn flushed(&mut self) {
+        self.give_up_stale_lead();
+        // A context that never presents has no other moment at which to report.
+        if !self.frames.presents {
+            self.send_what_is_ready();
+        }
+    }
+
+    fn end_frame(&mut self, ending: Ending) {
+        self.interrupt();
+        if !self.frames.claim() {
+            // The frame that it worked for is another context's, so this present gets one of its own.
+            let own = self.sink.next_frame();
+            if self.frames.has_sent {
+                self.send_counts();
+            } else {
+                self.timer.move_results(self.frames.key, own);
+            }
+            self.frames.key = own;
+        }
+        self.send_counts();
+        let (ended, end) = (self.frames.key, ending.end);
+        self.frames.turn(ending, self.timer.take_upkeep(), self.timer.probing());
+        if self.timer.has_results_to_read() {
+            if self.is_ending {
+                self.timer.drain(&self.gl)
+            } else {
+                self.timer.collect(&self.gl, Some(ended))
+            }
+            self.frames.add_reading(Nanos::now() - end);
+        }
+        self.begin_frame();
+    }
+}
