@@ -34,6 +34,12 @@ draws_ms() {
     small_draws_ms "$1" 4000
 }
 
+# About a minute, going by a short plain run.
+minute_ms() {
+    [ -s ../minute ] || small_draws_ms plain 500 | awk '{ printf "%d", 62000 / $1 }' >../minute
+    small_draws_ms "$1" "$(cat ../minute)"
+}
+
 no_op_ms() {
     GALLIUM_NOOP=1 small_draws_ms "$1" 10000
 }

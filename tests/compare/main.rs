@@ -4,6 +4,7 @@
 
 mod bisect;
 mod files;
+mod methods;
 mod regress;
 mod saved_runs;
 

@@ -16,10 +16,14 @@ fn play(driver: Driver, options: &[&str], scene: &str, frames: u32) -> Finished 
     start(driver, options, scene, frames).with(on_cpu_clock).finish()
 }
 
+fn play_large(driver: Driver, scene: &str, frames: u32) -> Finished {
+    start(driver, &[], scene, frames).with(|fips| on_cpu_clock(fips).env("LARGE", "1")).finish()
+}
+
 /// Milliseconds a frame. The variable turns the CPU's clock on without fips.
 fn truth(driver: Driver, scene: &str, frames: u32) -> BTreeMap<String, f64> {
     let mut command = Command::new(program("play"));
-    on_cpu_clock(driver.select(&mut command)).envs([("TRUTH", "1"), ("FIPS_SESSION", "none")]);
+    on_cpu_clock(driver.select(&mut command)).envs([("TRUTH", "1"), ("LARGE", "1"), ("FIPS_SESSION", "none")]);
     let said = succeed(command.args([scene, &frames.to_string()]));
     said.lines().filter_map(|line| line.split_once('\t')).map(|(name, ms)| (name.into(), ms.parse().unwrap())).collect()
 }
@@ -29,7 +33,7 @@ fn assert_shares(run: &Finished, truth: &BTreeMap<String, f64>) {
     assert!(truth.len() >= 2);
     for (label, ms) in truth {
         let (share, found) = (100.0 * ms / truth.values().sum::<f64>(), run.report.program(label).number("gpu_pct"));
-        assert!((share - found).abs() <= 6.0, "{label} has {share:.1}%:\n{}", run.stderr());
+        assert!((share - found).abs() <= 5.0, "{label} has {share:.1}%:\n{}", run.stderr());
     }
 }
 
@@ -37,9 +41,9 @@ fn assert_shares(run: &Finished, truth: &BTreeMap<String, f64>) {
 fn late_rare_and_bursting_work_gets_its_share() {
     for driver in [Llvmpipe, Zink] {
         for scene in ["menu_then_level", "rare", "bursts"] {
-            let run = play(driver, &[], scene, 480);
-            assert_shares(&run, &truth(driver, scene, 480));
-            assert!((1..300).contains(&run.report.count("measured_frames")), "{}", run.stderr());
+            let run = play_large(driver, scene, 320);
+            assert_shares(&run, &truth(driver, scene, 320));
+            assert!((1..200).contains(&run.report.count("measured_frames")), "{}", run.stderr());
         }
     }
 }
@@ -60,7 +64,7 @@ fn a_program_that_no_timed_frame_meets_is_timed_by_itself() {
 
 #[test]
 fn loading_is_reported_apart_and_is_in_no_figure_of_play() {
-    let run = play(Llvmpipe, &[], "loads", 200);
+    let run = play_large(Llvmpipe, "loads", 200);
     assert_shares(&run, &truth(Llvmpipe, "loads", 200).into_iter().filter(|(label, _)| label != "bake").collect());
     let (hud, bake) = (run.report.program("hud"), run.report.program("bake"));
     assert_eq!(

@@ -1,6 +1,7 @@
 /* Scenes that are hard to sample, or whose frames are not one swap each: play SCENE FRAMES.
 
-   With TRUTH set, each pass is finished and timed, and the scene prints "label<TAB>milliseconds a frame" for its play. */
+   With TRUTH set, each pass is finished and timed, and the scene prints "label<TAB>milliseconds a frame" for its play.
+   LARGE makes the passes long beside the cost of that finish. */
 #include "common.h"
 #include <pthread.h>
 
@@ -140,7 +141,7 @@ static void finishes_while_loading(void) {
 
 int main(int count, char **arguments) {
     frames = atoi(arguments[2]), wants_truth = getenv("TRUTH") != NULL;
-    open_screen(64, CORE);
+    open_screen(getenv("LARGE") ? 112 : 64, CORE);
     glEnable(GL_BLEND);
     glBlendFunc(GL_SRC_ALPHA, GL_ONE_MINUS_SRC_ALPHA);
     for (int i = 0; i < PROGRAMS; i++) {

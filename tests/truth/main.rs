@@ -56,10 +56,11 @@ fn supertuxkart() {
 
 #[test]
 fn minetest_at_its_frame_cap() {
-    let run = play(&["--duration=40"], "/usr/games/minetest --config m.conf --gameid minetest_game --go", |home, _| {
+    let run = play(&["--duration=40"], "/usr/games/minetest --config m.conf --world . --go", |home, _| {
         let settings = "screen_w = 320\nscreen_h = 240\nviewing_range = 30\nfps_max = 20\nfps_max_unfocused = 20\n\
             enable_sound = false\nfixed_map_seed = 1\nenable_ipv6 = false\n";
         std::fs::write(home.join("m.conf"), settings).unwrap();
+        std::fs::write(home.join("world.mt"), "gameid = minetest\nbackend = sqlite3\n").unwrap();
     });
     assert_eq!(run.report.run["findings"]["bound"], "cap");
 }

@@ -28,6 +28,8 @@ fn as_method_1(original: &SavedRun) -> SavedRun {
     for (id, row) in &mut run.programs {
         let timing = row.timing_ms_per_frame.zip(row.gpu_ms_per_frame).map(|(timing, ms)| timing / ms);
         let inflation = 1.0 + timing.filter(|part| part.is_finite()).unwrap_or(0.0);
+        row.error_pct = row.random_error_pct().map(|error| error / inflation);
+        row.timing_ms_per_frame = None;
         [&mut row.p50_ms, &mut row.p95_ms, &mut row.max_ms].into_iter().for_each(|figure| scale(figure, inflation));
         scale(&mut row.gpu_ms_per_frame, inflation * per_present);
         let blocks = run.series.as_mut().and_then(|series| series.times.get_mut(id));

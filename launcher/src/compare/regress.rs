@@ -79,6 +79,9 @@ struct Profiling {
     /// Time one frame in N
     #[arg(long, value_name = "auto|N", default_value = "1")]
     every: Option<String>,
+    /// What ends a frame
+    #[arg(long, value_name = "CALL")]
+    frame_end: Option<String>,
     /// The clock to time with
     #[arg(long)]
     clock: Option<String>,
@@ -89,12 +92,13 @@ struct Profiling {
 
 impl Profiling {
     fn options(&self) -> impl Iterator<Item = String> {
-        let Self { frames, duration, skip, every, clock, stages } = self;
+        let Self { frames, duration, skip, every, frame_end, clock, stages } = self;
         [
             ("frames", frames),
             ("duration", duration),
             ("skip", skip),
             ("every", every),
+            ("frame-end", frame_end),
             ("clock", clock),
             ("stages", stages),
         ]

@@ -20,6 +20,7 @@ const BORROWING_ERROR: f64 = 0.25;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Cost {
     pub value: f64,
+    /// A span of many calls counts as more than one.
     pub spans: f64,
     /// See [`fips_shim::wire::Span::wait`].
     pub wait: f64,
@@ -238,7 +239,7 @@ impl Estimate {
             if let Some(doubted) = class.doubted.take() {
                 class.dismiss(doubted, &mut sums);
             }
-            let calls_a_frame = f64::from(class.octave).exp2();
+            let calls_a_frame = (1u64 << class.octave) as f64;
             if let Some(latest) = class.latest() {
                 sums.fill(&class.pending, latest, calls_a_frame);
                 continue;

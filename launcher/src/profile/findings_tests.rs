@@ -26,6 +26,7 @@ fn frame(millis: f64, weight: u32, work: &[(Builtin, f64)]) -> Frame {
     };
     frame.work.program_calls = work.iter().map(|&(builtin, _)| (builtin.into(), 1)).collect();
     frame.work.program_calls.sort_unstable();
+    frame.work.calls = work.len() as u64;
     frame
 }
 
@@ -59,8 +60,16 @@ fn the_cost_of_each_span_is_measured_against_untimed_frames_and_taken_out() {
         let work = [(Builtin::Clear, 6.05), (Builtin::FixedFunction, 15.0)];
         let mut frame = if number % 20 == 9 { frame(25.05, 20, &work) } else { frame(20.0, 0, &work) };
         for (&program, timed) in frame.timing.iter_mut().flat_map(|timing| &mut timing.programs) {
-            (timed.wait, timed.spans) = (timed.time, if program == Builtin::Clear.into() { 1 } else { 100 });
+            let calls = if program == Builtin::Clear.into() { 1 } else { 100 };
+            (timed.wait, timed.spans, timed.calls) = (timed.time, calls, calls);
         }
+        frame
+            .work
+            .program_calls
+            .iter_mut()
+            .filter(|entry| entry.0 != Builtin::Clear.into())
+            .for_each(|entry| entry.1 = 100);
+        frame.work.calls = 101;
         frame
     });
     for (row, truth) in report.programs.iter().zip([10.0, 6.0]) {

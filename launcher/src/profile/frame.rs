@@ -135,6 +135,10 @@ pub struct FrameTimes {
     pub spans: Vec<TimedSpan>,
 }
 
+/// What each further call adds to the cost of timing a span, whose calls no longer overlap with earlier rasterizing.
+/// The value is fitted to OpenArena.
+const CALL_WEIGHT: f64 = 0.4;
+
 /// The sum of some spans.
 #[derive(Clone, Copy, Default)]
 pub struct Timed {
@@ -165,7 +169,11 @@ impl Timed {
     }
 
     pub(super) fn sample(&self) -> Sample {
-        let cost = Cost { value: self.time.0 as f64, spans: self.spans as f64, wait: self.wait.0 as f64 };
+        let cost = Cost {
+            value: self.time.0 as f64,
+            spans: self.spans as f64 + CALL_WEIGHT * (self.calls as f64 - self.spans as f64),
+            wait: self.wait.0 as f64,
+        };
         Sample { calls: self.calls as f64, cost }
     }
 }

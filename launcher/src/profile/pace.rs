@@ -10,6 +10,8 @@ use super::rows::Spread;
 const ENOUGH_UNTIMED: u64 = 20;
 /// A swap chain holds a game back before it is this many frames ahead of the GPU.
 const MAX_FRAMES_AHEAD: u64 = 4;
+/// No queue is this long, so the two clocks differ.
+const MAX_LAG: Nanos = Nanos::from_millis(600_000);
 /// The overhead is given only if its standard error is below this many points, or below half of it.
 const MAX_ERROR_PCT: f64 = 1.0;
 
@@ -84,7 +86,8 @@ impl Pace {
             let done =
                 timing.spans.last().filter(|span| span.method.places_spans()).map(|span| span.start + span.duration);
             let lag = done.map_or(Nanos::ZERO, |done| done - frame.start - duration);
-            self.queued += if lag.0 / MAX_FRAMES_AHEAD > duration.0 { u64::from(timing.weight) } else { 0 };
+            self.queued +=
+                if lag.0 / MAX_FRAMES_AHEAD > duration.0 && lag < MAX_LAG { u64::from(timing.weight) } else { 0 };
         }
         // Neighbours are compared, because the scene and the machine both change over a run.
         let nanos = duration.0 as f64;

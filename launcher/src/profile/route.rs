@@ -13,6 +13,7 @@ const NEAR: u32 = 3;
 const LOOKAHEAD: usize = 4;
 /// Uploads that hold up a frame for less are a hitch in play.
 const LONG_UPLOAD: Nanos = Nanos::from_millis(250);
+const MAX_UPLOADING: Nanos = Nanos::from_millis(10_000);
 const LONG_FRAME: Nanos = Nanos::from_millis(100);
 const NOTICEABLE: Nanos = Nanos::from_millis(4);
 /// What a span may add to a frame, at worst.
@@ -28,6 +29,8 @@ pub struct Router {
     uploads: VecDeque<u64>,
     /// For how many more frames loading is near.
     near: u32,
+    /// The end of the last frame that was loading by more than its uploads.
+    last_sure: Nanos,
 }
 
 fn remember<T>(latest: &mut VecDeque<T>, value: T) {
@@ -49,8 +52,9 @@ impl Router {
 
     /// The next frame, with its class. Unless `is_last_chance`, it may wait for later ones.
     pub fn pop(&mut self, is_last_chance: bool) -> Option<Frame> {
+        let is_plain = self.near == 0 && !prepares_shaders(self.held.front()?);
         let mut frame =
-            (is_last_chance || self.near == 0 || self.held.len() > LOOKAHEAD).then(|| self.held.pop_front())??;
+            (is_last_chance || is_plain || self.held.len() > LOOKAHEAD).then(|| self.held.pop_front())??;
         self.is_sampling |= frame.role == Role::Counted || frame.role.weight() > 1;
         let length = frame.length().unwrap_or_default();
         let before = median(self.lengths.iter().copied());
@@ -74,18 +78,41 @@ impl Router {
     }
 
     fn is_loading(&mut self, frame: &Frame, length: Nanos, before: Option<Nanos>, after: Option<Nanos>) -> bool {
-        let uploads =
-            [Builtin::TextureUpload, Builtin::MipmapGeneration].map(|class| frame.work.calls_of(class.into()));
-        let uploads = uploads[0] + uploads[1];
-        let has_more_uploads = uploads > 2 * self.uploads.iter().copied().min().unwrap_or(0);
-        remember(&mut self.uploads, uploads);
+        let usual_uploads = self.uploads.iter().copied().min().unwrap_or(0);
+        remember(&mut self.uploads, uploads(frame));
+        let is_late = |frame: &Frame, usual: Option<Nanos>| {
+            frame.length().zip(usual).is_some_and(|(length, usual)| is_late(length, usual))
+        };
+        let has_more_uploads = |frame: &Frame| uploads(frame) > 2 * usual_uploads;
         let has_first_use = !frame.work.first_uses.is_empty();
-        let is_late = |usual: Option<Nanos>| usual.is_some_and(|usual| is_late(length, usual));
-        let begins = is_late(before) && (has_first_use || has_more_uploads && length >= LONG_UPLOAD);
-        let goes_on = has_first_use
-            || frame.work.compile.0 >= length.0 / 4
-            || has_more_uploads && (uploads >= 4 || is_late(before) || is_late(after))
-            || length >= LONG_FRAME && after.is_some_and(|after| length.0 / 3 >= after.0);
-        frame.is_first || begins || self.near > 0 && length >= NOTICEABLE && goes_on
+        let begins = frame.is_first
+            || is_late(frame, before) && (has_first_use || has_more_uploads(frame) && length >= LONG_UPLOAD);
+        // Shaders may be compiled a few frames before they are used. If they are not, that is a hitch.
+        let is_used_soon =
+            !has_first_use && self.held.iter().take(NEAR as usize).any(|next| !next.work.first_uses.is_empty());
+        if begins || (self.near > 0 || is_used_soon) && prepares_shaders(frame) {
+            self.last_sure = frame.start + length;
+            return true;
+        }
+        // Some games upload all through their play.
+        let is_recent = frame.start - self.last_sure < MAX_UPLOADING;
+        let shows_loading = |frame: &Frame| {
+            let is_upload =
+                has_more_uploads(frame) && (uploads(frame) >= 4 || is_late(frame, before) || is_late(frame, after));
+            prepares_shaders(frame) || is_recent && is_upload && frame.length() >= Some(NOTICEABLE)
+        };
+        let is_far_slower = length >= LONG_FRAME && after.is_some_and(|after| length.0 / 3 >= after.0);
+        // A loading screen has frames in which little happens.
+        let more_follows = self.held.iter().take(NEAR as usize).any(|next| !next.is_first && shows_loading(next));
+        self.near > 0 && (shows_loading(frame) || is_far_slower || self.near == NEAR && more_follows)
     }
+}
+
+fn uploads(frame: &Frame) -> u64 {
+    [Builtin::TextureUpload, Builtin::MipmapGeneration].map(|class| frame.work.calls_of(class.into())).iter().sum()
+}
+
+fn prepares_shaders(frame: &Frame) -> bool {
+    let length = frame.length().filter(|&length| length >= NOTICEABLE);
+    length.is_some_and(|length| !frame.work.first_uses.is_empty() || frame.work.compile.0 >= length.0 / 4)
 }

@@ -11,6 +11,8 @@ use super::cell;
 pub const FORMAT: u32 = 1;
 /// Rises when figures stop being comparable. In method 1, they held loading and the cost of timing.
 pub const METHOD: u32 = 2;
+/// Spans do not all cost the same, so `error_pct` allows for this part of `timing_ms_per_frame`.
+pub const SPAN_COST_MARGIN: f64 = 0.3;
 
 /// Everything in a report whose size does not grow with the length of the run.
 #[derive(Clone, Debug, Default)]
@@ -229,6 +231,14 @@ macro_rules! rows {
             const COLUMNS: &'static [&'static str] = &[$(stringify!($field)),*];
         }
     )*};
+}
+
+impl ProgramRow {
+    /// The part of `error_pct` that differs from one run to the next.
+    pub fn random_error_pct(&self) -> Option<f64> {
+        let bias = 100.0 * SPAN_COST_MARGIN * self.timing_ms_per_frame.unwrap_or(0.0) / self.gpu_ms_per_frame?;
+        Some((self.error_pct?.powi(2) - bias.powi(2)).max(0.0).sqrt())
+    }
 }
 
 rows! {

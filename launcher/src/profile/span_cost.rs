@@ -3,10 +3,10 @@
 //! The timed frames predict how long the run would have taken with every frame timed. It took less, and the difference
 //! is the cost of the spans that were never made. That gives a cost for one span, which is taken out of them all.
 
-use fips_shim::wire::Nanos;
+use fips_shim::wire::{Method, Nanos};
 
 use super::estimate::{Cost, Estimate, Sample, Total, Trust};
-use super::{Frame, ProgramIndex};
+use super::{Frame, FrameTimes, ProgramIndex};
 
 /// A frame that is this long and several times the usual, with no more calls, was held up by something else.
 const HELD_UP: Nanos = Nanos::from_millis(50);
@@ -50,7 +50,9 @@ impl Balance {
         self.unlike += (alongside - once).0 as f64;
         let gap = (length + alongside - frame.backlog).0 as f64 - sum.0 as f64;
         let sample = Sample { calls: 1.0, cost: Cost { value: gap, ..Cost::default() } };
-        self.gaps.add(0, 1.0, frame.timing.as_ref().map(|_| (sample, trust)));
+        // Only fences make spans and gaps take turns. Otherwise they overlap, and the gaps say nothing.
+        let is_fenced = |timing: &&FrameTimes| timing.spans.iter().all(|span| span.method == Method::Fence);
+        self.gaps.add(0, 1.0, frame.timing.as_ref().filter(is_fenced).map(|_| (sample, trust)));
         let has_more_calls = frame.work.calls > 3 * std::mem::replace(&mut self.last_calls, frame.work.calls) / 2;
         if frame.timing.is_none() {
             self.untimed_frames += u64::from(

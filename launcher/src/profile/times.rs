@@ -5,12 +5,11 @@ use std::collections::BTreeMap;
 use super::estimate::{Cost, Total};
 use super::ledger::Ledger;
 use super::loading::FirstUse;
+use super::rows::SPAN_COST_MARGIN;
 use super::series::Blocks;
 use super::span_cost::SpanCost;
 use super::{ProgramIndex, ScopeIndex};
 
-/// Spans do not all cost the same. This is the margin of what is taken out of one program, as a part of it.
-const SPAN_COST_MARGIN: f64 = 0.3;
 /// Timing goes on at a higher rate until each program above this part of the frame is known to this part of its value.
 const MATTERS: f64 = 0.02;
 const PRECISE: f64 = 0.1;

@@ -1,20 +1,37 @@
-//! What limits the run, its worst frames and its scope tree, as text.
+//! What limits the run, its stalls, loading and worst frames, and its scope tree, as text.
 
 use std::fmt::Write;
 
-use crate::profile::rows::{Findings, LoadingStretch, Report, ScopeRow, Stall, WorstFrame};
+use crate::profile::rows::{Findings, LoadingStretch, ProgramRow, Report, ScopeRow, Stall, WorstFrame};
 use crate::ui::figures::{figure, percent};
 use crate::ui::paint::{BOLD, Paint, YELLOW};
 use crate::ui::table::{branches, table};
 use crate::ui::text::{fit, printable};
 
 const MAX_SCOPES: usize = 60;
+/// `programs.js` has the same limit.
+const WIDE_ERROR_PCT: f64 = 10.0;
 
 pub fn bound(findings: &Findings, paint: Paint) -> String {
     if findings.reason.is_empty() {
         return String::new();
     }
     format!("{} {}\n", paint.with(BOLD, &format!("{}.", findings.headline())), printable(&findings.reason))
+}
+
+pub fn wide_error(program: &ProgramRow) -> Option<String> {
+    program.error_pct.filter(|&error| error > WIDE_ERROR_PCT).map(|error| format!("±{error:.0}%"))
+}
+
+/// What would narrow the wide intervals, if there are any.
+pub fn narrowing_advice(programs: &[ProgramRow]) -> Option<&'static str> {
+    let slowest = programs.iter().find(|program| wide_error(program).is_some())?;
+    let is_mostly_timing = slowest.random_error_pct()? < 0.8 * slowest.error_pct?;
+    Some(if is_mostly_timing {
+        "± is the 95% interval. Much of it is the cost of timing; on llvmpipe, LP_NUM_THREADS=0 narrows it."
+    } else {
+        "± is the 95% interval. A longer run narrows it, and so does timing more frames, as with --every 4."
+    })
 }
 
 pub fn stall(stall: &Stall) -> String {

@@ -14,9 +14,6 @@ use crate::ui::table::table;
 use crate::ui::text::{fit, printable, shell_word};
 
 const LABEL_WIDTH: usize = 44;
-/// `programs.js` has the same limit.
-const WIDE_ERROR_PCT: f64 = 10.0;
-
 #[derive(Clone, Copy, PartialEq)]
 pub enum Length {
     /// For the end of a run.
@@ -92,7 +89,7 @@ fn programs(report: &Report, most: usize) -> String {
         vec![
             percent(program.gpu_pct),
             figure(program.gpu_ms_per_frame),
-            wide_error(program).unwrap_or_default(),
+            findings::wide_error(program).unwrap_or_default(),
             figure(program.p95_ms),
             figure(program.calls_per_frame),
             fit(&program.program, 26),
@@ -102,7 +99,7 @@ fn programs(report: &Report, most: usize) -> String {
     };
     let mut header = vec![">GPU", ">ms/frame", ">error", ">p95 ms", ">calls/frame", "program", "label", "stages"];
     let mut rows: Vec<_> = shown.iter().map(row).collect();
-    let advice = narrowing_advice(shown);
+    let advice = findings::narrowing_advice(shown);
     if advice.is_none() {
         header.remove(2);
         rows.iter_mut().for_each(|row| _ = row.remove(2));
@@ -113,22 +110,6 @@ fn programs(report: &Report, most: usize) -> String {
         let _ = writeln!(out, "  and {} more, with {} between them", rest.len(), percent(share));
     }
     out + &advice.map(|advice| format!("  {advice}\n")).unwrap_or_default()
-}
-
-fn wide_error(program: &ProgramRow) -> Option<String> {
-    program.error_pct.filter(|&error| error > WIDE_ERROR_PCT).map(|error| format!("±{error:.0}%"))
-}
-
-/// What would narrow the wide intervals, if there are any.
-pub fn narrowing_advice(programs: &[ProgramRow]) -> Option<&'static str> {
-    let slowest = programs.iter().find(|program| wide_error(program).is_some())?;
-    // That cost is known to about a third.
-    let is_mostly_timing = slowest.timing_ms_per_frame? / 3.0 > slowest.gpu_ms_per_frame? * slowest.error_pct? / 200.0;
-    Some(if is_mostly_timing {
-        "± is the 95% interval. Much of it is the cost of timing; on llvmpipe, LP_NUM_THREADS=0 narrows it."
-    } else {
-        "± is the 95% interval. A longer run narrows it, and so does timing more frames, as with --every 4."
-    })
 }
 
 /// Such as "vs 12%, fs 88% (41% stalled) [counters]".

@@ -200,7 +200,13 @@ impl Frames {
     }
 
     /// Ends the frame, and begins the next.
-    pub fn turn(&mut self, Ending { call, start: call_start, end }: Ending, upkeep: Upkeep, probing: Probing) {
+    pub fn turn(
+        &mut self,
+        Ending { call, start: call_start, end }: Ending,
+        upkeep: Upkeep,
+        probing: Probing,
+        first_uses: u32,
+    ) {
         let (sink, shared) = (self.sink, self.shared);
         let is_provisional = lock(&shared.ends).is_provisional(call);
         let mut common = None;
@@ -217,8 +223,11 @@ impl Frames {
         let start = sequence.last.map_or(self.born, |(_, end, _)| end);
         let overhead = std::mem::take(&mut self.reading) + upkeep.probing;
         let billed = if self.role.is_timed() { std::mem::take(&mut self.unbilled_reading) } else { Nanos::ZERO };
-        let outcome =
-            FrameOutcome { length: end - start - overhead + billed, repeated_draws: upkeep.probing > Nanos::ZERO };
+        let outcome = FrameOutcome {
+            length: end - start - overhead + billed,
+            repeated_draws: upkeep.probing > Nanos::ZERO,
+            first_uses,
+        };
         let role = match sequence.last {
             Some((_, _, was_provisional)) if was_provisional == is_provisional => {
                 sequence.plan.end_frame(self.role, outcome)

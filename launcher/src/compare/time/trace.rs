@@ -70,7 +70,7 @@ impl Trace {
         let series = run.series.as_ref()?;
         let first = ((series.blocks as f64 * warm_up).ceil() as usize).min(series.blocks - 1);
         let blocks = series.times.get(id).map_or_else(|| vec![0.0; series.blocks - first], |ms| ms[first..].to_vec());
-        let detail = match run.programs.get(id).and_then(|row| row.error_pct) {
+        let detail = match run.programs.get(id).and_then(ProgramRow::random_error_pct) {
             _ if !run.is_sampled() => Detail::EveryFrame,
             Some(error_pct) => Detail::Estimated((error_pct / 196.0).powi(2)),
             None => Detail::Sampled,

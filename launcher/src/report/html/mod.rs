@@ -8,8 +8,8 @@ use serde::Serialize;
 
 use crate::profile::Profile;
 use crate::profile::rows::{ProgramRow, Report, RunInfo};
+use crate::report::findings;
 use crate::report::load::load_shaders;
-use crate::report::{findings, summary};
 
 pub const FILE: &str = "report.html";
 
@@ -108,7 +108,7 @@ impl RunPage {
             name: report.run.program_name(),
             headline: report.run.findings.headline(),
             stalls: report.run.stalls.iter().map(findings::stall).collect(),
-            narrowing_advice: summary::narrowing_advice(&report.programs),
+            narrowing_advice: findings::narrowing_advice(&report.programs),
             slices: slices.collect(),
             programs: self.programs(report),
             scopes: scopes.collect(),

@@ -41,7 +41,9 @@ impl FrameEnds {
 
     /// The game has shown that it is going to present.
     pub fn expect_presents(&mut self) {
-        self.has_presented = true;
+        if !std::mem::replace(&mut self.has_presented, true) {
+            self.forget_main();
+        }
     }
 
     /// Whether a frame that this call has ended stands only if the game never presents.
@@ -54,9 +56,7 @@ impl FrameEnds {
     pub fn ends_frame(&mut self, call: FrameEnd, source: usize) -> bool {
         match (self.asked, call) {
             (FrameEnd::Auto, FrameEnd::Present) => {
-                if !std::mem::replace(&mut self.has_presented, true) {
-                    self.forget_main();
-                }
+                self.expect_presents();
                 self.ends_round(source)
             }
             (FrameEnd::Auto, _) => !self.has_presented && self.repeats(call) && self.ends_round(source),

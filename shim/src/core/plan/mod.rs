@@ -22,6 +22,8 @@ const MAX_LOOKAHEAD: usize = 3;
 /// Timed frames are less than three blocks apart, so a program that runs in every frame is never overdue.
 const PATIENCE_BLOCKS: u64 = 4;
 const MIN_PATIENCE: u64 = 32;
+/// This many programs that are new in one frame mean that a scene has loaded.
+const NEW_SCENE: u32 = 4;
 
 pub struct FramePlan {
     sampler: Sampler,
@@ -37,6 +39,7 @@ pub struct FrameOutcome {
     /// Its length, with all that timing cost but probes.
     pub length: Nanos,
     pub repeated_draws: bool,
+    pub first_uses: u32,
 }
 
 /// A first frame is always timed, as it may be the only one.
@@ -76,7 +79,11 @@ impl FramePlan {
     /// Tells the sampler what a frame cost, and returns the role that its record carries.
     pub fn end_frame(&mut self, begun_as: Role, outcome: FrameOutcome) -> Role {
         let samples_ahead = self.weights.iter().skip(1).any(|&weight| weight > 0);
-        self.sampler.end_frame(outcome.length, begun_as.is_timed() || samples_ahead);
+        if outcome.first_uses >= NEW_SCENE {
+            self.sampler.restart();
+        } else {
+            self.sampler.end_frame(outcome.length, begun_as.is_timed() || samples_ahead);
+        }
         self.final_role(begun_as, &outcome)
     }
 
@@ -115,7 +122,7 @@ mod tests {
         let frame = |_| {
             let role = plan.begin_frame(demand, probing);
             let repeated_draws = repeated_draws && role == Role::Probe;
-            plan.end_frame(role, FrameOutcome { length: Nanos(1), repeated_draws })
+            plan.end_frame(role, FrameOutcome { length: Nanos(1), repeated_draws, first_uses: 0 })
         };
         (0..403).map(frame).filter(|&role| role != Role::Counted).collect()
     }

@@ -93,6 +93,15 @@ impl Sampler {
         self.wants_more && (self.reserve > Nanos::ZERO || self.blocks_begun < EAGER_FRAMES)
     }
 
+    /// Another scene has loaded, so what was learnt of costs is void. If more is wanted, blocks start small again.
+    pub fn restart(&mut self) {
+        self.untimed.clear();
+        if self.every == Every::Auto && self.is_eager() {
+            self.costs.clear();
+            (self.block, self.position) = (1, 1);
+        }
+    }
+
     /// Tells `auto` how long a frame took.
     pub fn end_frame(&mut self, duration: Nanos, timed: bool) {
         if let Some(usual) = timed.then(|| self.usual_duration()).flatten() {

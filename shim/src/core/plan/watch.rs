@@ -20,6 +20,8 @@ pub struct Watch {
     /// Those counted in this frame.
     used: Vec<ProgramKey>,
     last_frames_calls: u32,
+    /// The programs first timed in this frame.
+    first_uses: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -54,11 +56,14 @@ impl Watch {
     pub fn begin_frame(&mut self, frame: FrameKey, patience: u64) {
         let now = self.now;
         self.last_frames_calls = 0;
+        let may_be_loading = std::mem::take(&mut self.first_uses) > 0;
         for program in self.used.drain(..) {
             let entry = &mut self.programs[program.0 as usize];
             let (calls, before) = (std::mem::take(&mut entry.calls), entry.timed_calls);
             self.last_frames_calls = self.last_frames_calls.saturating_add(calls);
             if std::mem::take(&mut entry.is_timed) {
+                // Times from loading say nothing of play, so they are not among a program's early samples.
+                entry.samples -= u8::from(may_be_loading && (1..EARLY_SAMPLES).contains(&entry.samples));
                 entry.due = next_due(&mut entry.samples, now, self.patience);
                 if !std::mem::take(&mut entry.has_jumped) {
                     entry.timed_calls = calls;
@@ -87,7 +92,13 @@ impl Watch {
     /// Notes that it is timed in this frame. Returns whether this is the first of all its calls to be timed.
     pub fn time(&mut self, program: ProgramKey) -> bool {
         let entry = self.entry(program);
-        !std::mem::replace(&mut entry.is_timed, true) && entry.samples == 0
+        let is_first = !std::mem::replace(&mut entry.is_timed, true) && entry.samples == 0;
+        self.first_uses += u32::from(is_first);
+        is_first
+    }
+
+    pub fn first_uses(&self) -> u32 {
+        self.first_uses
     }
 
     pub fn count(&mut self, program: ProgramKey, calls: u32) {

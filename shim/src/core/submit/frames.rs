@@ -208,7 +208,11 @@ impl<O: Outlet> Frames<O> {
     fn end_frame(&mut self, ended_by: FrameEnd, cut: Ticket, context: ContextKey, now: Nanos) {
         self.assign(cut);
         self.has_work = false;
-        let outcome = FrameOutcome { length: now - self.open.start, repeated_draws: false };
+        let outcome = FrameOutcome {
+            length: now - self.open.start,
+            repeated_draws: false,
+            first_uses: self.steering.watch.first_uses(),
+        };
         let role = self.plan.end_frame(self.open.role, outcome);
         let is_provisional = self.ends.is_provisional(ended_by);
         self.ended.push_back(Frame { context, end: now, role, ended_by, is_provisional, ..self.open });

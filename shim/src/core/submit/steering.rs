@@ -14,7 +14,7 @@ const MAX_OWED: usize = 64;
 
 #[derive(Default)]
 pub struct Steering {
-    watch: Watch,
+    pub watch: Watch,
     /// Each with the frame in which it was missed.
     owed: Vec<(ProgramKey, u64)>,
     frame: u64,

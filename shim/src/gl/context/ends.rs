@@ -61,7 +61,7 @@ impl Context {
         }
         self.send_counts();
         let (ended, end) = (self.frames.key, ending.end);
-        self.frames.turn(ending, self.timer.take_upkeep(), self.timer.probing());
+        self.frames.turn(ending, self.timer.take_upkeep(), self.timer.probing(), self.watch.first_uses());
         if self.timer.has_results_to_read() {
             if self.is_ending {
                 self.timer.drain(&self.gl)

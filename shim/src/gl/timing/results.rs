@@ -7,7 +7,7 @@ use super::{LONG_PAUSE, Span, Timer};
 use crate::core::allowance::Allowance;
 use crate::gl::api::{GPU_DISJOINT, Gl};
 use crate::sink::Batch;
-use crate::wire::{self, FrameKey, Loss, Measure, Method, Nanos, Stage, StageSample};
+use crate::wire::{self, Builtin, FrameKey, Loss, Measure, Method, Nanos, Stage, StageSample};
 
 /// Results are asked for this many spans at a time.
 const SPANS_PER_POLL: usize = 1_024;
@@ -208,6 +208,13 @@ impl Timer {
     fn check(&mut self, span: &Span, interval: Interval) -> Result<Interval, Loss> {
         if span.method != Method::Fence && span.issued < self.results.disturbed {
             return Err(Loss::Disjoint);
+        }
+        // A readback that waited for its start was over when it returned. Its end is only stamped at the next flush.
+        let is_readback = [Builtin::ReadPixels, Builtin::TextureReadback].map(Builtin::key).contains(&span.program.key);
+        if let Some(start) =
+            interval.start.filter(|&start| is_readback && span.method == Method::Timestamp && start < span.last_event)
+        {
+            return Ok(Interval { duration: interval.duration.min(span.last_event - start), ..interval });
         }
         // Most drivers submit a span whole, so a pause before its end costs nothing. One that began it early may have
         // sat idle until the end came.
