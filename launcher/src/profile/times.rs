@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::estimate::{Cost, Total};
 use super::ledger::Ledger;
 use super::loading::FirstUse;
-use super::rows::SPAN_COST_MARGIN;
+use super::rows::{SPAN_COST_MARGIN, edge_margin};
 use super::series::Blocks;
 use super::span_cost::SpanCost;
 use super::{ProgramIndex, ScopeIndex};
@@ -78,6 +78,11 @@ impl Times {
         let scopes = ledger.scopes.iter().filter_map(|(&index, scope)| Some((index, scope.time.total()?)));
         let mut scopes: BTreeMap<_, _> =
             scopes.map(|(index, total)| (index, Time::new(&total, span_cost, doubt))).collect();
+        for (index, totals) in ran.iter().filter(|_| measured_cost.is_some()) {
+            if let Some(time) = programs.get_mut(index) {
+                time.margin += time.total * edge_margin(time.total / totals.frames as f64 / 1e6);
+            }
+        }
         for (index, first) in first_uses {
             let usual = ledger.program(*index).and_then(|totals| totals.time.usual_cost(first.calls / first.uses));
             let Some((time, Cost { value, .. })) = programs.get_mut(index).zip(usual) else { continue };
