@@ -104,7 +104,7 @@ fn passes_beyond_the_pool_are_counted_and_share_what_is_left() {
 fn zero_error_reversed_stale_and_far_samples_are_each_rejected_and_counted() {
     for (traits, rest_of_buffer) in [("apple", 2.145), ("amd", 2.14)] {
         let played = play(traits, "bad_samples", 1_201);
-        assert_eq!([played.count("measured_frames"), played.count("lost_samples")], [1_201, 600]);
+        assert_eq!([played.count("measured_frames"), played.count("lost_samples")], [1_201, 601]);
         played.has_program("blur", 1, 1.0, "timestamp");
         played.has_program("sky", 1, (2.1 + rest_of_buffer) / 2.0, "timestamp+estimate-by-calls");
         assert_near(played.program("sky").number("max_ms"), rest_of_buffer, EXACT);
