@@ -106,9 +106,11 @@ fn zero_error_reversed_stale_and_far_samples_are_each_rejected_and_counted() {
         let played = play(traits, "bad_samples", 1_201);
         assert_eq!([played.count("measured_frames"), played.count("lost_samples")], [1_201, 601]);
         played.has_program("blur", 1, 1.0, "timestamp");
-        played.has_program("sky", 1, (2.1 + rest_of_buffer) / 2.0, "timestamp+estimate-by-calls");
+        // The first frame is loading, which leaves 599 sound ones.
+        let mean = (599.0 * 2.1 + 601.0 * rest_of_buffer) / 1_200.0;
+        played.has_program("sky", 1, mean, "timestamp+estimate-by-calls");
         assert_near(played.program("sky").number("max_ms"), rest_of_buffer, EXACT);
-        assert_eq!(played.stage("sky", "fragment").number("coverage_pct"), 50.0);
+        assert_near(played.stage("sky", "fragment").number("coverage_pct"), 599.0 / 12.0, EXACT);
     }
 }
 
