@@ -12,6 +12,7 @@ use crate::profile::{Frame, Profile, ProgramIndex, TimedSpan};
 
 /// A process has one unended frame for each context that presents. More are records that came too late.
 const MAX_UNENDED_FRAMES: usize = 2 * limits::CONTEXTS;
+const MAX_EXTENSIONS: usize = 4_096;
 const WARNING_BYTES: usize = 1_024;
 
 pub struct Process {
@@ -55,6 +56,10 @@ impl Process {
         match record {
             Record::Frame(frame) => self.take_end(frame, run),
             Record::Context(info) => self.definitions.define_context(info, self.pid, run),
+            Record::Extensions(names) => {
+                let room = MAX_EXTENSIONS.saturating_sub(run.profile.extensions.len());
+                run.profile.extensions.extend(names.split_whitespace().take(room).map(str::to_owned));
+            }
             Record::Shader { hash, stage, language, code } => {
                 run.shaders.add(hash, stage, language, code, &mut run.profile);
             }

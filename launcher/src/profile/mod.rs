@@ -31,7 +31,7 @@ mod stalls;
 mod times;
 mod traits;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fips_shim::wire::{Loss, limits};
 
@@ -54,6 +54,8 @@ pub struct Profile {
     pub scopes: Scopes,
     pub counters: counters::Counters,
     pub contexts: Vec<ContextRow>,
+    /// The OpenGL extensions that any context has.
+    pub extensions: BTreeSet<String>,
     pub overview: overview::Overview,
     pub stalls: stalls::Stalls,
     play: Ledger,

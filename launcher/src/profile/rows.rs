@@ -11,8 +11,6 @@ use super::cell;
 pub const FORMAT: u32 = 1;
 /// Rises when figures stop being comparable. In method 1, they held loading and the cost of timing.
 pub const METHOD: u32 = 2;
-/// Spans do not all cost the same, so `error_pct` allows for this part of `timing_ms_per_frame`.
-pub const SPAN_COST_MARGIN: f64 = 0.3;
 
 /// Everything in a report whose size does not grow with the length of the run.
 #[derive(Clone, Debug, Default)]
@@ -231,22 +229,6 @@ macro_rules! rows {
             const COLUMNS: &'static [&'static str] = &[$(stringify!($field)),*];
         }
     )*};
-}
-
-/// A software renderer's work has no sharp start or end. This is what that adds to the margin of `ms` in one frame, as a
-/// part of it. It is fitted to scenes that time themselves.
-pub fn edge_margin(ms: f64) -> f64 {
-    0.01 + (0.1 / ms).min(0.2)
-}
-
-impl ProgramRow {
-    /// The part of `error_pct` that differs from one run to the next.
-    pub fn random_error_pct(&self) -> Option<f64> {
-        let (timing, ms) = (self.timing_ms_per_frame.unwrap_or(0.0), self.gpu_ms_per_frame?);
-        let edges = if timing > 0.0 { 100.0 * edge_margin(ms) } else { 0.0 };
-        let bias = 100.0 * SPAN_COST_MARGIN * timing / ms;
-        Some(((self.error_pct? - edges).max(0.0).powi(2) - bias.powi(2)).max(0.0).sqrt())
-    }
 }
 
 rows! {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::estimate::{Cost, Total};
 use super::ledger::Ledger;
 use super::loading::FirstUse;
-use super::rows::{SPAN_COST_MARGIN, edge_margin};
+use super::rows::ProgramRow;
 use super::series::Blocks;
 use super::span_cost::SpanCost;
 use super::{ProgramIndex, ScopeIndex};
@@ -13,6 +13,8 @@ use super::{ProgramIndex, ScopeIndex};
 /// Timing goes on at a higher rate until each program above this part of the frame is known to this part of its value.
 const MATTERS: f64 = 0.02;
 const PRECISE: f64 = 0.1;
+/// Spans do not all cost the same, so `error_pct` allows for this part of `timing_ms_per_frame`.
+const SPAN_COST_MARGIN: f64 = 0.3;
 
 /// Nanoseconds over all the frames of a ledger.
 #[derive(Default)]
@@ -38,6 +40,22 @@ pub struct Times {
     pub mean_frame_ms: Option<f64>,
     pub span_cost: SpanCost,
     has_untimed_programs: bool,
+}
+
+/// A software renderer's work has no sharp start or end. This is what that adds to the margin of `ms` in one frame, as a
+/// part of it. It is fitted to scenes that time themselves.
+fn edge_margin(ms: f64) -> f64 {
+    0.01 + (0.1 / ms).min(0.2)
+}
+
+impl ProgramRow {
+    /// The part of `error_pct` that differs from one run to the next.
+    pub fn random_error_pct(&self) -> Option<f64> {
+        let (timing, ms) = (self.timing_ms_per_frame.unwrap_or(0.0), self.gpu_ms_per_frame?);
+        let edges = if timing > 0.0 { 100.0 * edge_margin(ms) } else { 0.0 };
+        let bias = 100.0 * SPAN_COST_MARGIN * timing / ms;
+        Some(((self.error_pct? - edges).max(0.0).powi(2) - bias.powi(2)).max(0.0).sqrt())
+    }
 }
 
 impl Time {

@@ -115,6 +115,8 @@ pub struct Gl {
     pub vendor: String,
     pub renderer: String,
     pub version: String,
+    /// Parted by spaces, and hashed without their `GL_`.
+    pub extension_names: String,
     extensions: HashSet<u64>,
     pub loader: Loader,
 }
@@ -181,6 +183,7 @@ impl Gl {
             vendor,
             renderer,
             version,
+            extension_names: String::new(),
             extensions: HashSet::new(),
             loader,
         };
@@ -195,6 +198,7 @@ impl Gl {
             .split_whitespace()
             .map(|name| xxhash_rust::xxh3::xxh3_64(name.trim_start_matches("GL_").as_bytes()))
             .collect();
+        gl.extension_names = names;
         gl.support = gl.probe_support(es, number);
         if gl.support.elapsed && !gl.support.timestamps {
             // SAFETY: EXT_timer_query's name for the function has the same signature.
@@ -205,6 +209,13 @@ impl Gl {
             };
         }
         Some(gl)
+    }
+
+    pub fn viewport_size(&self) -> [u32; 2] {
+        let mut viewport = [0; 4];
+        // SAFETY: a viewport has four values.
+        unsafe { self.get_integer(glow::VIEWPORT, viewport.as_mut_ptr()) };
+        [viewport[2] as u32, viewport[3] as u32]
     }
 
     /// The name has no `GL_`.

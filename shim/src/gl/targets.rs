@@ -92,11 +92,6 @@ fn describe_framebuffer(gl: &Gl) -> PassTarget {
         }
     });
     // Older GL can give an image's size only by binding it.
-    let size = size.unwrap_or_else(|| {
-        let mut viewport = [0; 4];
-        // SAFETY: a viewport has four values.
-        unsafe { gl.get_integer(glow::VIEWPORT, viewport.as_mut_ptr()) };
-        [viewport[2] as u32, viewport[3] as u32]
-    });
+    let size = size.unwrap_or_else(|| gl.viewport_size());
     PassTarget::Attachments { colours: colours.len(), has_depth: depth.is_some(), size: size.map(|side| side as usize) }
 }

@@ -26,6 +26,8 @@ pub use work::*;
 pub enum Record<'a> {
     /// Sent again when a field changes.
     Context(ContextInfo),
+    /// The names of an OpenGL context's extensions, parted by spaces.
+    Extensions(&'a str),
     Shader {
         hash: ShaderHash,
         stage: Stage,

@@ -83,6 +83,8 @@ named! {
     /// What a [`StageSample`](super::StageSample) holds.
     Measure {
         Invocations = "invocations",
+        /// Fragment invocations, over the pixels of the viewport.
+        Overdraw = "overdraw",
         /// Nanoseconds between the stage's own timestamps.
         Time = "time",
         /// The stage's part of the probed draws' nanoseconds.

@@ -62,6 +62,7 @@ impl Context {
             clock: timer.method(),
             counters: timer.counter_source().map(str::to_owned),
         }));
+        sink.send(&Record::Extensions(&gl.extension_names));
         let (frames, mut watch) = (Frames::new(sink, key), Watch::default());
         watch.begin_frame(frames.key, frames.patience());
         Self {

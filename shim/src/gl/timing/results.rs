@@ -164,7 +164,12 @@ impl Timer {
         let (program, calls) = (span.program.key, span.calls);
         for (stage, query) in span.statistics.queries() {
             let value = self.queries.read(gl, query) as f64;
-            self.results.batch.stages.push(StageSample { program, stage, measure: Measure::Invocations, calls, value });
+            let sample = StageSample { program, stage, measure: Measure::Invocations, calls, value };
+            self.results.batch.stages.push(sample);
+            if stage == Stage::Fragment && span.statistics.pixels > 0.0 {
+                let value = value / span.statistics.pixels;
+                self.results.batch.stages.push(StageSample { measure: Measure::Overdraw, value, ..sample });
+            }
         }
         let interval = self
             .clock

@@ -22,22 +22,29 @@ pub fn is_shared_target(target: u32) -> bool {
     target == glow::TIME_ELAPSED || TARGETS.iter().any(|row| row.1 == target)
 }
 
-/// One span's queries, by index in [`TARGETS`]. A name of 0 is a stage that is not counted.
+/// One span's queries.
 #[derive(Default)]
-pub struct Statistics([u32; TARGETS.len()]);
+pub struct Statistics {
+    /// By index in [`TARGETS`]. A name of 0 is a stage that is not counted.
+    names: [u32; TARGETS.len()],
+    /// Of the viewport of its first draw.
+    pub pixels: f64,
+}
 
 impl Statistics {
     pub fn begin(gl: &Gl, queries: &mut Queries, game: &GameQueries, program: Program) -> Self {
-        Self(TARGETS.map(|(stage, target)| {
+        let size = if program.has(Stage::Fragment) { gl.viewport_size() } else { [0; 2] };
+        let names = TARGETS.map(|(stage, target)| {
             let is_wanted = program.has(stage) && !game.uses(target) && queries.in_flight < MAX_IN_FLIGHT;
             is_wanted.then(|| queries.begin(gl, target)).flatten().map_or(0, |query| query.name)
-        }))
+        });
+        Self { names, pixels: size.map(f64::from).iter().product() }
     }
 
     pub fn queries(&self) -> impl Iterator<Item = (Stage, Query)> {
         TARGETS
             .into_iter()
-            .zip(self.0)
+            .zip(self.names)
             .filter(|(_, name)| *name != 0)
             .map(|((stage, target), name)| (stage, Query { name, target }))
     }
