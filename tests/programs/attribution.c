@@ -303,6 +303,8 @@ static void two_contexts(void) {
     GLuint name = named_program("a");
     Screen b = open_screen(16, ES3);
     CHECK(named_program("b") == name);
+    /* As long as a slow compile. */
+    usleep(60000);
     for (int frame = 0; frame < 10; frame++) {
         use_screen(a);
         draw_frames(name, 1);

@@ -141,11 +141,13 @@ impl Frames {
         }
     }
 
+    /// Whether its work is sure to stay in the frame that it has been working for.
+    pub fn is_sure_of_frame(&self) -> bool {
+        self.own.is_none() || self.presents || self.lead().0 & Lead::UNCLAIMED != 0
+    }
+
     pub fn may_send(&self) -> bool {
-        self.own.is_none()
-            || self.presents
-            || self.lead().0 & Lead::UNCLAIMED != 0
-            || Nanos::now() - self.born > FIRST_FRAME_PATIENCE
+        self.is_sure_of_frame() || Nanos::now() - self.born > FIRST_FRAME_PATIENCE
     }
 
     fn lead(&self) -> Lead {

@@ -9,7 +9,7 @@ impl Context {
     pub fn begin_waiting(&mut self, call: FrameEnd) -> Nanos {
         // If the GPU hangs here, the launcher still learns what it was given.
         let may_block = call != FrameEnd::Flush;
-        if may_block && self.frames.may_send() {
+        if may_block && self.frames.is_sure_of_frame() {
             self.send_counts();
         }
         self.close_span();

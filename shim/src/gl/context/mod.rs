@@ -130,7 +130,7 @@ impl Context {
         self.plain_draws.end();
         self.tally.timed += 1;
         // A first use may take seconds, or never end, and the launcher should know of it meanwhile.
-        if self.watch.time(program.key) && self.frames.may_send() {
+        if self.watch.time(program.key) && self.frames.is_sure_of_frame() {
             self.send_counts();
         }
         let options = CallOptions {
