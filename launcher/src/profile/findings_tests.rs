@@ -112,6 +112,25 @@ fn a_level_that_loads_later_is_in_no_figure_of_play() {
 }
 
 #[test]
+fn a_first_use_while_loading_adds_to_play_only_if_the_work_is_rare() {
+    for (period, frames, expected) in [(1, 4, 6.0), (50, 151, 0.12)] {
+        let report = run(frames, |number| {
+            let work = [(Builtin::FixedFunction, 2.0), (Builtin::Blit, if number == period { 500.0 } else { 6.0 })];
+            let work = &work[..if number > 0 && number % period == 0 { 2 } else { 1 }];
+            let mut frame = frame(work.iter().map(|part| part.1).sum(), 1, work);
+            frame
+                .work
+                .first_uses
+                .extend((number == period).then_some(crate::profile::ProgramIndex::from(Builtin::Blit)));
+            frame
+        });
+        let blit = report.programs.iter().find(|row| row.program == "op-blit").unwrap().gpu_ms_per_frame.unwrap();
+        assert!((blit / expected - 1.0).abs() < 0.01, "{blit}");
+        assert!((report.run.frame_ms.unwrap().mean - 2.0 - blit).abs() < 1e-6);
+    }
+}
+
+#[test]
 fn the_bound_follows_the_evidence_or_is_absent() {
     let bound = |frames, millis, busy, present| {
         findings(frames, |_| Frame { present: Some(nanos(present)), ..drawing(millis, 1, busy) }).bound

@@ -63,7 +63,10 @@ impl Profile {
         let gpu_busy_ms = busy_per_frame(ledger, &times);
         let runs_ahead = self.pace.runs_ahead().then(|| RUNS_AHEAD.to_owned());
         let frame_ms = self.pace.spread().map(|spread| {
-            let mean = times.mean_frame_ms.or(runs_ahead.as_ref().and(gpu_busy_ms)).unwrap_or(spread.mean);
+            let mean = times
+                .mean_frame_ms
+                .or(runs_ahead.as_ref().and(gpu_busy_ms))
+                .unwrap_or(spread.mean + times.from_loading_ms);
             Spread {
                 mean,
                 max: worst_frames.iter().map(|hitch| hitch.frame_ms).fold(spread.max.max(mean), f64::max),

@@ -38,6 +38,8 @@ pub struct Times {
     pub frames: f64,
     /// Known where the cost of timing is, and then on the same footing as the programs' times.
     pub mean_frame_ms: Option<f64>,
+    /// What the mean frame gains from rare work whose first use fell in a frame of loading.
+    pub from_loading_ms: f64,
     pub span_cost: SpanCost,
     has_untimed_programs: bool,
 }
@@ -101,10 +103,16 @@ impl Times {
                 time.margin += time.total * edge_margin(time.total / totals.frames as f64 / 1e6);
             }
         }
+        let (frames, mut from_loading) = (ledger.unpaused_frames as f64, 0.0);
         for (index, first) in first_uses {
             let usual = ledger.program(*index).and_then(|totals| totals.time.usual_cost(first.calls / first.uses));
             let Some((time, Cost { value, .. })) = programs.get_mut(index).zip(usual) else { continue };
-            let restored = (value * first.uses).min(first.cost.value) * time.kept;
+            // A frame of loading is left out whole. That takes nothing from the mean of work that every frame does.
+            let in_loading = 1.0 - first.in_play / first.cost.value.max(1.0);
+            let usage = ledger.program(*index).map_or(0, |totals| totals.frames) as f64 / frames;
+            let usual = (value * first.uses).min(first.cost.value) * time.kept;
+            let restored = usual * (1.0 - in_loading * usage);
+            from_loading += usual * in_loading * (1.0 - usage);
             time.restore(first.position, restored);
             scopes.entry(first.scope).or_default().restore(first.position, restored);
             change += restored;
@@ -113,7 +121,8 @@ impl Times {
             has_untimed_programs: totals.len() < ran.len(),
             programs,
             scopes,
-            frames: ledger.unpaused_frames as f64,
+            frames,
+            from_loading_ms: from_loading / frames.max(1.0) / 1e6,
             mean_frame_ms: measured_cost.map(|_| ledger.balance.mean_frame_ms(change)),
             span_cost,
         }
