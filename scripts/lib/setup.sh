@@ -50,6 +50,40 @@ need_packages() {
     "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install --yes -qq --no-install-recommends "${chosen[@]}" >/dev/null
 }
 
+# need_conda FOLDER ARGUMENT...: unpacks packages of conda-forge into a folder, unless that has been done.
+need_conda() {
+    [ ! -e "$1/complete" ] || return 0
+    command -v micromamba >/dev/null || fail "micromamba is not installed" "install it, to fetch this from conda-forge: ${*:2}"
+    micromamba create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "${@:2}" >&2
+    touch "$1/complete"
+}
+
+# need_shim_32 FOLDER: has later builds carry a 32-bit shim. With Rust's i686 standard library installed they do so by
+# themselves. Otherwise that is built here, from conda-forge's copy of its sources.
+need_shim_32() {
+    local target=i686-unknown-linux-gnu version
+    [ ! -d "$(rustc --print target-libdir --target $target)" ] || return 0
+    command -v micromamba >/dev/null || fail "Rust's standard library for $target is not installed" "rustup target add $target"
+    version=$(rustc --version | cut -d ' ' -f 2)
+    need_conda "$1/source-$version" --no-deps "rust-src=$version"
+    # The settings are those of launcher/build.
+    RUSTC_BOOTSTRAP=1 __CARGO_TESTS_ONLY_SRC_ROOT=$1/source-$version/lib/rustlib/src/rust/library \
+        CARGO_PROFILE_RELEASE_LTO=true CARGO_PROFILE_RELEASE_STRIP=symbols \
+        cargo rustc --quiet --locked -Zbuild-std --package fips-shim --lib --crate-type cdylib --release --target $target --target-dir "$1" \
+        -- --cfg=preload -Clink-arg=-Wl,-Bsymbolic-functions -Clink-arg=-Wl,--no-as-needed,-l:libdl.so.2,-l:libpthread.so.0
+    export FIPS_PREBUILT_SHIM32=$1/$target/release/libfips_shim.so
+}
+
+need_32_bit_mesa() {
+    dpkg --print-foreign-architectures | grep -qx i386 || fail "apt does not know i386 packages" "as root, run: dpkg --add-architecture i386"
+    need_packages gcc-multilib libegl1:i386 libgl1:i386 libgl1-mesa-dri:i386 libx11-6:i386
+}
+
+# has_calls REPORT LABEL CALLS, for a label with no comma in it.
+has_calls() {
+    grep -qE "^[^,]*,$2,[^,]*,[^,]*,$3," "$1/programs.csv"
+}
+
 # To build fips, and to run OpenGL with no GPU and no display.
 RUN_PACKAGES=(gcc libc6-dev libegl1 libegl-mesa0 libgl1-mesa-dri)
 # To build the C programs in tests/programs, and to give them a display.

@@ -30,7 +30,7 @@ mod gl;
 mod metal;
 
 #[cfg(all(preload, target_os = "linux"))]
-loader::export_dlsym!(gl::hooks::AllHooks);
+loader::export_loader_hooks!(gl::hooks::AllHooks);
 
 /// Property tests draw the same cases on every run.
 #[cfg(test)]

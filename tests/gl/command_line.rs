@@ -57,6 +57,7 @@ fn a_bad_option_is_refused_with_what_to_give() {
     refused(&["--frames", "0", "true"], "--frames", "1 or more");
     refused(&["--every", "often", "true"], "--every", "give auto");
     refused(&["--duration", "nan", "true"], "--duration", "number of seconds");
+    refused(&["--grace", "long", "true"], "--grace", "number of seconds");
     refused(&["--clock", "wall", "true"], "--clock", "timestamp");
     refused(&["-q"], "PROGRAM", "Usage");
     refused(&["-o", "/proc/nowhere", "true"], "cannot write the report to /proc/nowhere", "-o");
@@ -82,11 +83,12 @@ fn a_static_or_setuid_program_runs_and_fips_says_why_it_is_not_measured() {
     let is_given_away = std::os::unix::fs::chown(&setuid, Some(65_534), None).is_ok();
     std::fs::set_permissions(&setuid, PermissionsExt::from_mode(0o4755)).unwrap();
     let setuid = if is_given_away { setuid } else { "/usr/bin/su".into() };
-    for (program, cause) in [(compile("programs/hello.c", &["-static"]), "statically linked"), (setuid, "setuid")] {
+    let linked = compile("programs/hello.c", &["-static"]);
+    for (program, cause, hint) in [(linked, "statically linked", "dynamic linking"), (setuid, "setuid", "a copy")] {
         let plain = run(Command::new(&program).arg("--help"));
         let run = Run::on(Llvmpipe, &[]).with(|fips| fips.arg(program).arg("--help")).finish_anyhow();
         assert_eq!((run.output.status, &run.output.stdout), (plain.status, &plain.stdout));
-        assert_contains(&run.stderr(), "hint:");
+        assert_contains(&run.stderr(), hint);
         assert_contains(&run.report.warnings(), cause);
     }
 }

@@ -17,12 +17,14 @@ fn kill(pid: u64) {
     unsafe { libc::kill(pid as i32, libc::SIGKILL) };
 }
 
-fn only_child(parent: &Background) -> u64 {
+/// Its other child is a shell.
+fn game_of(parent: &Background) -> u64 {
     let entries =
         std::fs::read_dir("/proc").unwrap().flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
     let is_child = |pid: &u64| {
         let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
-        stat.rsplit(')').next().unwrap().split_whitespace().nth(1) == Some(&parent.0.id().to_string())
+        let parent_id = stat.split_once("(process)").and_then(|(_, rest)| rest.split_whitespace().nth(1));
+        parent_id == Some(&parent.0.id().to_string())
     };
     entries.into_iter().find(is_child).unwrap()
 }
@@ -40,7 +42,7 @@ fn kills_at_random_moments_leave_a_readable_report_and_no_hung_process() {
         let mut run = scenario(if round % 4 < 2 { Llvmpipe } else { Zink }, &["--per-draw"], "process", "endless");
         let mut launcher = Background(run.command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
         wait_until("there is a report", || run.folder().join("run.json").exists());
-        let game = only_child(&launcher);
+        let game = game_of(&launcher);
         // Half of them fall around the first time that the report is brought up to date.
         std::thread::sleep(Duration::from_millis(if random.bool() {
             random.u64(..400)
@@ -100,7 +102,7 @@ fn the_launcher_sleeps_while_there_is_nothing_to_read() {
         (sleeps() - before) as f64
     }));
     assert!((1.0..=4.0).contains(&wakes), "{wakes} wakes in a second");
-    kill(only_child(&launcher));
+    kill(game_of(&launcher));
 }
 
 #[test]
@@ -115,7 +117,7 @@ fn a_killed_fips_leaves_its_frames_and_the_next_run_clears_up_after_it() {
     let cache = tempfile::tempdir().unwrap();
     let mut killed = process("hangs").with(|fips| fips.env("XDG_CACHE_HOME", cache.path()));
     let mut launcher = start(&mut killed);
-    let game = only_child(&launcher);
+    let game = game_of(&launcher);
     wait_until("the report is up to date", || {
         killed.folder().join("run.json").exists() && Report::open(&killed.folder()).count("frames") == 100
     });
@@ -171,13 +173,14 @@ fn a_disk_that_fills_keeps_the_report_and_the_exit_status() {
 }
 
 #[test]
-fn with_no_room_for_a_ring_the_game_runs_and_fips_says_why() {
+fn with_no_room_for_a_ring_one_process_takes_the_spare_and_fips_says_why_the_next_is_not_measured() {
     let (cache, report) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
-    let game = "for disk in $DISK /dev/shm; do cat /dev/zero > $disk/filler; done; $1 exits_with_7";
+    let game = "for disk in $DISK /dev/shm; do cat /dev/zero > $disk/filler; done; $1 ten_frames; $1 exits_with_7";
     let script = format!("XDG_CACHE_HOME=$DISK $0 -o {} sh -c '{game}' - $1", report.path().display());
     let output = with_small_disks(&[cache.path(), Path::new("/dev/shm")], 8 << 20, &script);
     assert_eq!(output.status.code(), Some(7));
     assert_contains(&stderr(&output), "could not make a file to record into: No space left");
+    assert_eq!(Report::open(report.path()).count("frames"), 10);
 }
 
 #[test]

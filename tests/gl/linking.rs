@@ -51,7 +51,12 @@ fn the_shim_needs_only_the_c_runtime_and_exports_only_hooks() {
         needed.all(|line| ["[libc.", "[ld-linux", "[libdl.", "[libpthread."].iter().any(|name| line.contains(name))),
         "{dynamic}"
     );
-    assert!(!dynamic.contains("PRIVATE"));
+    let minors =
+        dynamic.split("GLIBC_2.").skip(1).map(|rest| rest.split(|c: char| !c.is_ascii_digit()).next().unwrap());
+    assert!(
+        minors.map(|minor| minor.parse::<u32>().unwrap()).max() <= Some(17) && !dynamic.contains("PRIVATE"),
+        "{dynamic}"
+    );
     let bytes = std::fs::read(path).unwrap();
     let file = object::File::parse(&*bytes).unwrap();
     let exports: Vec<_> =
@@ -59,7 +64,7 @@ fn the_shim_needs_only_the_c_runtime_and_exports_only_hooks() {
     let mut others: Vec<_> =
         exports.iter().copied().filter(|name| !name.starts_with("gl") && !name.starts_with("egl")).collect();
     others.sort_unstable();
-    assert_eq!(others, ["_exit", "dlsym", "execve"]);
+    assert_eq!(others, ["_exit", "dlopen", "dlsym", "execve"]);
 }
 
 #[test]
@@ -180,7 +185,7 @@ fn a_container_with_its_own_tmp_and_shm_is_measured_and_one_without_the_cache_is
 
 #[test]
 fn a_wrapper_that_clears_the_preload_is_explained() {
-    assert_contains(&shell(&["-q"], "LD_PRELOAD= $0 ten_frames").finish().stderr(), "clear LD_PRELOAD");
+    assert_contains(&shell(&["-q"], "LD_PRELOAD= $0 ten_frames").finish().stderr(), "LD_PRELOAD");
 }
 
 #[test]

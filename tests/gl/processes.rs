@@ -114,7 +114,7 @@ fn frames_ends_the_game_behind_its_wrapper_and_exits_0() {
 
 #[test]
 fn duration_ends_even_a_game_that_hangs() {
-    let run = scenario(Llvmpipe, &["--skip=1", "--duration=2"], "process", "hangs").finish();
+    let run = scenario(Llvmpipe, &["--skip=1", "--duration=2", "--grace=1"], "process", "hangs").finish();
     assert_eq!(run.report.count("exit"), 137);
     assert!(run.report.count("frames") > 0 && !is_running(game_pid(&run.report)));
 }
@@ -142,6 +142,7 @@ fn a_second_ctrl_c_kills_a_game_that_ignores_the_first() {
     });
     let report = Report::open(&run.folder());
     assert_eq!((report.count("exit"), report.count("frames")), (137, 100));
+    assert_contains(&report.warnings(), "process was killed at the second request");
 }
 
 #[test]

@@ -3,9 +3,13 @@
 mod child;
 mod priority;
 mod private;
+#[cfg_attr(any(target_os = "macos", metal_double), allow(dead_code))]
+mod process;
 mod session;
 mod signals;
+mod spare;
 mod unpack;
+mod witness;
 
 #[cfg(all(target_os = "linux", not(metal_double)))]
 mod linux;
@@ -26,7 +30,9 @@ use std::process::Command;
 
 use fips_shim::wire::settings::FOLDER_VARIABLE;
 
-pub use child::Child;
+pub use child::{Child, Leftover};
+#[cfg(all(target_os = "linux", not(metal_double)))]
+pub use linux::{static_linking, unreached_game};
 pub use platform::Injector;
 pub use priority::in_background;
 pub use session::Session;
@@ -71,6 +77,18 @@ impl Executable {
         injector.apply(&mut command);
         command
     }
+}
+
+/// macOS has no static programs.
+#[cfg(any(target_os = "macos", metal_double))]
+pub fn static_linking(_: &Path) -> Option<Error> {
+    None
+}
+
+/// macOS does not let fips look into other processes.
+#[cfg(any(target_os = "macos", metal_double))]
+pub fn unreached_game(_: &Injector, _: &[PathBuf]) -> Option<Error> {
+    None
 }
 
 fn is_executable(path: &Path) -> bool {

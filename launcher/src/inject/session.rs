@@ -8,18 +8,23 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use fips_shim::wire::control::Control;
+use fips_shim::wire::control::{Control, Visitor};
 use fips_shim::wire::requests::Requests;
 use fips_shim::wire::settings::Settings;
 
+use super::child::Child;
 use super::private::{self, folder_in, in_shared};
+use super::spare::Spares;
 use crate::error::{Error, Result};
 
 const PREFIX: &str = "run-";
 
 /// There are two folders, and a process uses the first that it can. One is in memory. The other lies beside the shim,
 /// for a container that has its own `/dev/shm` and `/tmp`.
-pub struct Session(Vec<Folder>);
+pub struct Session {
+    folders: Vec<Folder>,
+    spares: Spares,
+}
 
 struct Folder {
     folder: tempfile::TempDir,
@@ -42,12 +47,15 @@ impl Session {
                 format!("there is nowhere to collect samples ({cause})"),
                 "set TMPDIR to a writable folder",
             )),
-            (first, second) => Ok(Self(first.into_iter().chain(second).collect())),
+            (first, second) => {
+                let folders: Vec<Folder> = first.into_iter().chain(second).collect();
+                Ok(Self { spares: Spares::new(folders[0].folder.path()), folders })
+            }
         }
     }
 
     pub fn folders(&self) -> Vec<PathBuf> {
-        self.0.iter().map(|folder| folder.folder.path().to_owned()).collect()
+        self.folders.iter().map(|folder| folder.folder.path().to_owned()).collect()
     }
 
     pub(super) fn variable(&self) -> OsString {
@@ -55,14 +63,14 @@ impl Session {
     }
 
     pub fn post(&self, requests: &Requests) {
-        self.0.iter().for_each(|folder| folder.control.mailbox().post(requests));
+        self.folders.iter().for_each(|folder| folder.control.mailbox().post(requests));
     }
 
     /// Has `wake` called whenever a process starts to record, or has much to be read. Returns whether that works.
     /// The threads that listen last as long as the launcher.
     #[cfg(target_os = "linux")]
     pub fn listen(&self, wake: impl Fn() + Clone + Send + 'static) -> bool {
-        self.0.iter().all(|folder| {
+        self.folders.iter().all(|folder| {
             let (control, wake) = (folder.control.clone(), wake.clone());
             let listen = move || {
                 let mut heard = 0;
@@ -80,9 +88,19 @@ impl Session {
         false
     }
 
+    /// To be called before rings are read.
+    pub fn tend_spares(&mut self, child: &Child) {
+        self.spares.tend(child);
+    }
+
+    /// The programs that the shim was loaded into.
+    pub fn visitors(&self) -> Vec<Visitor> {
+        self.folders.iter().flat_map(|folder| folder.control.visitors().list()).collect()
+    }
+
     /// Why a process could make its ring in neither folder.
     pub fn ring_error(&self) -> Option<io::Error> {
-        self.0.iter().find_map(|folder| folder.control.ring_error())
+        self.folders.iter().find_map(|folder| folder.control.ring_error())
     }
 }
 
@@ -98,8 +116,7 @@ impl Folder {
             .tempdir_in(parent)?;
         let handle = File::open(folder.path())?;
         let _ = handle.lock();
-        settings.save(folder.path())?;
-        Ok(Self { control: Control::create(folder.path())?.into(), folder, _handle: handle })
+        Ok(Self { control: Control::create(folder.path(), settings)?.into(), folder, _handle: handle })
     }
 }
 

@@ -11,11 +11,15 @@ use libc::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGXFSZ, c_int};
 use signal_hook::iterator::backend::SignalDelivery;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 
+use super::witness::Witness;
+
 /// `SIGCHLD` only wakes the loop, and `SIGXFSZ` becomes a failed write.
 const HANDLED: [c_int; 7] = [SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGCHLD, SIGXFSZ];
+/// `timeout` signals the process first, and its group a moment later.
+const GROUP_DELAY: Duration = Duration::from_millis(50);
 
 pub enum Event {
-    /// The user wants the run to end. The terminal sends its signals to the game too; a process sends them to fips alone.
+    /// The user wants the run to end. `game_got_it` if the signal went to fips's whole process group.
     Stop {
         signal: c_int,
         game_got_it: bool,
@@ -28,6 +32,7 @@ pub struct Signals {
     /// Those that fips was started with ignored, as under `nohup`. The game must find them so as well.
     ignored: Vec<c_int>,
     wake: Arc<UnixStream>,
+    witness: Option<Witness>,
 }
 
 impl Signals {
@@ -35,7 +40,8 @@ impl Signals {
         let ignored = HANDLED.into_iter().filter(|&signal| is_ignored(signal)).collect();
         let (read, write) = UnixStream::pair()?;
         let wake = Arc::new(write.try_clone()?);
-        Ok(Self { delivery: SignalDelivery::with_pipe(read, write, WithRawSiginfo, HANDLED)?, ignored, wake })
+        let delivery = SignalDelivery::with_pipe(read, write, WithRawSiginfo, HANDLED)?;
+        Ok(Self { delivery, ignored, wake, witness: Witness::start().ok() })
     }
 
     /// Calling it, from any thread, ends [`Self::wait`].
@@ -64,17 +70,33 @@ impl Signals {
         while wakeups.set_read_timeout(Some((end - Instant::now()).max(Duration::from_millis(1)))).is_ok()
             && wakeups.read(&mut [0; 64]).is_err_and(|error| error.kind() == ErrorKind::Interrupted)
         {}
-        let event = |info: libc::siginfo_t| {
-            // SAFETY: the field is plain data, and the kernel leaves it 0 in a signal from the terminal.
-            let from_process = unsafe { info.si_pid() } != 0;
-            match info.si_signo {
-                SIGUSR1 => Some(Event::TogglePause),
-                SIGCHLD | SIGXFSZ => None,
-                signal if self.ignored.contains(&signal) && (signal == SIGHUP || !from_process) => None,
-                signal => Some(Event::Stop { signal, game_got_it: !from_process && signal != SIGHUP }),
+        let pending: Vec<_> = self.delivery.pending().collect();
+        pending.into_iter().filter_map(|info| self.event(info)).collect()
+    }
+
+    fn event(&mut self, info: libc::siginfo_t) -> Option<Event> {
+        match info.si_signo {
+            SIGUSR1 => Some(Event::TogglePause),
+            SIGCHLD | SIGXFSZ => None,
+            signal => {
+                // SAFETY: the field is plain data. Linux leaves it 0 in a signal from the terminal.
+                let from_terminal = unsafe { info.si_pid() } == 0 && signal != SIGHUP;
+                let game_got_it = self.group_was_signalled().unwrap_or(from_terminal);
+                let is_ignored = self.ignored.contains(&signal) && (signal == SIGHUP || game_got_it);
+                (!is_ignored).then_some(Event::Stop { signal, game_got_it })
             }
-        };
-        self.delivery.pending().filter_map(event).collect()
+        }
+    }
+
+    /// `None` on a system with no shell.
+    fn group_was_signalled(&mut self) -> Option<bool> {
+        let witness = self.witness.as_mut()?;
+        std::thread::sleep(GROUP_DELAY);
+        let was_signalled = witness.was_signalled();
+        if was_signalled {
+            self.witness = Witness::start().ok();
+        }
+        Some(was_signalled)
     }
 }
 

@@ -1,7 +1,9 @@
 //! `fips run`: starts the program, collects until it ends, and keeps the report up to date.
 #![forbid(unsafe_code)]
 
+mod diagnosis;
 mod ending;
+mod leftovers;
 mod naps;
 mod options;
 mod views;
@@ -14,7 +16,6 @@ use std::time::{Duration, Instant};
 
 use fips_shim::wire::requests::Requests;
 use fips_shim::wire::settings::Every;
-use options::FrameEnd;
 pub use options::{Clock, Options};
 
 use crate::collect::{Collector, ShaderStore, Window};
@@ -28,10 +29,11 @@ use crate::report::writer::Writer;
 use crate::scene::Scene;
 use crate::ui::paint::Paint;
 use crate::ui::text::{notice, printable};
+use diagnosis::Diagnosis;
 use ending::Ending;
+use leftovers::Leftovers;
 use views::Views;
 
-const PRELOAD_VARIABLE: &str = if cfg!(target_os = "macos") { "DYLD_INSERT_LIBRARIES" } else { "LD_PRELOAD" };
 const FIRST_SAVE: Duration = Duration::from_secs(2);
 /// A large report is saved less often than this, so that saving takes at most a hundredth of the run.
 const SAVE_EVERY: Duration = Duration::from_secs(4);
@@ -106,7 +108,7 @@ pub fn profile(options: &Options, job: Job) -> Result<Outcome> {
         notice(obstacle);
     }
     let window = Window::new(options.skip, options.frames, options.duration);
-    let child = Child::spawn(&program, &mut launch).inspect_err(|_| folder.abandon())?;
+    let mut child = Child::spawn(&program, &mut launch).inspect_err(|_| folder.abandon())?;
 
     // Only now that there is a new run is the old report given up.
     folder.remove_old_report();
@@ -118,14 +120,17 @@ pub fn profile(options: &Options, job: Job) -> Result<Outcome> {
     let started = std::time::UNIX_EPOCH.elapsed().ok().map(|since| since.as_millis() as f64 / 1e3);
     let info = RunInfo { command, started, ..RunInfo::default() };
     let views = Views::new(options, &info, &folder.path);
-    let mut run = Profiler { child, signals, session, requests, collector, writer, views, info };
+    let (ending, leftovers) = (Ending::new(options.grace, options.quiet), Leftovers::new(options.quiet));
+    let diagnosis = Diagnosis::new(program, injector);
+    let mut run =
+        Profiler { child, signals, session, requests, collector, writer, views, info, ending, leftovers, diagnosis };
     // With a fixed rate of timing there can be far more to read, and falling behind would leave frames untimed.
     if settings.every == Every::Auto {
         in_background(|| run.follow());
     } else {
         run.follow();
     }
-    let report = run.finish(options, program.obstacle, injector.late_obstacle(), &folder.path);
+    let report = run.finish(options, &folder.path);
     let status = if report.run.reached_limit { 0 } else { report.run.exit.map_or(OWN_FAILURE, |exit| exit as u8) };
     Ok(Outcome { report, folder: folder.path, status })
 }
@@ -139,12 +144,14 @@ struct Profiler {
     writer: Writer,
     views: Views,
     info: RunInfo,
+    ending: Ending,
+    leftovers: Leftovers,
+    diagnosis: Diagnosis,
 }
 
 impl Profiler {
     /// Collects until the program has ended, and with it every process that renders.
     fn follow(&mut self) {
-        let mut ending = Ending::default();
         let hears_bell = self.session.listen(self.signals.waker());
         let _ = self.save();
         let mut next_save = Instant::now() + FIRST_SAVE;
@@ -152,15 +159,27 @@ impl Profiler {
         let mut reserve_at = Some(Instant::now() + RESERVE_AFTER);
         loop {
             self.info.exit = self.child.exit();
+            self.session.tend_spares(&self.child);
             let bytes = self.collector.poll(&mut |frame, profile| {
                 self.writer.add_frame(frame, profile);
                 self.views.add_frame(frame);
             });
             let rendering = self.collector.live_pids();
-            if self.info.exit.is_some() && rendering.is_empty() || ending.is_hopeless() {
+            let has_rendered = self.collector.has_seen_a_process();
+            let has_ended = self.info.exit.is_some() && rendering.is_empty();
+            if !has_ended {
+                self.leftovers.reset();
+            } else if self.ending.has_begun() {
+                return self.ending.finish(&mut self.child);
+            } else if has_rendered && self.collector.has_reached_limit()
+                || !self.leftovers.are_awaited(&self.child.leftovers(), has_rendered, Instant::now())
+            {
                 return;
             }
-            if !ending.has_begun() {
+            if self.ending.is_hopeless() {
+                return;
+            }
+            if !self.ending.has_begun() {
                 self.collector.watch_for_stall();
             }
             if Instant::now() >= next_review {
@@ -168,12 +187,16 @@ impl Profiler {
                 self.review_precision();
                 next_review = started + REVIEW_EVERY.max(500 * started.elapsed());
             }
-            let mut signal = ending.escalate();
-            if !ending.has_begun() && self.collector.has_reached_limit() {
+            if !self.ending.has_begun() && self.collector.has_reached_limit() {
                 self.info.reached_limit = true;
-                signal = ending.request(libc::SIGTERM, false);
+                self.ending.begin(libc::SIGTERM);
             }
-            signal.into_iter().for_each(|signal| self.child.signal_all(signal, &rendering));
+            if !has_rendered {
+                self.diagnosis.look(&self.session, self.ending.has_begun());
+            }
+            if let Some(warning) = self.ending.advance(&mut self.child, &rendering) {
+                self.collector.profile().warn(warning);
+            }
             if reserve_at.take_if(|when| Instant::now() >= *when).is_some() {
                 self.writer.reserve_space();
             }
@@ -186,15 +209,17 @@ impl Profiler {
             }
             // No signal tells of keys, of a limit drawing near, or of the end of a process that is not the child.
             let is_waiting = self.views.is_live() || self.collector.window().has_limit() || reserve_at.is_some();
-            let is_ending = ending.has_begun() || self.info.exit.is_some();
+            let is_ending = self.ending.has_begun() || self.info.exit.is_some();
             let nap = naps::nap_after(bytes, hears_bell && !is_waiting && !is_ending);
             for event in self.show().into_iter().chain(self.signals.wait(nap)) {
                 match event {
+                    // The game is over, and what it has left behind is its own affair.
+                    Event::Stop { .. } if has_ended && has_rendered => return,
                     Event::Stop { signal, game_got_it } => {
-                        ending
-                            .request(signal, game_got_it)
-                            .into_iter()
-                            .for_each(|signal| self.child.signal_all(signal, &rendering));
+                        if game_got_it {
+                            self.child.note_group_signal(signal, &rendering);
+                        }
+                        self.ending.request(signal);
                     }
                     Event::TogglePause => {
                         self.requests.paused ^= true;
@@ -233,32 +258,23 @@ impl Profiler {
         (report, saved)
     }
 
-    fn finish(
-        mut self,
-        options: &Options,
-        obstacle: Option<Error>,
-        late_obstacle: Option<Error>,
-        folder: &Path,
-    ) -> Report {
+    fn finish(mut self, options: &Options, folder: &Path) -> Report {
+        self.session.tend_spares(&self.child);
         self.collector.finish(&mut |frame, profile| self.writer.add_frame(frame, profile));
         // A game that ends by itself may take its time to shut down.
         if !self.info.reached_limit && self.info.exit.is_some_and(|status| status < 128) {
             self.collector.profile().stalls.open = None;
         }
-        let ring_error = self.session.ring_error().map(|error| {
-            Error::new(
-                format!("a process was not measured, as it could not make a file to record into: {error}"),
-                "free some space in /dev/shm",
-            )
-        });
-        let is_empty = self.collector.profile().frames() == 0;
-        let mut reasons: Vec<Error> =
-            [obstacle.filter(|_| is_empty).or(late_obstacle), ring_error].into_iter().flatten().collect();
-        if reasons.is_empty() {
-            reasons.extend(self.why_nothing_was_measured(options));
-        }
-        for reason in reasons {
-            self.collector.profile().warn(format!("{}; {}", reason.cause, reason.hint));
+        let facts = diagnosis::Facts {
+            session: &self.session,
+            options,
+            failure: self.info.exit.filter(|&status| status != 0 && !self.ending.has_begun()),
+            was_ended: self.ending.has_begun(),
+            is_paused: self.requests.paused,
+            abandoned: self.leftovers.abandoned(),
+        };
+        for warning in self.diagnosis.warnings(&facts, &mut self.collector) {
+            self.collector.profile().warn(warning);
         }
         self.writer.flush();
         self.writer.release_space();
@@ -267,41 +283,5 @@ impl Profiler {
             notice(Error::io("bring up to date the report in", folder, &error));
         }
         report
-    }
-
-    fn why_nothing_was_measured(&mut self, options: &Options) -> Option<Error> {
-        let (presents, is_paused) = (self.collector.window().frames_seen(), self.requests.paused);
-        let has_ended_frames = self.collector.window().ended_by.is_some();
-        let has_rendered = self.collector.has_seen_a_process();
-        let profile = self.collector.profile();
-        if !has_rendered {
-            Some(Error::new(
-                "no frames: the program drew nothing that fips could see, as no process made an OpenGL context or a Metal device",
-                format!(
-                    "check that it does not use Vulkan, clear {PRELOAD_VARIABLE}, run in a container that hides ~/.cache/fips, or hand over to a process that was already running, such as Steam"
-                ),
-            ))
-        } else if profile.frames() == 0 && presents > 0 && options.skip >= presents {
-            Some(Error::new(
-                format!("no frames are left: the program drew {presents}, and --skip is {}", options.skip),
-                "skip fewer",
-            ))
-        } else if profile.contexts.iter().all(|context| context.calls == 0) {
-            Some(Error::new(
-                "the program made a context but drew nothing",
-                "let it run for longer, and check its own output for errors",
-            ))
-        } else if options.frame_end != FrameEnd::Auto && !has_ended_frames {
-            Some(Error::new(
-                "no call of the kind that --frame-end names followed a draw, so the run is one frame",
-                "choose another, or leave the option out",
-            ))
-        } else if profile.frames() > 0 && profile.measured_frames() == 0 && !profile.has_times() {
-            let hint =
-                if is_paused { "send SIGUSR1 to fips to start timing" } else { "try --every 1, or another --clock" };
-            Some(Error::new("no frame was timed, so there are only call counts", hint))
-        } else {
-            None
-        }
     }
 }

@@ -1,6 +1,7 @@
 //! The options that `fips run` and `fips demo` share.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::ValueEnum;
 use fips_shim::wire::settings::{Every, Settings, StageMethod};
@@ -25,6 +26,9 @@ pub struct Options {
     /// End the program after this many more seconds, and exit 0
     #[arg(long, value_name = "SECS", value_parser = seconds)]
     pub duration: Option<Nanos>,
+    /// How long the program may take to end, once asked to, before it is killed
+    #[arg(long, value_name = "SECS", default_value = "30", value_parser = grace)]
+    pub grace: Duration,
     /// Time one frame in N, or as many as the figures need, for 2% to 5% overhead; all calls are counted
     #[arg(long, value_name = "auto|N", default_value = "auto", value_parser = every)]
     pub every: Every,
@@ -138,6 +142,11 @@ fn seconds(text: &str) -> std::result::Result<Nanos, &'static str> {
     seconds
         .map(|seconds: f64| Nanos((seconds * 1e9) as u64))
         .ok_or("give a number of seconds above 0, such as 10 or 2.5")
+}
+
+fn grace(text: &str) -> std::result::Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| (0.0..=1e9).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("give a number of seconds, such as 60 or 0.5")
 }
 
 fn every(text: &str) -> std::result::Result<Every, &'static str> {

@@ -3,6 +3,7 @@
 mod batch;
 mod catalog;
 mod fault;
+mod link;
 mod per_process;
 mod plain_draws;
 mod tally;
@@ -12,7 +13,6 @@ pub mod testing;
 use std::collections::HashSet;
 use std::fmt::Display;
 use std::io::Write;
-use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -25,11 +25,9 @@ pub use tally::Tally;
 
 use crate::wire::control::Control;
 use crate::wire::requests::{Inbox, Requests};
-use crate::wire::settings::{FOLDER_VARIABLE, RING_EXTENSION, Settings};
-use crate::wire::{ContextKey, FrameKey, InFlight, Nanos, Record, limits, ring};
+use crate::wire::settings::Settings;
+use crate::wire::{ContextKey, FrameKey, InFlight, Record, limits, ring};
 
-/// The smaller ring is for a nearly full disk.
-const RING_BYTES: [usize; 2] = [8 << 20, 256 << 10];
 const BUFFER_BYTES: usize = 16 << 10;
 /// Timings are the first thing to go when the launcher falls behind, so that counts stay exact for longer.
 const KEEP_FREE_OF_TIMINGS: f64 = 0.25;
@@ -40,7 +38,7 @@ const WAKE_EVERY: f64 = 1.0 / 32.0;
 /// This process's connection to the launcher.
 pub struct Sink {
     pub settings: Settings,
-    control: Control,
+    control: &'static Control,
     output: Mutex<Output>,
     beacon: ring::Beacon,
     inbox: Mutex<Inbox>,
@@ -86,25 +84,13 @@ impl Sink {
     }
 
     fn connect() -> Option<Self> {
-        let mut failure = None;
-        let join = |folder: PathBuf| {
-            let (settings, control) = (Settings::load(&folder).ok()?, Control::open(&folder).ok()?);
-            match create_ring(&folder) {
-                Ok(ring) => return Some((settings, control, ring)),
-                Err(error) => failure = Some((control, error)),
-            }
-            None
-        };
-        let Some((settings, control, ring)) = std::env::split_paths(&std::env::var_os(FOLDER_VARIABLE)?).find_map(join)
-        else {
-            failure.inspect(|(control, error)| control.set_ring_error(error));
-            return None;
-        };
+        let link = link::Link::get()?;
+        let (settings, ring) = (link.control.settings()?, link.ring()?);
         fault::silence_panics(settings.verbose);
-        Some(Self::new(settings, control, ring))
+        Some(Self::new(settings, &link.control, ring))
     }
 
-    fn new(settings: Settings, control: Control, ring: ring::Writer) -> Self {
+    fn new(settings: Settings, control: &'static Control, ring: ring::Writer) -> Self {
         Self {
             settings,
             control,
@@ -178,12 +164,6 @@ impl Sink {
             let _ = std::io::stderr().write_all(line.as_bytes());
         }
     }
-}
-
-/// The name gives the launcher the process id, and the time keeps it unique across `exec` and containers.
-fn create_ring(folder: &Path) -> std::io::Result<ring::Writer> {
-    let path = folder.join(format!("{:020}-{}.{RING_EXTENSION}", Nanos::now().0, std::process::id()));
-    ring::Writer::create(&path, RING_BYTES[0]).or_else(|_| ring::Writer::create(&path, RING_BYTES[1]))
 }
 
 /// A panic turns measuring off, so nothing relies on what a poisoned lock guards.

@@ -18,7 +18,8 @@ impl TestSink {
         let settings =
             Settings { every, frame_end, per_draw, clock, stages: StageMethod::Auto, counters, counter_rules, verbose };
         let ring = ring::Writer::create(&path, 4 << 20).unwrap();
-        let sink = Sink::new(settings, Control::create(folder.path()).unwrap(), ring);
+        let control = Box::leak(Box::new(Control::create(folder.path(), &settings).unwrap()));
+        let sink = Sink::new(settings, control, ring);
         Self { sink: Box::leak(Box::new(sink)), reader: ring::Reader::open(&path).unwrap() }
     }
 

@@ -5,7 +5,7 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -26,8 +26,10 @@ struct Header {
     dropped: AtomicU64,
     /// An [`InFlight`]: 0, 1, or 2 more than a program's key.
     in_flight: AtomicU64,
+    /// The id of the process that has claimed a [`Spare`].
+    claimant: AtomicU64,
     /// Keeps the reader's word off the writer's cache line.
-    _padding: [AtomicU64; 13],
+    _padding: [AtomicU64; 12],
     read: AtomicU64,
 }
 
@@ -94,19 +96,43 @@ impl Beacon {
     }
 }
 
+/// Another process's ring, mapped in case this one will need it.
+pub struct Spare(Arc<Mapping>);
+
+impl Spare {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        Ok(Self(Arc::new(Mapping::new(&File::options().read(true).write(true).open(path)?)?)))
+    }
+
+    /// Only the first to ask gets it. Its maker holds the lock.
+    pub fn claim(&self) -> Option<Writer> {
+        let pid = std::process::id().into();
+        self.0.header().claimant.compare_exchange(0, pid, Ordering::AcqRel, Ordering::Acquire).ok()?;
+        Some(Writer { mapping: self.0.clone(), _file: None, written: 0, dropped: 0 })
+    }
+}
+
 pub struct Writer {
     mapping: Arc<Mapping>,
+    /// Holds the lock, where the mapping does not.
+    _file: Option<File>,
     written: u64,
     dropped: u64,
 }
 
 impl Writer {
-    /// Keeps no descriptor, since games close those they do not know.
+    /// On Linux it keeps no descriptor, since games close those they do not know.
     pub fn create(path: &Path, capacity: usize) -> io::Result<Self> {
+        Self::create_with(path, capacity, cfg!(target_os = "macos"))
+    }
+
+    fn create_with(path: &Path, capacity: usize, keeps_file: bool) -> io::Result<Self> {
         let draft = path.with_extension("new");
         let file = File::options().read(true).write(true).create_new(true).mode(0o600).open(&draft)?;
+        // The game's umask must not shut the launcher out.
+        let _ = file.set_permissions(fs::Permissions::from_mode(0o600));
         let mapping = reserve(&file, HEADER_BYTES + capacity)
-            // The mapping keeps the lock until this process ends, which is how the reader learns of that.
+            // The lock lasts until this process ends, which is how the reader learns of that.
             .and_then(|()| file.lock())
             .and_then(|()| Mapping::new(&file))
             .and_then(|mapping| fs::rename(&draft, path).map(|()| mapping))
@@ -114,10 +140,12 @@ impl Writer {
         // A forked child would otherwise keep the lock alive.
         #[cfg(target_os = "linux")]
         let _ = mapping.0.advise(memmap2::Advice::DontFork);
-        // There a mapping does not keep the lock.
-        #[cfg(target_os = "macos")]
-        std::mem::forget(file);
-        Ok(Self { mapping: Arc::new(mapping), written: 0, dropped: 0 })
+        Ok(Self { mapping: Arc::new(mapping), _file: keeps_file.then_some(file), written: 0, dropped: 0 })
+    }
+
+    /// The process that has claimed it as a [`Spare`].
+    pub fn claimant(&self) -> Option<u32> {
+        Some(self.mapping.header().claimant.load(Ordering::Acquire) as u32).filter(|&pid| pid != 0)
     }
 
     pub fn beacon(&self) -> Beacon {
@@ -283,6 +311,29 @@ mod tests {
         drop(writer);
         assert!(!reader.writer_is_alive());
         assert_eq!(drain(&mut reader), [b"last words"]);
+    }
+
+    #[test]
+    fn a_writer_that_keeps_its_file_as_on_macos_gives_up_the_lock_with_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.ring");
+        let (writer, reader) = (Writer::create_with(&path, CAPACITY, true).unwrap(), Reader::open(&path).unwrap());
+        assert!(reader.writer_is_alive());
+        drop(writer);
+        assert!(!reader.writer_is_alive());
+    }
+
+    #[test]
+    fn a_spare_goes_to_one_claimant_and_lives_as_long_as_its_maker_holds_it() {
+        let (folder, maker, mut reader) = ring();
+        let spare = Spare::open(&folder.path().join("a.ring")).unwrap();
+        assert_eq!(maker.claimant(), None);
+        spare.claim().unwrap().push(b"borrowed", 0.0);
+        assert!(spare.claim().is_none() && reader.writer_is_alive());
+        assert_eq!(maker.claimant(), Some(std::process::id()));
+        drop(maker);
+        assert!(!reader.writer_is_alive());
+        assert_eq!(drain(&mut reader), [b"borrowed"]);
     }
 
     #[test]

@@ -1,20 +1,17 @@
 //! The private folder through which a launcher and its game's processes find each other.
 //!
-//! The launcher writes the settings and the control file there. Each process that renders adds its ring.
-
-use std::fs;
-use std::io;
-use std::path::Path;
+//! The launcher writes the control file there, with the settings. Each process that renders adds its ring.
 
 use serde::{Deserialize, Serialize};
 
-use super::{FrameEnd, Method};
+use super::{FrameEnd, Method, Nanos};
 
 /// Lists such folders, parted by colons. A process uses the first one that it can.
 pub const FOLDER_VARIABLE: &str = "FIPS_SESSION";
 /// A ring's file gets this ending once it is ready to be read.
 pub const RING_EXTENSION: &str = "ring";
-const SETTINGS_FILE: &str = "settings";
+/// The ring that the launcher offers to a process that cannot make its own.
+pub const SPARE_RING: &str = "spare";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
@@ -45,12 +42,7 @@ pub enum StageMethod {
     Off,
 }
 
-impl Settings {
-    pub fn save(&self, folder: &Path) -> io::Result<()> {
-        fs::write(folder.join(SETTINGS_FILE), postcard::to_stdvec(self).map_err(io::Error::other)?)
-    }
-
-    pub fn load(folder: &Path) -> io::Result<Self> {
-        postcard::from_bytes(&fs::read(folder.join(SETTINGS_FILE))?).map_err(io::Error::other)
-    }
+/// It gives the launcher the process id, and the time keeps it unique across `exec` and containers.
+pub fn ring_name(pid: u32) -> String {
+    format!("{:020}-{pid}.{RING_EXTENSION}", Nanos::now().0)
 }

@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use crate::inject::process::Process;
+
 /// A game whose wrapper has exited then stays a descendant, and can still be ended.
 pub fn adopt_orphans() {
     // SAFETY: this request takes one integer, and changes only who reaps orphans.
@@ -13,17 +15,11 @@ pub fn adopt_orphans() {
 pub fn descendants(_rendering: &[u32]) -> Vec<u32> {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-    let parents: Vec<(u32, u32)> = pids.filter_map(|pid| Some((pid, parent_of(pid)?))).collect();
+    let parents: Vec<(u32, u32)> = pids.filter_map(|pid| Some((pid, Process(pid).parent()?))).collect();
     let (mut family, mut next) = (vec![std::process::id()], 0);
     while let Some(&parent) = family.get(next).filter(|_| next <= parents.len()) {
         family.extend(parents.iter().filter(|process| process.1 == parent).map(|process| process.0));
         next += 1;
     }
     family.split_off(1)
-}
-
-fn parent_of(pid: u32) -> Option<u32> {
-    // The name before these fields may hold anything, brackets included.
-    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    String::from_utf8_lossy(&stat).rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()
 }

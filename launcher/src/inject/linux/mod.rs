@@ -1,27 +1,35 @@
 //! Injection through `LD_PRELOAD`.
 
+mod diagnosis;
 mod elf;
 mod family;
+mod glibc;
 
 use std::ffi::OsString;
 use std::fs::{File, FileTimes};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::SystemTime;
 
+pub use diagnosis::{static_linking, unreached_game};
 pub use family::{adopt_orphans, descendants};
 
-use super::{private, unpack};
+use super::unpack;
 use crate::error::{Error, Result};
 
 /// Empty if this build has none.
 static SHIM_32: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/shim32.bin"));
 const LIBRARY: &str = "libfips.so";
+const LIBRARY_64: &str = "x86_64/libfips.so";
 const LIBRARY_32: &str = "i686/libfips.so";
-/// What glibc may put for `$PLATFORM`, beside the names that the libraries lie under.
-const PLATFORM_ALIASES: [(&str, &str); 3] = [("haswell", "x86_64"), ("xeon_phi", "x86_64"), ("i586", "i686")];
-const NO_SHIM_32_HINT: &str = "build fips with `rustup target add i686-unknown-linux-gnu` and gcc-multilib installed";
+/// What glibc may put for `$PLATFORM`, and the folder that has its library.
+const PLATFORMS: [(&str, &str); 5] =
+    [("x86_64", "x86_64"), ("haswell", "x86_64"), ("xeon_phi", "x86_64"), ("i686", "i686"), ("i586", "i686")];
+/// Lists the folders that Steam's container shares with the host.
+const STEAM_SHARES: &str = "PRESSURE_VESSEL_FILESYSTEMS_RW";
+const NO_SHIM_32_HINT: &str =
+    "use a released fips, or build it with `rustup target add i686-unknown-linux-gnu` and gcc-multilib installed";
 
 pub struct Injector {
     pub folder: PathBuf,
@@ -30,23 +38,24 @@ pub struct Injector {
 
 impl Injector {
     pub fn prepare() -> Result<Self> {
-        let shim = unpack::shim()?;
+        let shim = glibc::for_oldest(&unpack::shim()?);
         if !cfg!(target_arch = "x86_64") {
             let folder = unpack::unpack(&[(LIBRARY, &shim)])?;
             return Ok(Self { library: folder.join(LIBRARY), folder });
         }
         // Each loader fills in its own `$PLATFORM`, so a 32-bit process never complains of a 64-bit library.
-        let empty = elf::empty_library_32();
-        let folder = unpack::unpack(&[
-            ("x86_64/libfips.so", &shim),
-            (LIBRARY_32, if SHIM_32.is_empty() { &empty } else { SHIM_32 }),
-        ])?;
-        for (alias, platform) in PLATFORM_ALIASES {
-            let _ = std::os::unix::fs::symlink(platform, folder.join(alias));
+        let shim_32 = if SHIM_32.is_empty() { elf::empty_library_32() } else { glibc::for_oldest(SHIM_32) };
+        let folder = unpack::unpack(&[(LIBRARY_64, &shim), (LIBRARY_32, &shim_32)])?;
+        // A wrapper may pass the path through `eval`. The first takes away the backslash, and a second the variable.
+        let escaped = |name: &str| format!("\\{name}");
+        for (alias, platform) in PLATFORMS {
+            let _ = symlink(platform, folder.join(escaped(alias)));
+            let _ = symlink(platform, folder.join(alias));
         }
+        let _ = symlink(LIBRARY_64, folder.join(LIBRARY));
         let never_read = FileTimes::new().set_accessed(SystemTime::UNIX_EPOCH);
         let _ = File::open(folder.join(LIBRARY_32)).and_then(|library| library.set_times(never_read));
-        Ok(Self { library: folder.join("$PLATFORM").join(LIBRARY), folder })
+        Ok(Self { library: folder.join(escaped("$PLATFORM")).join(LIBRARY), folder })
     }
 
     pub fn apply(&self, command: &mut Command) {
@@ -58,6 +67,15 @@ impl Injector {
         // ASan otherwise refuses to start behind a preload. The shim replaces nothing that it needs.
         let options = [Some("verify_asan_link_order=0".into()), set("ASAN_OPTIONS")];
         command.env("ASAN_OPTIONS", options.into_iter().flatten().collect::<Vec<OsString>>().join(":".as_ref()));
+        if set("SteamAppId").or(set("SteamGameId")).is_some() {
+            let folders = [set(STEAM_SHARES), Some(self.cache().into())];
+            command.env(STEAM_SHARES, folders.into_iter().flatten().collect::<Vec<OsString>>().join(":".as_ref()));
+        }
+    }
+
+    /// All that a container must share: the shim, and beside it a folder for rings.
+    fn cache(&self) -> &Path {
+        self.folder.parent().unwrap_or(&self.folder)
     }
 
     /// What turned out during the run to be beyond measuring.
@@ -82,27 +100,7 @@ pub fn obstacle(path: &Path) -> Result<Option<Error>> {
     {
         File::open(&library).map_err(|error| Error::io("open FIPS_LIBGL,", &library, &error))?;
     }
-    let (shown, facts) = (path.display(), elf::inspect(path));
-    Ok(match facts {
-        None => None,
-        Some(_) if changes_identity(path) => Some(Error::new(
-            format!("{shown} is setuid or setgid, so the loader injects nothing into it"),
-            "profile a copy of it, which loses that bit",
-        )),
-        Some(facts) if facts.is_static => Some(Error::new(
-            format!("{shown} is statically linked, so nothing can be injected into it"),
-            "build it with dynamic linking",
-        )),
-        Some(facts) if facts.is_32_bit && cfg!(target_arch = "x86_64") && SHIM_32.is_empty() => Some(no_shim_32()),
-        Some(_) => None,
-    })
-}
-
-fn changes_identity(path: &Path) -> bool {
-    // SAFETY: this call has no preconditions and cannot fail.
-    let group = unsafe { libc::getegid() };
-    path.metadata().is_ok_and(|file| {
-        file.mode() & libc::S_ISUID != 0 && file.uid() != private::user_id()
-            || file.mode() & libc::S_ISGID != 0 && file.gid() != group
-    })
+    let Some(facts) = elf::inspect(path) else { return Ok(None) };
+    let lacks_shim = facts.is_32_bit && !facts.is_static && cfg!(target_arch = "x86_64") && SHIM_32.is_empty();
+    Ok(diagnosis::privilege(path, &path.to_string_lossy()).or_else(|| lacks_shim.then(no_shim_32)))
 }

@@ -1,7 +1,4 @@
-//! Interposes `dlsym`.
-//!
-//! glibc identifies the caller by its return address, to give `RTLD_NEXT` and `RTLD_DEFAULT` their meaning. So the
-//! export is assembly that asks [`route`] where to go, and then jumps there with the caller's frame untouched.
+//! Interposes `dlsym`. The export jumps to where [`route`] says, so `RTLD_NEXT` and `RTLD_DEFAULT` keep their meaning.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -10,48 +7,8 @@ use super::HookTable;
 use super::real::{self, Dlsym};
 use crate::loader::Address;
 
-/// Exports a `dlsym` that hands out the hooks of a [`HookTable`].
-macro_rules! export_dlsym {
-    ($table:ty) => {
-        #[unsafe(naked)]
-        #[unsafe(no_mangle)]
-        unsafe extern "C" fn dlsym(handle: *mut std::ffi::c_void, name: *const std::ffi::c_char) -> *mut std::ffi::c_void {
-            #[cfg(target_arch = "x86_64")]
-            std::arch::naked_asm!(
-                "endbr64",
-                "mov rdx, [rsp]",
-                "push rdi", "push rsi", "push rdx",
-                "call {route}",
-                "pop rdx", "pop rsi", "pop rdi",
-                "jmp rax",
-                route = sym $crate::loader::dlsym::route::<$table>,
-            );
-            #[cfg(target_arch = "x86")]
-            std::arch::naked_asm!(
-                // Copies the return address and both arguments, which also leaves the stack 16-byte aligned.
-                "push dword ptr [esp]", "push dword ptr [esp + 12]", "push dword ptr [esp + 12]",
-                "call {route}",
-                "add esp, 12",
-                "jmp eax",
-                route = sym $crate::loader::dlsym::route::<$table>,
-            );
-            #[cfg(target_arch = "aarch64")]
-            std::arch::naked_asm!(
-                "hint 34", // bti c
-                "stp x29, x30, [sp, -32]!", "stp x0, x1, [sp, 16]",
-                "mov x2, x30",
-                "bl {route}",
-                "mov x16, x0",
-                "ldp x0, x1, [sp, 16]", "ldp x29, x30, [sp], 32",
-                "br x16",
-                route = sym $crate::loader::dlsym::route::<$table>,
-            );
-        }
-    };
-}
-pub(crate) use export_dlsym;
-
 pub unsafe extern "C" fn route<T: HookTable>(handle: *mut c_void, name: *const c_char, caller: Address) -> Dlsym {
+    super::dlopen::catch_up::<T>();
     // A sanitizer calls `dlsym` before its own `strlen` works, so other names are told apart without one.
     // SAFETY: the name is null or a C string, and a byte is read only if the one before it is not the last.
     let name = unsafe {

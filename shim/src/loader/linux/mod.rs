@@ -5,7 +5,16 @@
 //! lane forwards to the very pointer that the game would have been given.
 
 #[cfg(preload)]
+mod compat;
+#[cfg(preload)]
+mod deepbind;
+#[cfg(preload)]
+pub mod dlopen;
+#[cfg(preload)]
 pub mod dlsym;
+#[cfg(preload)]
+mod exports;
+mod objects;
 mod process;
 pub mod real;
 
@@ -13,7 +22,7 @@ use std::ffi::CStr;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 #[cfg(preload)]
-pub(crate) use dlsym::export_dlsym;
+pub(crate) use exports::export_loader_hooks;
 pub use process::on_abrupt_exit;
 
 use super::Address;

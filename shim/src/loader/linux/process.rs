@@ -37,8 +37,7 @@ mod exports {
         }
     }
 
-    /// All that the shim does in a process that never renders. A first look-up is not safe in a signal handler or after
-    /// `vfork`, so it is made now.
+    /// A first look-up is not safe in a signal handler or after `vfork`, so it is made now.
     #[ctor::ctor(unsafe)]
     fn find_process_functions() {
         let _ = (real!(_exit), real!(execve));

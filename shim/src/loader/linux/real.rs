@@ -54,7 +54,7 @@ pub fn look_up(handle: *mut c_void, name: &CStr) -> Address {
 }
 
 /// Opens a library only if it is loaded. The handle is never closed, since fips goes on using what it finds there.
-fn loaded(library: &CStr) -> Option<*mut c_void> {
+pub(super) fn loaded(library: &CStr) -> Option<*mut c_void> {
     // SAFETY: the name is a C string, and nothing is loaded or run.
     Some(unsafe { libc::dlopen(library.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) })
         .filter(|handle| !handle.is_null())
@@ -111,14 +111,8 @@ pub fn find(name: &CStr) -> Address {
 
 /// For GL under a name that fips does not know, such as OSMesa's or a vendor's.
 fn find_anywhere(name: &CStr) -> Option<Address> {
-    unsafe extern "C" fn note(info: *mut libc::dl_phdr_info, _: usize, paths: *mut c_void) -> libc::c_int {
-        // SAFETY: the loader passes a valid record, and `paths` is the vector below.
-        unsafe { (*paths.cast::<Vec<std::ffi::CString>>()).push(CStr::from_ptr((*info).dlpi_name).to_owned()) };
-        0
-    }
-    let mut paths: Vec<std::ffi::CString> = Vec::new();
-    // SAFETY: `note` only reads its record, and adds to `paths`.
-    unsafe { libc::dl_iterate_phdr(Some(note), (&raw mut paths).cast()) };
+    let mut paths = Vec::new();
+    super::objects::for_each(|object| paths.push(object.path.to_owned()));
     paths.iter().filter(|path| !path.is_empty()).find_map(|path| find_within(path, name))
 }
 

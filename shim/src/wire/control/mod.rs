@@ -1,4 +1,6 @@
-//! The small file that both sides map, and change while the game runs.
+//! The small file that both sides map, and change while the game runs. The run's settings follow its words.
+
+mod visitors;
 
 use std::fs::{self, File};
 use std::io;
@@ -6,11 +8,13 @@ use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use memmap2::MmapRaw;
+pub use visitors::{Library, Slot, Visitor, Visitors};
 
 use super::bell::Bell;
 use super::requests::Mailbox;
+use super::settings::Settings;
 
-const CONTROL_FILE: &str = "control";
+pub const CONTROL_FILE: &str = "control";
 
 #[repr(C)]
 struct Words {
@@ -18,13 +22,15 @@ struct Words {
     /// The `errno` of the last process that could not make its ring.
     ring_error: AtomicU32,
     bell: Bell,
+    visitors: Visitors,
 }
 
 pub struct Control(MmapRaw);
 
 impl Control {
-    pub fn create(folder: &Path) -> io::Result<Self> {
-        fs::write(folder.join(CONTROL_FILE), [0; size_of::<Words>()])?;
+    pub fn create(folder: &Path, settings: &Settings) -> io::Result<Self> {
+        let contents = postcard::to_extend(settings, vec![0; size_of::<Words>()]).map_err(io::Error::other)?;
+        fs::write(folder.join(CONTROL_FILE), contents)?;
         Self::open(folder)
     }
 
@@ -36,6 +42,18 @@ impl Control {
     fn words(&self) -> &Words {
         // SAFETY: the mapping is page-aligned and long enough, and atomics are valid with any contents.
         unsafe { &*self.0.as_ptr().cast() }
+    }
+
+    pub fn settings(&self) -> Option<Settings> {
+        // SAFETY: this is the rest of the mapping, which nobody writes to.
+        let bytes = unsafe {
+            std::slice::from_raw_parts(self.0.as_ptr().add(size_of::<Words>()), self.0.len() - size_of::<Words>())
+        };
+        postcard::from_bytes(bytes).ok()
+    }
+
+    pub fn visitors(&self) -> &Visitors {
+        &self.words().visitors
     }
 
     pub fn bell(&self) -> &Bell {

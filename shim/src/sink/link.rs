@@ -1,0 +1,102 @@
+//! What a process takes hold of when it starts, so that it can still reach the launcher when it first renders.
+//!
+//! By then a game may have cleared its environment, changed its user or its root, or used up its descriptors. Mapped
+//! memory survives all of that, and `fork` too.
+
+use std::ffi::OsString;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use crate::wire::control::{Control, Slot};
+use crate::wire::ring;
+use crate::wire::settings::{FOLDER_VARIABLE, SPARE_RING, ring_name};
+
+/// The smaller ring is for a nearly full disk.
+const RING_BYTES: [usize; 2] = [8 << 20, 256 << 10];
+
+pub struct Link {
+    pub control: Control,
+    folders: Vec<PathBuf>,
+    spare: Option<ring::Spare>,
+}
+
+impl Link {
+    /// `None` outside a run. A library's constructor may render before the shim's has run, so this too can be first.
+    pub fn get() -> Option<&'static Self> {
+        static LINK: OnceLock<Option<Link>> = OnceLock::new();
+        LINK.get_or_init(Self::open).as_ref()
+    }
+
+    fn open() -> Option<Self> {
+        let folders = std::env::var_os(FOLDER_VARIABLE).or_else(folders_at_exec)?;
+        let folders: Vec<PathBuf> = std::env::split_paths(&folders).collect();
+        let (control, folder) = folders.iter().find_map(|folder| Some((Control::open(folder).ok()?, folder)))?;
+        Some(Self { control, spare: ring::Spare::open(&folder.join(SPARE_RING)).ok(), folders })
+    }
+
+    /// Without one, the launcher is told why.
+    pub fn ring(&self) -> Option<ring::Writer> {
+        let mut failure: Option<io::Error> = None;
+        let create = |(bytes, folder): (usize, &Path)| {
+            let created = ring::Writer::create(&folder.join(ring_name(std::process::id())), bytes);
+            // A container that hides one folder is not what keeps a ring from the other.
+            created.map_err(|error| failure = failure.take().filter(is_telling).or(Some(error))).ok()
+        };
+        let mut places = self.folders.iter().flat_map(|folder| RING_BYTES.map(|bytes| (bytes, folder.as_path())));
+        let ring = places.find_map(create).or_else(|| self.spare.as_ref()?.claim());
+        if let Some(error) = failure.filter(|_| ring.is_none()) {
+            self.control.set_ring_error(&error);
+        }
+        ring
+    }
+
+    fn sign_in(&self) -> &Slot {
+        let command = PathBuf::from(std::env::args_os().next().unwrap_or_default());
+        self.control.visitors().sign_in(command.file_name().map_or(b"a process", OsStrExt::as_bytes))
+    }
+}
+
+fn is_telling(error: &io::Error) -> bool {
+    error.kind() != io::ErrorKind::NotFound
+}
+
+/// The constructors of the game's libraries run before the shim's, and one may have cleared the environment.
+fn folders_at_exec() -> Option<OsString> {
+    let variables = std::fs::read("/proc/self/environ").ok()?;
+    let value = |variable: &[u8]| {
+        let value = variable.strip_prefix(FOLDER_VARIABLE.as_bytes())?.strip_prefix(b"=")?;
+        Some(std::ffi::OsStr::from_bytes(value).to_owned())
+    };
+    variables.split(|&byte| byte == 0).find_map(value)
+}
+
+#[cfg(all(preload, target_os = "linux"))]
+#[ctor::ctor(unsafe)]
+fn start() {
+    use crate::wire::control::Library;
+
+    static SLOT: OnceLock<&Slot> = OnceLock::new();
+    fn note(file: &[u8]) {
+        if let Some((slot, library)) = SLOT.get().zip(Library::named(file)) {
+            slot.note(library);
+        }
+    }
+    // SAFETY: this is the thread's own `errno`, which `main` expects to find untouched.
+    let errno = unsafe { libc::__errno_location().read() };
+    super::contain(|| {
+        if let Some(link) = Link::get() {
+            SLOT.get_or_init(|| link.sign_in());
+            crate::loader::dlopen::watch_libraries(&(note as fn(&[u8])));
+        }
+    });
+    // SAFETY: as above.
+    unsafe { libc::__errno_location().write(errno) };
+}
+
+#[cfg(all(preload, target_os = "macos"))]
+#[ctor::ctor(unsafe)]
+fn start() {
+    super::contain(|| Link::get().map(Link::sign_in));
+}

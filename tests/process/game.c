@@ -1,0 +1,95 @@
+/* Games that start and end in awkward ways. Each draws with one program, "drawn", once a frame. */
+#include "common.h"
+#include <dlfcn.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+static void frames(int count) {
+    static GLuint program;
+    if (!program) {
+        open_screen(16, CORE);
+        program = named_program("drawn");
+    }
+    draw_frames(program, count);
+}
+
+static void ten_frames(void) { frames(10); }
+
+static _Atomic int signals;
+static void count_signal(int number) { signals++; }
+
+/* Plays until it is asked to end, and then takes three seconds to save. */
+static void saves(void) {
+    signal(SIGINT, count_signal), signal(SIGTERM, count_signal), signal(SIGHUP, count_signal);
+    frames(1), puts("running"), fflush(stdout);
+    while (!signals)
+        frames(1), usleep(2000);
+    for (double end = now_ms() + 3000; now_ms() < end;)
+        usleep(10000);
+    printf("saved after %d signals\n", signals);
+}
+
+static void saves_as_a_daemon(void) { CHECK(daemon(1, 1) == 0), saves(); }
+static void becomes_a_daemon(void) { CHECK(daemon(0, 0) == 0), usleep(300000), frames(10); }
+
+/* These take something from the process before its first context. Some load the driver first, as it needs the same. */
+static void clears_its_environment(void) { open_display(), clearenv(), frames(10); }
+static void changes_folder(void) { CHECK(chdir("/proc") == 0), frames(10); }
+static void masks_every_permission(void) { umask(0777), frames(10); }
+
+static void closes_every_descriptor(void) {
+    for (int descriptor = 0; descriptor < 1024; descriptor++)
+        close(descriptor);
+    frames(10);
+}
+
+static void limit_to_nothing(int resource) {
+    open_display();
+    CHECK(setrlimit(resource, &(struct rlimit){0, 0}) == 0);
+    frames(10);
+}
+
+static void may_open_no_file(void) { limit_to_nothing(RLIMIT_NOFILE); }
+static void may_write_no_file(void) { limit_to_nothing(RLIMIT_FSIZE); }
+
+static void changes_root(void) {
+    CHECK(unshare(CLONE_NEWUSER) == 0);
+    open_display();
+    CHECK(chroot("/usr/include") == 0 && chdir("/") == 0);
+    frames(10);
+}
+
+/* Only root can become another user. Anyone else gets as near as they can. The launcher must still follow it once its
+   parent has gone, and see it end. */
+static void changes_user_and_forks(void) {
+    CHECK((getuid() == 0 ? setuid(65534) : unshare(CLONE_NEWUSER)) == 0 && daemon(0, 0) == 0);
+    frames(5), sleep(1), frames(5);
+}
+
+static void visit(const char *library, const char *function) {
+    void *handle = dlopen(library, RTLD_NOW);
+    CHECK(handle && dlsym(handle, function));
+    dlclose(handle);
+}
+
+static void uses_vulkan(void) { visit("libvulkan.so.1", "vkGetInstanceProcAddr"); }
+static void uses_osmesa(void) { visit("libOSMesa.so.8", "OSMesaCreateContext"); }
+static void fails_to_start(void) { exit(4); }
+
+static void idles(void) {
+    puts("running"), fflush(stdout);
+    pause();
+}
+
+int main(int count, char **arguments) {
+    Scenario scenarios[] = {
+        SCENARIO(ten_frames), SCENARIO(saves), SCENARIO(saves_as_a_daemon), SCENARIO(becomes_a_daemon),
+        SCENARIO(clears_its_environment), SCENARIO(changes_folder), SCENARIO(masks_every_permission),
+        SCENARIO(closes_every_descriptor), SCENARIO(may_open_no_file), SCENARIO(may_write_no_file), SCENARIO(changes_root),
+        SCENARIO(changes_user_and_forks), SCENARIO(uses_vulkan), SCENARIO(uses_osmesa), SCENARIO(fails_to_start), SCENARIO(idles),
+    };
+    return run_scenario(scenarios, COUNT(scenarios), arguments);
+}
