@@ -60,12 +60,21 @@ fn file_capabilities_are_named() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
+fn a_game_linked_with_musl_runs_and_is_named() {
+    let hello = compile("programs/hello.c", &["-specs=/usr/lib/x86_64-linux-musl/musl-gcc.specs"]);
+    let run = Run::on(Llvmpipe, &[]).with(|fips| fips.arg(hello)).finish_anyhow();
+    assert_eq!((run.output.status.code(), run.stdout().as_str()), (Some(3), "hello\n"));
+    assert_only_cause(&run.report.warnings(), "hello is linked with musl");
+}
+
+#[test]
 fn where_fips_cannot_tell_it_says_what_it_saw_and_gives_each_cause_a_line() {
     let hello = compile("programs/hello.c", &[]);
     let stderr = shell(&["-q"], &format!("{}; true", hello.display())).finish().stderr();
     let lines: Vec<_> = stderr.lines().collect();
     assert_contains(lines[0], "It was loaded into sh, hello, which opened no graphics library");
-    assert_eq!(lines.len(), 4, "{stderr}");
+    assert_eq!(lines.len(), 5, "{stderr}");
     assert!(lines[1..].iter().all(|line| line.contains("possible cause: ") && line.contains("; ")), "{stderr}");
     assert!(!stderr.contains("Vulkan"), "{stderr}");
 }

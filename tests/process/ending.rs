@@ -42,6 +42,23 @@ fn a_signal_to_fips_or_to_its_group_reaches_the_game_once() {
 }
 
 #[test]
+fn a_signal_to_fips_and_then_to_its_group_is_one_request() {
+    let playing = Playing::start(inside(&["timeout", "600"], scenario(&[], "saves")));
+    // `timeout` passes this on in both ways.
+    playing.fips.signal(SIGTERM);
+    let ended = playing.wait();
+    assert_eq!(ended.stdout, SAVED, "{}", ended.stderr);
+}
+
+#[test]
+fn a_script_is_ended_with_its_game_and_starts_no_next_command() {
+    let playing = Playing::start(shell(&[], "sh -c '$0 saves; echo inner' $0; echo outer"));
+    playing.fips.signal(SIGTERM);
+    let ended = playing.wait();
+    assert_eq!((ended.status, &*ended.stdout), (Some(143), SAVED), "{}", ended.stderr);
+}
+
+#[test]
 fn ctrl_c_in_a_terminal_reaches_the_game_once() {
     let (mut keyboard, mut terminal) = (0, 0);
     // SAFETY: both results have valid places, and nothing else owns the new descriptors.

@@ -94,9 +94,17 @@ impl Child {
         self.signalled.extend(members.map(|process| (process.0, signal)).collect::<Vec<_>>());
     }
 
-    /// Returns whether there are any.
+    /// Returns whether there are any. Where only plain scripts lead to one, those go too, before they can start their
+    /// next commands: they pass nothing on, and take nothing with them.
     pub fn signal_renderers(&mut self, signal: c_int, rendering: &[u32]) -> bool {
         let renderers = if rendering.is_empty() { Vec::new() } else { self.renderers(rendering) };
+        let parent = |process: &Process| process.parent().filter(|&pid| pid != std::process::id()).map(Process);
+        for renderer in &renderers {
+            let wrappers = Vec::from_iter(std::iter::successors(parent(renderer), parent));
+            if wrappers.iter().all(|wrapper| wrapper.is_plain_shell(signal)) {
+                self.signal(signal, &Vec::from_iter(wrappers.into_iter().rev()));
+            }
+        }
         self.signal(signal, &renderers);
         !renderers.is_empty()
     }

@@ -3,7 +3,6 @@
 mod child;
 mod priority;
 mod private;
-#[cfg_attr(any(target_os = "macos", metal_double), allow(dead_code))]
 mod process;
 mod session;
 mod signals;
@@ -32,7 +31,7 @@ use fips_shim::wire::settings::FOLDER_VARIABLE;
 
 pub use child::{Child, Leftover};
 #[cfg(all(target_os = "linux", not(metal_double)))]
-pub use linux::{static_linking, unreached_game};
+pub use linux::{unreached_game, without_loader};
 pub use platform::Injector;
 pub use priority::in_background;
 pub use session::Session;
@@ -79,9 +78,9 @@ impl Executable {
     }
 }
 
-/// macOS has no static programs.
+/// On macOS, every program has the system's loader.
 #[cfg(any(target_os = "macos", metal_double))]
-pub fn static_linking(_: &Path) -> Option<Error> {
+pub fn without_loader(_: &Path) -> Option<Error> {
     None
 }
 

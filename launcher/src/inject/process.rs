@@ -20,9 +20,9 @@ impl Process {
     }
 
     /// The last word of a line of `status`.
-    pub fn status(self, field: &str) -> Option<u32> {
+    pub fn status(self, field: &str) -> Option<String> {
         let status = self.read("status")?;
-        status.lines().find_map(|line| line.strip_prefix(field))?.split_whitespace().next_back()?.parse().ok()
+        Some(status.lines().find_map(|line| line.strip_prefix(field))?.split_whitespace().next_back()?.to_owned())
     }
 
     /// A field of `stat`, counted from the state. The name before them may hold anything, brackets included.
@@ -44,7 +44,14 @@ impl Process {
 
     /// The id that it knows itself by, which differs inside a container.
     pub fn own_id(self) -> u32 {
-        self.status("NSpid:").unwrap_or(self.0)
+        self.status("NSpid:").and_then(|id| id.parse().ok()).unwrap_or(self.0)
+    }
+
+    /// Whether it is a shell that `signal` would end at once, with no trap to run.
+    pub fn is_plain_shell(self, signal: i32) -> bool {
+        let caught = self.status("SigCgt:").and_then(|mask| u64::from_str_radix(&mask, 16).ok());
+        let is_shell = |path: PathBuf| ["sh", "dash", "bash"].iter().any(|shell| path.ends_with(shell));
+        fs::read_link(self.path("exe")).is_ok_and(is_shell) && caught.is_some_and(|mask| mask >> (signal - 1) & 1 == 0)
     }
 
     pub fn is_running(self) -> bool {

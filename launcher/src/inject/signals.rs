@@ -13,6 +13,7 @@ use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 
 use super::witness::Witness;
 
+const STOPS: [c_int; 4] = [SIGINT, SIGTERM, SIGHUP, SIGQUIT];
 /// `SIGCHLD` only wakes the loop, and `SIGXFSZ` becomes a failed write.
 const HANDLED: [c_int; 7] = [SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGCHLD, SIGXFSZ];
 /// `timeout` signals the process first, and its group a moment later.
@@ -70,22 +71,25 @@ impl Signals {
         while wakeups.set_read_timeout(Some((end - Instant::now()).max(Duration::from_millis(1)))).is_ok()
             && wakeups.read(&mut [0; 64]).is_err_and(|error| error.kind() == ErrorKind::Interrupted)
         {}
-        let pending: Vec<_> = self.delivery.pending().collect();
-        pending.into_iter().filter_map(|info| self.event(info)).collect()
-    }
-
-    fn event(&mut self, info: libc::siginfo_t) -> Option<Event> {
-        match info.si_signo {
+        let mut pending: Vec<_> = self.delivery.pending().collect();
+        let mut group_got_it = None;
+        if pending.iter().any(|info| STOPS.contains(&info.si_signo)) {
+            group_got_it = self.group_was_signalled();
+            // What has come meanwhile is part of the same request.
+            pending.extend(self.delivery.pending());
+        }
+        let event = |info: libc::siginfo_t| match info.si_signo {
             SIGUSR1 => Some(Event::TogglePause),
             SIGCHLD | SIGXFSZ => None,
             signal => {
                 // SAFETY: the field is plain data. Linux leaves it 0 in a signal from the terminal.
                 let from_terminal = unsafe { info.si_pid() } == 0 && signal != SIGHUP;
-                let game_got_it = self.group_was_signalled().unwrap_or(from_terminal);
+                let game_got_it = group_got_it.unwrap_or(from_terminal);
                 let is_ignored = self.ignored.contains(&signal) && (signal == SIGHUP || game_got_it);
                 (!is_ignored).then_some(Event::Stop { signal, game_got_it })
             }
-        }
+        };
+        pending.into_iter().filter_map(event).collect()
     }
 
     /// `None` on a system with no shell.

@@ -7,7 +7,7 @@ use fips_shim::wire::control::{Library, Visitor};
 use super::options::{FrameEnd, Options};
 use crate::collect::Collector;
 use crate::error::Error;
-use crate::inject::{Executable, Injector, Session, static_linking, unreached_game};
+use crate::inject::{Executable, Injector, Session, unreached_game, without_loader};
 
 const IS_MACOS: bool = cfg!(any(target_os = "macos", metal_double));
 const PRELOAD_VARIABLE: &str = if IS_MACOS { "DYLD_INSERT_LIBRARIES" } else { "LD_PRELOAD" };
@@ -76,8 +76,8 @@ impl Diagnosis {
     }
 
     fn why_no_context(&mut self, facts: &Facts, visitors: &[Visitor]) -> Vec<Error> {
-        let is_static = || static_linking(&self.program.path).filter(|_| visitors.is_empty());
-        if let Some(cause) = self.unreached.take().or_else(is_static) {
+        let is_foreign = || without_loader(&self.program.path).filter(|_| visitors.is_empty());
+        if let Some(cause) = self.unreached.take().or_else(is_foreign) {
             return vec![cause];
         }
         let user_of = |library| visitors.iter().rfind(|visitor| visitor.libraries.contains(&library));
@@ -99,16 +99,16 @@ impl Diagnosis {
             };
             Error::new(format!("the program ended with status {status} before it made a context"), hint)
         });
-        let causes = Vec::from_iter(vulkan.into_iter().chain(failure));
-        if !causes.is_empty() {
-            return causes;
+        // With no graphics library in sight, the status may be that of a game that fips did not reach.
+        if vulkan.is_some() || opengl.is_some() && failure.is_some() {
+            return vulkan.into_iter().chain(failure).collect();
         }
         match opengl.filter(|_| facts.was_ended) {
             Some(name) => {
                 let cause = format!("{name} loaded OpenGL, and was ended before it made a context");
                 vec![Error::new(cause, "let it run for longer")]
             }
-            None => guesses(facts, opengl),
+            None => failure.into_iter().chain(guesses(facts, opengl)).collect(),
         }
     }
 }
@@ -148,6 +148,10 @@ fn guesses(facts: &Facts, opengl: Option<&String>) -> Vec<Error> {
         (!IS_MACOS).then(|| {
             ("the game runs in a container that hides fips's cache".to_owned(), "share that, or run fips inside")
         }),
+        Some((
+            "a wrapper starts a game that the loader injects nothing into".to_owned(),
+            "give fips the game itself, and it will say why",
+        )),
     ];
     guesses.into_iter().flatten().map(|(cause, hint)| Error::new(cause, hint)).collect()
 }

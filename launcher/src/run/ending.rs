@@ -18,7 +18,7 @@ const AFTER_GAME: Duration = Duration::from_secs(1);
 /// A process that survives even `SIGKILL` is not waited for.
 const AFTER_KILL: Duration = Duration::from_secs(2);
 /// Tools such as `timeout` send one request twice, to the process and to its group.
-const SAME_REQUEST: Duration = Duration::from_millis(150);
+const SAME_REQUEST: Duration = Duration::from_millis(100);
 const ANNOUNCE_AFTER: Duration = Duration::from_secs(1);
 
 pub struct Ending {
@@ -59,10 +59,10 @@ impl Ending {
     }
 
     /// The user's second request kills. A closing terminal can send several hangups, and asks for no such thing.
-    pub fn request(&mut self, signal: c_int) {
+    pub fn request(&mut self, signal: c_int, now: Instant) {
         self.begin(signal);
-        let first = *self.requested.get_or_insert_with(Instant::now);
-        self.is_impatient |= signal != SIGHUP && first.elapsed() > SAME_REQUEST;
+        let first = *self.requested.get_or_insert(now);
+        self.is_impatient |= signal != SIGHUP && now - first > SAME_REQUEST;
     }
 
     /// Sends the signals that are due. Returns a warning if that was by force.

@@ -211,7 +211,9 @@ impl Profiler {
             let is_waiting = self.views.is_live() || self.collector.window().has_limit() || reserve_at.is_some();
             let is_ending = self.ending.has_begun() || self.info.exit.is_some();
             let nap = naps::nap_after(bytes, hears_bell && !is_waiting && !is_ending);
-            for event in self.show().into_iter().chain(self.signals.wait(nap)) {
+            let events = self.show().into_iter().chain(self.signals.wait(nap));
+            let now = Instant::now();
+            for event in events {
                 match event {
                     // The game is over, and what it has left behind is its own affair.
                     Event::Stop { .. } if has_ended && has_rendered => return,
@@ -219,7 +221,7 @@ impl Profiler {
                         if game_got_it {
                             self.child.note_group_signal(signal, &rendering);
                         }
-                        self.ending.request(signal);
+                        self.ending.request(signal, now);
                     }
                     Event::TogglePause => {
                         self.requests.paused ^= true;

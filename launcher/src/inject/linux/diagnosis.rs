@@ -13,12 +13,14 @@ use crate::error::Error;
 use crate::inject::private::user_id;
 use crate::inject::process::Process;
 
-/// It is no obstacle in itself: a static stub, such as an AppImage's, passes the shim on to the game.
-pub fn static_linking(path: &Path) -> Option<Error> {
-    elf::inspect(path)?.is_static.then(|| {
-        let cause = format!("{} is statically linked, so nothing can be injected into it", path.display());
-        Error::new(cause, "build it with dynamic linking")
-    })
+/// A program that does not use glibc's loader is no obstacle in itself: a stub, such as an AppImage's, passes the shim on.
+pub fn without_loader(path: &Path) -> Option<Error> {
+    let (what, hint) = match elf::inspect(path)? {
+        elf::Facts { is_static: true, .. } => ("is statically linked", "build it with dynamic linking"),
+        elf::Facts { is_musl: true, .. } => ("is linked with musl", "build it with glibc"),
+        _ => return None,
+    };
+    Some(Error::new(format!("{} {what}, so nothing can be injected into it", path.display()), hint))
 }
 
 /// The loader ignores `LD_PRELOAD` for a program that gains rights when it starts.
@@ -71,7 +73,7 @@ fn why_unreached(process: Process, injector: &Injector, folders: &[PathBuf]) -> 
             format!("{name} was started without fips's library in LD_PRELOAD"),
             "have its wrapper add to that variable, not replace or clear it, or run fips inside the wrapper",
         )
-    } else if process.status("Uid:")? != user_id() {
+    } else if process.status("Uid:")? != user_id().to_string() {
         Error::new(format!("{name} was started as another user, who cannot read {cache}"), "run fips as that user")
     } else if !inside(&injector.folder).exists() || !folders.iter().any(|folder| can_write(folder)) {
         Error::new(

@@ -4,13 +4,14 @@
 use std::fs::File;
 use std::path::Path;
 
-use object::elf::{FileHeader32, FileHeader64, PT_INTERP};
+use object::elf::{FileHeader32, FileHeader64};
 use object::read::elf::{FileHeader, ProgramHeader};
 use object::{Endianness, ReadCache};
 
 pub struct Facts {
     pub is_32_bit: bool,
     pub is_static: bool,
+    pub is_musl: bool,
 }
 
 /// `None` for a script, or anything else that is not ELF.
@@ -25,9 +26,10 @@ pub fn inspect(path: &Path) -> Option<Facts> {
 fn facts<H: FileHeader>(file: &ReadCache<File>) -> Option<Facts> {
     let header = H::parse(file).ok()?;
     let endian = header.endian().ok()?;
-    let is_static =
-        header.program_headers(endian, file).ok()?.iter().all(|segment| segment.p_type(endian) != PT_INTERP);
-    Some(Facts { is_32_bit: !header.is_type_64(), is_static })
+    let segments = header.program_headers(endian, file).ok()?;
+    let loader = segments.iter().find_map(|segment| segment.interpreter(endian, file).ok()?);
+    let is_musl = loader.is_some_and(|path| String::from_utf8_lossy(path).contains("ld-musl"));
+    Some(Facts { is_32_bit: !header.is_type_64(), is_static: loader.is_none(), is_musl })
 }
 
 /// An i386 shared library with no code and no symbols, for a build that has no 32-bit compiler to make one.

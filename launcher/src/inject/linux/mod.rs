@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::SystemTime;
 
-pub use diagnosis::{static_linking, unreached_game};
+pub use diagnosis::{unreached_game, without_loader};
 pub use family::{adopt_orphans, descendants};
 
 use super::unpack;
