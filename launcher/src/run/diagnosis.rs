@@ -83,7 +83,7 @@ impl Diagnosis {
         let user_of = |library| visitors.iter().rfind(|visitor| visitor.libraries.contains(&library));
         if let Some(Visitor { name, .. }) = user_of(Library::OsMesa) {
             let cause = format!("{name} renders with OSMesa, and OSMesa is not measured");
-            return vec![Error::new(cause, "have it use EGL or GLX; EGL needs no display either")];
+            return vec![Error::new(cause, "have it use GLX, or EGL, which needs no display either")];
         }
         let vulkan = user_of(Library::Vulkan).map(|Visitor { name, .. }| {
             let cause = format!("{name} loaded Vulkan and made no OpenGL context, and Vulkan is not measured");

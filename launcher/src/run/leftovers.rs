@@ -40,7 +40,7 @@ impl Leftovers {
             (true, false) => AFTER_A_GAME,
         };
         let waited = now - *self.since.get_or_insert(now);
-        if waited > ANNOUNCE_AFTER && std::mem::take(&mut self.should_announce) {
+        if patience > AFTER_A_GAME && waited > ANNOUNCE_AFTER && std::mem::take(&mut self.should_announce) {
             notice(format_args!(
                 "fips: the program has ended and left {} running; waiting up to {} s for it to render, or for Ctrl-C",
                 printable(&process.name),
