@@ -57,10 +57,21 @@ fn the_shim_needs_only_the_c_runtime_and_exports_only_hooks() {
         minors.map(|minor| minor.parse::<u32>().unwrap()).max() <= Some(17) && !dynamic.contains("PRIVATE"),
         "{dynamic}"
     );
-    let bytes = std::fs::read(path).unwrap();
+    let bytes = std::fs::read(&path).unwrap();
     let file = object::File::parse(&*bytes).unwrap();
     let exports: Vec<_> =
         file.dynamic_symbols().filter(|symbol| symbol.is_definition()).map(|symbol| symbol.name().unwrap()).collect();
+    // The launcher has taken the newer versions away, so each function that lost one must be known to be in 2.17.
+    let symbols = succeed(Command::new("nm").args(["-D", "--undefined-only", &path]));
+    let unversioned = symbols.lines().filter_map(|line| line.trim().strip_prefix("U ")).filter(|it| !it.contains('@'));
+    let only_moved = "dladdr dladdr1 dlclose dlerror dlvsym pthread_key_create pthread_key_delete pthread_getspecific \
+                      pthread_setspecific pthread_once";
+    for name in unversioned {
+        assert!(
+            only_moved.split(' ').any(|known| known == name),
+            "glibc 2.17 may lack {name}; see loader/linux/compat.rs"
+        );
+    }
     let mut others: Vec<_> =
         exports.iter().copied().filter(|name| !name.starts_with("gl") && !name.starts_with("egl")).collect();
     others.sort_unstable();

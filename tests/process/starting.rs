@@ -65,8 +65,9 @@ fn a_static_stub_that_starts_the_game_gets_no_complaint() {
     assert!(!run.stderr().contains("static"), "{}", run.stderr());
 }
 
-/// `scripts/check-release` also renders there.
+/// `.ci/run` runs it, and `scripts/check-release` also renders there.
 #[test]
+#[ignore = "it needs micromamba, which Debian lacks"]
 #[cfg(target_arch = "x86_64")]
 fn the_shim_loads_into_a_game_that_brings_glibc_2_17() {
     let old = succeed(Command::new(root().join("scripts/unpack-glibc")).arg(target().join("glibc-2.17")));

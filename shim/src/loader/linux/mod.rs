@@ -4,7 +4,6 @@
 //! one process: the driver's, an overlay's, a bundled ANGLE's. So each name has an export and a few *lanes*, and a
 //! lane forwards to the very pointer that the game would have been given.
 
-#[cfg(preload)]
 mod compat;
 #[cfg(preload)]
 mod deepbind;
