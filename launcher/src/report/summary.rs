@@ -6,14 +6,17 @@ use std::path::Path;
 
 use fips_shim::wire::Kind;
 
-use super::{findings, html};
-use crate::profile::rows::{ProgramRow, Report, RunInfo, StageRow};
+use super::{findings, html, variants};
+use crate::profile::rows::{ContextRow, ProgramRow, Report, RunInfo, StageRow};
 use crate::ui::figures::{figure, percent, short_name};
 use crate::ui::paint::{BOLD, CYAN, Paint, YELLOW};
 use crate::ui::table::table;
-use crate::ui::text::{fit, printable, shell_word};
+use crate::ui::text::{fit, fit_apart, printable, shell_word};
 
 const LABEL_WIDTH: usize = 44;
+/// Parts of their names, which also show through zink, virgl and ANGLE.
+const SOFTWARE_RENDERERS: [&str; 6] = ["llvmpipe", "softpipe", "lavapipe", "swiftshader", "software", "basic render"];
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Length {
     /// For the end of a run.
@@ -58,8 +61,13 @@ pub fn warnings(run: &RunInfo) -> String {
 
 fn heading(run: &RunInfo) -> String {
     let used = run.contexts.iter().filter(|context| context.calls > 0);
-    let drivers: BTreeSet<_> =
-        used.map(|context| format!(" on {}, {} clock", context.renderer, context.clock)).collect();
+    let driver = |context: &ContextRow| {
+        let renderer = context.renderer.to_lowercase();
+        let is_software = SOFTWARE_RENDERERS.iter().any(|name| renderer.contains(name));
+        let remark = if is_software { " (a software renderer, not a GPU)" } else { "" };
+        format!(" on {}, {} clock{remark}", context.renderer, context.clock)
+    };
+    let drivers: BTreeSet<_> = used.map(driver).collect();
     let mut out = format!("{}{}\n", run.program_name(), Vec::from_iter(drivers).join(" and"));
     out = printable(out.trim_end()).into_owned();
     let _ = write!(out, "\n{} frame{}", run.frames, if run.frames == 1 { "" } else { "s" });
@@ -123,4 +131,34 @@ fn stage_split(mut stages: Vec<&StageRow>) -> String {
     };
     let parts: Vec<String> = stages.iter().filter_map(part).collect();
     if parts.is_empty() { String::new() } else { format!("{} [{}]", parts.join(", "), fit(&stages[0].source, 16)) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_line_says_when_no_gpu_did_the_work() {
+        let first_line = |renderer: &str| {
+            let context =
+                ContextRow { renderer: renderer.into(), clock: "fence".into(), calls: 1, ..Default::default() };
+            let run = RunInfo { command: vec!["game".into()], contexts: vec![context], ..Default::default() };
+            heading(&run).lines().next().unwrap().to_owned()
+        };
+        for renderer in [
+            "llvmpipe (LLVM 15.0.6, 256 bits)",
+            "zink (llvmpipe)",
+            "ANGLE (SwiftShader Device)",
+            "Apple Software Renderer",
+        ] {
+            assert_eq!(
+                first_line(renderer),
+                format!("game on {renderer}, fence clock (a software renderer, not a GPU)")
+            );
+        }
+        assert_eq!(
+            first_line("AMD Radeon RX 6800 (navi21, LLVM 15.0.6)"),
+            "game on AMD Radeon RX 6800 (navi21, LLVM 15.0.6), fence clock"
+        );
+    }
 }
