@@ -53,3 +53,11 @@ fn a_game_that_fails_or_draws_nothing_is_no_pass() {
     assert!(stderr(&failed).contains("| out of memory"));
     assert_refused(&regress(&["true", "true"]), "`true` drew no frames");
 }
+
+#[test]
+fn vsync_is_off_unless_the_user_has_set_it() {
+    let mut command = script("regress");
+    command.env_remove("vblank_mode").env("__GL_SYNC_TO_VBLANK", "1").current_dir(&*FOLDER);
+    let output = run(command.args(["echo mesa=$vblank_mode nvidia=$__GL_SYNC_TO_VBLANK; exit 3", "true"]));
+    assert!(stderr(&output).contains("| mesa=0 nvidia=1"), "{}", stderr(&output));
+}

@@ -17,6 +17,8 @@ use crate::live::Progress;
 use crate::ui::text::{notice, printable, shell_word};
 
 const LOG_LINES: usize = 15;
+/// Mesa's and NVIDIA's switches. A GPU that waits for vsync lowers its clock, which can hide a regression.
+const VSYNC_VARIABLES: [&str; 2] = ["vblank_mode", "__GL_SYNC_TO_VBLANK"];
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
@@ -258,6 +260,7 @@ impl<'a> Game<'a> {
             let output = File::create(&log)?;
             let mut fips = Command::new(std::env::current_exe()?);
             fips.args(["run", "-q", "-o"]).arg(&report).args(profiling.options()).arg("--").args(words(command));
+            fips.envs(VSYNC_VARIABLES.iter().filter(|name| std::env::var_os(name).is_none()).map(|name| (name, "0")));
             fips.current_dir(self.folder.unwrap_or(Path::new(".")));
             fips.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output).status()
         };
