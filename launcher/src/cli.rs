@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use clap::{CommandFactory, Parser};
 
 use crate::error::{OWN_FAILURE, Result};
+use crate::report::naming::NameOptions;
 use crate::report::{detail, load, stretch, summary};
 use crate::run::{self, Job, Options};
 use crate::scene::{DEMO_FRAMES, Scene};
@@ -38,12 +39,17 @@ pub enum Cli {
         /// The report folder
         #[arg(value_name = "DIR")]
         folder: PathBuf,
-        /// Show one program's figures and source
+        /// Show one program's figures and live code, or the variants of one file
         #[arg(long, value_name = "ID|LABEL")]
         program: Option<String>,
+        /// Show all of its code, with nothing folded
+        #[arg(long, requires = "program")]
+        raw: bool,
         /// Show the programs and scopes of these frames alone, such as one level
         #[arg(long, value_name = "A-B", value_parser = stretch::parse, conflicts_with = "program")]
         frames: Option<RangeInclusive<u64>>,
+        #[command(flatten)]
+        naming: NameOptions,
     },
     /// Fail when a shader got slower between two saved runs
     Compare(compare::Args),
@@ -87,11 +93,12 @@ impl Cli {
     pub fn execute(self) -> Result<u8> {
         match self {
             Self::Run { options, command } => run::run(&options, Job { command, title: None, stdout: None }),
-            Self::Report { folder, program, frames } => {
-                let report = load::load(&folder)?;
+            Self::Report { folder, program, raw, frames, naming } => {
+                let mut report = load::load(&folder)?;
+                naming.apply(&mut report, &folder)?;
                 print(&match (program, frames) {
                     (_, Some(frames)) => stretch::stretch(&report, &folder, &frames)?,
-                    (Some(name), _) => detail::detail(&report, &folder, detail::find(&report, &name)?),
+                    (Some(name), _) => detail::show(&report, &folder, &name, raw)?,
                     _ => summary::summary(&report, &folder, summary::Length::Full, Paint::on(&std::io::stdout())),
                 });
                 Ok(0)

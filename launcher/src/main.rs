@@ -13,6 +13,7 @@ mod profile;
 mod report;
 mod run;
 mod scene;
+mod shader;
 mod ui;
 
 use std::process::ExitCode;

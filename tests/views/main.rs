@@ -5,6 +5,7 @@ mod findings;
 mod html;
 mod live;
 mod manual;
+mod shaders;
 mod timeline;
 mod tmux;
 

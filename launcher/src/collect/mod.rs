@@ -124,6 +124,7 @@ impl Collector {
             }
         }
         self.route(watcher, true);
+        self.run.shaders.finish(&mut self.run.profile);
     }
 
     /// Notes for how long no frame has come, and what the game is waiting for.

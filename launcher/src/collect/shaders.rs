@@ -1,4 +1,4 @@
-//! Holds shaders' code until a program uses it, and then saves it in `shaders/`.
+//! Holds shaders' code until a program uses it, and then saves it in `shaders/` and names the program.
 //!
 //! Games compile far more than they draw with, so the code waits in a nameless file rather than in memory.
 
@@ -7,13 +7,20 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use fips_shim::wire::{Language, ShaderHash, Stage, limits};
 
 use crate::profile::{Profile, ProgramIndex, Traits};
 use crate::report::folder::SHADER_FOLDER;
+use crate::report::load::read_shaders;
+use crate::report::naming::{Namer, Unnamed};
+use crate::shader::{Description, Driver, extensions_named};
 
 const SPOOL_BYTES: u64 = 1 << 30;
+/// Records wait in the rings meanwhile, so the programs that are left after this long are named at the next save.
+const NAMING_TIME: Duration = Duration::from_millis(40);
+const MAX_EXTENSIONS: usize = 1_024;
 
 pub struct ShaderStore {
     report_folder: PathBuf,
@@ -21,6 +28,9 @@ pub struct ShaderStore {
     spooled: u64,
     shaders: HashMap<ShaderHash, Shader>,
     wanted: Vec<(ProgramIndex, Vec<ShaderHash>)>,
+    namer: Namer,
+    unread: Vec<ProgramIndex>,
+    described: Vec<(ProgramIndex, Description)>,
 }
 
 struct Shader {
@@ -40,7 +50,14 @@ impl ShaderStore {
             spooled: 0,
             shaders: HashMap::new(),
             wanted: Vec::new(),
+            namer: Namer::default(),
+            unread: Vec::new(),
+            described: Vec::new(),
         })
+    }
+
+    pub fn with_namer(self, namer: Namer) -> Self {
+        Self { namer, ..self }
     }
 
     pub(super) fn add(
@@ -81,7 +98,57 @@ impl ShaderStore {
     }
 
     pub(super) fn save(&mut self, profile: &mut Profile) {
+        self.write_files(profile);
+        self.name_programs(profile, Some(NAMING_TIME));
+    }
+
+    pub(super) fn finish(&mut self, profile: &mut Profile) {
+        self.write_files(profile);
+        self.name_programs(profile, None).into_iter().for_each(|warning| profile.warn(warning));
+    }
+
+    /// A new program can change the labels of the others. Returns warnings.
+    fn name_programs(&mut self, profile: &mut Profile, time: Option<Duration>) -> Vec<String> {
+        let (started, known, programs) = (Instant::now(), self.described.len(), &mut profile.programs);
+        for index in std::mem::take(&mut self.unread) {
+            let program = programs.get_mut(index);
+            // Its API decides some macros, and is known once its first frame has ended.
+            if time.is_some_and(|time| started.elapsed() > time || program.api.is_empty()) {
+                self.unread.push(index);
+                continue;
+            }
+            let files = read_shaders(&self.report_folder, program.shader_files.iter().map(|name| &**name));
+            let is_es = program.api == "gles";
+            for name in files.iter().flat_map(|file| &file.text).flat_map(|text| extensions_named(text)) {
+                if !profile.extensions.is_empty() && programs.extensions.len() < MAX_EXTENSIONS {
+                    programs.extensions.insert(name.to_owned(), profile.extensions.contains(name));
+                }
+            }
+            let driver = Driver { is_es, extensions: &programs.extensions };
+            self.described.push((index, self.namer.describer.describe(&files, driver)));
+        }
+        if time.is_some() && self.described.len() == known {
+            return Vec::new();
+        }
+        let unnamed = self.described.iter().map(|(index, description)| {
+            let (alias, origin) = programs.first_label(*index);
+            Unnamed {
+                id: programs.id(*index),
+                own_label: (origin == "game").then(|| alias.clone()),
+                alias,
+                description,
+            }
+        });
+        let (namings, warnings) = self.namer.name(&unnamed.collect::<Vec<_>>());
+        for ((index, _), naming) in self.described.iter().zip(namings) {
+            programs.get_mut(*index).naming = Some(naming);
+        }
+        warnings
+    }
+
+    fn write_files(&mut self, profile: &mut Profile) {
         for (program, hashes) in std::mem::take(&mut self.wanted) {
+            self.unread.push(program);
             let mut shaders: Vec<&Shader> = hashes.iter().filter_map(|hash| self.shaders.get(hash)).collect();
             shaders.sort_by_key(|shader| shader.stage);
             for (index, shader) in shaders.iter().enumerate() {

@@ -7,6 +7,7 @@ use fips_shim::wire::{Builtin, Stage};
 use super::input::{SavedProgram, SavedRun, Side};
 use super::result::{Change, Edit, Figure, MatchedBy, Presence, Subject};
 use super::source::{Source, similarities};
+use crate::report::naming::NAMELESS_KEY;
 
 /// Only this many of the slowest unmatched programs of a side are matched by source, and get a diff.
 const MAX_SOURCES: usize = 512;
@@ -37,7 +38,7 @@ impl<'a> Pair<'a> {
 
     pub fn is_named(&self, name: &str) -> bool {
         let mut rows = self.base.iter().chain(&self.new).map(|program| program.row);
-        rows.any(|row| row.program.eq_ignore_ascii_case(name) || row.label == name)
+        rows.any(|row| row.is_named(name))
     }
 
     /// A row with nothing filled in but whose it is.
@@ -64,12 +65,23 @@ pub fn pairs<'a>(base: &'a Side, new: &'a Side) -> Vec<Pair<'a>> {
     let left = [base, new].map(|side| side.programs().into_iter().map(Some).collect());
     let mut matcher = Matcher { left, pairs: Vec::new() };
     matcher.by_key(MatchedBy::Id, |program| Some(program.row.program.clone()), |_, _| true);
-    let label = |program: SavedProgram| can_be_edited(program).then(|| (program.row.kind, program.row.label.clone()));
-    let own_label = |program: SavedProgram| label(program).filter(|_| has_own_label(program));
-    matcher.by_key(MatchedBy::Label, own_label, |base, new| base.len() == 1 && new.len() == 1);
+    let text = |program: SavedProgram, text: &str| {
+        (can_be_edited(program) && !text.is_empty()).then(|| (program.row.kind, text.to_owned()))
+    };
+    let is_one_each = |base: &[SavedProgram], new: &[SavedProgram]| base.len() == 1 && new.len() == 1;
+    let own_label = |program: SavedProgram| text(program, &program.row.label).filter(|_| has_own_label(program));
+    matcher.by_key(MatchedBy::Label, own_label, is_one_each);
+    // A key with no name in it rests on the inputs alone, which unrelated programs can share.
+    let key = |program: SavedProgram| text(program, &program.row.key);
+    matcher.by_key(
+        MatchedBy::Key,
+        |program| key(program).filter(|(_, key)| !key.starts_with(NAMELESS_KEY)),
+        is_one_each,
+    );
     matcher.by_source();
+    matcher.by_key(MatchedBy::Key, key, is_one_each);
     // A derived label says less than the source does, so it comes later. Namesakes are paired in order of cost.
-    let any_label = |program| label(program).filter(|(_, label)| !label.is_empty());
+    let any_label = |program: SavedProgram| text(program, program.row.alias_or_label());
     matcher.by_key(MatchedBy::Label, any_label, |base, new| base.len() == new.len());
     let unknown = |program: SavedProgram| {
         (can_be_edited(program) && !has_own_label(program) && Source::of(program).is_empty())
@@ -99,7 +111,7 @@ fn can_be_edited(program: SavedProgram) -> bool {
 }
 
 fn has_own_label(program: SavedProgram) -> bool {
-    program.row.label_origin.eq_ignore_ascii_case("game")
+    ["game", "user"].iter().any(|origin| program.row.label_origin.eq_ignore_ascii_case(origin))
 }
 
 impl<'a> Matcher<'a> {
@@ -143,7 +155,7 @@ impl<'a> Matcher<'a> {
             [&base, &new].map(|side| side.iter().map(|&(_, program)| Source::of(program)));
         let scores: HashMap<(usize, usize), f64> = similarities(base_sources, new_sources);
         let mut scores: Vec<_> = scores.into_iter().filter(|&(_, score)| score >= MIN_SIMILARITY).collect();
-        let same_label = |(b, n): (usize, usize)| base[b].1.row.label == new[n].1.row.label;
+        let same_label = |(b, n): (usize, usize)| base[b].1.row.alias_or_label() == new[n].1.row.alias_or_label();
         scores.sort_by(|a, b| b.1.total_cmp(&a.1).then(same_label(b.0).cmp(&same_label(a.0))).then(a.0.cmp(&b.0)));
         for ((b, n), _) in scores {
             let ((base_index, base), (new_index, new)) = (base[b], new[n]);

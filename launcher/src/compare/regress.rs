@@ -90,11 +90,17 @@ struct Profiling {
     /// Where stage figures come from
     #[arg(long)]
     stages: Option<String>,
+    /// A folder of the shaders' own files, as seen from where each command runs; may be repeated
+    #[arg(long, value_name = "DIR")]
+    source: Vec<String>,
+    /// A CSV file of your own names for programs, likewise
+    #[arg(long, value_name = "FILE")]
+    names: Option<String>,
 }
 
 impl Profiling {
     fn options(&self) -> impl Iterator<Item = String> {
-        let Self { frames, duration, skip, every, frame_end, clock, stages } = self;
+        let Self { frames, duration, skip, every, frame_end, clock, stages, source, names } = self;
         [
             ("frames", frames),
             ("duration", duration),
@@ -103,9 +109,11 @@ impl Profiling {
             ("frame-end", frame_end),
             ("clock", clock),
             ("stages", stages),
+            ("names", names),
         ]
         .into_iter()
         .filter_map(|(name, value)| Some(format!("--{name}={}", value.as_ref()?)))
+        .chain(source.iter().map(|folder| format!("--source={folder}")))
     }
 }
 

@@ -128,6 +128,7 @@ pub struct Edit {
 #[serde(rename_all = "snake_case")]
 pub enum MatchedBy {
     Id,
+    Key,
     Label,
     Source,
     /// Each was the only one left, and they make as many calls.

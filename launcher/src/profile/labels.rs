@@ -1,4 +1,5 @@
-//! Derives a label for a program that the game did not name, from the words that few other programs share.
+//! Derives a program's alias from the words that few other programs share. Budgets name programs by it, so its rules
+//! must stay as they are. The label that people see comes from `shader::labels`.
 
 use std::collections::HashMap;
 

@@ -19,6 +19,7 @@ mod limiter;
 mod loading;
 mod overview;
 mod pace;
+mod passes;
 mod programs;
 mod reporting;
 mod route;
@@ -40,7 +41,7 @@ pub use excerpts::{Excerpt, SPANS_PER_FRAME};
 pub use frame::{Class, Counts, Frame, FrameTimes, Samples, Timed, TimedSpan};
 pub use intervals::Union;
 use ledger::Ledger;
-pub use programs::{ProgramIndex, Programs};
+pub use programs::{Naming, ProgramIndex, Programs};
 pub use route::Router;
 use rows::ContextRow;
 pub use scopes::{ScopeIndex, Scopes};
@@ -60,6 +61,8 @@ pub struct Profile {
     pub stalls: stalls::Stalls,
     play: Ledger,
     loading: Ledger,
+    play_passes: passes::Passes,
+    loading_passes: passes::Passes,
     loading_log: loading::LoadingLog,
     series: series::Series,
     pace: pace::Pace,
@@ -79,9 +82,11 @@ impl Profile {
         let first_uses = self.loading_log.add(frame, position);
         if frame.class == Class::Loading {
             self.loading.add(frame, position, &[], &self.scopes);
+            self.loading_passes.add(frame, &[]);
             self.pace.add_loading(frame);
         } else {
             self.play.add(frame, position, &first_uses, &self.scopes);
+            self.play_passes.add(frame, &first_uses);
             self.pace.add(frame);
             self.evidence.add(frame);
             self.hitches.add(frame);

@@ -1,13 +1,13 @@
 //! Every program of the run, with its totals. Programs with one id are one, whichever process they ran in.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use fips_shim::wire::{Builtin, Kind, Method, Nanos, ProgramId, limits};
 
 use super::Traits;
 use super::labels::Vocabulary;
 use super::ledger::Ledger;
-use super::rows::ProgramRow;
+use super::rows::{FILE_SEPARATOR, LineRow, ProgramRow};
 use super::times::Times;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -36,6 +36,28 @@ pub struct Programs {
     pub vocabulary: Vocabulary,
     /// The first is empty, for calls with no name.
     pub call_names: Vec<String>,
+    /// Whether the driver has each extension that a shader names.
+    pub extensions: BTreeMap<String, bool>,
+}
+
+/// What a program's live code, its files and the user call it.
+pub struct Naming {
+    pub label: String,
+    pub is_users: bool,
+    pub key: String,
+    pub files: Vec<String>,
+    pub lines: Vec<LineRow>,
+}
+
+impl Naming {
+    pub fn apply(&self, row: &mut ProgramRow) {
+        (row.key, row.files) = (self.key.clone(), self.files.join(FILE_SEPARATOR));
+        if row.label_origin != "game" {
+            row.alias = Some(row.alias_or_label()).filter(|&alias| alias != self.label).unwrap_or_default().to_owned();
+            row.label.clone_from(&self.label);
+            row.label_origin = if self.is_users { "user" } else { "derived" }.to_owned();
+        }
+    }
 }
 
 pub struct ProgramEntry {
@@ -50,6 +72,8 @@ pub struct ProgramEntry {
     pub compile: Option<Nanos>,
     /// Its files in the report folder.
     pub shader_files: Vec<String>,
+    /// `None` until its shaders have been read.
+    pub naming: Option<Naming>,
     calls: u64,
     /// As in [`Timed`](super::frame::Timed).
     pub(super) methods: u8,
@@ -58,7 +82,7 @@ pub struct ProgramEntry {
 impl ProgramEntry {
     fn new(id: String, kind: Kind, traits: Traits) -> Self {
         let (label, derived_label, api, compile, shader_files) = Default::default();
-        Self { id, kind, traits, label, derived_label, api, compile, shader_files, calls: 0, methods: 0 }
+        Self { id, kind, traits, label, derived_label, api, compile, shader_files, naming: None, calls: 0, methods: 0 }
     }
 }
 
@@ -71,6 +95,7 @@ impl Default for Programs {
             by_id: HashMap::new(),
             vocabulary: Vocabulary::default(),
             call_names: vec![String::new()],
+            extensions: BTreeMap::new(),
         }
     }
 }
@@ -105,6 +130,19 @@ impl Programs {
 
     /// The label, and where it comes from. A derived one can change as more programs appear.
     pub fn label(&self, index: ProgramIndex) -> (String, &'static str) {
+        let program = &self.programs[index.as_usize()];
+        match program.naming.as_ref().filter(|_| program.label.is_none() && program.traits.name.is_none()) {
+            Some(naming) => (naming.label.clone(), if naming.is_users { "user" } else { "derived" }),
+            None => self.first_label(index),
+        }
+    }
+
+    pub(super) fn lines(&self, index: ProgramIndex) -> &[LineRow] {
+        self.programs[index.as_usize()].naming.as_ref().map_or(&[], |naming| &naming.lines)
+    }
+
+    /// The label that a program has before it gets its [`Naming`].
+    pub fn first_label(&self, index: ProgramIndex) -> (String, &'static str) {
         let program = &self.programs[index.as_usize()];
         if index.as_usize() < Builtin::ALL.len() {
             return (program.id.trim_start_matches("op-").replace('-', " "), "builtin");
@@ -152,8 +190,8 @@ impl Programs {
         let max_ms =
             [kept(totals.and_then(|totals| totals.times.max())), mean_when_used, ms.filter(|_| time.is_some())];
         let methods = Method::ALL.iter().enumerate().filter(|(bit, _)| program.methods >> bit & 1 == 1);
-        let (label, origin) = self.label(index);
-        ProgramRow {
+        let (label, origin) = self.first_label(index);
+        let mut row = ProgramRow {
             program: program.id.clone(),
             label,
             kind: program.kind,
@@ -173,6 +211,13 @@ impl Programs {
             error_pct: time.filter(|time| time.total > 0.0).map(|time| 100.0 * time.margin / time.total),
             once_ms: once.map(|once| (once - time.map_or(0.0, |time| time.restored)).max(0.0) / 1e6),
             timing_ms_per_frame: time.map(|time| times.ms_per_frame(time.timing)),
+            key: if origin == "builtin" { program.id.clone() } else { String::new() },
+            files: String::new(),
+            alias: String::new(),
+        };
+        if let Some(naming) = &program.naming {
+            naming.apply(&mut row);
         }
+        row
     }
 }

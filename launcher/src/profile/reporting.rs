@@ -1,11 +1,11 @@
 //! Turns a profile's totals into a report's rows.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use fips_shim::wire::Nanos;
 
 use super::ledger::Ledger;
-use super::rows::{FORMAT, Findings, METHOD, ProgramRow, Report, RunInfo, ScopeSeriesRow, SeriesRow, Spread};
+use super::rows::{FORMAT, Findings, METHOD, PassRow, ProgramRow, Report, RunInfo, ScopeSeriesRow, SeriesRow, Spread};
 use super::times::Times;
 use super::{Profile, ProgramIndex};
 use crate::ui::text::fit;
@@ -98,15 +98,24 @@ impl Profile {
             present_ms: self.pace.present().map(Nanos::as_millis),
             overhead_pct: self.pace.overhead_pct(),
             contexts: self.contexts.clone(),
+            extensions: self.programs.extensions.clone(),
             findings: Findings { hitches: worst.count, worst_frames, ..verdict.unwrap_or_default() },
             ..run.clone()
         };
         let counters =
             in_play().flat_map(|(index, row, totals)| self.counters.rows(&ledger.counters, index, row, totals.calls));
+        let scopes = self.scopes.rows(ledger, &times, &self.loading);
+        let passes = if self.has_play() { &self.play_passes } else { &self.loading_passes };
+        let mut passes: Vec<_> = indexed().flat_map(|(index, row)| passes.rows(index, row, &self.scopes)).collect();
+        let order: HashMap<&str, usize> = scopes.iter().map(|scope| &*scope.path).zip(0..).collect();
+        let rank = |pass: &PassRow| (order.get(&*pass.path), -pass.gpu_ms_per_frame.unwrap_or(0.0));
+        passes.sort_by(|a, b| rank(a).partial_cmp(&rank(b)).unwrap_or(std::cmp::Ordering::Equal));
         Report {
             run,
             stages: in_play().flat_map(|(index, row, totals)| ledger.stages.rows(index, row, totals)).collect(),
-            scopes: self.scopes.rows(ledger, &times, &self.loading),
+            scopes,
+            passes,
+            lines: indices.iter().flat_map(|&index| self.programs.lines(index)).cloned().collect(),
             counters: counters.collect(),
             series: indexed().take(SERIES_IN_REPORT).flat_map(|(index, _)| self.series_of(index, &times)).collect(),
             programs,

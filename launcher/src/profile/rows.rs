@@ -2,6 +2,8 @@
 //!
 //! Field names are column names, and so a contract. A figure that is not known is `None`, never 0.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use fips_shim::wire::{Kind, Stage};
@@ -24,6 +26,9 @@ pub struct Report {
     pub counters: Vec<CounterRow>,
     /// Whole in a loaded report. During a run, only that of the slowest programs.
     pub series: Vec<SeriesRow>,
+    /// By scope, and slowest first in each.
+    pub passes: Vec<PassRow>,
+    pub lines: Vec<LineRow>,
 }
 
 /// `run.json`.
@@ -61,6 +66,8 @@ pub struct RunInfo {
     /// What timing added to the run, where untimed frames give something to compare with.
     pub overhead_pct: Option<f64>,
     pub contexts: Vec<ContextRow>,
+    /// Whether the driver has each extension that a shader names.
+    pub extensions: BTreeMap<String, bool>,
     pub findings: Findings,
 }
 
@@ -231,6 +238,24 @@ macro_rules! rows {
     )*};
 }
 
+pub const FILE_SEPARATOR: &str = "; ";
+
+impl ProgramRow {
+    pub fn files(&self) -> impl Iterator<Item = &str> {
+        self.files.split(FILE_SEPARATOR).filter(|file| !file.is_empty())
+    }
+
+    /// The label that it has whatever the options, and had in earlier versions of fips.
+    pub fn alias_or_label(&self) -> &str {
+        if self.alias.is_empty() { &self.label } else { &self.alias }
+    }
+
+    pub fn is_named(&self, name: &str) -> bool {
+        self.program.eq_ignore_ascii_case(name)
+            || !name.is_empty() && [&self.label, &self.key, &self.alias].iter().any(|known| *known == name)
+    }
+}
+
 rows! {
     ProgramRow in "programs.csv" {
         program: String,
@@ -255,7 +280,7 @@ rows! {
         source: String,
         #[serde(default, serialize_with = "cell::figure")]
         calls_per_frame: Option<f64>,
-        /// `game`, `derived` or `builtin`.
+        /// `game`, `user`, `derived` or `builtin`.
         #[serde(default)]
         label_origin: String,
         /// Its files, relative to the report folder and parted by spaces.
@@ -270,6 +295,15 @@ rows! {
         /// The cost of timing that was taken out of `gpu_ms_per_frame`.
         #[serde(default, serialize_with = "cell::figure")]
         timing_ms_per_frame: Option<f64>,
+        /// A name that survives edits.
+        #[serde(default, with = "cell::text")]
+        key: String,
+        /// The game's own files that it was built from.
+        #[serde(default, with = "cell::text")]
+        files: String,
+        /// The label made from its active inputs, where `label` is another that fips gave.
+        #[serde(default, with = "cell::text")]
+        alias: String,
     }
 
     StageRow in "stages.csv" {
@@ -293,6 +327,34 @@ rows! {
         /// As a program's `error_pct`. It is 0 if every call's invocations were counted.
         #[serde(default, serialize_with = "cell::figure")]
         invocations_error_pct: Option<f64>,
+        #[serde(default, serialize_with = "cell::figure")]
+        ns_per_invocation: Option<f64>,
+        /// How many times a frame the fragment stage runs for each pixel of its targets.
+        #[serde(default, serialize_with = "cell::figure")]
+        overdraw: Option<f64>,
+    }
+
+    /// A program in a scope, without the scopes inside that.
+    PassRow in "passes.csv" {
+        #[serde(with = "cell::text")]
+        path: String,
+        program: String,
+        #[serde(with = "cell::text")]
+        label: String,
+        #[serde(serialize_with = "cell::figure")]
+        calls_per_frame: Option<f64>,
+        #[serde(serialize_with = "cell::figure")]
+        gpu_ms_per_frame: Option<f64>,
+    }
+
+    /// Lines of a file in `shaders/` that follow each other in one of the game's own files too.
+    LineRow in "lines.csv" {
+        shader: String,
+        line: u32,
+        lines: u32,
+        #[serde(with = "cell::text")]
+        file: String,
+        file_line: u32,
     }
 
     FrameRow in "frames.csv" {

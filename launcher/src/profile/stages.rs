@@ -55,6 +55,8 @@ impl Stages {
                 invocations_error_pct: invocations.map(|(_, error)| error),
                 source: String::new(),
                 coverage_pct: None,
+                ns_per_invocation: None,
+                overdraw: None,
             };
             if let Some((source, measures, shares)) = &best
                 && let Some(share) = shares.get(&stage)
@@ -72,6 +74,15 @@ impl Stages {
                 row.source = (*source).to_owned();
                 row.coverage_pct = parts.iter().map(|part| part.coverage_pct(totals.calls)).reduce(f64::min);
             }
+            // A compute program has one stage, whose time is the program's.
+            let time = row.gpu_ms_per_frame.or(program.gpu_ms_per_frame.filter(|_| stage == Stage::Compute));
+            let count = row.invocations_per_frame.filter(|&count| count > 0.0);
+            row.ns_per_invocation = time.zip(count).map(|(ms, count)| ms * 1e6 / count);
+            // Scaled as the invocations are, so that the two agree.
+            let sum = |measure| Some(amounts.get(&(stage, measure))?.value);
+            let per_invocation =
+                sum(Measure::Overdraw).zip(sum(Measure::Invocations)).map(|(covered, all)| covered / all.max(1.0));
+            row.overdraw = per_invocation.zip(row.invocations_per_frame).map(|(part, count)| part * count);
             (row.gpu_ms_per_frame.is_some() || row.invocations_per_frame.is_some()).then_some(row)
         };
         Stage::ALL.iter().filter_map(row).collect()

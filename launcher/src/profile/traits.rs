@@ -1,4 +1,4 @@
-//! Finds the words in a program's source that a person might know it by.
+//! Finds a program's `SHADER_NAME`, and the words of its alias.
 
 use fips_shim::wire::{Input, InputKind, limits};
 

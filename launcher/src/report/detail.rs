@@ -3,23 +3,42 @@
 use std::fmt::Write;
 use std::path::Path;
 
+use super::code::code;
 use super::load::load_shaders;
+use super::variants::families;
 use crate::error::{Error, Result};
 use crate::profile::rows::{ProgramRow, Report};
 use crate::ui::figures::{figure, percent};
 use crate::ui::table::table;
-use crate::ui::text::{fit, printable};
+use crate::ui::text::{fit, printable, shell_word};
 
 const MAX_CANDIDATES: usize = 8;
+const MAX_PASSES: usize = 20;
 
-/// `name` is an id or a label, or enough of one to tell it from the others.
-pub fn find<'a>(report: &'a Report, name: &str) -> Result<&'a ProgramRow> {
+/// The program that `name` stands for, or the variants of a file. With `is_raw`, no code is folded.
+pub fn show(report: &Report, folder: &Path, name: &str, is_raw: bool) -> Result<String> {
+    let is_exact = report.programs.iter().any(|program| program.is_named(name));
+    match families(&report.programs).iter().find(|family| !is_exact && family.is_named(name)) {
+        Some(family) => Ok(family.listing()),
+        None => Ok(detail(report, folder, find(report, name)?, is_raw)),
+    }
+}
+
+/// `name` is an id, a key or a label, or enough of an id or label to tell it from the others.
+fn find<'a>(report: &'a Report, name: &str) -> Result<&'a ProgramRow> {
     let lower = name.to_lowercase();
-    let tests: [&dyn Fn(&ProgramRow) -> bool; 3] =
-        [&|program| program.program == name, &|program| program.label == name, &|program| {
-            program.program.trim_start_matches("p-").starts_with(lower.trim_start_matches("p-"))
-                || program.label.to_lowercase().contains(&lower)
-        }];
+    let has_part = |program: &ProgramRow, label: &str| {
+        program.program.trim_start_matches("p-").starts_with(lower.trim_start_matches("p-"))
+            || label.to_lowercase().contains(&lower)
+    };
+    let tests: [&dyn Fn(&ProgramRow) -> bool; 6] = [
+        &|program| program.program == name,
+        &|program| program.label == name,
+        &|program| program.is_named(name),
+        &|program| has_part(program, &program.label),
+        &|program| has_part(program, &program.alias),
+        &|program| program.files().any(|file| has_part(program, file)),
+    ];
     let matching = tests.iter().map(|test| report.programs.iter().filter(|program| test(program)).collect::<Vec<_>>());
     let list = |programs: &[&ProgramRow]| {
         let names =
@@ -42,11 +61,15 @@ pub fn find<'a>(report: &'a Report, name: &str) -> Result<&'a ProgramRow> {
     }
 }
 
-pub fn detail(report: &Report, folder: &Path, program: &ProgramRow) -> String {
+fn detail(report: &Report, folder: &Path, program: &ProgramRow, is_raw: bool) -> String {
     let mut out = format!("{}  {}\n", printable(&program.program), printable(&program.label));
-    let derived =
-        if program.label_origin == "derived" { "; fips derived the label from its inputs and source" } else { "" };
+    let derived = if program.label_origin == "derived" { "; fips derived the label from its shaders" } else { "" };
     let _ = writeln!(out, "  kind      {}, {}{derived}", program.kind.name(), printable(&program.api));
+    for (title, text) in [("key  ", &program.key), ("files", &program.files)] {
+        if !text.is_empty() && *text != program.program {
+            let _ = writeln!(out, "  {title}     {}", printable(text));
+        }
+    }
     let _ = writeln!(out, "  calls     {}, or {} a frame", program.calls, figure(program.calls_per_frame));
     if program.gpu_ms_per_frame.is_some() {
         let (time, share) = (figure(program.gpu_ms_per_frame), percent(program.gpu_pct));
@@ -74,9 +97,15 @@ pub fn detail(report: &Report, folder: &Path, program: &ProgramRow) -> String {
         let times = [row.gpu_ms_per_frame, row.active_ms_per_frame, row.stall_ms_per_frame].map(figure);
         let error = row.invocations_error_pct.filter(|&error| error > 0.0).map(|error| format!(" ±{}%", error.ceil()));
         let invocations = figure(row.invocations_per_frame) + &error.unwrap_or_default();
-        [vec![row.stage.name().to_owned()], times.into(), vec![invocations, fit(&row.source, 16)]].concat()
+        let [each, overdraw] =
+            [row.ns_per_invocation, row.overdraw].map(|value| value.map_or(String::new(), |_| figure(value)));
+        [vec![row.stage.name().to_owned()], times.into(), vec![invocations, each, overdraw, fit(&row.source, 16)]]
+            .concat()
     });
-    out += &section(&["stage", ">ms/frame", ">active", ">stall", ">invocations/frame", "source"], stages.collect());
+    out += &section(
+        &["stage", ">ms/frame", ">active", ">stall", ">invocations/frame", ">ns each", ">overdraw", "source"],
+        stages.collect(),
+    );
     let counters = report.counters.iter().filter(|row| row.program == program.program).map(|row| {
         vec![
             fit(&row.group, 32),
@@ -88,13 +117,16 @@ pub fn detail(report: &Report, folder: &Path, program: &ProgramRow) -> String {
     });
     out += &section(&["group", "counter", ">value", "unit", ">coverage"], counters.collect());
 
-    for file in load_shaders(folder, program) {
-        let _ = writeln!(out, "\n{}", printable(&file.name));
-        for (number, line) in (1..).zip(file.text.iter().flat_map(|text| text.lines())) {
-            let _ = writeln!(out, "{number:5}  {}", printable(&line.replace('\t', "    ")));
-        }
+    let passes = report.passes.iter().filter(|row| row.program == program.program && !row.path.is_empty());
+    let passes = passes.map(|row| vec![figure(row.gpu_ms_per_frame), figure(row.calls_per_frame), fit(&row.path, 90)]);
+    out += &section(&[">ms/frame", ">calls/frame", "scope"], passes.take(MAX_PASSES).collect());
+    if let Some(family) = families(&report.programs).iter().find(|family| family.variants.contains(&program)) {
+        let (count, share) = (family.variants.len(), percent(family.sum(|program| program.gpu_pct)));
+        let name = shell_word(family.name);
+        let _ =
+            writeln!(out, "\nIt is one of {count} variants, with {share} between them; --program {name} lists them.");
     }
-    out
+    out + &code(report, program, load_shaders(folder, program), is_raw)
 }
 
 fn section(header: &[&str], rows: Vec<Vec<String>>) -> String {

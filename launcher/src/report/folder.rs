@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use super::load::RUN_FILE;
 use crate::error::{Error, Result};
 use crate::profile::rows::{
-    CounterRow, DrawRow, FrameRow, ProgramRow, Row, ScopeRow, ScopeSeriesRow, SeriesRow, StageRow,
+    CounterRow, DrawRow, FrameRow, LineRow, PassRow, ProgramRow, Row, ScopeRow, ScopeSeriesRow, SeriesRow, StageRow,
 };
 
 pub const SHADER_FOLDER: &str = "shaders";
-const OWN_FILES: [&str; 11] = [
+const OWN_FILES: [&str; 13] = [
     RUN_FILE,
     ProgramRow::FILE,
     StageRow::FILE,
@@ -21,6 +21,8 @@ const OWN_FILES: [&str; 11] = [
     SeriesRow::FILE,
     ScopeSeriesRow::FILE,
     DrawRow::FILE,
+    PassRow::FILE,
+    LineRow::FILE,
     super::html::FILE,
     super::timeline::FILE,
 ];

@@ -9,6 +9,7 @@ use fips_shim::wire::limits::SOURCE_BYTES;
 use super::sheet::read_rows;
 use crate::error::{Error, Result};
 use crate::profile::rows::{FORMAT, Findings, ProgramRow, Report, Row, RunInfo};
+use crate::shader::ShaderFile;
 use crate::ui::text::decode;
 
 pub const RUN_FILE: &str = "run.json";
@@ -22,6 +23,8 @@ pub fn load(folder: &Path) -> Result<Report> {
         scopes: read_if_present(folder)?,
         counters: read_if_present(folder)?,
         series: read_if_present(folder)?,
+        passes: read_if_present(folder)?,
+        lines: read_if_present(folder)?,
     })
 }
 
@@ -69,14 +72,11 @@ fn run_info(mut json: serde_json::Value) -> serde_json::Result<RunInfo> {
     Ok(run)
 }
 
-/// One of a program's files in `shaders/`.
-pub struct ShaderFile {
-    pub name: String,
-    /// `None` for SPIR-V, and for a file that is missing.
-    pub text: Option<String>,
+pub fn load_shaders(folder: &Path, program: &ProgramRow) -> Vec<ShaderFile> {
+    read_shaders(folder, program.shaders.split_whitespace())
 }
 
-pub fn load_shaders(folder: &Path, program: &ProgramRow) -> Vec<ShaderFile> {
+pub fn read_shaders<'a>(folder: &Path, names: impl Iterator<Item = &'a str>) -> Vec<ShaderFile> {
     // A report may come from anyone, so it cannot name a file outside itself.
     let read = |name: &str| {
         Path::new(name).components().all(|part| matches!(part, Component::Normal(_))).then_some(())?;
@@ -84,7 +84,7 @@ pub fn load_shaders(folder: &Path, program: &ProgramRow) -> Vec<ShaderFile> {
         (path.starts_with(folder.canonicalize().ok()?) && !name.ends_with(".spv")).then_some(())?;
         Some(String::from_utf8_lossy(&read_start(&path, SOURCE_BYTES as u64).ok()?).into_owned())
     };
-    program.shaders.split_whitespace().map(|name| ShaderFile { name: name.to_owned(), text: read(name) }).collect()
+    names.map(|name| ShaderFile { name: name.to_owned(), text: read(name) }).collect()
 }
 
 fn read_start(path: &Path, limit: u64) -> io::Result<Vec<u8>> {

@@ -1,13 +1,17 @@
 //! Reports: one file per output, and the reader of saved ones.
 #![forbid(unsafe_code)]
 
+mod code;
 pub mod detail;
 pub mod findings;
 pub mod folder;
 pub mod html;
 pub mod load;
+pub mod naming;
 pub mod sheet;
 pub mod stretch;
 pub mod summary;
 pub mod timeline;
+mod user_names;
+mod variants;
 pub mod writer;

@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::profile::rows::{ProgramRow, Report, Row, ScopeRow, ScopeSeriesRow, SeriesRow};
 use crate::ui::figures::{figure, percent};
 use crate::ui::table::table;
-use crate::ui::text::fit;
+use crate::ui::text::{fit, fit_apart};
 
 const MAX_PROGRAMS: usize = 50;
 
@@ -101,11 +101,11 @@ fn narrow(report: &Report, programs: &HashMap<&str, f64>, scopes: &HashMap<&str,
 }
 
 fn program_table(programs: &[ProgramRow]) -> String {
-    let row = |row: &ProgramRow| {
-        vec![percent(row.gpu_pct), figure(row.gpu_ms_per_frame), fit(&row.program, 26), fit(&row.label, 44)]
+    let row = |(row, label): (&ProgramRow, String)| {
+        vec![percent(row.gpu_pct), figure(row.gpu_ms_per_frame), fit(&row.program, 26), label]
     };
-    let mut out =
-        table(&[">GPU", ">ms/frame", "program", "label"], programs.iter().take(MAX_PROGRAMS).map(row).collect());
+    let labels = fit_apart(programs.iter().take(MAX_PROGRAMS).map(|row| &*row.label), 44);
+    let mut out = table(&[">GPU", ">ms/frame", "program", "label"], programs.iter().zip(labels).map(row).collect());
     if let rest @ 1.. = programs.len().saturating_sub(MAX_PROGRAMS) {
         let _ = writeln!(out, "  and {rest} more, in {}", SeriesRow::FILE);
     }

@@ -35,6 +35,7 @@ pub fn summary(report: &Report, folder: &Path, length: Length, paint: Paint) -> 
     if !report.programs.is_empty() {
         out += &titled(format!("\n{}", programs(report, max_programs)));
     }
+    out += &titled(variants::totals(&report.programs, max_hitches));
     if length == Length::Full {
         out += &titled(findings::scope_tree(report));
     }
@@ -93,7 +94,7 @@ fn heading(run: &RunInfo) -> String {
 
 fn programs(report: &Report, most: usize) -> String {
     let (shown, rest) = report.programs.split_at(most.min(report.programs.len()));
-    let row = |program: &ProgramRow| {
+    let row = |(program, label): (&ProgramRow, String)| {
         vec![
             percent(program.gpu_pct),
             figure(program.gpu_ms_per_frame),
@@ -101,12 +102,13 @@ fn programs(report: &Report, most: usize) -> String {
             figure(program.p95_ms),
             figure(program.calls_per_frame),
             fit(&program.program, 26),
-            fit(&program.label, LABEL_WIDTH),
+            label,
             stage_split(report.stages.iter().filter(|stage| stage.program == program.program).collect()),
         ]
     };
+    let labels = fit_apart(shown.iter().map(|program| &*program.label), LABEL_WIDTH);
     let mut header = vec![">GPU", ">ms/frame", ">error", ">p95 ms", ">calls/frame", "program", "label", "stages"];
-    let mut rows: Vec<_> = shown.iter().map(row).collect();
+    let mut rows: Vec<_> = shown.iter().zip(labels).map(row).collect();
     let advice = findings::narrowing_advice(shown);
     if advice.is_none() {
         header.remove(2);

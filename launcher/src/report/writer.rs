@@ -66,6 +66,10 @@ impl Writer {
         files.add_rows(report.stages.iter().cloned())?;
         files.add_rows(report.scopes.iter().cloned())?;
         files.add_rows(report.counters.iter().cloned())?;
+        files.add_rows(report.passes.iter().cloned())?;
+        if !report.lines.is_empty() {
+            files.add_rows(report.lines.iter().cloned())?;
+        }
         let (programs, scopes) = profile.series();
         files.add_rows(programs)?;
         files.add_rows(scopes)?;

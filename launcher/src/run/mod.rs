@@ -79,6 +79,7 @@ pub fn run(options: &Options, job: Job) -> Result<u8> {
 pub fn profile(options: &Options, job: Job) -> Result<Outcome> {
     let program = Executable::find(&job.command[0])?;
     let settings = options.settings()?;
+    let namer = options.naming.load()?;
     let command = job.title.unwrap_or_else(|| job.command.iter().map(|word| word.to_string_lossy().into()).collect());
     let signals =
         Signals::install().map_err(|error| Error::new(format!("cannot watch for signals: {error}"), "try again"))?;
@@ -91,6 +92,7 @@ pub fn profile(options: &Options, job: Job) -> Result<Outcome> {
         None => Folder::claim_default(&Path::new(&command[0]).file_name().unwrap_or_default().to_string_lossy())?,
     };
     let shaders = ShaderStore::new(&folder.path).map_err(|error| Error::io("write to", &folder.path, &error))?;
+    let shaders = shaders.with_namer(namer);
 
     let mut launch = program.command(&job.command[1..], &injector, &session);
     signals.restore_in(&mut launch);

@@ -8,6 +8,7 @@ use fips_shim::wire::settings::{Every, Settings, StageMethod};
 use fips_shim::wire::{self, Method, Nanos};
 
 use crate::error::Result;
+use crate::report::naming::NameOptions;
 
 #[derive(clap::Args, Clone)]
 pub struct Options {
@@ -62,6 +63,8 @@ pub struct Options {
     /// Say what fips and its shim are doing; so does setting FIPS_VERBOSE
     #[arg(short, long)]
     pub verbose: bool,
+    #[command(flatten)]
+    pub naming: NameOptions,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

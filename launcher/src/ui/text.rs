@@ -1,9 +1,15 @@
 //! Keeps a game's text as text, in the terminal, in spreadsheets and in a shell.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::io::Write;
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+/// The columns that a text's start keeps when its middle is cut out.
+const LEAST_START: usize = 14;
+/// A text is told apart from this many others.
+const MAX_ALIKE: usize = 256;
 
 /// Spells out the characters that a terminal would act on, or that reorder the text around them.
 pub fn printable(text: &str) -> Cow<'_, str> {
@@ -14,11 +20,46 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     text.chars().map(|c| if acts(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
-/// [`printable`] text of at most `width` columns.
+/// [`printable`] text of at most `width` columns. Of a label such as `file [VARIANT]`, the variant stays.
 pub fn fit(text: &str, width: usize) -> String {
     let text = printable(text);
     if text.width() <= width {
         return text.into_owned();
+    }
+    match text.rsplit_once(" [").filter(|_| text.ends_with(']') && width >= 2 * LEAST_START) {
+        Some((name, variant)) => {
+            let name = cut(name, width.saturating_sub(variant.width() + 2).max(LEAST_START));
+            format!("{name} [{}", cut(variant, width - name.width() - 2))
+        }
+        None => cut(&text, width),
+    }
+}
+
+/// [`fit`], where texts that would come out the same keep the part in which they differ.
+pub fn fit_apart<'a>(texts: impl Iterator<Item = &'a str>, width: usize) -> Vec<String> {
+    let texts: Vec<Cow<str>> = texts.map(printable).collect();
+    let mut fitted: Vec<String> = texts.iter().map(|text| fit(text, width)).collect();
+    let mut alike: HashMap<String, Vec<usize>> = HashMap::new();
+    fitted.iter().enumerate().for_each(|(index, text)| alike.entry(text.clone()).or_default().push(index));
+    for group in alike.values() {
+        for &index in group {
+            let text = &texts[index];
+            let shared = |other: &Cow<str>| text.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count();
+            let others = group.iter().take(MAX_ALIKE).map(|&other| &texts[other]).filter(|&other| other != text);
+            let Some(shared) = others.map(shared).max().filter(|_| text.width() > width) else { continue };
+            // As much of the end as fits, but from no later than where they part.
+            let room = width.saturating_sub(LEAST_START);
+            let end = text.char_indices().rev().map(|(at, _)| at).take_while(|&at| text[at..].width() <= room).last();
+            let from = text.floor_char_boundary(shared.saturating_sub(4)).min(end.unwrap_or(0));
+            fitted[index] = cut(text, LEAST_START) + &cut(&text[from..], room);
+        }
+    }
+    fitted
+}
+
+fn cut(text: &str, width: usize) -> String {
+    if text.width() <= width {
+        return text.to_owned();
     }
     let mut used = 1;
     let fits = |c: &char| {
@@ -80,6 +121,23 @@ mod tests {
 
     use super::*;
 
+    #[test]
+    fn a_label_that_is_cut_keeps_the_part_that_differs() {
+        assert_eq!(
+            fit("nodes_shader/opengl_fragment.glsl [MATERIAL_TYPE=3]", 36),
+            "nodes_shader/open… [MATERIAL_TYPE=3]"
+        );
+        let labels = [
+            "USE_LIGHT_DIRECTIONAL, USE_FORWARD_LIGHTING, RIM",
+            "USE_LIGHT_DIRECTIONAL, USE_FORWARD_LIGHTING, FOG",
+            "sky",
+        ];
+        assert_eq!(
+            fit_apart(labels.into_iter(), 30),
+            ["USE_LIGHT_DIR…RD_LIGHTING, RIM", "USE_LIGHT_DIR…RD_LIGHTING, FOG", "sky"]
+        );
+    }
+
     proptest! {
         #![proptest_config(crate::seeded())]
 
@@ -88,6 +146,13 @@ mod tests {
             let guarded = guard_formula(&text);
             prop_assert!(!guarded.trim_start_matches(' ').starts_with(['=', '+', '-', '@']));
             prop_assert_eq!(unguard_formula(&guarded), &text);
+        }
+
+        #[test]
+        fn two_texts_that_differ_still_do_when_fitted(start in "[a語 \\[]{0,60}", end in "[b\\]]{0,60}", width in 28..50usize) {
+            let texts = ["x", "y"].map(|part| format!("{start}{part}{end}"));
+            let fitted = fit_apart(texts.iter().map(|text| &**text), width);
+            prop_assert!(fitted[0] != fitted[1] && fitted[0].width() <= width, "{fitted:?}");
         }
 
         #[test]

@@ -115,6 +115,9 @@ fn report(passes: &[Pass], seed: u64) -> Report {
             error_pct: None,
             once_ms: None,
             timing_ms_per_frame: None,
+            key: String::new(),
+            files: String::new(),
+            alias: String::new(),
         });
         // Every program's vertex stage takes half a millisecond.
         report.stages.extend([(Stage::Vertex, 0.5, 3.0), (Stage::Fragment, ms - 0.5, pass.invocations)].map(
@@ -127,6 +130,8 @@ fn report(passes: &[Pass], seed: u64) -> Report {
                 stall_ms_per_frame: None,
                 invocations_per_frame: Some(invocations),
                 invocations_error_pct: None,
+                ns_per_invocation: None,
+                overdraw: None,
                 source: "probe".into(),
                 coverage_pct: None,
             },

@@ -1,20 +1,11 @@
 // The ranked table of programs, and each one's figures and source.
 
 const FIRST_ROWS = 15, MORE_ROWS = 200, WIDE_ERROR = 10;
-/** Colouring a longer source would make the page slow. */
-const COLOURED_LENGTH = 100_000;
-const TOKENS = new RegExp([
-  /(?<comment>\/\/.*|\/\*[^]*?(?:\*\/|$))/,
-  /(?<directive>#[ \t]*\w+)/,
-  /\b(?<type>void|bool|u?int|float|double|half|(?:[dibu]?vec|float|half|u?int|d?mat)\d(?:x\d)?|[iu]?(?:sampler|image)\d\w*|samplerCube\w*)\b/,
-  /\b(?<keyword>if|else|for|while|do|return|break|continue|discard|switch|case|struct|const|uniform|buffer|shared|layout|in|out|inout|attribute|varying|flat|precision|highp|mediump|lowp|vertex|fragment|kernel|constant|device)\b/,
-  /(?<literal>\b\d[\w.]*)/,
-].map(pattern => pattern.source).join("|"), "g");
 
 data.programs.forEach((program, rank) => {
   program.rank = rank;
-  program.stages = program.stages.map(([name, [ms, active, stall, invocations, error], source]) =>
-    ({name, ms, active, stall, invocations, error, source}));
+  program.stages = program.stages.map(([name, [ms, active, stall, invocations, error, each, overdraw], source]) =>
+    ({name, ms, active, stall, invocations, error, each, overdraw, source}));
 });
 
 /** A figure, with its interval if that is wider than `least` percent. */
@@ -35,38 +26,24 @@ function leadingStage(program) {
   return `${stageName(stage)} ${Math.round(100 * stage.ms / whole)}%${stalled}`;
 }
 
-function coloured(text) {
-  const parts = [];
-  let done = 0;
-  for (const match of text.length > COLOURED_LENGTH ? [] : text.matchAll(TOKENS)) {
-    const kind = Object.keys(match.groups).find(kind => match.groups[kind]);
-    parts.push(text.slice(done, match.index), h(`span.${kind}`, match[0]));
-    done = match.index + match[0].length;
-  }
-  return [parts, text.slice(done)];
-}
-
-function source([file, index]) {
-  const text = data.sources[index]?.replace(/\r\n?/g, "\n").trimEnd();
-  return h("", h("h3", file.split(".")[1].replace("_", " ")), text == null
-    ? h("p.soft", "Not in this page; see ", h("code", file))
-    : h(".code", {tabindex: 0}, h("pre.lines", text.split("\n").map((_, line) => line + 1).join("\n")), h("pre", coloured(text))));
-}
-
 function detail(program) {
   const longest = highest(program.stages, stage => stage.ms);
   const stages = program.stages.map(stage => h("tr",
     h("td", dot(stage.name), stageName(stage)), h("td", {style: "width:24%"}, stage.ms > 0 && bar(stageParts([stage], longest))),
-    [stage.ms, stage.active, stage.stall].map(figure).map(number), estimate(stage.invocations, stage.error, 0), h("td.soft", stage.source)));
+    [stage.ms, stage.active, stage.stall].map(figure).map(number), estimate(stage.invocations, stage.error, 0),
+    [stage.each, stage.overdraw].map(figure).map(number), h("td.soft", stage.source)));
   const counters = program.counters.map(([group, name, value, unit, coverage]) => h("tr",
     h("td.soft", group), h("td", name), number(figure(value)), h("td.soft", unit), number(percent(coverage))));
+  const passes = program.passes.map(([path, ms, calls]) => h("tr", h("td", path), [ms, calls].map(figure).map(number)));
   const times = {mean: program.ms, p50: program.p50, p95: program.p95, max: program.max, once: program.once, compile: program.compile};
   const facts = [program.id, program.kind, program.clock && `timed by ${program.clock}`,
-    program.origin === "derived" && "label derived from its source"];
+    program.origin === "derived" && "label derived from its source", program.key !== program.id && program.key && `key ${program.key}`];
   return h("tr.detail", h("td", {colspan: 7},
     h(".stats", Object.entries(times).map(([name, ms]) => ms != null && stat(name, figure(ms), "ms"))),
     h("p.soft.small", facts.filter(Boolean).join(" · ")),
-    stages.length > 0 && table(["Stage", "", ">ms/frame", ">Active", ">Stall", ">Invocations/frame", "Source"], stages),
+    program.paths && h("p.small.paths", h("span.soft", "Built from "), h("code", program.paths)),
+    stages.length > 0 && table(["Stage", "", ">ms/frame", ">Active", ">Stall", ">Invocations/frame", ">ns each", ">Overdraw", "Source"], stages),
+    passes.length > 0 && table(["Scope", ">ms/frame", ">Calls/frame"], passes),
     counters.length > 0 && table(["Group", "Counter", ">Value", "Unit", ">Coverage"], counters),
     h(".sources", program.files.map(source))));
 }
@@ -104,11 +81,18 @@ class Ranking {
     document.getElementById(program.id).scrollIntoView({behavior: "smooth"});
   }
 
+  only(text) {
+    this.filter.value = text;
+    this.draw();
+    this.filter.scrollIntoView({behavior: "smooth"});
+  }
+
   /** What is not known comes last either way. */
   ordered() {
     const {key} = this, sign = this.descending ? -1 : 1, words = this.filter.value.toLowerCase();
     const compare = key === "label" ? new Intl.Collator("en", {numeric: true}).compare : (a, b) => a - b;
-    return data.programs.filter(program => `${program.label} ${program.id}`.toLowerCase().includes(words))
+    const family = data.families.find(([name]) => name.toLowerCase() === words), variants = family && new Set(family[3]);
+    return data.programs.filter(program => variants?.has(program.id) ?? `${program.label} ${program.id} ${program.paths}`.toLowerCase().includes(words))
       .sort((a, b) => (a[key] == null) - (b[key] == null) || sign * compare(a[key], b[key]));
   }
 

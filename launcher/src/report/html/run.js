@@ -48,6 +48,14 @@ function framesSection() {
     chart.element, h(".legend", {style: `margin:6px 0 0 ${LEFT}px`}, named.map(name)));
 }
 
+function variantsSection() {
+  const rows = data.families.slice(0, FIRST_ROWS).map(([name, pct, ms, ids]) => h("tr.pick", {onclick: () => ranking.only(name)},
+    h("td", h("button.link", name)), number(figure(ids.length)), h("td", {style: "width:30%"}, bar([[pct / 100, "accent"]])),
+    number(percent(pct)), number(figure(ms))));
+  return section("variants", "Variants", h("span.soft.small", "programs built from one file · click to list them"),
+    table(["File", ">Variants", "", ">Share of GPU time", ">ms/frame"], rows));
+}
+
 function hitchesSection() {
   const cause = ({kind, program, ms, text}) => {
     const target = data.programs.find(other => other.id === program);
@@ -85,6 +93,7 @@ document.body.append(h("main",
   chart && framesSection(),
   data.programs.length > 0 && section("programs", "Programs",
     [h("span.soft.small.grow", `${figure(data.programs.length)} · click one for its source`), stageLegend(), ranking.filter], ranking.element),
+  data.families.length > 0 && variantsSection(),
   data.scopes.some(([, , ms]) => ms > 0) && scopesSection(),
   hitches.length > 0 && hitchesSection(),
   loading && loadingSection(),

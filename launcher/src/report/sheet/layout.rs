@@ -73,9 +73,9 @@ impl Layout {
         Self { separator, header_line: 0, columns, body_start }
     }
 
-    /// The lines up to and including the header.
+    /// The lines above the header.
     pub fn titles<'a>(&self, text: &'a str, comments: Comments) -> impl Iterator<Item = &'a str> {
-        let lines = text[..self.body_start].split(['\r', '\n']);
+        let lines = text[..self.body_start].trim_end_matches(['\r', '\n']).rsplit(['\r', '\n']).skip(1);
         lines.filter(move |line| !line.trim().is_empty() && !is_comment(line.as_bytes(), comments))
     }
 

@@ -1,0 +1,186 @@
+//! Gives each program its label and key, during a run or afterwards: `--source` and `--names`.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use super::load::load_shaders;
+use super::user_names::UserNames;
+use crate::error::Result;
+use crate::profile::Naming;
+use crate::profile::rows::{LineRow, ProgramRow, Report, RunInfo};
+use crate::shader::{Describer, Description, Driver, Index, Subject, labels};
+
+/// The start of the key of a program that has neither a label of the game's nor a file.
+pub const NAMELESS_KEY: &str = "program@";
+
+#[derive(clap::Args, Clone, Default)]
+pub struct NameOptions {
+    /// A folder in which to find the shaders' own files, to name programs by; may be repeated
+    #[arg(long, value_name = "DIR")]
+    pub source: Vec<PathBuf>,
+    /// A CSV file of your own names for programs, with the columns program and name
+    #[arg(long, value_name = "FILE")]
+    pub names: Option<PathBuf>,
+}
+
+#[derive(Default)]
+pub struct Namer {
+    pub describer: Describer,
+    user_names: UserNames,
+    has_source: bool,
+}
+
+pub struct Unnamed<'a> {
+    pub id: &'a str,
+    /// The game's own label, which stays.
+    pub own_label: Option<String>,
+    /// The label that fips has derived for it from its inputs, or its back end from its entry points.
+    pub alias: String,
+    pub description: &'a Description,
+}
+
+pub fn driver<'a>(run: &'a RunInfo, program: &ProgramRow) -> Driver<'a> {
+    Driver { is_es: program.api == "gles", extensions: &run.extensions }
+}
+
+impl NameOptions {
+    /// Reads the folders and the file, so that a fault in them shows before the game starts.
+    pub fn load(&self) -> Result<Namer> {
+        let user_names = self.names.as_deref().map(UserNames::load).transpose()?.unwrap_or_default();
+        let index = (!self.source.is_empty()).then(|| Index::of(&self.source)).transpose()?;
+        Ok(Namer { has_source: index.is_some(), describer: Describer::new(index), user_names })
+    }
+
+    /// Names the programs of a loaded report anew. Its files are left as they are.
+    pub fn apply(&self, report: &mut Report, folder: &Path) -> Result<()> {
+        if self.source.is_empty() && self.names.is_none() {
+            return Ok(());
+        }
+        let mut namer = self.load()?;
+        let mut rows: Vec<&mut ProgramRow> =
+            report.programs.iter_mut().filter(|row| row.program.starts_with("p-")).collect();
+        let mut describe =
+            |row: &ProgramRow| namer.describer.describe(&load_shaders(folder, row), driver(&report.run, row));
+        let descriptions: Vec<Description> = rows.iter().map(|row| describe(row)).collect();
+        let programs = rows.iter().zip(&descriptions).map(|(row, description)| Unnamed {
+            id: &row.program,
+            own_label: (row.label_origin == "game").then(|| row.label.clone()),
+            alias: row.alias_or_label().to_owned(),
+            description,
+        });
+        let programs: Vec<Unnamed> = programs.collect();
+        let mut namings = derive(&programs);
+        for (naming, row) in namings.iter_mut().zip(&rows) {
+            // The run's own --source and --names hold, unless they are given again.
+            if !namer.has_source && !row.key.is_empty() {
+                (naming.key, naming.files) = (row.key.clone(), row.files().map(str::to_owned).collect());
+            }
+            if !namer.has_source && row.label_origin == "derived" || self.names.is_none() && row.label_origin == "user"
+            {
+                (naming.label, naming.is_users) = (row.label.clone(), row.label_origin == "user");
+            }
+        }
+        report.run.warnings.extend(namer.finish(&programs, &mut namings));
+        if namer.has_source {
+            report.lines = namings.iter().flat_map(|naming| naming.lines.clone()).collect();
+        }
+        rows.iter_mut().zip(&namings).for_each(|(row, naming)| naming.apply(row));
+        let labels: HashMap<&str, &String> = rows.iter().map(|row| (&*row.program, &row.label)).collect();
+        for stall in &mut report.run.stalls {
+            stall.label =
+                stall.program.as_deref().and_then(|id| labels.get(id).copied()).or(stall.label.as_ref()).cloned();
+        }
+        Ok(())
+    }
+}
+
+impl Namer {
+    /// Also returns warnings, which hold once the run has no more programs.
+    pub fn name(&self, programs: &[Unnamed]) -> (Vec<Naming>, Vec<String>) {
+        let mut namings = derive(programs);
+        let warnings = self.finish(programs, &mut namings);
+        (namings, warnings)
+    }
+
+    /// Puts in the user's names, and returns the warnings.
+    fn finish(&self, programs: &[Unnamed], namings: &mut [Naming]) -> Vec<String> {
+        let answers_to = programs.iter().zip(&*namings).map(|(program, naming)| {
+            let files = program.description.stem.iter().chain(naming.files.first());
+            let names = [&naming.key, &naming.label, &program.alias].into_iter().chain(files).map(|name| &**name);
+            (std::iter::once(program.id).chain(names).collect(), program.own_label.is_some())
+        });
+        let (chosen, mut warnings) = self.user_names.choose(answers_to);
+        let (mut named, mut subjects, mut taken) = (Vec::new(), Vec::new(), HashSet::new());
+        for (index, (program, name)) in programs.iter().zip(chosen).enumerate() {
+            if name.is_some() {
+                named.push(index);
+                let mut subject = program.subject();
+                subject.stem = name;
+                subjects.push(subject);
+            } else {
+                taken.insert(&*namings[index].label);
+            }
+        }
+        for (index, label) in named.into_iter().zip(labels(&subjects, &taken)) {
+            (namings[index].label, namings[index].is_users) = (label, true);
+        }
+
+        let descriptions = || programs.iter().map(|program| program.description);
+        let rivals: BTreeSet<String> = descriptions()
+            .filter(|found| !found.rivals.is_empty())
+            .map(|found| found.rivals[..2].join(" and "))
+            .collect();
+        if let Some(first) = rivals.first() {
+            let more = if rivals.len() > 1 {
+                format!(", as do {} more sets of files", rivals.len() - 1)
+            } else {
+                String::new()
+            };
+            warnings.push(format!(
+                "{first} fit one shader equally well{more}, so neither is named; a comment in one of them tells them apart"
+            ));
+        } else if self.has_source && !programs.is_empty() && descriptions().all(|found| found.files.is_empty()) {
+            warnings.push("no file under --source fits a shader of this run; give the folder of the shaders as they were when it ran".into());
+        }
+        warnings
+    }
+}
+
+impl Unnamed<'_> {
+    fn subject(&self) -> Subject<'_> {
+        Subject::new(self.id, self.description, &self.alias)
+    }
+
+    fn key(&self) -> String {
+        match (self.own_label.as_ref().or(self.description.stem.as_ref()), self.description.variant) {
+            (Some(name), Some(variant)) => format!("{name}@{variant:08x}"),
+            (None, Some(variant)) => format!("{NAMELESS_KEY}{variant:08x}"),
+            (Some(name), None) => name.clone(),
+            (None, None) => self.id.to_owned(),
+        }
+    }
+}
+
+fn derive(programs: &[Unnamed]) -> Vec<Naming> {
+    let taken: HashSet<&str> = programs.iter().filter_map(|program| program.own_label.as_deref()).collect();
+    let subjects: Vec<_> =
+        programs.iter().filter(|program| program.own_label.is_none()).map(Unnamed::subject).collect();
+    let mut derived = labels(&subjects, &taken).into_iter();
+    let naming = |program: &Unnamed| {
+        let lines = program.description.stretches.iter().map(|(shader, stretch)| LineRow {
+            shader: shader.clone(),
+            line: stretch.line as u32,
+            lines: stretch.lines as u32,
+            file: stretch.file.clone(),
+            file_line: stretch.file_line as u32,
+        });
+        Naming {
+            label: program.own_label.clone().or_else(|| derived.next()).unwrap_or_default(),
+            is_users: false,
+            key: program.key(),
+            files: program.description.files.clone(),
+            lines: lines.collect(),
+        }
+    };
+    programs.iter().map(naming).collect()
+}

@@ -1,0 +1,23 @@
+//! What a program's shaders say: which lines are live, which files they came from, and what to call it.
+#![forbid(unsafe_code)]
+
+mod conditions;
+mod describe;
+mod driver;
+mod files;
+mod hints;
+mod labels;
+mod listing;
+mod live;
+mod outline;
+#[cfg(test)]
+mod tests;
+mod text;
+mod words;
+
+pub use describe::{Describer, Description, ShaderFile, stage_of};
+pub use driver::{Driver, extensions_named};
+pub use files::Index;
+pub use hints::{Stretch, file_name};
+pub use labels::{Subject, labels};
+pub use listing::{Listing, Show};
