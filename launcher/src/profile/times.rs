@@ -47,7 +47,7 @@ pub struct Times {
 /// A software renderer's work has no sharp start or end. This is what that adds to the margin of `ms` in one frame, as a
 /// part of it. It is fitted to scenes that time themselves.
 fn edge_margin(ms: f64) -> f64 {
-    0.01 + (0.1 / ms).min(0.2)
+    0.01 + (0.05 / ms).min(0.2)
 }
 
 impl ProgramRow {
