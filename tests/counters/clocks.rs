@@ -84,3 +84,36 @@ fn a_driver_that_skips_draws_with_rasterization_off_gets_no_probe_figure() {
     assert_eq!(skipping.report.stage("skinned", "vertex").number("invocations_per_frame"), 3.0);
     assert_times(&skipping, 1.0);
 }
+
+#[test]
+fn radeonsi_is_probed_with_an_empty_scissor_box_which_keeps_the_varyings() {
+    let renderer = "AMD Radeon RX 7900 XTX (radeonsi, navi31, LLVM 19.1.7, DRM 3.61)";
+    let finished =
+        Double::new("", renderer, |_| Vec::new()).with("DOUBLE_QUIRKS", "drops-varyings").play_plain(&[], 40);
+    let vertex = finished.report.stage("skinned", "vertex").number("gpu_ms_per_frame");
+    assert_near(vertex, milliseconds("skinned") / 4.0, 1e-5);
+}
+
+#[test]
+fn asahi_and_multiview_targets_get_fences_and_no_queries() {
+    let asahi = Double::new("", "Mesa Apple M1 (G13G B1)", |_| Vec::new()).with("DOUBLE_QUIRKS", "no-statistics");
+    for finished in [asahi.play_plain(&[], 10), double("multiview").play(&[], &game("multiview", 10, PLAIN_FRAME))] {
+        assert_eq!(finished.report.program("world").text("source"), "fence");
+        assert_eq!(lost_and_measured(&finished), [0, 10]);
+    }
+}
+
+#[test]
+fn a_lost_context_gives_no_times_and_a_new_one_is_measured_again() {
+    for clock in ["--clock=timestamp", "--clock=elapsed", "--clock=fence"] {
+        let finished = double("resets").play(&[clock, "--stages=off"], &game("recreates", 30, PLAIN_FRAME));
+        let frames = finished.report.rows("frames.csv");
+        let has_time = |frame: usize| !frames[frame].text("gpu_busy_ms").is_empty();
+        let timed: Vec<_> = (0..30).filter(|&frame| has_time(frame)).collect();
+        assert!((0..8).chain(20..30).all(has_time) && !(10..20).any(has_time), "{clock}: {timed:?}");
+        assert!(finished.report.warnings().contains("context was lost"));
+        if clock != "--clock=fence" {
+            assert_times(&finished, 1.0);
+        }
+    }
+}

@@ -3,7 +3,6 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::LazyLock;
 
 use fips_tests::{Driver, Finished, Run, compile, fips, root, succeed};
 
@@ -14,34 +13,36 @@ pub type Script = Vec<(String, f64)>;
 
 pub struct Double {
     folder: tempfile::TempDir,
-    settings: Vec<(&'static str, PathBuf)>,
+    pub settings: Vec<(&'static str, PathBuf)>,
 }
 
-fn library() -> &'static PathBuf {
-    static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| {
-        let path = |name| root().join("tests/counters/double").join(name).display().to_string();
-        let others = ["script.c", "clock.c", "monitors.c", "double.h"].map(path);
-        let hash = BuildHasherDefault::<DefaultHasher>::new()
-            .hash_one(others.each_ref().map(|path| std::fs::read(path).unwrap()));
-        // A change in any file changes the flags, and so builds it again.
-        let version = format!("-DVERSION={hash}");
-        let flags =
-            ["-shared", "-fPIC", "-Wl,-Bsymbolic,-soname,libEGL.so.1", &version, &others[0], &others[1], &others[2]];
-        compile("counters/double/context.c", &flags)
-    });
-    &LIBRARY
+/// `gpu` is the file that stands for the GPU.
+fn library(gpu: &str) -> PathBuf {
+    let path = |name| root().join("tests/counters/double").join(name).display().to_string();
+    let others = ["script.c", gpu, "monitors.c", "double.h"].map(path);
+    let hash =
+        BuildHasherDefault::<DefaultHasher>::new().hash_one(others.each_ref().map(|path| std::fs::read(path).unwrap()));
+    // A change in any file changes the flags, and so builds it again.
+    let version = format!("-DVERSION={hash}");
+    let flags =
+        ["-shared", "-fPIC", "-Wl,-Bsymbolic,-soname,libEGL.so.1", &version, &others[0], &others[1], &others[2]];
+    compile("counters/double/context.c", &flags)
 }
 
 impl Double {
     /// `catalogue` may be empty, for a driver with no counters.
     pub fn new(catalogue: &str, renderer: &str, script: impl Fn(&Draw) -> Script) -> Self {
-        let folder = tempfile::tempdir().unwrap();
         let line = |draw: &Draw| {
             let values: String = script(draw).iter().map(|(name, value)| format!("\t{name}={value}")).collect();
             format!("{}{values}\n", draw.nanos)
         };
-        std::fs::write(folder.path().join("draws"), FRAME.iter().map(line).collect::<String>()).unwrap();
-        std::os::unix::fs::symlink(library(), folder.path().join("libEGL.so.1")).unwrap();
+        Self::with_gpu("clock.c", catalogue, renderer, &FRAME.iter().map(line).collect::<String>())
+    }
+
+    pub fn with_gpu(gpu: &str, catalogue: &str, renderer: &str, draws: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("draws"), draws).unwrap();
+        std::os::unix::fs::symlink(library(gpu), folder.path().join("libEGL.so.1")).unwrap();
         let settings = vec![
             ("LD_LIBRARY_PATH", folder.path().to_owned()),
             ("DOUBLE_DRAWS", folder.path().join("draws")),
@@ -93,6 +94,10 @@ impl Double {
 /// One of the counts that the double prints at exit.
 #[track_caller]
 pub fn count(finished: &Finished, name: &str) -> u64 {
-    let stdout = finished.stdout();
+    count_in(&finished.stdout(), name)
+}
+
+#[track_caller]
+pub fn count_in(stdout: &str, name: &str) -> u64 {
     stdout.lines().find_map(|line| line.strip_prefix(name)?.trim().parse().ok()).unwrap_or_else(|| panic!("{stdout}"))
 }

@@ -21,7 +21,9 @@ use Split::{Absent, Apart, Merged};
 fn check(double: Double, source: &str, [geometry, tessellation, compute]: [Split; 3]) -> f64 {
     let finished = double.play(&[], &game("plain", FRAMES, FRAME));
     let report = &finished.report;
-    assert_eq!((report.warnings().as_str(), count(&finished, "monitors_refused")), ("", 0));
+    let warnings = report.warnings();
+    assert!(warnings.lines().all(|warning| warning.contains("short spans read high")), "{warnings}");
+    assert_eq!(count(&finished, "monitors_refused"), 0);
     assert!((1..=100).contains(&count(&finished, "monitors_created")), "monitors are pooled");
     assert_plain_split(report, source);
     let programs: [(_, _, &[&str]); 4] = [
@@ -122,9 +124,12 @@ fn gfx10_finds_the_vertex_shader_with_and_without_ngg() {
 #[test]
 fn a_span_long_enough_to_overflow_gives_no_figure() {
     let script = |draw: &Draw| {
-        let clocks = (draw.label == "world").then(|| ("GRBM_0002".to_owned(), 6e6));
-        clocks.into_iter().chain(navi_script(draw)).collect()
+        let clocks = ("GRBM_0002".to_owned(), if draw.label == "world" { 7e6 } else { 6e6 });
+        [clocks].into_iter().chain(navi_script(draw)).collect()
     };
+    let small_chip = Double::new("navi21", &NAVI.replace("navi21", "vangogh"), script).play_plain(&[], 30);
+    assert_split(&small_chip.report, "skinned", &["vertex", "fragment"], "counters");
+    assert!(!small_chip.report.warnings().contains("may have overflowed"));
     let finished = Double::new("navi21", NAVI, script).play_plain(&[], 30);
     assert_split(&finished.report, "world", &[], "");
     assert_split(&finished.report, "skinned", &["vertex", "fragment"], "counters");
@@ -170,7 +175,7 @@ pub fn meteor_lake_extended() -> Double {
 
 #[test]
 fn haswell_gives_every_stage_in_one_pass() {
-    assert_eq!(check(intel("hsw", EU), "counters", [Apart; 3]), 100.0);
+    assert_eq!(check(intel("hsw", EU), "counters", [Apart, Apart, Absent]), 100.0);
 }
 
 #[test]
@@ -180,7 +185,7 @@ fn gen11_gives_no_shares_to_a_program_with_a_stage_that_it_cannot_count() {
 
 #[test]
 fn extended_metrics_rotate_only_once_the_stream_is_drained() {
-    let coverage = check(meteor_lake_extended(), "counters", [Apart; 3]);
+    let coverage = check(meteor_lake_extended(), "counters", [Apart, Apart, Absent]);
     assert!((10.0..34.0).contains(&coverage), "{coverage}");
 }
 
@@ -212,7 +217,7 @@ fn dg2_and_meteor_lake_rank_stages_by_their_pipes() {
 #[test]
 fn xe2_ranks_stages_by_their_instructions() {
     let units = [("XVE Inst Executed ALU0 {}", 1.0, 0.0), ("XVE Inst Executed ALU1 {}", 0.0, 1.0)];
-    check(intel("lnl", &units), "counters-busy", [Absent, Absent, Apart]);
+    check(intel("lnl", &units), "counters-busy", [Absent; 3]);
 }
 
 const QPU: &[(&str, f64, f64)] =

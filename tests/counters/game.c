@@ -104,9 +104,19 @@ int main(int count, char **arguments) {
     open_screen(16, (act == watch_disjoint ? ES3 : CORE) | (strstr(behaviours, "no-debug") ? 0 : DEBUG));
     glDebugMessageCallback(count_message, NULL);
     glEnable(GL_DEBUG_OUTPUT);
+    double start = now_ms();
     for (int i = 0; i < draws; i++)
         programs[i] = program_for(arguments[3 + i]);
+    if (strstr(behaviours, "times-compiles"))
+        printf("compile_micros %.0f\n", 1e3 * (now_ms() - start));
+    if (strstr(behaviours, "multiview"))
+        EXT(glFramebufferTextureMultiviewOVR)(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, 1, 0, 0, 2);
     for (int frame = 0; frame < frames; frame++) {
+        if (frame == 20 && strstr(behaviours, "recreates")) {
+            open_screen(16, CORE);
+            for (int i = 0; i < draws; i++)
+                programs[i] = program_for(arguments[3 + i]);
+        }
         act(frame, 1);
         for (int i = 0; i < draws; i++) {
             const char *stages = strchr(arguments[3 + i], ':');

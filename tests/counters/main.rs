@@ -7,4 +7,5 @@ mod families;
 mod listing;
 mod manners;
 mod mesa;
+mod queue;
 mod scene;

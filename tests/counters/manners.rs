@@ -21,7 +21,8 @@ fn a_refused_set_is_dropped_with_a_warning_and_the_rest_is_read() {
 
 #[test]
 fn no_shares_come_from_half_of_the_stages() {
-    assert_split(&polaris().with("DOUBLE_REFUSES", "SQ_VS_056").play_plain(&[], 30).report, "world", &[], "");
+    let refused = polaris().with("DOUBLE_REFUSES", "SQ_VS_056").play_plain(&["--stages=counters"], 30);
+    assert_split(&refused.report, "world", &[], "");
     assert_split(&polaris().play_plain(&[], 1).report, "world", &[], "");
 }
 

@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 
 use fips_tests::{Driver, Finished, Run, fips, root, run, stderr, stdout, succeed, target};
 
+use crate::double::count;
 use crate::extras::counter;
 use crate::listing::lines;
 use crate::scene::{FRAME, NOTHING_SEEN, PLAIN_FRAME, game, seen};
@@ -92,6 +93,33 @@ fn navi31_has_no_counters_and_says_so() {
         "{listing:#?}"
     );
     assert_eq!(seen(&play("navi31", &[], &game("finishes", 10, PLAIN_FRAME)).stdout()), NOTHING_SEEN);
+}
+
+#[test]
+fn navi31_accepts_the_probe() {
+    let finished = play("navi31", &["-v", "--stages=probe", "--clock=fence"], &game("finishes", 400, PLAIN_FRAME));
+    assert_eq!(seen(&finished.stdout()), NOTHING_SEEN);
+    // The device runs no shader, which only repeated draws can have shown.
+    assert!(finished.stderr().contains("so the probe has stopped"), "{}", finished.stderr());
+}
+
+#[test]
+fn the_steam_deck_is_known_as_radeonsi() {
+    let renderer = "AMD Custom GPU 0405 (vangogh, LLVM 15.0.6, DRM 3.49, 6.1.52)";
+    for forced in [None, Some(("force_gl_renderer", renderer))] {
+        let run = Run::on(Driver::Llvmpipe, &["-v"]).with(|fips| on("vangogh", fips).envs(forced));
+        let said = run.with(|fips| fips.args(game("finishes", 5, PLAIN_FRAME))).finish().stderr();
+        assert!(said.contains("taken for radeonsi") && said.contains(forced.map_or("vangogh", |_| renderer)), "{said}");
+    }
+}
+
+#[test]
+fn compile_time_includes_the_wait_for_the_drivers_thread() {
+    let finished = play("navi31", &[], &game("finishes times-compiles", 5, &FRAME[..1]));
+    let truth = count(&finished, "compile_micros") as f64 / 1e3;
+    let found = finished.report.program("world").number("compile_ms");
+    println!("{found} ms of {truth}");
+    assert!((truth / 2.0..=truth).contains(&found), "{found} ms of {truth}");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod accuracy;
 mod attribution;
 mod command_line;
+mod drivers;
 mod faults;
 mod games;
 mod invisibility;

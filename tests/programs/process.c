@@ -144,7 +144,7 @@ static void loads_many_shaders(void) {
     for (int i = 0; i < 192; i++) {
         snprintf(source, LENGTH, "#version 330\nvoid main() {} // %*d", LENGTH - 64, i);
         compile_shader(GL_FRAGMENT_SHADER, source);
-        usleep(1000);
+        usleep(3000);
     }
     frames(1);
 }

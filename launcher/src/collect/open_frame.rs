@@ -63,6 +63,11 @@ impl OpenFrame {
 
     pub fn add_loss(&mut self, reason: Loss, samples: u64, calls: u64) {
         *self.work.losses.entry(reason).or_default() += samples;
+        self.excuse(calls);
+    }
+
+    /// These calls will get no span.
+    pub fn excuse(&mut self, calls: u64) {
         self.lost_calls += calls;
     }
 

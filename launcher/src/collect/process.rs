@@ -76,6 +76,7 @@ impl Process {
             Record::Lost { frame, samples, calls, reason } => {
                 self.frame(frame, run)?.0.add_loss(reason, samples.into(), calls.into());
             }
+            Record::Untimed { frame, calls } => self.frame(frame, run)?.0.excuse(calls.into()),
             Record::Calls { frame, context, programs, scopes, timed } => {
                 self.add_calls(frame, context, &programs, &scopes, run)?.awaited_calls += u64::from(timed)
             }

@@ -1,7 +1,8 @@
 //! Says what set the pace of play: a limiter or vsync, the GPU, or the CPU.
 
-use fips_shim::wire::{Method, Nanos};
+use fips_shim::wire::{Loss, Method, Nanos, Role};
 
+use super::histogram::Histogram;
 use super::limiter::{Limit, Limiter};
 use super::rows::{Bound, Findings};
 use super::{Class, Frame};
@@ -9,14 +10,22 @@ use crate::ui::figures::figure;
 
 const MIN_FRAMES: u64 = 10;
 const MIN_MEASURED: u64 = 3;
-/// A GPU that is this busy holds the rate, however even that is.
+/// A GPU that is this busy holds the rate, unless something else is shown to.
 const FULL_PCT: f64 = 85.0;
+/// A GPU with time to spare lowers its clock until it is nearly this busy.
+const SATURATED_PCT: f64 = 97.0;
+
+const LOWER_CLOCK: &str =
+    " A GPU with time to spare may lower its clock, so lift the limit to see what the work costs at full speed.";
 
 #[derive(Default)]
 pub(super) struct Evidence {
     limiter: Limiter,
     frames: u64,
-    measured_frames: u64,
+    /// Of each frame that was timed whole.
+    busy: Histogram,
+    has_unseen_work: bool,
+    is_queued: bool,
     /// Time in present calls, and the length of the frames that gave one.
     present: (f64, f64),
     /// A software renderer shares its cores with the game, and fences make the two take turns.
@@ -27,20 +36,33 @@ impl Evidence {
     pub fn add(&mut self, frame: &Frame) {
         let Some(length) = frame.length().filter(|&length| length > Nanos::ZERO) else { return };
         self.frames += 1;
-        self.limiter.add(frame);
+        // On a GPU, a timed frame and those after it are out of step with their work.
+        self.is_queued |= frame.role == Role::Trailing;
+        if !(self.is_queued && frame.class == Class::Slowed) {
+            self.limiter.add(frame);
+        }
         if let Some(present) = frame.present.filter(|_| frame.class != Class::Slowed) {
             self.present = (self.present.0 + present.0 as f64, self.present.1 + length.0 as f64);
         }
         if let Some(timing) = &frame.timing {
-            self.measured_frames += 1;
-            let first = timing.spans.first();
-            self.takes_turns |= first.is_some_and(|span| span.method == Method::Fence || span.wait > Nanos::ZERO);
+            self.busy.add(timing.busy, 1);
+            let is_fenced = !timing.spans.is_empty() && timing.spans.iter().all(|span| span.method == Method::Fence);
+            self.takes_turns |=
+                is_fenced && frame.class != Class::Slowed || timing.spans.iter().any(|span| span.wait > Nanos::ZERO);
         }
+        self.has_unseen_work |= frame.work.losses.contains_key(&Loss::UnseenWork);
+    }
+
+    /// Whether a steady rate is the limit's doing, and not that of a GPU with steady work.
+    fn is_held_by(&self, limit: &Limit, busy_pct: f64) -> bool {
+        let quartile = |percent| self.busy.percentile(percent).unwrap_or_default().as_millis();
+        let work_varies = quartile(75) - quartile(25) > 4.0 * limit.spread + 0.02 * limit.period;
+        busy_pct < FULL_PCT || !self.takes_turns && busy_pct < SATURATED_PCT && (limit.is_refresh_rate || work_varies)
     }
 
     /// Takes the two means that the report gives, so that it cannot disagree with them. Leaves the hitches to the caller.
     pub fn findings(&self, busy_ms: f64, frame_ms: f64) -> Findings {
-        if self.frames < MIN_FRAMES || self.measured_frames < MIN_MEASURED {
+        if self.frames < MIN_FRAMES || self.busy.weight() < MIN_MEASURED || self.has_unseen_work {
             return Findings::default();
         }
         let busy = 100.0 * busy_ms / frame_ms;
@@ -49,8 +71,10 @@ impl Evidence {
         let waiting = present_pct.unwrap_or(0.0) - if self.takes_turns { busy } else { 0.0 };
         let is_busy = format!("The GPU is busy for {busy:.0}% of a frame");
         let findings = Findings { gpu_busy_pct: Some(busy), present_pct, ..Findings::default() };
-        if let Some(limit) = self.limiter.limit().filter(|_| busy < FULL_PCT) {
-            return held(findings, &limit, waiting >= 25.0, busy_ms, &is_busy);
+        if let Some(limit) = self.limiter.limit().filter(|limit| self.is_held_by(limit, busy)) {
+            let mut findings = held(findings, &limit, waiting >= 25.0, busy_ms, &is_busy);
+            findings.reason += if self.takes_turns { "" } else { LOWER_CLOCK };
+            return findings;
         }
         let (high, low) = if self.takes_turns { (70.0, 40.0) } else { (FULL_PCT, 70.0) };
         let (bound, reason) = match present_pct {

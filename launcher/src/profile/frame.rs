@@ -208,7 +208,7 @@ impl Frame {
         self.timing.as_ref().or(self.partial.as_ref())
     }
 
-    /// Whether it had spans enough to change its length.
+    /// Whether timing may have changed its length.
     pub fn is_timed(&self) -> bool {
         self.role.is_timed() || self.class == Class::Slowed
     }

@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use fips_shim::wire::Nanos;
+use fips_shim::wire::{Nanos, Role};
 
 use super::causes::{self, Anomaly, History};
 use super::frame::{MIN_LOSS, is_late};
@@ -15,6 +15,8 @@ use super::{Excerpt, Frame, Programs};
 const NEIGHBOURS: usize = 8;
 const MAX_KEPT: usize = 20;
 const MAX_CONTEXTS: usize = 8;
+/// By how many usual frames timing may delay a frame that follows a timed one.
+const MAX_DELAY: u64 = 3;
 
 #[derive(Default)]
 pub(super) struct Hitches {
@@ -42,6 +44,9 @@ struct RecentFrame {
 struct Candidate {
     frame: Excerpt,
     compile: Nanos,
+    is_trailing: bool,
+    /// A fence of fips's waited for earlier frames through most of it.
+    has_drained: bool,
     anomalies: Vec<Anomaly>,
     usual_busy: Nanos,
     before: Side,
@@ -110,8 +115,16 @@ impl Stream {
         let before = (length >= MIN_LOSS).then(|| self.side(NEIGHBOURS));
         if let Some(before) = before.filter(|before| is_late(length, before.usual)) {
             let (anomalies, usual_busy) = (self.history.anomalies(frame), self.history.usual_busy());
-            let (frame, compile) = (Excerpt::of(frame), frame.work.compile);
-            self.candidates.push_back(Candidate { frame, compile, anomalies, usual_busy, before, frames_after: 0 });
+            self.candidates.push_back(Candidate {
+                frame: Excerpt::of(frame),
+                compile: frame.work.compile,
+                is_trailing: frame.role == Role::Trailing,
+                has_drained: frame.backlog.0 > length.0 / 2,
+                anomalies,
+                usual_busy,
+                before,
+                frames_after: 0,
+            });
         }
         self.history.add(frame);
         if self.recent.len() == NEIGHBOURS {
@@ -141,7 +154,9 @@ impl Stream {
         let after = self.side(candidate.frames_after);
         let usual = Some(before.usual.max(after.usual)).filter(|&usual| usual > Nanos::ZERO)?;
         // Timing slows a frame, so among untimed ones only its measured work may count against it.
-        let is_slowed = frame.is_timed && (before.has_untimed || after.has_untimed);
+        let is_beyond_timing = candidate.is_trailing && is_late(frame.length? - Nanos(MAX_DELAY * usual.0), usual);
+        let is_slowed =
+            frame.is_timed && (before.has_untimed || after.has_untimed || candidate.has_drained) && !is_beyond_timing;
         let usual = if is_slowed { usual.max(candidate.usual_busy) } else { usual };
         let measured = frame.busy.unwrap_or_default().max(usual) + candidate.compile;
         let length = if is_slowed { measured.min(frame.length?) } else { frame.length? };

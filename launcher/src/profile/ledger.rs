@@ -36,7 +36,6 @@ pub struct ProgramTotals {
     pub time: Estimate,
     /// Its time in the timed frames that it ran in.
     pub times: Histogram,
-
     /// Each with the calls that it covers.
     pub invocations: Vec<(Stage, Estimate, u64)>,
 }
@@ -71,7 +70,6 @@ impl Ledger {
             let program = self.programs[index.as_usize()].get_or_insert_default();
             program.calls += calls;
             let timed = frame.times().and_then(|times| times.programs.get(&index));
-
             program.add_invocations(frame, index, calls);
             if frame.role != Role::Paused && first_uses.binary_search(&index).is_err() {
                 program.add_time(frame, position, calls, timed, trust);

@@ -15,7 +15,7 @@ const STEADY: f64 = 0.1;
 /// With less of a frame to spare, it is not waiting.
 const MIN_SPARE: f64 = 0.05;
 /// Where the work never varies, only such a rate speaks for a limiter.
-const REFRESH_RATES: [f64; 13] = [30.0, 50.0, 60.0, 72.0, 75.0, 85.0, 90.0, 100.0, 120.0, 144.0, 165.0, 240.0, 360.0];
+const REFRESH_RATES: [u16; 17] = [30, 50, 60, 72, 75, 85, 90, 100, 120, 144, 160, 165, 170, 175, 180, 240, 360];
 
 /// From one frame's first call to the next one's, in milliseconds. The wait can be anywhere after the drawing.
 #[derive(Clone, Copy)]
@@ -40,6 +40,9 @@ pub struct Limiter {
 /// In milliseconds.
 pub struct Limit {
     pub period: f64,
+    /// From the lower quartile of the periods to the upper.
+    pub spread: f64,
+    pub is_refresh_rate: bool,
     /// The time from a frame's first call until it waits, with and without the present call.
     pub until_wait: f64,
     pub drawn: f64,
@@ -88,10 +91,11 @@ impl Limiter {
             (self.adds_to_period(work, spread) == Some(false) && until_wait < (1.0 - MIN_SPARE) * period)
                 .then_some(until_wait)
         };
-        let is_refresh_rate = REFRESH_RATES.iter().any(|rate| (period * rate / 1e3 - 1.0).abs() < 0.01);
+        let is_refresh_rate = REFRESH_RATES.iter().any(|&rate| (period * f64::from(rate) / 1e3 - 1.0).abs() < 0.01);
         let is_likely = is_refresh_rate && spread < 0.05 * period && self.adds_to_period(works[1], spread).is_none();
         let drawn = median(works[1]);
-        Some(Limit { period, until_wait: works.iter().find_map(flat).or(is_likely.then_some(drawn))?, drawn })
+        let until_wait = works.iter().find_map(flat).or(is_likely.then_some(drawn))?;
+        Some(Limit { period, spread, is_refresh_rate, until_wait, drawn })
     }
 
     /// Sets the frames with the most work against those with the least: a third of them, or if noise hides the answer

@@ -22,10 +22,12 @@ pub struct Pace {
     unprobed: Histogram,
     untimed: Histogram,
     present: (Nanos, u64),
-    /// The lengths of the last two frames, and whether each was timed.
-    recent: [Option<(f64, bool)>; 2],
-    /// Over timed frames between two untimed ones: how much longer they took than those two.
+    /// The length of the last untimed frame, and the number and total length of the frames since.
+    last_untimed: Option<f64>,
+    since: (f64, f64),
+    /// Over runs of timed frames between two untimed ones: how much longer they took than those two, and their frames.
     added: Scatter,
+    compared_frames: f64,
     timed_frames: u64,
     /// Repeating draws and reading results, which fips times directly.
     overhead: Nanos,
@@ -66,8 +68,7 @@ impl Pace {
     pub fn add(&mut self, frame: &Frame) {
         let Some(duration) = frame.length() else { return };
         self.overhead += frame.overhead;
-
-        if frame.role != Role::Probe {
+        if !matches!(frame.role, Role::Probe | Role::Counters) {
             self.unprobed.add(duration, 1);
         }
         if frame.is_timed() {
@@ -78,7 +79,7 @@ impl Pace {
         if let Some(present) = frame.present {
             self.present = (self.present.0 + present, self.present.1 + 1);
         }
-        if let (Some(timing), Some((before, false))) = (&frame.timing, self.recent[1]) {
+        if let (Some(timing), Some(before), 0.0) = (&frame.timing, self.last_untimed, self.since.0) {
             self.backlog += ((duration - timing.busy - timing.busy).0 as f64 - 2.0 * before).max(0.0);
         }
         if let Some(timing) = &frame.timing {
@@ -89,12 +90,21 @@ impl Pace {
             self.queued +=
                 if lag.0 / MAX_FRAMES_AHEAD > duration.0 && lag < MAX_LAG { u64::from(timing.weight) } else { 0 };
         }
-        // Neighbours are compared, because the scene and the machine both change over a run.
-        let nanos = duration.0 as f64;
-        if let ([Some((before, false)), Some((timed, true))], false) = (self.recent, frame.is_timed()) {
-            self.added.add(timed - (before + nanos) / 2.0);
+        self.compare(duration.0 as f64, frame.is_timed());
+    }
+
+    /// Neighbours are compared, because the scene and the machine both change over a run.
+    fn compare(&mut self, length: f64, is_timed: bool) {
+        let (frames, sum) = self.since;
+        if is_timed {
+            self.since = (frames + 1.0, sum + length);
+            return;
         }
-        self.recent = [self.recent[1], Some((nanos, frame.is_timed()))];
+        if let Some(before) = self.last_untimed.filter(|_| frames > 0.0) {
+            self.added.add(sum - frames * (before + length) / 2.0);
+            self.compared_frames += frames;
+        }
+        (self.last_untimed, self.since) = (Some(length), (0.0, 0.0));
     }
 
     /// A game that never waits for the GPU only queues its untimed frames, and the next timed one waits for them all.
@@ -133,9 +143,11 @@ impl Pace {
     /// `None` also where a frame that loads a level is among the few that were compared, and outweighs the rest.
     pub fn overhead_pct(&self) -> Option<f64> {
         let point = 1e6 * self.untimed_millis()? * (self.untimed.weight() + self.timed_frames) as f64 / 100.0;
-        let ((added, error), timed) = (self.added.mean_and_error()?, self.timed_frames as f64);
-        let overhead = (added.max(0.0) * timed + self.overhead.0 as f64) / point;
-        (error * timed / point < MAX_ERROR_PCT.max(overhead / 2.0)).then_some(overhead)
+        let (added, error) = self.added.mean_and_error()?;
+        let runs = self.added.count * self.timed_frames as f64 / self.compared_frames;
+        // While the game waits for the GPU or the display anyway, fips's own time adds nothing.
+        let overhead = (added * runs + self.overhead.0 as f64).max(0.0) / point;
+        (error * runs / point < MAX_ERROR_PCT.max(overhead / 2.0)).then_some(overhead)
     }
 }
 

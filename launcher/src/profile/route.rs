@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 
-use fips_shim::wire::{Builtin, Nanos, Role};
+use fips_shim::wire::{Builtin, Loss, Nanos, Role};
 
-use super::frame::{Class, Frame, is_late};
+use super::frame::{Class, Frame, MIN_LOSS, is_late};
 
 const REMEMBERED: usize = 8;
 /// Loading goes on through a frame that shows signs of it, if one of this many before it was loading.
@@ -15,7 +15,6 @@ const LOOKAHEAD: usize = 4;
 const LONG_UPLOAD: Nanos = Nanos::from_millis(250);
 const MAX_UPLOADING: Nanos = Nanos::from_millis(10_000);
 const LONG_FRAME: Nanos = Nanos::from_millis(100);
-const NOTICEABLE: Nanos = Nanos::from_millis(4);
 /// What a span may add to a frame, at worst.
 const SPAN_COST: Nanos = Nanos::from_micros(100);
 
@@ -55,7 +54,7 @@ impl Router {
         let is_plain = self.near == 0 && !prepares_shaders(self.held.front()?);
         let mut frame =
             (is_last_chance || is_plain || self.held.len() > LOOKAHEAD).then(|| self.held.pop_front())??;
-        self.is_sampling |= frame.role == Role::Counted || frame.role.weight() > 1;
+        self.is_sampling |= matches!(frame.role, Role::Counted | Role::Trailing) || frame.role.weight() > 1;
         let length = frame.length().unwrap_or_default();
         let before = median(self.lengths.iter().copied());
         let after = median(self.held.iter().take(LOOKAHEAD).filter_map(Frame::length)).filter(|_| self.near > 0);
@@ -63,7 +62,9 @@ impl Router {
         frame.usual = before.max(after);
         frame.class = match frame.role {
             _ if self.is_loading(&frame, length, before, after) => Class::Loading,
-            Role::Probe => Class::Slowed,
+            // Nothing is drawn until the game has made a new context.
+            _ if frame.work.losses.contains_key(&Loss::ContextLost) => Class::Loading,
+            Role::Probe | Role::Counters | Role::Trailing => Class::Slowed,
             Role::Timed { .. } if self.is_sampling => Class::Slowed,
             _ if spans > 2 && spans * SPAN_COST.0 > length.0 / 10 => Class::Slowed,
             _ => Class::Usual,
@@ -99,7 +100,7 @@ impl Router {
         let shows_loading = |frame: &Frame| {
             let is_upload =
                 has_more_uploads(frame) && (uploads(frame) >= 4 || is_late(frame, before) || is_late(frame, after));
-            prepares_shaders(frame) || is_recent && is_upload && frame.length() >= Some(NOTICEABLE)
+            prepares_shaders(frame) || is_recent && is_upload && frame.length() >= Some(MIN_LOSS)
         };
         let is_far_slower = length >= LONG_FRAME && after.is_some_and(|after| length.0 / 3 >= after.0);
         // A loading screen has frames in which little happens.
@@ -113,6 +114,6 @@ fn uploads(frame: &Frame) -> u64 {
 }
 
 fn prepares_shaders(frame: &Frame) -> bool {
-    let length = frame.length().filter(|&length| length >= NOTICEABLE);
+    let length = frame.length().filter(|&length| length >= MIN_LOSS);
     length.is_some_and(|length| !frame.work.first_uses.is_empty() || frame.work.compile.0 >= length.0 / 4)
 }

@@ -18,7 +18,9 @@ pub struct Family {
     /// What percentages are of.
     pub(super) clock: Option<String>,
     /// A sample is void if this counter is above this value.
-    pub(super) limit: Option<(String, f64)>,
+    limit: Option<(String, f64)>,
+    /// Other values, each for the renderers that match its patterns.
+    chip_limits: Vec<(f64, Vec<String>)>,
     pub(super) rules: Vec<Rule>,
 }
 
@@ -41,10 +43,20 @@ pub struct ParseError {
     pub problem: String,
 }
 
+fn has_word(renderer: &str, patterns: &[String]) -> bool {
+    let mut words = renderer.split(|c: char| !c.is_alphanumeric() && c != '_');
+    words.any(|word| patterns.iter().any(|pattern| glob(pattern, word)))
+}
+
 impl Family {
     pub(super) fn is_for(&self, renderer: &str) -> bool {
-        let mut words = renderer.split(|c: char| !c.is_alphanumeric() && c != '_');
-        self.renderers.is_empty() || words.any(|word| self.renderers.iter().any(|pattern| glob(pattern, word)))
+        self.renderers.is_empty() || has_word(renderer, &self.renderers)
+    }
+
+    pub(super) fn limit_on(&self, renderer: &str) -> Option<(&str, f64)> {
+        let (counter, most) = self.limit.as_ref()?;
+        let own = self.chip_limits.iter().find(|(_, patterns)| has_word(renderer, patterns));
+        Some((counter, own.map_or(*most, |own| own.0)))
     }
 
     fn check(&self) -> Result<(), String> {
@@ -76,6 +88,7 @@ pub fn parse(text: &str) -> Result<Vec<Family>, ParseError> {
                 "group" => given(rest, "a group").map(|group| family.group = Some(group)),
                 "clock" => counter(rest).map(|clock| family.clock = Some(clock)),
                 "limit" => limit(rest).map(|limit| family.limit = Some(limit)),
+                "chip-limit" => chip_limit(rest, family),
                 _ => equation(&text, family, &mut formulas),
             },
         };
@@ -103,8 +116,19 @@ fn counter(text: &str) -> Result<String, String> {
 
 fn limit(text: &str) -> Result<(String, f64), String> {
     let (most, name) = text.split_once(' ').unwrap_or((text, ""));
-    let most: u64 = most.parse().map_err(|_| format!("\"{most}\" is not a whole number"))?;
-    Ok((counter(name)?, most as f64))
+    let most = whole_number(most)?;
+    Ok((counter(name)?, most))
+}
+
+fn chip_limit(text: &str, family: &mut Family) -> Result<(), String> {
+    let (most, words) = text.split_once(' ').unwrap_or((text, ""));
+    family.limit.as_ref().ok_or("a \"limit\" line must come first")?;
+    family.chip_limits.push((whole_number(most)?, given(words, "a word")?.split(' ').map(Into::into).collect()));
+    Ok(())
+}
+
+fn whole_number(text: &str) -> Result<f64, String> {
+    text.parse::<u64>().map(|number| number as f64).map_err(|_| format!("\"{text}\" is not a whole number"))
 }
 
 fn stage(word: &str) -> Result<Stage, String> {

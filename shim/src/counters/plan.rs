@@ -101,7 +101,7 @@ impl CounterPlan {
     pub fn for_stages(catalogue: &Catalogue, families: &[Family], renderer: &str) -> Self {
         let plan = |family: &Family| {
             let mut plan = Self { family: Some(family.name.clone()), ..Self::default() };
-            family.rules.iter().for_each(|rule| _ = plan.add_rule(catalogue, family, rule));
+            family.rules.iter().for_each(|rule| _ = plan.add_rule(catalogue, (family, renderer), rule));
             Some(plan).filter(|plan| !plan.plain_figures().is_empty())
         };
         families.iter().filter(|family| family.is_for(renderer)).find_map(plan).unwrap_or_default()
@@ -128,7 +128,7 @@ impl CounterPlan {
     }
 
     /// A rule whose counters this GPU lacks is left out.
-    fn add_rule(&mut self, catalogue: &Catalogue, family: &Family, rule: &Rule) -> Option<()> {
+    fn add_rule(&mut self, catalogue: &Catalogue, family: (&Family, &str), rule: &Rule) -> Option<()> {
         let mut figures = Vec::new();
         for (measure, formulas) in &rule.measures {
             let parts = formulas.iter().map(|formula| self.add_part(catalogue, family, formula));
@@ -138,7 +138,7 @@ impl CounterPlan {
         Some(())
     }
 
-    fn add_part(&mut self, catalogue: &Catalogue, family: &Family, formula: &Formula) -> Option<Part> {
+    fn add_part(&mut self, catalogue: &Catalogue, family: (&Family, &str), formula: &Formula) -> Option<Part> {
         // The same counter can be in many groups, of which one at a time is read. A group in use costs no pass.
         let mut homes: Vec<Option<&Group>> =
             catalogue.groups().filter(|group| group.sharing == Sharing::Alone).map(Some).collect();
@@ -205,7 +205,7 @@ impl CounterPlan {
 /// Finds a formula's counters, all in `home` if there is one. The part has no pass yet.
 fn resolve(
     catalogue: &Catalogue,
-    family: &Family,
+    (family, renderer): (&Family, &str),
     formula: &Formula,
     home: Option<&Group>,
 ) -> Option<(Part, Vec<Counter>)> {
@@ -224,8 +224,8 @@ fn resolve(
         let clock = if counter.is_ratio { Some(find(family.clock.as_ref()?)?.id) } else { None };
         terms.push((if counter.is_percentage() { sign / 100.0 } else { *sign }, counter.id, clock));
     }
-    let limit = match &family.limit {
-        Some((pattern, most)) => Some((find(pattern)?.id, *most)),
+    let limit = match family.limit_on(renderer) {
+        Some((pattern, most)) => Some((find(pattern)?.id, most)),
         None => None,
     };
     Some((Part { pass: 0, terms, limit }, counters))

@@ -49,6 +49,12 @@ functions! {
     (enable) c"glEnable" (capability: u32);
     (disable) c"glDisable" (capability: u32);
     (finish) c"glFinish" ();
+    (flush) c"glFlush" ();
+    (scissor) c"glScissor" (x: i32, y: i32, width: i32, height: i32);
+    (scissor_at) c"glScissorIndexed" [c"glScissorIndexedOES"] (index: u32, x: i32, y: i32, width: i32, height: i32);
+    unsafe (get_integer_at) c"glGetIntegeri_v" (name: u32, index: u32, values: *mut i32);
+    (is_enabled_at) c"glIsEnabledi" [c"glIsEnablediOES"] (capability: u32, index: u32) -> u8;
+    (enable_at) c"glEnablei" [c"glEnableiOES"] (capability: u32, index: u32);
     (is_list) c"glIsList" (list: u32) -> u8;
     (bind_buffer) c"glBindBuffer" (target: u32, buffer: u32);
 
@@ -101,6 +107,8 @@ pub struct Support {
     pub query_buffers: bool,
     pub statistics: bool,
     pub discard: bool,
+    pub viewport_arrays: bool,
+    pub multiview_timers: bool,
     pub debug_output: bool,
     pub framebuffers: bool,
     pub several_targets: bool,
@@ -211,6 +219,11 @@ impl Gl {
         Some(gl)
     }
 
+    /// After a GPU reset, every call does nothing and gives 0. Asking for the reset status would take it from the game.
+    pub fn is_lost(&self) -> bool {
+        self.get_string(glow::VERSION).is_null()
+    }
+
     pub fn viewport_size(&self) -> [u32; 2] {
         let mut viewport = [0; 4];
         // SAFETY: a viewport has four values.
@@ -264,6 +277,8 @@ impl Gl {
                 || self.has("AMD_query_buffer_object"),
             statistics: timestamps && (since((4, 6), NEVER) || self.has("ARB_pipeline_statistics_query")),
             discard: since((3, 0), (3, 0)) || self.has("EXT_transform_feedback"),
+            viewport_arrays: since((4, 1), NEVER) || self.has("ARB_viewport_array") || self.has("OES_viewport_array"),
+            multiview_timers: self.has("EXT_multiview_timer_query"),
             debug_output: since((4, 3), (3, 2)) || self.has("KHR_debug"),
             framebuffers: since((3, 0), (2, 0)) || self.has("ARB_framebuffer_object"),
             several_targets: since((3, 0), (3, 0)) || self.has("ARB_framebuffer_object"),

@@ -7,7 +7,7 @@ use std::mem::discriminant;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
-use crate::core::plan::{FrameEnds, FrameOutcome, FramePlan, Probing, first_role};
+use crate::core::plan::{Device, FrameEnds, FrameOutcome, FramePlan, Probing, first_role};
 use crate::sink::{PerProcess, Sink, lock};
 use crate::wire::{ContextKey, Frame, FrameEnd, FrameKey, Nanos, Record, Role};
 
@@ -21,13 +21,13 @@ const FIRST_FRAME_PATIENCE: Nanos = Nanos::from_millis(50);
 struct Lead(u64);
 
 impl Lead {
-    const ROLES: [Role; 4] = [Role::Paused, Role::Counted, Role::Timed { weight: 1 }, Role::Probe];
+    const ROLES: [Role; 5] = [Role::Paused, Role::Counted, Role::Timed { weight: 1 }, Role::Probe, Role::Counters];
     /// No context will end it, until one presents for the first time.
-    const UNCLAIMED: u64 = 4;
+    const UNCLAIMED: u64 = 8;
 
     fn new(key: FrameKey, role: Role, flags: u64) -> Self {
         let role = Self::ROLES.iter().position(|known| discriminant(known) == discriminant(&role));
-        Self(key.0 << 3 | flags | role.unwrap_or_default() as u64)
+        Self(key.0 << 4 | flags | role.unwrap_or_default() as u64)
     }
 
     fn unclaimed(sink: &Sink) -> Self {
@@ -35,11 +35,11 @@ impl Lead {
     }
 
     fn key(self) -> FrameKey {
-        FrameKey(self.0 >> 3)
+        FrameKey(self.0 >> 4)
     }
 
     fn role(self) -> Role {
-        Self::ROLES[(self.0 & 3) as usize]
+        Self::ROLES[(self.0 & 7) as usize]
     }
 }
 
@@ -96,6 +96,8 @@ pub struct Frames {
     pub has_unawaited_work: bool,
     first_call: Option<Nanos>,
     last_wait: Option<Nanos>,
+    /// Time in which a call waited for the window to give it a buffer.
+    buffer_wait: Nanos,
     /// Time spent reading results, which the next timed frame is charged with when pacing.
     reading: Nanos,
     unbilled_reading: Nanos,
@@ -136,6 +138,7 @@ impl Frames {
             has_unawaited_work: false,
             first_call: None,
             last_wait: None,
+            buffer_wait: Nanos::ZERO,
             reading: Nanos::ZERO,
             unbilled_reading: Nanos::ZERO,
         }
@@ -179,6 +182,11 @@ impl Frames {
         self.has_drawn |= is_draw;
     }
 
+    /// The display sets the pace there, so the frame's cycle starts where that wait ends.
+    pub fn note_buffer_wait(&mut self, start: Nanos, end: Nanos) {
+        (self.buffer_wait, self.first_call) = (end - start, Some(end));
+    }
+
     /// Notes a call that has returned, and says whether it ends the frame. `surface` is that of a present.
     pub fn is_ended_by(&mut self, ending: &Ending, surface: usize) -> bool {
         if ending.call == FrameEnd::Present {
@@ -206,7 +214,7 @@ impl Frames {
         &mut self,
         Ending { call, start: call_start, end }: Ending,
         upkeep: Upkeep,
-        probing: Probing,
+        (device, probing): (Device, Probing),
         first_uses: u32,
     ) {
         let (sink, shared) = (self.sink, self.shared);
@@ -222,9 +230,12 @@ impl Frames {
                 common
             }
         };
+        sequence.plan.set_device(device);
         let start = sequence.last.map_or(self.born, |(_, end, _)| end);
+        let buffer_wait = std::mem::take(&mut self.buffer_wait);
         let overhead = std::mem::take(&mut self.reading) + upkeep.probing;
-        let billed = if self.role.is_timed() { std::mem::take(&mut self.unbilled_reading) } else { Nanos::ZERO };
+        let is_measured = self.role.is_timed() || self.role == Role::Counters;
+        let billed = if is_measured { std::mem::take(&mut self.unbilled_reading) } else { Nanos::ZERO };
         let outcome = FrameOutcome {
             length: end - start - overhead + billed,
             repeated_draws: upkeep.probing > Nanos::ZERO,
@@ -239,6 +250,7 @@ impl Frames {
                 let role = sequence.plan.final_role(self.role, &outcome);
                 if last.is_some() {
                     *sequence = Sequence::new(sink, self.context);
+                    sequence.plan.set_device(device);
                 }
                 role
             }
@@ -252,9 +264,9 @@ impl Frames {
             ended_by: call,
             is_provisional,
             presents: shared.presents.swap(0, Relaxed),
-            present: (call == FrameEnd::Present).then_some(end - call_start),
+            present: (call == FrameEnd::Present).then_some(end - call_start + buffer_wait),
             first_call: self.first_call.take(),
-            last_wait: self.last_wait.take(),
+            last_wait: self.last_wait.take().or((buffer_wait > Nanos::ZERO).then_some(call_start)),
             overhead: overhead + upkeep.fencing,
             backlog: upkeep.backlog,
         }));

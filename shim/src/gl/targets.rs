@@ -1,6 +1,6 @@
 //! Follows the framebuffer that is drawn to, after which work outside the game's debug groups is named.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::api::Gl;
 use crate::core::scopes::PassTarget;
@@ -17,6 +17,7 @@ pub struct Targets {
     framebuffer: u32,
     /// What was last attached to each framebuffer, since games reuse one for many targets.
     attached: HashMap<u32, Image>,
+    multiview: HashSet<u32>,
     /// With the frame in which the driver was asked.
     passes: HashMap<(u32, Image), (ScopeKey, u64)>,
     pass: Option<ScopeKey>,
@@ -38,12 +39,27 @@ impl Targets {
     }
 
     /// `None` is the bound framebuffer.
-    pub fn attach(&mut self, framebuffer: Option<u32>, image: Image) {
+    pub fn attach(&mut self, framebuffer: Option<u32>, image: Image, is_multiview: bool) {
         if self.attached.len() >= MAX_CACHED {
             self.attached.clear();
         }
-        self.attached.insert(framebuffer.unwrap_or(self.framebuffer), image);
+        let framebuffer = framebuffer.unwrap_or(self.framebuffer);
+        self.attached.insert(framebuffer, image);
         self.pass = None;
+        // All of a framebuffer's images have as many views. A name of 0 takes one away.
+        if is_multiview {
+            self.multiview.insert(framebuffer);
+        } else if image[1] != 0 {
+            self.multiview.remove(&framebuffer);
+        }
+    }
+
+    pub fn delete(&mut self, framebuffers: &[u32]) {
+        self.multiview.retain(|name| !framebuffers.contains(name));
+    }
+
+    pub fn is_multiview(&self) -> bool {
+        self.multiview.contains(&self.framebuffer)
     }
 
     #[inline]

@@ -2,8 +2,8 @@
 //!
 //! A back end defines each context, shader, program and scope once, under a key that is unique in its process. For
 //! every frame it then sends [`Record::Calls`] and [`Record::Frame`]. It also accounts for each call that it has
-//! timed in [`Record::Spans`] or [`Record::Lost`], as late as it needs to. The launcher takes a frame as
-//! measured once its spans cover all of its calls.
+//! timed in [`Record::Spans`], [`Record::Lost`] or [`Record::Untimed`], as late as it needs to. The launcher takes a
+//! frame as measured once its spans cover all of its calls.
 
 mod bell;
 pub mod control;
@@ -71,6 +71,11 @@ pub enum Record<'a> {
         frame: FrameKey,
         context: ContextKey,
         spans: Cow<'a, [Span]>,
+    },
+    /// These calls were measured for their counters alone, and get no span.
+    Untimed {
+        frame: FrameKey,
+        calls: u32,
     },
     /// The GPU worked for this frame over an interval, whether or not spans cover it.
     Busy {
@@ -153,7 +158,7 @@ pub struct Span {
     /// On the clock of [`Nanos::now`]. Unless [`Method::places_spans`], it is only when the game made the call.
     pub start: Nanos,
     pub duration: Nanos,
-    /// The part of `duration` that timing may have added to, by starting a software rasterizer or waiting on a fence.
+    /// The part of `duration` that timing may have added to, on a software renderer.
     pub wait: Nanos,
     pub method: Method,
 }
@@ -174,7 +179,7 @@ pub struct Frame {
     /// When it was first given work, and when the game last finished waiting for that.
     pub first_call: Option<Nanos>,
     pub last_wait: Option<Nanos>,
-    /// Time spent inside the present call.
+    /// Time spent inside the present call, and waiting for a buffer to draw to.
     pub present: Option<Nanos>,
     /// Time that fips itself took in it, to repeat draws, to set fences and to read the results of earlier frames.
     pub overhead: Nanos,
@@ -215,15 +220,19 @@ pub enum Role {
     Counted,
     /// Every call is timed, on behalf of `weight` frames, itself included.
     Timed { weight: u32 },
-    /// Every call is timed, and some draws are repeated. That disturbs it, so it stands only for itself.
+    /// Some draws are repeated. That disturbs it, so any times that it has stand only for itself.
     Probe,
+    /// Its calls get statistics and counters. Those stall a GPU, so it has times only as a counted frame has.
+    Counters,
+    /// As a counted frame, but the GPU may still have been working on one that fips slowed.
+    Trailing,
 }
 
 impl Role {
     /// How many frames its times stand for.
     pub fn weight(self) -> u32 {
         match self {
-            Self::Paused | Self::Counted => 0,
+            Self::Paused | Self::Counted | Self::Counters | Self::Trailing => 0,
             Self::Timed { weight } => weight,
             Self::Probe => 1,
         }

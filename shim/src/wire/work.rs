@@ -104,6 +104,8 @@ named! {
         IncludedIdle = "they included time in which the GPU waited for the game",
         GameOwnsTimer = "the game was using the timer itself; try another --clock",
         PoolFull = "too many were in flight at once; try a larger --every, or no --per-draw",
+        ContextLost = "their context was lost",
+        UnseenWork = "they may have included work that fips did not see",
         NeverArrived = "their results were not ready when their context ended",
     }
 }

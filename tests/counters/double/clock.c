@@ -49,15 +49,21 @@ static void catch_up(void) {
 }
 
 void time_draw(int draw, int vertices) {
-    if (is_discarding && quirk("skips-discarded-draws"))
+    if (is_lost || (is_discarding && quirk("skips-discarded-draws")))
         return;
-    uint64_t nanos = draw_nanos(draw) / (is_discarding ? 4 : 1);
+    /* With rasterization off, RDNA3 compiles a vertex shader without its varyings. */
+    uint64_t nanos = draw_nanos(draw) / (is_discarding && quirk("drops-varyings") ? 40 : is_discarding || is_scissored_out ? 4 : 1);
     wraps_in_a_draw += on_gpu_clock(busy_until + nanos) < on_gpu_clock(busy_until);
     busy_until += nanos;
     has_drawn_since_stamp = true;
     queries[elapsed_query].value += nanos;
     queries[vertex_query].value += vertices;
 }
+
+void time_dispatch(int draw) { time_draw(draw, 0); }
+void time_monitor(void) {}
+void submit(void) {}
+void present(void) { wait_for_gpu(); }
 
 void glGenQueries(GLsizei count, GLuint *names) {
     if (query_count + count >= MAX_QUERIES)
@@ -76,6 +82,8 @@ static GLuint *active_on(GLenum target) {
 void glBeginQuery(GLenum target, GLuint name) {
     if (target == GL_TIME_ELAPSED)
         catch_up();
+    if (quirk("multiview") || (target != GL_TIME_ELAPSED && quirk("no-statistics")))
+        fault("a query was begun that would have changed the draw");
     queries[*active_on(target) = name].value = 0;
     issue(name);
 }
@@ -84,8 +92,8 @@ void glEndQuery(GLenum target) { *active_on(target) = 0; }
 
 void glQueryCounter(GLuint name, GLenum target) {
     static int last_spoilt_frame;
-    if (quirk("no-timestamps"))
-        fault("a timestamp was asked of a clock with no bits");
+    if (quirk("no-timestamps") || quirk("multiview"))
+        fault("a timestamp was asked of a clock that cannot give one");
     if (!has_drawn_since_stamp)
         catch_up();
     queries[name].value = on_gpu_clock(busy_until);
@@ -100,6 +108,10 @@ void glGetQueryiv(GLenum target, GLenum what, GLint *value) {
 }
 
 void glGetQueryObjectui64v(GLuint name, GLenum what, GLuint64 *value) {
+    if (is_lost) {
+        *value = what == GL_QUERY_RESULT_AVAILABLE;
+        return;
+    }
     if (what == GL_QUERY_RESULT && !is_ready(name))
         fault("a query was waited for");
     *value = what == GL_QUERY_RESULT ? queries[name].value : is_ready(name);

@@ -1,11 +1,14 @@
 /* EGL, and as much of GL as the test program and fips need, apart from queries and monitors. */
 #include "double.h"
 #include <EGL/egl.h>
+#include <time.h>
+#include <unistd.h>
 
 enum { GPU_DISJOINT = 0x8FBB, MAX_OBJECTS = 256 };
 
 int frame, finishes;
-bool is_discarding;
+bool is_discarding, is_scissored_out, is_lost;
+static char *renderer, *devices[8];
 static bool is_es, is_reporting, is_disjoint;
 static EGLContext current;
 static GLenum first_error;
@@ -39,6 +42,8 @@ void glDebugMessageCallback(GLDEBUGPROC function, const void *user) { callback =
 
 static bool *switch_of(GLenum name) {
     static bool other;
+    if (name == GL_SCISSOR_TEST)
+        return &is_scissored_out;
     if (name == 0)
         raise_error(GL_INVALID_ENUM);
     return name == GL_DEBUG_OUTPUT ? &is_reporting : name == GL_RASTERIZER_DISCARD ? &is_discarding : &other;
@@ -48,9 +53,30 @@ void glEnable(GLenum name) { *switch_of(name) = true; }
 void glDisable(GLenum name) { *switch_of(name) = false; }
 GLboolean glIsEnabled(GLenum name) { return *switch_of(name); }
 
+static double now_ms(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1e3 + time.tv_nsec / 1e6;
+}
+
+/* Mesa's glthread links on its own thread, and any question waits for that (src/mesa/main/glthread.c). */
+static double linked_at;
+
+void glLinkProgram(GLuint name) {
+    if (quirk("links-in-background"))
+        linked_at = (linked_at > now_ms() ? linked_at : now_ms()) + 20;
+}
+
+static void await_links(void) {
+    if (linked_at && linked_at > now_ms())
+        usleep(1e3 * (linked_at - now_ms()));
+}
+
 const GLubyte *glGetString(GLenum name) {
+    if (is_lost)
+        return NULL;
     const char *version = is_es ? "OpenGL ES 3.2 double" : "4.6 double";
-    return (const GLubyte *)(name == GL_RENDERER ? setting("DOUBLE_RENDERER") : name == GL_VERSION ? version : "test");
+    return (const GLubyte *)(name == GL_RENDERER ? renderer ?: setting("DOUBLE_RENDERER") : name == GL_VERSION ? version : "test");
 }
 
 const GLubyte *glGetStringi(GLenum name, GLuint index) { return (const GLubyte *)extensions[index]; }
@@ -67,8 +93,8 @@ void glGetIntegerv(GLenum name, GLint *value) {
 
 GLuint glCreateShader(GLenum type) { return objects[++object_count].type = type, object_count; }
 GLuint glCreateProgram(void) { return ++object_count; }
-GLboolean glIsShader(GLuint name) { return name <= object_count && objects[name].type; }
-GLboolean glIsProgram(GLuint name) { return name && name <= object_count && !objects[name].type; }
+GLboolean glIsShader(GLuint name) { return await_links(), name <= object_count && objects[name].type; }
+GLboolean glIsProgram(GLuint name) { return await_links(), name && name <= object_count && !objects[name].type; }
 void glAttachShader(GLuint name, GLuint shader) { objects[name].attached[objects[name].attached_count++] = shader; }
 void glUseProgram(GLuint name) { used_program = name; }
 
@@ -87,6 +113,7 @@ void glGetShaderiv(GLuint name, GLenum what, GLint *value) {
 }
 
 void glGetProgramiv(GLuint name, GLenum what, GLint *value) {
+    await_links();
     *value = what == GL_ATTACHED_SHADERS ? objects[name].attached_count : what == GL_LINK_STATUS;
 }
 
@@ -94,23 +121,34 @@ void glGetAttachedShaders(GLuint name, GLsizei most, GLsizei *count, GLuint *sha
     memcpy(shaders, objects[name].attached, (*count = objects[name].attached_count) * sizeof *shaders);
 }
 
+void glFramebufferTextureMultiviewOVR(GLenum target, GLenum point, GLuint texture, GLint level, GLint first, GLsizei views) {}
 void glDrawArrays(GLenum mode, GLint first, GLsizei count) { time_draw(first, count), monitor_draw(first); }
-void glDispatchCompute(GLuint x, GLuint y, GLuint z) { time_draw(x - 1, 0), monitor_draw(x - 1); }
+void glDispatchCompute(GLuint x, GLuint y, GLuint z) { time_dispatch(x - 1), monitor_draw(x - 1); }
+void glFlush(void) { submit(); }
 void glFinish(void) { wait_for_gpu(), finishes++; }
 
-EGLDisplay eglGetPlatformDisplayEXT(EGLenum platform, void *native, const EGLint *list) { return &frame; }
-EGLBoolean eglQueryDevicesEXT(EGLint most, void **devices, EGLint *count) { return *count = 0, EGL_TRUE; }
+EGLDisplay eglGetPlatformDisplayEXT(EGLenum platform, void *native, const EGLint *list) { return renderer = native, &frame; }
+const char *eglQueryDeviceStringEXT(void *device, EGLint name) { return ""; }
 EGLBoolean eglInitialize(EGLDisplay display, EGLint *major, EGLint *minor) { return EGL_TRUE; }
 const char *eglQueryString(EGLDisplay display, EGLint name) { return "test"; }
 EGLBoolean eglBindAPI(EGLenum api) { return is_es = api == EGL_OPENGL_ES_API, EGL_TRUE; }
 EGLSurface eglCreatePbufferSurface(EGLDisplay display, EGLConfig config, const EGLint *list) { return &frame; }
 EGLContext eglGetCurrentContext(void) { return current; }
 
+EGLBoolean eglQueryDevicesEXT(EGLint most, void **found, EGLint *count) {
+    char *names = strdup(setting("DOUBLE_DEVICES"));
+    for (*count = 0; (devices[*count] = strtok(*count ? NULL : names, ";")); ++*count)
+        found[*count] = devices[*count];
+    return EGL_TRUE;
+}
+
 EGLBoolean eglChooseConfig(EGLDisplay display, const EGLint *list, EGLConfig *configs, EGLint most, EGLint *count) {
     return *configs = &frame, *count = 1;
 }
 
 EGLContext eglCreateContext(EGLDisplay display, EGLConfig config, EGLContext share, const EGLint *list) {
+    if (current)
+        return object_count = 0, memset(objects, 0, sizeof objects), malloc(1);
     load_script(), load_catalogue(), start_clock();
     if (has_amd)
         extensions[extension_count++] = "GL_AMD_performance_monitor";
@@ -122,12 +160,13 @@ EGLContext eglCreateContext(EGLDisplay display, EGLConfig config, EGLContext sha
 }
 
 EGLBoolean eglMakeCurrent(EGLDisplay display, EGLSurface draw, EGLSurface read, EGLContext context) {
-    return current = context, EGL_TRUE;
+    return is_lost = false, current = context, EGL_TRUE;
 }
 
 EGLBoolean eglSwapBuffers(EGLDisplay display, EGLSurface surface) {
-    wait_for_gpu();
+    present();
     is_disjoint |= ++frame == 10 && quirk("disjoint");
+    is_lost |= frame == 10 && quirk("resets");
     return EGL_TRUE;
 }
 
@@ -142,12 +181,12 @@ static const struct {
     const char *name;
     void (*address)(void);
 } functions[] = {
-    F(eglGetPlatformDisplayEXT), F(eglQueryDevicesEXT), F(eglInitialize), F(eglQueryString), F(eglBindAPI),
+    F(eglGetPlatformDisplayEXT), F(eglQueryDevicesEXT), F(eglQueryDeviceStringEXT), F(eglInitialize), F(eglQueryString), F(eglBindAPI),
     F(eglChooseConfig), F(eglCreatePbufferSurface), F(eglCreateContext), F(eglMakeCurrent), F(eglSwapBuffers),
 
     F(glGetError), F(glEnable), F(glDisable), F(glIsEnabled), F(glGetString), F(glGetStringi), F(glGetIntegerv),
     F(glIsShader), F(glIsProgram), F(glGetShaderSource), F(glGetShaderiv), F(glGetProgramiv), F(glGetAttachedShaders),
-    F(glFinish),
+    F(glFinish), F(glFlush), F(glFramebufferTextureMultiviewOVR),
 
     F(glGenQueries), F(glBeginQuery), F(glEndQuery), F(glQueryCounter), F(glGetQueryiv), F(glGetQueryObjectuiv),
     F(glGetQueryObjectui64v), F(glGetInteger64v),

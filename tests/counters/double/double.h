@@ -7,8 +7,11 @@
      DOUBLE_DRAWS      a line for each draw: nanoseconds, then NAME=VALUE for each counter, parted by tabs. A draw
                        names its line by its first vertex, and a dispatch by its width less one. A percentage is
                        scripted as cycles.
+     DOUBLE_DEVICES    the renderers of its EGL devices, parted by semicolons
      DOUBLE_REFUSES    a counter with which no monitor begins
-     DOUBLE_QUIRKS     words that change its behaviour; see the calls of quirk() */
+     DOUBLE_QUIRKS     words that change its behaviour; see the calls of quirk()
+
+   Its GPU is either clock.c, which is exact and never behind, or queue.c, a model of a real one. */
 #pragma once
 #define _GNU_SOURCE
 #define GL_GLEXT_PROTOTYPES
@@ -27,7 +30,10 @@ enum { MAX_DRAWS = 64 };
 extern int frame;
 /* Rises with each glFinish, after which all earlier work is ready. */
 extern int finishes;
-extern bool is_discarding;
+/* Whether draws make no fragments, and whether they keep all their vertex work even so. */
+extern bool is_discarding, is_scissored_out;
+/* After a reset, as KHR_robustness has it: calls do nothing and give 0, but every query is ready. */
+extern bool is_lost;
 
 bool quirk(const char *word);
 const char *setting(const char *name);
@@ -46,6 +52,10 @@ void report_monitors(void);
 
 void start_clock(void);
 void time_draw(int draw, int vertices);
+void time_dispatch(int draw);
+void time_monitor(void);
+void submit(void);
+void present(void);
 void wait_for_gpu(void);
 void report_clock(void);
 #pragma GCC visibility pop

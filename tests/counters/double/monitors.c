@@ -148,6 +148,7 @@ static void end(GLuint name) {
         return raise_error(GL_INVALID_OPERATION);
     active->is_unread = true, active->frame = frame, active->finishes = finishes;
     active = NULL;
+    time_monitor();
 }
 
 static void delete(GLuint name) {

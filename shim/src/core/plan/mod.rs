@@ -1,5 +1,6 @@
 //! Decides what each frame is for.
 
+mod cost;
 mod ends;
 mod probes;
 mod sampler;
@@ -24,9 +25,24 @@ const PATIENCE_BLOCKS: u64 = 4;
 const MIN_PATIENCE: u64 = 32;
 /// This many programs that are new in one frame mean that a scene has loaded.
 const NEW_SCENE: u32 = 4;
+/// Enough for the two passes that most chips' counters need.
+const OPENING_COUNTER_FRAMES: u32 = 3;
+
+/// What the frames run on.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Device {
+    Software,
+    Gpu,
+    /// A GPU whose statistics, counters and probes would disturb its times, and so get frames of their own.
+    GpuCountingApart,
+}
 
 pub struct FramePlan {
+    device: Device,
     sampler: Sampler,
+    /// Chooses the frames for counters. Each sampler waits while the other's frame is in flight.
+    counter_sampler: Sampler,
+    is_counting: bool,
     probes: ProbeSchedule,
     /// The weights of this frame and of the `lookahead` frames after it.
     weights: VecDeque<u32>,
@@ -58,41 +74,69 @@ fn role_for(demand: Demand, weight: u32) -> Role {
 impl FramePlan {
     /// Its first frame has begun, in the [`first_role`].
     pub fn new(every: Every, seed: u64) -> Self {
-        Self {
+        let mut plan = Self {
+            device: Device::Gpu,
             sampler: Sampler::new(every, seed).after_timed_frame(),
+            counter_sampler: Sampler::new(Every::Auto, !seed).with_opening(OPENING_COUNTER_FRAMES),
+            is_counting: false,
             probes: ProbeSchedule::new(),
             weights: [1].into(),
             lookahead: 0,
-        }
+        };
+        plan.set_device(Device::Gpu);
+        plan
+    }
+
+    pub fn set_device(&mut self, device: Device) {
+        self.device = device;
+        self.sampler.set_queued(device != Device::Software);
+        self.counter_sampler.set_queued(device != Device::Software);
     }
 
     pub fn begin_frame(&mut self, demand: Demand, probing: Probing) -> Role {
         self.sampler.wants_more = demand == Demand::MoreTimings;
         self.weights.pop_front();
         while self.weights.len() <= self.lookahead {
-            self.weights.push_back(self.sampler.begin_frame());
+            self.weights.push_back(if self.counter_sampler.is_in_flight() { 0 } else { self.sampler.begin_frame() });
         }
         let role = role_for(demand, self.weights[0]);
-        if self.probes.begin_frame(role.is_timed(), probing) { Role::Probe } else { role }
+        let counts_apart = self.device == Device::GpuCountingApart;
+        let is_free = role == Role::Counted && demand.wants_timings() && !self.sampler.is_in_flight();
+        self.is_counting = counts_apart && is_free && self.counter_sampler.begin_frame() > 0;
+        match self.probes.begin_frame(if counts_apart { self.is_counting } else { role.is_timed() }, probing) {
+            true => Role::Probe,
+            false if self.is_counting => Role::Counters,
+            false => role,
+        }
     }
 
-    /// Tells the sampler what a frame cost, and returns the role that its record carries.
+    /// Tells the samplers what a frame cost, and returns the role that its record carries.
     pub fn end_frame(&mut self, begun_as: Role, outcome: FrameOutcome) -> Role {
+        let role = self.final_role(begun_as, &outcome);
         let samples_ahead = self.weights.iter().skip(1).any(|&weight| weight > 0);
-        if outcome.first_uses >= NEW_SCENE {
+        let is_timed = begun_as.is_timed() && !self.is_counting || samples_ahead;
+        let has_loaded = outcome.first_uses >= NEW_SCENE;
+        let length_unless = |is_disturbed: bool| Some(outcome.length).filter(|_| !is_disturbed && !has_loaded);
+        let lengths = [
+            length_unless(self.is_counting || self.counter_sampler.is_in_flight()),
+            length_unless(is_timed || self.sampler.is_in_flight()),
+        ];
+        self.sampler.end_frame(lengths[0], is_timed);
+        self.counter_sampler.end_frame(lengths[1], self.is_counting);
+        if has_loaded {
             self.sampler.restart();
-        } else {
-            self.sampler.end_frame(outcome.length, begun_as.is_timed() || samples_ahead);
+            self.counter_sampler.restart();
         }
-        self.final_role(begun_as, &outcome)
+        role
     }
 
     /// A frame stands for others only if it was like them.
     pub fn final_role(&self, begun_as: Role, outcome: &FrameOutcome) -> Role {
         match begun_as {
-            Role::Paused | Role::Counted => begun_as,
+            Role::Counted if self.sampler.is_in_flight() || self.counter_sampler.is_in_flight() => Role::Trailing,
+            Role::Paused | Role::Counted | Role::Trailing => begun_as,
             _ if outcome.repeated_draws => Role::Probe,
-
+            _ if self.is_counting => Role::Counters,
             _ => Role::Timed { weight: self.weights[0].max(1) },
         }
     }
@@ -124,7 +168,7 @@ mod tests {
             let repeated_draws = repeated_draws && role == Role::Probe;
             plan.end_frame(role, FrameOutcome { length: Nanos(1), repeated_draws, first_uses: 0 })
         };
-        (0..403).map(frame).filter(|&role| role != Role::Counted).collect()
+        (0..403).map(frame).filter(|role| !matches!(role, Role::Counted | Role::Trailing)).collect()
     }
 
     #[test]
@@ -139,6 +183,24 @@ mod tests {
             |probing| roles(Demand::Timings, probing, true).iter().filter(|&&role| role == Role::Probe).count();
         assert!((12..=17).contains(&probes(Probing::Possible)));
         assert_eq!(probes(Probing::OverBudget), 1);
+    }
+
+    #[test]
+    fn frames_for_times_and_for_counters_are_never_in_flight_together() {
+        let mut plan = FramePlan::new(Every::Auto, 1);
+        plan.set_device(Device::GpuCountingApart);
+        let frame = |_| {
+            let role = plan.begin_frame(Demand::Timings, Probing::Impossible);
+            plan.end_frame(role, FrameOutcome { length: Nanos(1), repeated_draws: false, first_uses: 0 })
+        };
+        let roles: Vec<Role> = (0..4_000).map(frame).collect();
+        for run in roles.windows(4) {
+            assert!(run[0] == Role::Counted || run[0] == Role::Trailing || !run.contains(&Role::Counted));
+            assert!(!(run.contains(&Role::Counters) && run.iter().any(|role| role.is_timed())));
+        }
+        // Though timing seems to cost nothing.
+        assert!((100..130).contains(&roles.iter().filter(|role| role.is_timed()).count()));
+        assert!((90..130).contains(&roles.iter().filter(|&&role| role == Role::Counters).count()));
     }
 
     #[test]

@@ -3,13 +3,12 @@
 //! Frames come in blocks, and one frame of each block, picked at random, is timed on behalf of all of them. A fixed
 //! stride would fall in step with work that the game does every second or fourth frame.
 
-use std::collections::VecDeque;
-
+use super::cost::CostMeter;
 use crate::wire::Nanos;
 use crate::wire::settings::Every;
 
-/// What timed frames may add to the run under `auto`. Of the 2% that is promised, the rest goes to probes, counting
-/// calls and the launcher, and to the mean cost of a timed frame being above its median.
+/// What timed frames may add to the run under `auto`. Of the 2% that is promised, the rest goes to probes, counters,
+/// counting calls and the launcher, and to the mean cost of a timed frame being above its median.
 const BUDGET: f64 = 0.005;
 /// The same, of the 5% that a run may spend while its times are not known well enough.
 const EAGER_BUDGET: f64 = 0.035;
@@ -19,14 +18,10 @@ const RESERVE: Nanos = Nanos::from_millis(500);
 /// `auto` times the first frames whatever they cost, so that a short run gets figures.
 const OPENING_FRAMES: u32 = 4;
 const MAX_BLOCK: u32 = 4_096;
-/// How many timed frames the estimate of cost rests on.
-const COMPARISONS: usize = 31;
-/// A timed frame is compared with the first two untimed ones at these distances before it. They are near, because the
-/// scene and the machine both change, and even, so that a pass in every second or fourth frame is not taken for cost.
-const DISTANCES: [usize; 6] = [12, 24, 36, 4, 8, 2];
-const REMEMBERED_FRAMES: usize = 36;
-/// With fewer comparisons, the estimate gets no margin, so that a noisy machine does not starve a short run.
-const FEW_COMPARISONS: usize = 5;
+/// Games keep at most three frames in flight.
+const GPU_LAG: u32 = 3;
+/// The shortest blocks on a GPU, at the higher rate and at the usual one. Vsync can hide all that timing costs there.
+const GPU_BLOCKS: [u32; 2] = [8, 32];
 /// More than the opening and the growth of blocks can run up. The rest comes from a pause, in which nothing was timed.
 const MAX_UNPAID: f64 = 20.0;
 
@@ -40,28 +35,25 @@ pub struct Sampler {
     position: u32,
     chosen: u32,
     blocks_begun: u32,
-    /// The latest frames first, with `None` for those that were timed.
-    untimed: VecDeque<Option<Nanos>>,
-    /// What timing added to the latest timed frames, as shares of untimed ones.
-    costs: VecDeque<f64>,
+    opening_frames: u32,
+    meter: CostMeter,
     /// Timed frames that the budget has yet to pay for, such as the opening ones.
     unpaid: f64,
 }
 
 impl Sampler {
     pub fn new(every: Every, seed: u64) -> Self {
-        let (random, (untimed, costs)) = (fastrand::Rng::with_seed(seed), Default::default());
         Self {
             wants_more: false,
             reserve: RESERVE,
             every,
-            random,
+            random: fastrand::Rng::with_seed(seed),
             block: 0,
             position: 0,
             chosen: 0,
             blocks_begun: 0,
-            untimed,
-            costs,
+            opening_frames: OPENING_FRAMES,
+            meter: CostMeter::default(),
             unpaid: 0.0,
         }
     }
@@ -71,6 +63,20 @@ impl Sampler {
         self.begin_frame();
         self.chosen = 0;
         self
+    }
+
+    pub fn with_opening(self, opening_frames: u32) -> Self {
+        Self { opening_frames, ..self }
+    }
+
+    /// Says whether a GPU works through a queue, frames behind the game.
+    pub fn set_queued(&mut self, is_queued: bool) {
+        self.meter.lag = if is_queued { GPU_LAG } else { 0 };
+    }
+
+    /// Whether the GPU may still be working on a frame that it chose.
+    pub fn is_in_flight(&self) -> bool {
+        self.meter.is_charging()
     }
 
     /// The [weight](crate::wire::Role::weight) of the frame that begins now.
@@ -95,32 +101,18 @@ impl Sampler {
 
     /// Another scene has loaded, so what was learnt of costs is void. If more is wanted, blocks start small again.
     pub fn restart(&mut self) {
-        self.untimed.clear();
+        self.meter.forget_lengths();
         if self.every == Every::Auto && self.is_eager() {
-            self.costs.clear();
+            self.meter.forget_costs();
             (self.block, self.position) = (1, 1);
         }
     }
 
-    /// Tells `auto` how long a frame took.
-    pub fn end_frame(&mut self, duration: Nanos, timed: bool) {
-        if let Some(usual) = timed.then(|| self.usual_duration()).flatten() {
-            self.costs.truncate(COMPARISONS - 1);
-            self.costs.push_front(duration.0 as f64 / usual.max(1.0) - 1.0);
-            if self.is_eager() {
-                self.reserve = self.reserve - Nanos((self.price().unwrap_or(0.0) * BUDGET * usual) as u64);
-            }
+    /// Tells `auto` how long a frame took, unless something else disturbed it.
+    pub fn end_frame(&mut self, length: Option<Nanos>, is_chosen: bool) {
+        if let Some(usual) = self.meter.add(length, is_chosen).filter(|_| self.is_eager()) {
+            self.reserve = self.reserve - Nanos((self.meter.cost().unwrap_or(0.0) * usual) as u64);
         }
-        self.untimed.truncate(REMEMBERED_FRAMES - 1);
-        self.untimed.push_front((!timed).then_some(duration));
-    }
-
-    /// What the frame that has just ended would have taken untimed.
-    fn usual_duration(&self) -> Option<f64> {
-        let mut alike = DISTANCES.iter().filter_map(|distance| *self.untimed.get(distance - 1)?);
-        // A run's first frames may have none of those.
-        let first = alike.next().or_else(|| self.untimed.iter().find_map(|&duration| duration))?;
-        Some((first + alike.next().unwrap_or(first)).0 as f64 / 2.0)
     }
 
     fn next_block(&mut self) -> u32 {
@@ -128,12 +120,13 @@ impl Sampler {
             return frames.max(1);
         }
         let price = self.price();
-        let block = if self.blocks_begun < OPENING_FRAMES {
+        let block = if self.blocks_begun < self.opening_frames {
             1
         } else {
             // A debt is repaid at half pace at most, so that timing never stops for long.
             let pace = if self.is_eager() { BUDGET / EAGER_BUDGET } else { 1.0 + self.unpaid.min(1.0) };
-            let wanted = (price.unwrap_or(0.0) * pace).ceil() as u32;
+            let floor = if self.meter.lag > 0 { GPU_BLOCKS[usize::from(!self.is_eager())] } else { 0 };
+            let wanted = ((price.unwrap_or(0.0) * pace).ceil() as u32).max(floor);
             // Growing by steps gives a short run several timed frames. Some frames always stay untimed, to compare with.
             wanted.clamp((self.block / 2).max(2), (self.block * 2).clamp(2, MAX_BLOCK))
         };
@@ -142,13 +135,9 @@ impl Sampler {
         block
     }
 
-    /// How many frames' budget one timed frame uses up. It is a median, so that one hitch does not end timing, plus its
-    /// standard error: an estimate that is too low brings more timed frames than one that is too high saves.
+    /// How many frames' budget one timed frame uses up.
     fn price(&self) -> Option<f64> {
-        let mut costs = Vec::from(self.costs.clone());
-        costs.sort_by(f64::total_cmp);
-        let margin = if costs.len() < FEW_COMPARISONS { 0 } else { costs.len().isqrt() };
-        costs.get((costs.len().checked_sub(1)? + margin) / 2).map(|cost| cost / BUDGET)
+        self.meter.cost().map(|cost| cost / BUDGET)
     }
 }
 
@@ -163,7 +152,7 @@ mod tests {
         let mut sampler = Sampler::new(every, seed);
         let mut frame = || {
             let weight = sampler.begin_frame();
-            sampler.end_frame(Nanos::from_millis(10) + if weight > 0 { added } else { Nanos::ZERO }, weight > 0);
+            sampler.end_frame(Some(Nanos::from_millis(10) + if weight > 0 { added } else { Nanos::ZERO }), weight > 0);
             weight
         };
         (0..frames).map(|_| frame()).collect()
@@ -206,7 +195,7 @@ mod tests {
         let mut overhead = |frames: u32| {
             let mut frame = || {
                 let is_timed = sampler.begin_frame() > 0;
-                sampler.end_frame(Nanos::from_millis(10 + 5 * u64::from(is_timed)), is_timed);
+                sampler.end_frame(Some(Nanos::from_millis(10 + 5 * u64::from(is_timed))), is_timed);
                 u32::from(is_timed)
             };
             0.5 * f64::from((0..frames).map(|_| frame()).sum::<u32>()) / f64::from(frames)
@@ -232,7 +221,7 @@ mod tests {
             let (mut sampler, mut timed) = (Sampler::new(Every::Auto, seed), 0);
             for frame in 0..4_000 {
                 let (is_timed, work) = (sampler.begin_frame() > 0, if frame % period == 0 { 3 } else { 1 });
-                sampler.end_frame(Nanos::from_micros(work * if is_timed { 1_050 } else { 1_000 }), is_timed);
+                sampler.end_frame(Some(Nanos::from_micros(work * if is_timed { 1_050 } else { 1_000 })), is_timed);
                 timed += u32::from(is_timed);
             }
             assert!((least..=420).contains(&timed), "{timed} frames at period {period}, where the budget pays for 400");
@@ -246,7 +235,8 @@ mod tests {
             let mut sampler = Sampler::new(Every::Auto, seed);
             for _ in 0..1_000 {
                 let is_timed = sampler.begin_frame() > 0;
-                sampler.end_frame(Nanos::from_micros(noise.u64(800..1_200) + 100 * u64::from(is_timed)), is_timed);
+                sampler
+                    .end_frame(Some(Nanos::from_micros(noise.u64(800..1_200) + 100 * u64::from(is_timed))), is_timed);
                 timed += u32::from(is_timed);
             }
         }

@@ -2,11 +2,14 @@
 
 use super::Context;
 use crate::gl::frames::Ending;
-use crate::wire::{FrameEnd, InFlight, Nanos};
+use crate::wire::{FrameEnd, InFlight, Loss, Nanos};
 
 impl Context {
     /// Comes before such a call. Returns the time.
     pub fn begin_waiting(&mut self, call: FrameEnd) -> Nanos {
+        if self.timer.purpose.times || self.timer.purpose.counts {
+            self.look_for_unseen_work();
+        }
         // If the GPU hangs here, the launcher still learns what it was given.
         let may_block = call != FrameEnd::Flush;
         if may_block && self.frames.is_sure_of_frame() {
@@ -27,6 +30,10 @@ impl Context {
     pub fn end_waiting(&mut self, call: FrameEnd, start: Nanos, surface: usize) {
         let ending = Ending { call, start, end: Nanos::now() };
         self.stop_waiting();
+        if call == FrameEnd::Present {
+            self.count_plain_draws();
+            self.timer.idle.note_flush(self.calls);
+        }
         if self.frames.is_ended_by(&ending, surface) {
             self.end_frame(ending);
         } else if call == FrameEnd::Present {
@@ -61,7 +68,11 @@ impl Context {
         }
         self.send_counts();
         let (ended, end) = (self.frames.key, ending.end);
-        self.frames.turn(ending, self.timer.take_upkeep(), self.timer.probing(), self.watch.first_uses());
+        if self.timer.is_lost() {
+            self.timer.report_loss(ended, Loss::ContextLost);
+        }
+        let abilities = (self.timer.device(), self.timer.probing());
+        self.frames.turn(ending, self.timer.take_upkeep(), abilities, self.watch.first_uses());
         if self.timer.has_results_to_read() {
             if self.is_ending {
                 self.timer.drain(&self.gl)

@@ -13,10 +13,17 @@ use super::programs::{Programs, SharedObjects};
 use super::targets::Targets;
 use super::timing::{CallOptions, Timer};
 use super::work::Work;
-use crate::core::plan::Watch;
+use crate::core::plan::{Device, Watch};
+use crate::core::program::Program;
 use crate::core::scopes::ScopeStack;
 use crate::sink::{PlainDraws, Sink, Tally};
-use crate::wire::{ContextInfo, ContextKey, Method, Record, ScopeKey};
+use crate::wire::{ContextInfo, ContextKey, Method, Nanos, Record, ScopeKey};
+
+/// A first draw to the window that takes longer has waited for its buffer.
+const BUFFER_WAIT: Nanos = Nanos::from_micros(500);
+
+const UNSEEN_WORK: &str = "the game makes OpenGL calls that fips cannot see, so their work is in no row and no total; \
+    look for a library that loads its own copy of OpenGL, or that finds its functions without dlsym";
 
 /// What contexts that share objects have in common.
 #[derive(Default)]
@@ -36,6 +43,11 @@ pub struct Context {
     key: ContextKey,
     gl: Arc<Gl>,
     tally: Tally,
+    /// All that have been counted.
+    calls: u64,
+    /// Whether the frame has yet to draw to the window, and when the call that does so began.
+    awaits_buffer: bool,
+    buffer_asked: Option<Nanos>,
     frames: Frames,
     watch: Watch,
     programs: Programs,
@@ -50,8 +62,10 @@ impl Context {
     pub fn new(sink: &'static Sink, gl: Gl, binding: &str, group: &ShareGroup) -> Self {
         let gl = Arc::new(gl);
         let key = sink.next_context();
-        let timer = Timer::new(sink, &gl, key);
-        sink.log(format_args!("context {}: {}, {}, {} clock", key.0, gl.renderer, gl.version, timer.method().name()));
+        let (frames, mut watch) = (Frames::new(sink, key), Watch::default());
+        let timer = Timer::new(sink, &gl, key, frames.role);
+        let (clock, driver) = (timer.method().name(), timer.driver_name());
+        sink.log(format_args!("context {}: {}, {}, {clock} clock, taken for {driver}", key.0, gl.renderer, gl.version));
         sink.send(&Record::Context(ContextInfo {
             key,
             api: if gl.support.es { "gles" } else { "gl" }.to_owned(),
@@ -63,7 +77,6 @@ impl Context {
             counters: timer.counter_source().map(str::to_owned),
         }));
         sink.send(&Record::Extensions(&gl.extension_names));
-        let (frames, mut watch) = (Frames::new(sink, key), Watch::default());
         watch.begin_frame(frames.key, frames.patience());
         Self {
             plain_draws: PlainDraws::new(),
@@ -72,6 +85,9 @@ impl Context {
             sink,
             key,
             tally: Tally::default(),
+            calls: 0,
+            awaits_buffer: false,
+            buffer_asked: None,
             frames,
             watch,
             programs: Programs::new(sink, gl.clone(), group.objects.clone()),
@@ -93,6 +109,7 @@ impl Context {
         if let Some((scope, draws)) = self.plain_draws.drain(|program, draws| self.tally.add_to_program(program, draws))
         {
             self.tally.add_to_scope(scope, draws);
+            self.calls += u64::from(draws);
         }
     }
 
@@ -103,7 +120,7 @@ impl Context {
         self.plain_draws.end();
     }
 
-    /// Counts a call that is about to be made. Returns whether it is timed, and so needs [`Self::end_work`].
+    /// Counts a call that is about to be made. Returns whether it needs [`Self::end_work`].
     pub fn begin_work(&mut self, work: Work, name: &'static str) -> bool {
         if !self.lists.executes_work(work) {
             return false;
@@ -115,34 +132,69 @@ impl Context {
             Work::Operation(class) => class.into(),
             Work::List(program) => program,
         };
+        self.send_compile_time();
         let scope = self.scope_of(work);
         self.tally.add(program.key, scope, 1);
         self.count_plain_draws();
+        self.calls += 1;
         self.frames.note_call(!matches!(work, Work::Operation(_)));
-        let is_whole_frame = self.frames.role.is_timed();
-        if !is_whole_frame && !self.watch.wants(program.key, self.tally.calls_of(program.key)) {
+        // On X11, Mesa may wait for the display here rather than in the swap.
+        let asks_for_buffer = self.awaits_buffer && work.uses_framebuffer() && self.targets.bound() == 0;
+        let purpose = self.timer.purpose;
+        let is_watched = !purpose.times && self.watch.wants(program.key, self.tally.calls_of(program.key));
+        let is_measured = purpose.times || purpose.counts || is_watched;
+        if is_measured {
+            self.measure(work, name, (program, scope), is_watched);
+        } else {
             self.close_span();
-            if work.is_draw() && self.frames.presents && !self.lists.is_compiling() {
+            if work.is_draw() && self.frames.presents && !self.lists.is_compiling() && !asks_for_buffer {
                 self.plain_draws.begin(program.key, scope, self.watch.stride());
             }
-            return false;
         }
+        if asks_for_buffer {
+            (self.awaits_buffer, self.buffer_asked) = (false, Some(Nanos::now()));
+        }
+        is_measured || asks_for_buffer
+    }
+
+    fn measure(&mut self, work: Work, name: &'static str, (program, scope): (Program, ScopeKey), is_watched: bool) {
         self.plain_draws.end();
         self.tally.timed += 1;
+        let is_first_use = (self.timer.purpose.times || is_watched) && self.watch.time(program.key);
         // A first use may take seconds, or never end, and the launcher should know of it meanwhile.
-        if self.watch.time(program.key) && self.frames.is_sure_of_frame() {
+        if is_first_use && self.frames.is_sure_of_frame() {
             self.send_counts();
         }
+        let upsets_timers = work.uses_framebuffer() && self.targets.is_multiview() && !self.gl.support.multiview_timers;
         let options = CallOptions {
             frame: self.frames.key,
-            is_whole_frame,
+            index: self.calls - 1,
+            is_watched,
             // A list would record fips's queries, or may hold the game's.
-            avoids_queries: self.lists.is_compiling() || self.game_queries.list_has_some,
+            avoids_queries: self.lists.is_compiling() || self.game_queries.list_has_some || upsets_timers,
+            is_dispatch: work == Work::Dispatch,
             is_transfer: matches!(work, Work::Operation(_)) && !work.uses_framebuffer(),
             is_legacy: matches!(work, Work::OpaqueDraw | Work::List(_)),
         };
         self.timer.begin_call(&self.gl, &self.game_queries, (program, scope), name, options);
-        true
+    }
+
+    fn send_compile_time(&mut self) {
+        if let Some(duration) = self.programs.compile_time.take() {
+            self.follow_lead();
+            self.sink.send(&Record::Compile { frame: self.frames.key, duration });
+        }
+    }
+
+    /// If the driver has another program in use than fips knows of, calls have gone past the hooks.
+    fn look_for_unseen_work(&mut self) {
+        if self.programs.has_changed_unseen() && !self.gl.is_lost() {
+            self.sink.warn(UNSEEN_WORK);
+            self.timer.note_unseen_work(self.frames.key);
+            self.interrupt();
+            self.close_span();
+            self.programs.forget_bindings();
+        }
     }
 
     fn scope_of(&mut self, work: Work) -> ScopeKey {
@@ -155,6 +207,9 @@ impl Context {
 
     /// `again` repeats the call, if it is a draw that may be repeated.
     pub fn end_work(&mut self, again: Option<&dyn Fn()>) {
+        if let Some(asked) = self.buffer_asked.take().filter(|&asked| Nanos::now() - asked > BUFFER_WAIT) {
+            self.frames.note_buffer_wait(asked, Nanos::now());
+        }
         let is_unseen = !self.programs.is_capturing && self.game_queries.is_empty() && !self.lists.is_compiling();
         self.timer.end_call(&self.gl, again.filter(|_| is_unseen));
         if self.timer.has_backlog() {
@@ -213,6 +268,7 @@ impl Context {
 
     fn begin_frame(&mut self) {
         self.watch.begin_frame(self.frames.key, self.frames.patience());
+        self.awaits_buffer = self.frames.presents && self.timer.device() != Device::Software;
         self.scopes.begin_frame();
         self.targets.begin_frame();
         self.timer.begin_frame(&self.gl, self.frames.role);

@@ -7,7 +7,7 @@ use crate::gl::monitors::Space;
 use crate::gl::programs::Programs;
 use crate::gl::targets::Image;
 use crate::gl::timing::is_shared_target;
-use crate::wire::{Record, ScopeKey};
+use crate::wire::ScopeKey;
 
 /// A call of display lists that is under way.
 #[derive(Default)]
@@ -22,9 +22,17 @@ impl Context {
     pub fn change_programs(&mut self, change: impl FnOnce(&mut Programs)) {
         self.interrupt();
         change(&mut self.programs);
-        if let Some(duration) = self.programs.compile_time.take() {
-            self.follow_lead();
-            self.sink.send(&Record::Compile { frame: self.frames.key, duration });
+        self.send_compile_time();
+    }
+
+    pub fn awaits_compiles(&self) -> bool {
+        self.programs.awaits_compiles()
+    }
+
+    /// Comes before the game uses another program. Asking waits for a threaded driver, so times are not disturbed for it.
+    pub fn leave_program(&mut self) {
+        if self.timer.purpose.counts {
+            self.look_for_unseen_work();
         }
     }
 
@@ -167,11 +175,16 @@ impl Context {
 
     /// `None` is the bound framebuffer.
     pub fn attach(&mut self, framebuffer: Option<u32>, image: Image) {
+        self.attach_views(framebuffer, image, 1);
+    }
+
+    pub fn attach_views(&mut self, framebuffer: Option<u32>, image: Image, views: i32) {
         self.leave_target();
-        self.targets.attach(framebuffer, image);
+        self.targets.attach(framebuffer, image, views > 1);
     }
 
     pub fn delete_framebuffers(&mut self, names: &[u32]) {
+        self.targets.delete(names);
         if names.contains(&self.targets.bound()) {
             self.bind_framebuffer(0);
         }

@@ -61,7 +61,25 @@ impl Hook<()> for UsesProgram {
     }
 
     fn run(self, call: Call<impl Fn() + Copy>) {
-        after(|context| context.use_program(self.0)).run(call);
+        with_context(call.real, |context| {
+            act(context, Context::leave_program);
+            (call.real)();
+            act(context, |context| context.use_program(self.0));
+        });
+    }
+}
+
+/// A frequent question, which waits if the driver is still compiling.
+pub struct MayAwaitCompiles;
+
+impl<R: Copy> Hook<R> for MayAwaitCompiles {
+    #[inline(always)]
+    fn takes_shortcut(&self) -> bool {
+        try_shortcut(|context| !context.awaits_compiles())
+    }
+
+    fn run(self, call: Call<impl Fn() -> R + Copy>) -> R {
+        makes(|programs, _, took| programs.waited(None, took)).run(call)
     }
 }
 
@@ -75,6 +93,17 @@ impl Hook<()> for Does {
     #[inline(always)]
     fn run(self, Call { name, real, .. }: Call<impl Fn() + Copy>) {
         with_context(real, |context| work(context, self.0, name, &real));
+    }
+}
+
+/// An operation that says whether it succeeded.
+pub struct Answers(pub Builtin);
+
+impl Hook<u8> for Answers {
+    fn run(self, Call { name, function, real }: Call<impl Fn() -> u8 + Copy>) -> u8 {
+        let answer = std::cell::Cell::new(0);
+        operation(self.0).run(Call { name, function, real: || answer.set(real()) });
+        answer.get()
     }
 }
 

@@ -13,6 +13,8 @@ hooks! {
 
     glBlitFramebuffer glBlitFramebufferANGLE glBlitFramebufferEXT glBlitFramebufferNV (src_x0: Int, src_y0: Int, src_x1: Int, src_y1: Int, dst_x0: Int, dst_y0: Int, dst_x1: Int, dst_y1: Int, mask: Uint, filter: Enum) => operation(Blit);
     glBlitNamedFramebuffer glMulticastBlitFramebufferNV (read_framebuffer: Uint, draw_framebuffer: Uint, src_x0: Int, src_y0: Int, src_x1: Int, src_y1: Int, dst_x0: Int, dst_y0: Int, dst_x1: Int, dst_y1: Int, mask: Uint, filter: Enum) => operation(Blit);
+    glBlitFramebufferLayersEXT (src_x0: Int, src_y0: Int, src_x1: Int, src_y1: Int, dst_x0: Int, dst_y0: Int, dst_x1: Int, dst_y1: Int, mask: Uint, filter: Enum) => operation(Blit);
+    glBlitFramebufferLayerEXT (src_x0: Int, src_y0: Int, src_x1: Int, src_y1: Int, src_layer: Int, dst_x0: Int, dst_y0: Int, dst_x1: Int, dst_y1: Int, dst_layer: Int, mask: Uint, filter: Enum) => operation(Blit);
     glResolveMultisampleFramebufferAPPLE () => operation(Blit);
 
     glBufferData glBufferDataARB (target: Enum, size: isize, data: Ptr, usage: Enum) => operation(BufferUpload);
@@ -22,6 +24,9 @@ hooks! {
     glNamedBufferData glNamedBufferDataEXT (buffer: Uint, size: isize, data: Ptr, usage: Enum) => operation(BufferUpload);
     glNamedBufferStorage glNamedBufferStorageEXT (buffer: Uint, size: isize, data: Ptr, flags: Uint) => operation(BufferUpload);
     glNamedBufferSubData glNamedBufferSubDataEXT (buffer: Uint, offset: isize, size: isize, data: Ptr) => operation(BufferUpload);
+    // A driver may have mapped a staging buffer, which these copy.
+    glUnmapBuffer glUnmapBufferARB glUnmapBufferOES glUnmapNamedBuffer glUnmapNamedBufferEXT (buffer: Uint) -> u8 => Answers(BufferUpload);
+    glFlushMappedBufferRange glFlushMappedBufferRangeAPPLE glFlushMappedBufferRangeEXT glFlushMappedNamedBufferRange glFlushMappedNamedBufferRangeEXT (buffer: Uint, offset: isize, length: isize) => operation(BufferUpload);
     glCopyBufferSubData glCopyBufferSubDataNV (read_target: Enum, write_target: Enum, read_offset: isize, write_offset: isize, size: isize) => operation(BufferCopy);
     glCopyNamedBufferSubData glNamedCopyBufferSubDataEXT (read_buffer: Uint, write_buffer: Uint, read_offset: isize, write_offset: isize, size: isize) => operation(BufferCopy);
     glMulticastCopyBufferSubDataNV (read_gpu: Uint, write_gpu_mask: Uint, read_buffer: Uint, write_buffer: Uint, read_offset: isize, write_offset: isize, size: isize) => operation(BufferCopy);

@@ -20,10 +20,21 @@ hooks! {
     glResumeTransformFeedback glResumeTransformFeedbackNV () => after(|c| c.set_capturing(true));
     glEndTransformFeedback glEndTransformFeedbackEXT glEndTransformFeedbackNV () => after(|c| c.set_capturing(false));
 
-    glCreateShader (kind: Enum) -> Uint => makes(|p, name, _| p.created_object(name as Uint));
-    glCreateShaderObjectARB (shader_type: Enum) -> Handle => makes(|p, name, _| p.created_object(name as Uint));
-    glCreateProgram () -> Uint => makes(|p, name, _| p.created_object(name));
-    glCreateProgramObjectARB () -> Handle => makes(|p, name, _| p.created_object(name as Uint));
+    glCreateShader (kind: Enum) -> Uint => makes(|p, name, took| p.created_shader(name, kind, took));
+    glCreateShaderObjectARB (kind: Enum) -> Handle => makes(|p, name, took| p.created_shader(name as Uint, kind, took));
+    glCreateProgram () -> Uint => makes(|p, name, took| p.created_empty_program(name, took));
+    glCreateProgramObjectARB () -> Handle => makes(|p, name, took| p.created_empty_program(name as Uint, took));
+    glShaderSource (shader: Uint, count: Int, strings: Ptr, lengths: Ptr) => makes(|p, (), took| p.set_source(shader, Array(strings, count), Array(lengths, count), took));
+    glShaderSourceARB (shader: Handle, count: Int, strings: Ptr, lengths: Ptr) => makes(|p, (), took| p.set_source(shader as Uint, Array(strings, count), Array(lengths, count), took));
+    glAttachShader (program: Uint, shader: Uint) => changes(|p| p.attach(program, shader));
+    glAttachObjectARB (program: Handle, shader: Handle) => changes(|p| p.attach(program as Uint, shader as Uint));
+    glDetachShader (program: Uint, shader: Uint) => changes(|p| p.detach(program, shader));
+    glDetachObjectARB (program: Handle, shader: Handle) => changes(|p| p.detach(program as Uint, shader as Uint));
+    glGetShaderiv glGetProgramiv (object: Uint, name: Enum, values: Ptr) => makes(|p, (), took| p.waited(Some(object), took));
+    glGetObjectParameterivARB (object: Handle, name: Enum, values: Ptr) => makes(|p, (), took| p.waited(Some(object as Uint), took));
+    glGetShaderInfoLog glGetProgramInfoLog (object: Uint, size: Int, length: Ptr, log: Ptr) => makes(|p, (), took| p.waited(Some(object), took));
+    glGetUniformLocation glGetAttribLocation glGetUniformBlockIndex (program: Uint, name: Ptr) -> Int => MayAwaitCompiles;
+    glGetUniformLocationARB glGetAttribLocationARB (program: Handle, name: Ptr) -> Int => MayAwaitCompiles;
     glCompileShader (shader: Uint) => makes(|p, _, took| p.compiled_shader(shader, took));
     glCompileShaderARB (shader: Handle) => makes(|p, _, took| p.compiled_shader(shader as Uint, took));
     glCompileShaderIncludeARB (shader: Uint, count: Int, path: Ptr, length: Ptr) => makes(|p, _, took| p.compiled_shader(shader, took));
@@ -35,8 +46,8 @@ hooks! {
     glCreateShaderProgramEXT (kind: Enum, string: Ptr) -> Uint => makes(|p, program, took| p.created_program(program, kind, Array((&raw const string).cast(), 1), took));
     glProgramBinary glProgramBinaryOES (program: Uint, binary_format: Enum, binary: Ptr, length: Int) => links(program, |p, took| p.loaded_program(program, Array(binary, length), took));
     glGetProgramBinary glGetProgramBinaryOES (program: Uint, buf_size: Int, length: Ptr, binary_format: Ptr, binary: Ptr) => changes(|p| p.saved_program(program, Array(binary, buf_size)));
-    glDeleteObjectARB (obj: Handle) => changes(|p| p.deleted_program(obj as Uint));
-    glDeleteProgram (program: Uint) => changes(|p| p.deleted_program(program));
+    glDeleteObjectARB (obj: Handle) => changes(|p| p.deleted_object(obj as Uint));
+    glDeleteProgram glDeleteShader (object: Uint) => changes(|p| p.deleted_object(object));
     glProgramStringARB (target: Enum, format: Enum, len: Int, string: Ptr) => makes(|p, _, took| p.loaded_assembly(target, Array(string, len), took));
     glNamedProgramStringEXT (program: Uint, target: Enum, format: Enum, len: Int, string: Ptr) => makes(|p, _, took| p.loaded_assembly(target, Array(string, len), took));
     glDeleteProgramsARB glDeleteProgramsNV (n: Int, programs: Ptr) => changes(|p| p.forget_assembly());

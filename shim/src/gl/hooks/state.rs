@@ -1,5 +1,6 @@
 //! Calls that end a span, meet fips's own queries, or say which scope work is in.
 
+use super::contexts::Presents;
 use super::prelude::*;
 use crate::wire::FrameEnd;
 
@@ -19,6 +20,11 @@ hooks! {
     glMapNamedBuffer glMapNamedBufferEXT (buffer: Uint, access: Enum) -> Ptr => Maps { reads: access == glow::READ_ONLY };
     glSetFenceNV (fence: Uint, condition: Enum) => before(|c| c.close_span());
     glWaitSync glWaitSyncAPPLE (sync: Ptr, flags: Uint, timeout: u64) => before(|c| c.close_span());
+    glSignalSemaphoreEXT glWaitSemaphoreEXT (semaphore: Uint, buffer_count: Uint, buffers: Ptr, texture_count: Uint, textures: Ptr, layouts: Ptr) => before(|c| c.close_span());
+    glSignalSemaphoreui64NVX glWaitSemaphoreui64NVX (gpu: Uint, count: Int, semaphores: Ptr, values: Ptr) => before(|c| c.close_span());
+    glClientWaitSemaphoreui64NVX (count: Int, semaphores: Ptr, values: Ptr) => before(|c| c.close_span());
+    glSignalVkSemaphoreNV glWaitVkSemaphoreNV glSignalVkFenceNV (object: u64) => before(|c| c.close_span());
+    glFrameTerminatorGREMEDY () => Presents(0, |()| true);
     glMapBufferRange glMapBufferRangeEXT (target: Enum, offset: isize, length: isize, access: Uint) -> Ptr => when(map_may_wait(access), Maps { reads: access & glow::MAP_READ_BIT != 0 });
     glMapNamedBufferRange glMapNamedBufferRangeEXT (buffer: Uint, offset: isize, length: isize, access: Uint) -> Ptr => when(map_may_wait(access), Maps { reads: access & glow::MAP_READ_BIT != 0 });
 
@@ -54,6 +60,13 @@ hooks! {
     glNamedFramebufferRenderbuffer glNamedFramebufferRenderbufferEXT (framebuffer: Uint, attachment: Enum, renderbuffertarget: Enum, renderbuffer: Uint) => before(|c| c.attach(Some(framebuffer), [attachment, renderbuffer, Uint::MAX]));
     glNamedFramebufferTexture glNamedFramebufferTextureEXT (framebuffer: Uint, attachment: Enum, texture: Uint, level: Int) => before(|c| c.attach(Some(framebuffer), [attachment, texture, level as Uint]));
     glNamedFramebufferTextureLayer glNamedFramebufferTextureLayerEXT (framebuffer: Uint, attachment: Enum, texture: Uint, level: Int, layer: Int) => before(|c| c.attach(Some(framebuffer), [attachment, texture, level as Uint]));
+    glFramebufferTexture2DMultisampleEXT glFramebufferTexture2DMultisampleIMG (target: Enum, attachment: Enum, textarget: Enum, texture: Uint, level: Int, samples: Int) => before(|c| c.attach(None, [attachment, texture, level as Uint]));
+    glNamedFramebufferTexture1DEXT glNamedFramebufferTexture2DEXT (framebuffer: Uint, attachment: Enum, textarget: Enum, texture: Uint, level: Int) => before(|c| c.attach(Some(framebuffer), [attachment, texture, level as Uint]));
+    glNamedFramebufferTexture3DEXT (framebuffer: Uint, attachment: Enum, textarget: Enum, texture: Uint, level: Int, z_at: Int) => before(|c| c.attach(Some(framebuffer), [attachment, texture, level as Uint]));
+    glNamedFramebufferTextureFaceEXT (framebuffer: Uint, attachment: Enum, texture: Uint, level: Int, face: Enum) => before(|c| c.attach(Some(framebuffer), [attachment, texture, level as Uint]));
+    glFramebufferTextureMultiviewOVR (target: Enum, attachment: Enum, texture: Uint, level: Int, first_view: Int, views: Int) => before(|c| c.attach_views(None, [attachment, texture, level as Uint], views));
+    glFramebufferTextureMultisampleMultiviewOVR (target: Enum, attachment: Enum, texture: Uint, level: Int, samples: Int, first_view: Int, views: Int) => before(|c| c.attach_views(None, [attachment, texture, level as Uint], views));
+    glNamedFramebufferTextureMultiviewOVR (framebuffer: Uint, attachment: Enum, texture: Uint, level: Int, first_view: Int, views: Int) => before(|c| c.attach_views(Some(framebuffer), [attachment, texture, level as Uint], views));
     glDeleteFramebuffers glDeleteFramebuffersEXT glDeleteFramebuffersOES (n: Int, framebuffers: Ptr) => before(|c| c.delete_framebuffers(Array(framebuffers, n).names()));
 }
 

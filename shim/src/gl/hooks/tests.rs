@@ -5,7 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::*;
 
 /// Newer than the registry that Debian 12 carries.
-const NEWER: [&str; 4] = [
+const NEWER: [&str; 7] = [
+    "glBlitFramebufferLayerEXT",
+    "glBlitFramebufferLayersEXT",
+    "glNamedFramebufferTextureMultiviewOVR",
     "glDrawMeshTasksEXT",
     "glDrawMeshTasksIndirectEXT",
     "glMultiDrawMeshTasksIndirectEXT",
@@ -87,6 +90,21 @@ fn every_alias_of_a_hooked_function_is_hooked() {
     let pairs = registry.iter().filter_map(|(name, command)| Some((name.as_str(), command.alias.as_deref()?)));
     let missed: Vec<_> = pairs.filter(|(name, alias)| names.contains(name) != names.contains(alias)).collect();
     assert_eq!(missed, []);
+}
+
+#[test]
+fn every_call_that_waits_on_a_semaphore_copies_a_mapping_or_attaches_a_texture_is_hooked() {
+    let names: BTreeSet<&str> = hooked().iter().map(|signature| signature.0).collect();
+    let starts =
+        ["glSignalSema", "glWaitSema", "glSignalVk", "glWaitVk", "glXWaitFor", "glXWaitVideo", "glFrameTerminator"]
+            .into_iter()
+            .chain(["glUnmapBuffer", "glUnmapNamed", "glFlushMapped", "glNamedFramebufferTexture"])
+            .chain(["glFramebufferTexture2DMultisample", "glFramebufferTextureMulti"]);
+    let registry = registry();
+    for start in starts {
+        let found: Vec<_> = registry.keys().filter(|name| name.starts_with(start)).collect();
+        assert!(!found.is_empty() && found.iter().all(|name| names.contains(name.as_str())), "{found:?}");
+    }
 }
 
 #[test]

@@ -34,6 +34,9 @@ hooks! {
     glXSwapBuffersMscOML (display: Ptr, drawable: Xid, target: i64, divisor: i64, remainder: i64) -> i64 => Presents(drawable, |count| count >= 0);
     glXCopySubBufferMESA (display: Ptr, drawable: Xid, x: Int, y: Int, width: Int, height: Int) => Presents(drawable, |()| true);
     glXWaitGL () => FINISHES;
+    glXWaitVideoSyncSGI (divisor: Int, remainder: Int, count: Ptr) -> Int => before(|c| c.close_span());
+    glXWaitForSbcOML (display: Ptr, drawable: Xid, target: i64, time: Ptr, refreshes: Ptr, swaps: Ptr) -> Int => before(|c| c.close_span());
+    glXWaitForMscOML (display: Ptr, drawable: Xid, target: i64, divisor: i64, remainder: i64, time: Ptr, refreshes: Ptr, swaps: Ptr) -> Int => before(|c| c.close_span());
 
     eglCreateContext (display: Ptr, config: Ptr, share: Ptr, attributes: Ptr) -> Ptr => Creates(share);
     eglDestroyContext (display: Ptr, context: Ptr) -> Int => Destroys(Doomed::Context(context));
@@ -46,6 +49,9 @@ hooks! {
     eglPostSubBufferNV (display: Ptr, surface: Ptr, x: Int, y: Int, width: Int, height: Int) -> Int => Presents(surface as usize, is_true);
     eglWaitGL eglWaitClient () -> Int => FINISHES;
     eglCreateSync eglCreateSyncKHR eglCreateSync64KHR (display: Ptr, kind: Enum, attributes: Ptr) -> Ptr => before(|c| c.close_span());
+    eglClientWaitSync eglClientWaitSyncKHR (display: Ptr, sync: Ptr, flags: Int, timeout: u64) -> Int => before(|c| c.close_span());
+    eglWaitSync eglWaitSyncKHR (display: Ptr, sync: Ptr, flags: Int) -> Int => before(|c| c.close_span());
+    eglDupNativeFenceFDANDROID (display: Ptr, sync: Ptr) -> Int => before(|c| c.close_span());
 }
 
 fn is_true(result: Int) -> bool {

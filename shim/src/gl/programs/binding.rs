@@ -33,8 +33,12 @@ pub struct Programs {
     pipelines: HashMap<(u32, Kind), Option<Program>>,
     assemblies: HashMap<[Option<u32>; 2], Program>,
     pub(super) pipeline_labels: HashMap<u32, String>,
+    /// The shaders and programs that the driver may still be compiling.
+    pub(super) unawaited: Vec<u32>,
 
     program: Option<Used>,
+    /// The name of `program`.
+    name: u32,
     pipeline: Option<u32>,
     /// For each target: whether it is enabled, and its program.
     assembly: Option<[(bool, u32); 2]>,
@@ -64,7 +68,9 @@ impl Programs {
             pipelines,
             assemblies,
             pipeline_labels,
+            unawaited: Vec::new(),
             program,
+            name: 0,
             pipeline,
             assembly,
             without_program,
@@ -89,7 +95,11 @@ impl Programs {
 
     pub fn use_program(&mut self, name: u32) {
         let used = if name == 0 { Some(Used::Nothing) } else { self.usable(name).map(Used::Program) };
-        self.program = used.filter(|_| !self.is_capturing);
+        (self.program, self.name) = (used.filter(|_| !self.is_capturing), name);
+    }
+
+    pub fn has_changed_unseen(&self) -> bool {
+        self.program.is_some() && self.gl.support.glsl && self.gl.integer(glow::CURRENT_PROGRAM) != self.name
     }
 
     /// [`Self::use_program`], if the program is known and `accept` takes it. Otherwise nothing changes.
@@ -106,6 +116,7 @@ impl Programs {
             accept(program.key)?;
             self.program = Some(Used::Program(program));
         }
+        self.name = name;
         Some(())
     }
 
@@ -175,9 +186,16 @@ impl Programs {
     #[inline]
     fn used(&mut self, kind: Kind) -> Used {
         self.program.unwrap_or_else(|| {
-            let used = match self.gl.support.glsl.then(|| self.gl.integer(glow::CURRENT_PROGRAM)) {
-                None | Some(0) => Used::Nothing,
-                Some(name) => Used::Program(self.cached(name).unwrap_or_else(|| self.identify_and_cache(name, kind))),
+            let asked = Nanos::now();
+            self.name = if self.gl.support.glsl { self.gl.integer(glow::CURRENT_PROGRAM) } else { 0 };
+            // A game that never asks how a link went waits for it at the first draw.
+            if self.unawaited.contains(&self.name) {
+                self.is_linked(self.name);
+                self.waited(Some(self.name), Nanos::now() - asked);
+            }
+            let used = match self.name {
+                0 => Used::Nothing,
+                name => Used::Program(self.cached(name).unwrap_or_else(|| self.identify_and_cache(name, kind))),
             };
             *self.program.insert(used)
         })

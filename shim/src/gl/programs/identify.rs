@@ -77,7 +77,13 @@ impl Programs {
             let hash = self.sink.shader(stage_of(target)?, Language::Assembly, &text);
             let compile = self.group.objects().assembly_times.get(&hash).copied().unwrap_or_default();
             // Only NVIDIA's later dialects can store.
-            Some(Shader { hash, stage: stage_of(target), variant: 0, compile, is_pure: text.starts_with(b"!!ARB") })
+            Some(Shader {
+                hash,
+                stage: stage_of(target),
+                variant: 0,
+                compile: Some(compile),
+                is_pure: text.starts_with(b"!!ARB"),
+            })
         };
         let shaders: Vec<Shader> =
             ASSEMBLY_TARGETS.into_iter().zip(enabled).filter(|target| target.1).filter_map(shader).collect();
@@ -107,7 +113,7 @@ impl Programs {
                 .filter(|&&program| self.is_linked(program))
                 .flat_map(|&program| inputs(&self.gl, program))
                 .collect(),
-            compile: link.map(|link| link + shaders.iter().map(|shader| shader.compile).sum()),
+            compile: shaders.iter().map(|shader| shader.compile).chain([link]).sum(),
             derived_label: None,
         })
     }

@@ -1,6 +1,7 @@
 //! What a draw runs: a linked program, a pipeline, assembly programs or the fixed function.
 
 mod binding;
+mod building;
 mod identify;
 mod objects;
 mod purity;

@@ -1,7 +1,7 @@
 //! The shaders and programs that contexts share, as they were when compiled and linked.
 //!
-//! Nothing here asks whether a link succeeded until the program is used: that would wait for a driver that links in
-//! the background.
+//! A driver may compile in the background, and any question would wait for that. So sources and attachments are taken
+//! from the game's own calls, and the driver is asked only where those leave a doubt, or once a program is used.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -43,7 +43,9 @@ impl SharedObjects {
 
 #[derive(Default)]
 pub(super) struct Objects {
-    shaders: HashMap<u32, Shader>,
+    /// The shaders that are known to exist: each one's type, and what it would compile.
+    pub(super) drafts: HashMap<u32, (u32, Option<Shader>)>,
+    pub(super) shaders: HashMap<u32, Shader>,
     pub(super) programs: HashMap<u32, LinkState>,
     /// Shaders and programs share one space of names.
     pub(super) labels: HashMap<u32, String>,
@@ -60,7 +62,7 @@ pub(super) struct Shader {
     pub stage: Option<Stage>,
     /// A hash of how SPIR-V was specialised, or 0.
     pub variant: u64,
-    pub compile: Nanos,
+    pub compile: Option<Nanos>,
     pub is_pure: bool,
 }
 
@@ -76,7 +78,9 @@ pub(super) struct LinkedShaders {
 pub(super) struct LinkState {
     /// From the last link that succeeded. A program in use keeps it when a later link fails.
     pub linked: Option<LinkedShaders>,
-    pending: Option<LinkedShaders>,
+    pub pending: Option<LinkedShaders>,
+    /// Each shader's name and type, while they are known for certain.
+    pub attached: Option<Vec<(u32, u32)>>,
     /// Whether some context may have cached it.
     pub is_cached: bool,
 }
@@ -101,29 +105,48 @@ pub(super) fn stage_of(kind: u32) -> Option<Stage> {
     })
 }
 
-fn glsl(sink: &Sink, kind: u32, source: &[u8], compile: Nanos) -> Option<Shader> {
-    let stage = stage_of(kind)?;
+pub(super) fn glsl(sink: &Sink, kind: u32, source: &[u8]) -> Option<Shader> {
+    let (stage, compile) = (stage_of(kind)?, Some(Nanos::ZERO));
     let hash = sink.shader(stage, Language::Glsl, source);
     Some(Shader { hash, stage: Some(stage), variant: 0, compile, is_pure: !source.is_empty() && is_pure(source) })
 }
 
-fn read_shader(gl: &Gl, sink: &Sink, name: u32, compile: Nanos) -> Option<Shader> {
+fn read_shader(gl: &Gl, sink: &Sink, name: u32) -> Option<Shader> {
     let (mut source, mut length) = (vec![0; gl.shader(name, glow::SHADER_SOURCE_LENGTH) as usize + 1], 0);
     // SAFETY: the buffer is as long as the call is told.
     unsafe { gl.get_shader_source(name, source.len() as i32, &mut length, source.as_mut_ptr()) };
-    glsl(sink, gl.shader(name, glow::SHADER_TYPE), source.get(..length as usize)?, compile)
+    glsl(sink, gl.shader(name, glow::SHADER_TYPE), source.get(..length as usize)?)
+}
+
+fn read_attachments(gl: &Gl, program: u32) -> Vec<u32> {
+    let (mut names, mut count) = (vec![0; gl.program(program, glow::ATTACHED_SHADERS) as usize], 0);
+    // SAFETY: the buffer is as long as the call is told.
+    unsafe { gl.get_attached_shaders(program, names.len() as i32, &mut count, names.as_mut_ptr()) };
+    names.truncate(count as usize);
+    names
 }
 
 impl Objects {
+    fn attachments(&self, program: u32) -> Option<&Vec<(u32, u32)>> {
+        self.programs.get(&program)?.attached.as_ref()
+    }
+
     /// The shaders attached now. Games detach them straight after linking.
     pub(super) fn attached(&self, gl: &Gl, sink: &Sink, program: u32, link: Option<Nanos>) -> LinkedShaders {
-        let (mut names, mut count) = (vec![0; gl.program(program, glow::ATTACHED_SHADERS) as usize], 0);
-        // SAFETY: the buffer is as long as the call is told.
-        unsafe { gl.get_attached_shaders(program, names.len() as i32, &mut count, names.as_mut_ptr()) };
-        names.truncate(count as usize);
-        let shader = |name: &u32| self.shaders.get(name).copied().or_else(|| read_shader(gl, sink, *name, Nanos::ZERO));
+        let names = match self.attachments(program) {
+            Some(known) => known.iter().map(|&(name, _)| name).collect(),
+            None => read_attachments(gl, program),
+        };
+        let shader = |name: &u32| self.shaders.get(name).copied().or_else(|| read_shader(gl, sink, *name));
         let labels: Vec<&str> = names.iter().filter_map(|name| self.labels.get(name)).map(String::as_str).collect();
         LinkedShaders { shaders: names.iter().filter_map(shader).collect(), link, label: labels.join(" + ") }
+    }
+
+    fn forget_drafts(&mut self, name: u32) {
+        self.drafts.remove(&name);
+        if let Some(program) = self.programs.get_mut(&name) {
+            program.attached = None;
+        }
     }
 
     fn sweep(&mut self, gl: &Gl) {
@@ -149,7 +172,13 @@ impl Programs {
         self.is_program(name) && self.gl.program(name, glow::LINK_STATUS) != 0
     }
 
-    fn note_compile(&mut self, duration: Nanos) {
+    /// Whether the name is sure to be a shader's or a program's, with no need to ask.
+    fn is_known(&self, name: u32) -> bool {
+        let objects = self.group.objects();
+        objects.drafts.contains_key(&name) || objects.attachments(name).is_some()
+    }
+
+    pub(super) fn note_compile(&mut self, duration: Nanos) {
         *self.compile_time.get_or_insert_default() += duration;
     }
 
@@ -160,9 +189,14 @@ impl Programs {
     }
 
     pub fn compiled_shader(&mut self, name: u32, took: Nanos) {
-        if self.is_shader(name) {
+        let draft = self.group.objects().drafts.get(&name).and_then(|draft| draft.1);
+        let asked = Nanos::now();
+        if draft.is_some() || self.is_shader(name) {
+            let shader = draft.or_else(|| read_shader(&self.gl, self.sink, name));
+            let took = took + if draft.is_some() { Nanos::ZERO } else { Nanos::now() - asked };
             self.note_compile(took);
-            self.keep_shader(name, read_shader(&self.gl, self.sink, name, took));
+            self.keep_shader(name, shader.map(|shader| Shader { compile: Some(took), ..shader }));
+            self.began_compiling(name);
         }
     }
 
@@ -175,7 +209,7 @@ impl Programs {
                 } else {
                     ShaderHash::of(stage, code)
                 };
-                Shader { hash, stage: Some(stage), variant: 0, compile: took, is_pure: false }
+                Shader { hash, stage: Some(stage), variant: 0, compile: Some(took), is_pure: false }
             });
             self.keep_shader(name, shader);
         }
@@ -194,7 +228,7 @@ impl Programs {
             constants.iter().flat_map(|list| unsafe { list.as_slice::<u32>() }).flat_map(|word| word.to_le_bytes());
         let choices: Vec<u8> =
             Text::khr(entry_point, -1).bytes(limits::LABEL_BYTES).iter().copied().chain(words).collect();
-        (shader.variant, shader.compile) = (xxh3_64(&choices), shader.compile + took);
+        (shader.variant, shader.compile) = (xxh3_64(&choices), shader.compile.map(|time| time + took));
         self.note_compile(took);
         self.keep_shader(name, Some(shader));
     }
@@ -213,13 +247,15 @@ impl Programs {
         objects.programs.entry(name).or_default().pending = Some(executable);
         objects.sweep(&self.gl);
         drop(objects);
+        self.began_compiling(name);
         self.program_changed(name);
     }
 
     pub fn linked_program(&mut self, name: u32, took: Nanos) {
-        if self.is_program(name) {
-            let executable = self.group.objects().attached(&self.gl, self.sink, name, Some(took));
-            self.keep_program(name, executable);
+        let (is_known, asked) = (self.group.objects().attachments(name).is_some(), Nanos::now());
+        if is_known || self.is_program(name) {
+            let executable = self.group.objects().attached(&self.gl, self.sink, name, None);
+            self.keep_program(name, LinkedShaders { link: Some(took + (Nanos::now() - asked)), ..executable });
         }
     }
 
@@ -229,16 +265,18 @@ impl Programs {
             let parts = unsafe { sources.as_slice::<Address>() }
                 .iter()
                 .flat_map(|&part| Text::khr(part, -1).bytes(isize::MAX as usize));
-            let shaders = Vec::from_iter(glsl(self.sink, kind, &parts.copied().collect::<Vec<u8>>(), Nanos::ZERO));
+            let shaders = Vec::from_iter(glsl(self.sink, kind, &parts.copied().collect::<Vec<u8>>()));
+            self.created_object(name);
             self.keep_program(name, LinkedShaders { shaders, link: Some(took), label: String::new() });
         }
     }
 
     pub fn loaded_program(&mut self, name: u32, binary: Array, took: Nanos) {
-        if self.is_linked(name) {
+        let is_known = self.group.objects().attachments(name).is_some();
+        if is_known || self.is_linked(name) {
             let hash = xxh3_64(binary.bytes());
             let unseen =
-                Shader { hash: ShaderHash(hash), stage: None, variant: 0, compile: Nanos::ZERO, is_pure: false };
+                Shader { hash: ShaderHash(hash), stage: None, variant: 0, compile: Some(Nanos::ZERO), is_pure: false };
             let saved = self.group.objects().binaries.get(&hash).cloned();
             let executable = saved.unwrap_or(LinkedShaders { shaders: vec![unseen], ..LinkedShaders::default() });
             self.keep_program(name, LinkedShaders { link: Some(took), ..executable });
@@ -260,14 +298,16 @@ impl Programs {
         }
     }
 
-    /// Its record stays, since a program that is in use outlives its deletion.
-    pub fn deleted_program(&mut self, name: u32) {
+    /// A program's record stays, since one that is in use outlives its deletion.
+    pub fn deleted_object(&mut self, name: u32) {
+        self.group.objects().forget_drafts(name);
         self.program_changed(name);
     }
 
     /// A new object may get the name of one that was deleted.
-    pub fn created_object(&mut self, name: u32) {
+    pub(super) fn created_object(&mut self, name: u32) {
         let mut objects = self.group.objects();
+        objects.forget_drafts(name);
         objects.labels.remove(&name);
         objects.shaders.remove(&name);
     }
@@ -300,7 +340,7 @@ impl Programs {
         let label = || clip_label(self.sink, &text.label()).to_owned();
         match kind {
             glow::PROGRAM | glow::SHADER | EXT_PROGRAM | EXT_SHADER
-                if self.is_program(name) || self.is_shader(name) =>
+                if self.is_known(name) || self.is_program(name) || self.is_shader(name) =>
             {
                 self.group.objects().labels.insert(name, label());
                 self.program_changed(name);

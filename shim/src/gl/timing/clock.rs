@@ -5,10 +5,12 @@ use crate::core::calibration::{Calibration, Pair};
 use crate::gl::api::Gl;
 use crate::gl::drivers::Driver;
 use crate::sink::Sink;
-use crate::wire::{Loss, Method, Nanos};
+use crate::wire::{FrameKey, Loss, Method, Nanos};
 
 /// How far the two clocks may disagree without the sample being wrong.
 const SLACK: Nanos = Nanos::from_millis(1);
+/// A longer gap between two spans is no cost of their timestamps.
+const MAX_STAMP_COST: Nanos = Nanos::from_micros(5);
 
 pub struct Clock {
     pub method: Method,
@@ -24,6 +26,8 @@ pub enum Running {
     Timestamp(Query),
     Elapsed(Query),
     Lost(Loss),
+    /// Its time would cost a fence, and serve nothing.
+    Unneeded,
 }
 
 pub enum Stopped {
@@ -42,13 +46,38 @@ pub struct Interval {
     pub wait: Option<Nanos>,
 }
 
-impl Stopped {
-    /// The query whose result comes last.
-    pub fn last_query(&self) -> Option<Query> {
-        match *self {
-            Self::Timestamps([_, query], _) | Self::Elapsed(query) => Some(query),
-            Self::Fence(_) | Self::Lost(_) => None,
+/// What a timestamp itself takes on the GPU. A span holds one, and so does the gap to the next while the GPU is busy.
+#[derive(Default)]
+pub struct StampCost {
+    frame: FrameKey,
+    /// The least gap in that frame, and in the timed one before. Older ones may be from another clock rate.
+    least: [Option<Nanos>; 2],
+}
+
+impl StampCost {
+    pub fn note_gap(&mut self, frame: FrameKey, gap: Nanos) {
+        if gap <= MAX_STAMP_COST {
+            let is_new = std::mem::replace(&mut self.frame, frame) != frame;
+            self.least = match self.least {
+                [last, _] if is_new => [Some(gap), last],
+                [least, last] => [Some(least.map_or(gap, |least| least.min(gap))), last],
+            };
         }
+    }
+
+    pub fn get(&self) -> Nanos {
+        self.least.into_iter().flatten().min().unwrap_or_default()
+    }
+}
+
+impl Stopped {
+    pub fn queries(&self) -> impl Iterator<Item = Query> + use<> {
+        let queries = match *self {
+            Self::Timestamps(stamps, _) => stamps.map(Some),
+            Self::Elapsed(query) => [Some(query), None],
+            Self::Fence(_) | Self::Lost(_) => [None; 2],
+        };
+        queries.into_iter().flatten()
     }
 }
 
@@ -133,6 +162,7 @@ impl Clock {
                 Stopped::Elapsed(query)
             }
             Running::Lost(loss) => Stopped::Lost(loss),
+            Running::Unneeded => Stopped::Fence(Interval { start: None, duration: Nanos::ZERO, wait: None }),
         }
     }
 

@@ -1,6 +1,8 @@
 //! Times spans. Results are read frames later, without waiting.
 
 mod clock;
+mod fragments;
+mod idle;
 mod probe;
 mod queries;
 mod results;
@@ -15,12 +17,13 @@ use super::drivers::{Driver, InCall};
 use super::frames::Upkeep;
 use super::game_queries::GameQueries;
 use super::monitors::Monitors;
-use crate::core::plan::Probing;
+use crate::core::plan::{Device, Probing};
 use crate::core::program::Program;
 use crate::sink::Sink;
-use crate::wire::settings::StageMethod;
+use crate::wire::settings::{Every, StageMethod};
 use crate::wire::{CallKey, ContextKey, FrameKey, InFlight, Loss, Method, Nanos, Role, ScopeKey, Stage};
 use clock::{Clock, Interval, Running, Stopped};
+use idle::IdleGuard;
 use probe::{Prober, Repeat};
 use queries::Queries;
 use statistics::Statistics;
@@ -32,13 +35,27 @@ const EMPTY_FENCE: Nanos = Nanos::from_micros(20);
 /// A frame that goes on for this many more spans has its results looked at before it ends.
 const BACKLOG: usize = 16_384;
 
+const STALLS: &str = "on a GPU, measuring invocations and stages in a timed frame stalls it at each span, so programs with \
+    short spans read high; for truer times, use --every auto or --stages off";
+
+/// What every call of a frame is measured for.
+#[derive(Clone, Copy, Default)]
+pub struct Purpose {
+    pub times: bool,
+    /// Statistics, counters and probes.
+    pub counts: bool,
+}
+
 /// How one call must be timed.
 #[derive(Clone, Copy)]
 pub struct CallOptions {
     pub frame: FrameKey,
-    /// Probes and counters are for frames that are timed whole.
-    pub is_whole_frame: bool,
+    /// How many calls the context has made before it.
+    pub index: u64,
+    /// Its program is timed, though the frame is not.
+    pub is_watched: bool,
     pub avoids_queries: bool,
+    pub is_dispatch: bool,
     pub is_transfer: bool,
     /// A driver may hold back the vertices of such a call, to draw them with the next ones.
     pub is_legacy: bool,
@@ -54,14 +71,15 @@ pub struct Timer {
     counts_invocations: bool,
     /// Each call is a span, so that no pause of the game's can fall inside one.
     closes_each_call: bool,
-    in_call: InCall,
+    driver: Driver,
+    device: Device,
+    pub purpose: Purpose,
+    pub idle: IdleGuard,
     open: Option<(Span, Running)>,
     closed: VecDeque<(Span, Stopped)>,
     /// The length of `closed` when results were last looked at.
     left_unread: usize,
     upkeep: Upkeep,
-    /// Whether its GPU is this machine's CPU.
-    is_software: bool,
     results: results::State,
 }
 
@@ -70,6 +88,11 @@ struct Span {
     program: Program,
     scope: ScopeKey,
     method: Method,
+    /// Otherwise its time serves only its counters.
+    gives_time: bool,
+    has_unseen_work: bool,
+    /// In its context, when it opened.
+    frames_begun: u64,
     call: CallKey,
     calls: u32,
     issued: Nanos,
@@ -96,33 +119,56 @@ impl Span {
 }
 
 impl Timer {
-    pub fn new(sink: &'static Sink, gl: &Gl, context: ContextKey) -> Self {
+    pub fn new(sink: &'static Sink, gl: &Gl, context: ContextKey, role: Role) -> Self {
         let driver = Driver::of(gl);
         let mut clock = Clock::new(sink, gl, &driver);
         clock.keep_calibrated(gl);
         let monitors = Monitors::new(sink, gl, context);
+        let prober = Prober::new(sink, gl, &driver, clock.method);
+        let counts_invocations =
+            gl.support.statistics && driver.allows_statistics && sink.settings.stages != StageMethod::Off;
+        let stalls = !driver.is_software && (counts_invocations || monitors.is_some() || prober.is_some());
+        let device = match sink.settings.every {
+            _ if driver.is_software => Device::Software,
+            Every::Auto if stalls => Device::GpuCountingApart,
+            _ => Device::Gpu,
+        };
+        if stalls && device == Device::Gpu {
+            sink.warn(STALLS);
+        }
         Self {
             sink,
             context,
             queries: Queries::default(),
-            prober: Prober::new(sink, gl, &driver, clock.method),
+            prober,
             monitors,
-            counts_invocations: gl.support.statistics && sink.settings.stages != StageMethod::Off,
+            counts_invocations,
             closes_each_call: sink.settings.per_draw
                 || driver.in_call == InCall::Everything && clock.method != Method::Fence,
-            in_call: driver.in_call,
+            driver,
+            device,
+            // A first frame may be the only one.
+            purpose: Purpose { times: role.is_timed(), counts: role.is_timed() },
+            idle: IdleGuard::new(driver.calls_in_a_batch),
             clock,
             open: None,
             closed: VecDeque::new(),
             left_unread: 0,
             upkeep: Upkeep::default(),
-            is_software: driver.is_software,
             results: results::State::new(gl),
         }
     }
 
     pub fn method(&self) -> Method {
         self.clock.method
+    }
+
+    pub fn driver_name(&self) -> &'static str {
+        self.driver.name
+    }
+
+    pub fn device(&self) -> Device {
+        self.device
     }
 
     pub fn counter_source(&self) -> Option<&'static str> {
@@ -136,12 +182,23 @@ impl Timer {
     }
 
     pub fn begin_frame(&mut self, gl: &Gl, role: Role) {
-        if role.is_timed() {
+        let is_apart = self.device == Device::GpuCountingApart;
+        self.purpose = match role {
+            Role::Timed { .. } => Purpose { times: true, counts: !is_apart },
+            Role::Probe => Purpose { times: !is_apart, counts: true },
+            Role::Counters => Purpose { times: false, counts: true },
+            Role::Paused | Role::Counted | Role::Trailing => Purpose::default(),
+        };
+        self.results.frames_begun += 1;
+        if self.purpose.times || self.purpose.counts {
+            self.clock.keep_calibrated(gl);
+            self.idle.begin_timed_frame();
+        }
+        if self.purpose.counts {
             let is_probing = role == Role::Probe && self.probing() != Probing::Impossible;
             if let Some(prober) = &mut self.prober {
                 prober.begin_timed_frame(is_probing);
             }
-            self.clock.keep_calibrated(gl);
             if let Some(monitors) = &mut self.monitors {
                 monitors.begin_timed_frame();
             }
@@ -150,6 +207,19 @@ impl Timer {
 
     pub fn stop_probing(&mut self) {
         self.prober = None;
+    }
+
+    /// The game has made GL calls that fips did not see. From now on no span is open between calls.
+    pub fn note_unseen_work(&mut self, frame: FrameKey) {
+        self.closes_each_call = true;
+        match &mut self.open {
+            Some((span, _)) => span.has_unseen_work = true,
+            None => self.report_loss(frame, Loss::UnseenWork),
+        }
+    }
+
+    fn closes_each_call(&self) -> bool {
+        self.closes_each_call || self.idle.is_alarmed()
     }
 
     pub fn take_upkeep(&mut self) -> Upkeep {
@@ -168,18 +238,23 @@ impl Timer {
         name: &'static str,
         options: CallOptions,
     ) {
-        let may_probe = options.is_whole_frame
+        let gives_time = self.purpose.times || options.is_watched;
+        // Probes and counters are for frames that are measured whole.
+        let gives_counts = self.purpose.counts && !options.is_watched;
+        let is_batch_full =
+            gives_time && self.clock.method == Method::Timestamp && self.idle.is_batch_full(options.index);
+        let may_probe = gives_counts
             && program.is_pure
             && program.has(Stage::Fragment)
             && !options.is_legacy
             && !options.avoids_queries;
-        let is_probing = options.is_whole_frame && self.prober.as_ref().is_some_and(|prober| prober.is_probing);
+        let is_probing = gives_counts && self.prober.as_ref().is_some_and(|prober| prober.is_probing);
         let is_probed = may_probe && self.prober.as_mut().is_some_and(Prober::picks);
         let stands_alone = is_probed && self.prober.as_ref().is_some_and(|prober| !prober.is_in_call);
         if let Some((span, running)) = &mut self.open {
             let now = Nanos::now();
             let has_paused = !matches!(running, Running::Fence(_)) && now - span.last_event > LONG_PAUSE;
-            if (span.program, span.scope) == (program, scope) && !has_paused && !stands_alone {
+            if (span.program, span.scope) == (program, scope) && !has_paused && !stands_alone && !is_batch_full {
                 span.calls = span.calls.saturating_add(1);
                 span.options.is_legacy |= options.is_legacy;
                 span.is_probed &= is_probed;
@@ -190,16 +265,22 @@ impl Timer {
         }
 
         let call = self.sink.call(name);
-        let method = if options.avoids_queries { Method::Fence } else { self.clock.method };
-        let counts = self.counts_invocations && !options.avoids_queries && !is_probing;
-
-        let monitors =
-            self.monitors.as_mut().filter(|_| options.is_whole_frame && !options.avoids_queries && !is_probed);
+        let needs_fence = options.avoids_queries || options.is_dispatch && self.driver.misses_compute;
+        let method = if needs_fence { Method::Fence } else { self.clock.method };
+        if is_batch_full {
+            gl.flush();
+            self.idle.note_flush(options.index);
+        }
+        let may_stall = gives_counts || self.device != Device::GpuCountingApart;
+        let counts = self.counts_invocations && may_stall && !options.avoids_queries && !is_probing;
+        let monitors = self.monitors.as_mut().filter(|_| gives_counts && !needs_fence && !is_probed);
         let is_monitored = monitors.is_some_and(|monitors| monitors.begin_span(gl, program));
         let issued = Nanos::now();
         self.sink.set_in_flight(InFlight::Unknown);
         let running = if method == Method::Elapsed && game.uses(glow::TIME_ELAPSED) {
             Running::Lost(Loss::GameOwnsTimer)
+        } else if needs_fence && !gives_time {
+            Running::Unneeded
         } else {
             self.clock.start(gl, &mut self.queries, method)
         };
@@ -208,7 +289,7 @@ impl Timer {
         let statistics =
             if counts { Statistics::begin(gl, &mut self.queries, game, program) } else { Statistics::default() };
         let (last_event, closed_late, repeat) = (Nanos::now(), None, None);
-        if method == Method::Fence {
+        if let Running::Fence(_) = running {
             let backlog = if fenced > EMPTY_FENCE { fenced } else { Nanos::ZERO };
             self.upkeep.backlog += backlog;
             self.upkeep.fencing += last_event - issued - backlog;
@@ -219,6 +300,9 @@ impl Timer {
             program,
             scope,
             method,
+            gives_time,
+            has_unseen_work: false,
+            frames_begun: self.results.frames_begun,
             call,
             calls: 1,
             issued,
@@ -237,7 +321,7 @@ impl Timer {
         let Some((span, running)) = &mut self.open else { return };
         span.is_probed &= again.is_some();
         if let Running::Fence(_) = running {
-            if span.options.is_legacy && self.in_call > InCall::Nothing {
+            if span.options.is_legacy && self.driver.in_call > InCall::Nothing {
                 release_vertices(gl);
             } else if span.is_probed {
                 probe::wait_for_calls(gl);
@@ -258,7 +342,7 @@ impl Timer {
         }
         let again = again.filter(|_| span.is_probed && !is_brief);
         // The draw's own work must be over before its repeat begins.
-        if self.closes_each_call || span.options.avoids_queries || again.is_some() {
+        if self.closes_each_call || self.idle.is_alarmed() || span.options.avoids_queries || again.is_some() {
             self.close_span(gl);
         }
         let Some((prober, again)) = self.prober.as_mut().zip(again) else { return };
@@ -282,7 +366,7 @@ impl Timer {
     fn close_open_span(&mut self, gl: &Gl) {
         let Some((mut span, running)) = self.open.take() else { return };
         let closing = Nanos::now();
-        span.closed_late = Some(closing).filter(|&now| !self.closes_each_call && now - span.last_event > LONG_PAUSE);
+        span.closed_late = Some(closing).filter(|&now| !self.closes_each_call() && now - span.last_event > LONG_PAUSE);
         if span.options.is_legacy && span.method == Method::Timestamp {
             release_vertices(gl);
         }

@@ -1,6 +1,7 @@
 //! The probe: on a few frames, a draw is made again with rasterization off. What that takes is its vertex side.
 
 use super::clock::{Clock, Running, Stopped};
+use super::fragments::NoFragments;
 use super::queries::{Queries, Query};
 use crate::core::allowance::Allowance;
 use crate::core::plan::Probing;
@@ -25,6 +26,7 @@ pub struct Prober {
     /// The driver does vertex work, and no other, inside the call, so the CPU's clock can time it.
     pub is_in_call: bool,
     needs_proof: bool,
+    uses_scissor: bool,
     pub is_probing: bool,
     /// A program with this key or a later one is new in this frame, so its first draw may have held a compile.
     pub first_new_program: ProgramKey,
@@ -76,6 +78,7 @@ impl Prober {
         Some(Self {
             is_in_call: driver.in_call == InCall::VertexWork && clock == Method::Fence,
             needs_proof: driver.probe == Probe::Unproven,
+            uses_scissor: driver.drops_varyings,
             // The first frame may be the only one, so it is probed if the user has asked by name.
             is_probing: asked == StageMethod::Probe,
             first_new_program: sink.next_program(),
@@ -124,13 +127,12 @@ impl Prober {
         if self.warming > MAX_WARMING && !self.warmed.contains(&program) || !state_allows_probe(gl) {
             return None;
         }
-        let was_discarding = gl.is_enabled(glow::RASTERIZER_DISCARD) != 0;
         // A draw that is in error would say so twice.
         let was_reporting = gl.support.debug_output && gl.is_enabled(glow::DEBUG_OUTPUT) != 0;
         if was_reporting {
             gl.disable(glow::DEBUG_OUTPUT);
         }
-        gl.enable(glow::RASTERIZER_DISCARD);
+        let state = if self.uses_scissor { NoFragments::by_empty_scissor(gl) } else { NoFragments::by_discard(gl) };
         if self.warmed.insert(program) {
             let start = Nanos::now();
             again();
@@ -154,9 +156,7 @@ impl Prober {
             proof.inspect(|query| gl.end_query(query.target));
             Repeat::Timed(stopped, proof)
         };
-        if !was_discarding {
-            gl.disable(glow::RASTERIZER_DISCARD);
-        }
+        state.restore(gl);
         if was_reporting {
             gl.enable(glow::DEBUG_OUTPUT);
         }
