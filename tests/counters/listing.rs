@@ -91,3 +91,11 @@ fn each_gpu_is_told_what_would_unlock_more() {
         assert!(hint.zip(expected).map_or(hint == expected, |(hint, words)| hint.contains(words)), "{listing}");
     }
 }
+
+#[test]
+fn with_several_gpus_the_user_chooses_and_a_pattern_that_matches_nothing_only_warns() {
+    let double = Double::new("renoir", "First", |_| Vec::new()).with("DOUBLE_DEVICES", "First;Second");
+    assert_eq!(lines(&succeed(double.fips().args(["counters", "--device=1"])))[0], "renderer Second");
+    assert!(stderr(&run(double.fips().args(["counters", "--device=2"]))).contains("there is no device 2"));
+    assert!(double.play_plain(&["--counters=nothing"], 5).report.warnings().contains("nothing"));
+}

@@ -17,6 +17,7 @@ use std::process::{Command, Stdio};
 use fips_shim::counters::{self as rules, Catalogue, Counter, Group, Sharing, Source, counter_matches, glob};
 
 use crate::error::{Error, Result};
+use crate::scene::{DeviceChoice, has_several_gpus};
 use crate::ui::table::table;
 use crate::ui::text::{decode, print, printable};
 pub use advice::describe;
@@ -34,6 +35,8 @@ pub struct Args {
     /// A file of rules that map a chip's counters to stages, to try on this GPU
     #[arg(long, value_name = "FILE")]
     counter_rules: Option<PathBuf>,
+    #[command(flatten)]
+    device: DeviceChoice,
     /// Print the cause and the hint if a run could not use these patterns
     #[arg(long, hide = true, value_name = "PATTERN")]
     check: Vec<String>,
@@ -56,6 +59,11 @@ impl Gpu {
 
 /// `fips counters`.
 pub fn run(args: &Args) -> Result<u8> {
+    args.device.apply()?;
+    // The game may use another GPU than this check would, so it is left to the shim to warn.
+    if !args.check.is_empty() && has_several_gpus() {
+        return Ok(0);
+    }
     let (rules, gpu) = (read_rules(args.counter_rules.as_deref())?, open()?);
     let catalogue = gpu.catalogue();
     if !args.check.is_empty() {

@@ -1,6 +1,8 @@
 //! The built-in scenes. Each runs in a child of the launcher, and is injected and measured like any game.
 
 #[cfg(all(target_os = "linux", not(metal_double)))]
+mod checks;
+#[cfg(all(target_os = "linux", not(metal_double)))]
 pub mod egl;
 #[cfg(all(target_os = "linux", not(metal_double)))]
 mod gl;
@@ -13,6 +15,8 @@ use metal::open;
 
 use std::ffi::OsString;
 use std::time::{Duration, Instant};
+
+use clap::ValueEnum;
 
 use crate::error::{Error, Result};
 use crate::ui::text::print;
@@ -53,6 +57,56 @@ pub enum Scene {
     },
     /// Prints each program's label and true cost, as "label<TAB>milliseconds".
     Known,
+    /// Prints its true figures in the same way, or nothing if it cannot run here.
+    Check {
+        check: Check,
+    },
+}
+
+/// Work on which drivers are known to go wrong.
+#[derive(clap::ValueEnum, Clone, Copy, PartialEq)]
+pub enum Check {
+    Compute,
+    ShortSpans,
+    CpuBound,
+    Halves,
+    Overhead,
+}
+
+/// Holds the number of the device that the scenes use.
+const DEVICE_VARIABLE: &str = "FIPS_DEVICE";
+
+#[derive(clap::Args)]
+pub struct DeviceChoice {
+    /// The OpenGL device to use, by its number in `fips doctor` [default: the one that a program gets]
+    #[arg(long, value_name = "N")]
+    device: Option<usize>,
+}
+
+impl DeviceChoice {
+    /// For this process and its children. It must come before any thread starts.
+    pub fn apply(&self) -> Result<()> {
+        let Some(number) = self.device else { return Ok(()) };
+        // SAFETY: no other thread reads the environment yet.
+        unsafe { std::env::set_var(DEVICE_VARIABLE, number.to_string()) };
+        if number >= devices().len() {
+            return Err(Error::new(format!("there is no device {number}"), "`fips doctor` lists the OpenGL devices"));
+        }
+        Ok(())
+    }
+}
+
+#[cfg(all(target_os = "linux", not(metal_double)))]
+pub use egl::{devices, has_several_gpus};
+
+#[cfg(any(target_os = "macos", metal_double))]
+pub fn devices() -> Vec<String> {
+    Vec::new()
+}
+
+#[cfg(any(target_os = "macos", metal_double))]
+pub fn has_several_gpus() -> bool {
+    false
 }
 
 impl Scene {
@@ -63,6 +117,9 @@ impl Scene {
         let arguments = match self {
             Self::Demo { frames } => vec!["demo".to_owned(), frames.to_string()],
             Self::Known => vec!["known".to_owned()],
+            Self::Check { check } => {
+                vec!["check".to_owned(), check.to_possible_value().unwrap_or_default().get_name().to_owned()]
+            }
         };
         let command =
             [fips.into(), "internal-scene".into()].into_iter().chain(arguments.into_iter().map(OsString::from));
@@ -74,6 +131,10 @@ impl Scene {
         match self {
             Self::Demo { frames } => demo(&mut renderer, frames),
             Self::Known => known(&mut renderer),
+            #[cfg(all(target_os = "linux", not(metal_double)))]
+            Self::Check { check } => checks::draw(&mut renderer, check),
+            #[cfg(any(target_os = "macos", metal_double))]
+            Self::Check { .. } => Ok(()),
         }
         .map(|()| 0)
     }
