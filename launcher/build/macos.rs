@@ -35,6 +35,9 @@ fn has_standard_library(target: &str) -> bool {
 fn build_part(builder: &Builder, target: &str) -> Vec<u8> {
     let (mut cargo, folder) = builder.cargo(target);
     cargo.env("MACOSX_DEPLOYMENT_TARGET", OLDEST_SYSTEM);
+    // Before Rust 1.98, stripping can misalign a library's string table, and macOS 27 then refuses to load it. That
+    // goes for the shim, and for the procedural macros that the compiler loads to build it.
+    cargo.env("CARGO_PROFILE_RELEASE_BUILD_OVERRIDE_STRIP", "none").arg("-Cstrip=none");
     let opengl = write_opengl_stub(builder);
     let linking = ["-install_name", "@rpath/libfips.dylib", "-weak_library", &opengl.to_string_lossy()];
     cargo.args(linking.map(|argument| format!("-Clink-arg={argument}")));

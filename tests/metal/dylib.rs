@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use object::macho::BIND_SYMBOL_FLAGS_WEAK_IMPORT;
 use object::read::macho::{FatArch, MachOFatFile32, MachOFile64};
-use object::{Architecture, Endianness, Object, ObjectKind, ObjectSection, ObjectSegment};
+use object::{Architecture, Endianness, Object, ObjectKind, ObjectSection, ObjectSegment, ObjectSymbol};
 
 type File<'a> = MachOFile64<'a, Endianness>;
 
@@ -75,6 +75,18 @@ fn both_halves_of_the_library_interpose_every_way_to_a_device_and_the_gl_table()
         }
         assert!(opengl.values().all(|entry| entry.1), "a function that macOS lacks would keep the game from starting");
         assert!(["__mod_init_func", "__init_offsets"].iter().any(|name| part.section_by_name(name).is_some()));
+    }
+}
+
+#[test]
+fn the_library_is_not_stripped_and_its_string_table_is_aligned_as_macos_27_demands() {
+    let universal = fs::read(built().join("libfips.dylib")).unwrap();
+    for part in parts(&universal) {
+        let mut commands = part.macho_load_commands().unwrap();
+        let table = std::iter::from_fn(|| commands.next().unwrap()).find_map(|command| command.symtab().unwrap());
+        assert_eq!(table.unwrap().stroff.get(part.endian()) % 8, 0);
+        // Stripping leaves half of all libraries aligned, by chance.
+        assert!(part.symbols().filter(|symbol| symbol.is_local()).count() > 100);
     }
 }
 
