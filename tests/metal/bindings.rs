@@ -83,6 +83,7 @@ fn hooked() -> Methods {
 const PROTOCOLS: &[(&str, &[&str])] = &[
     ("MTLDevice", &["newRenderPipelineState", "newComputePipelineState", "newCommandQueue", "newMTL4CommandQueue"]),
     ("MTLCommandQueue", &["commandBuffer"]),
+    ("MTL4CommandQueue", &["commit", "signalDrawable"]),
     ("MTLCommandBuffer", &["commit", "present", "render", "parallel", "compute", "blit", "resource", "acceleration"]),
     ("MTLCommandEncoder", &["endEncoding", "push", "pop"]),
     ("MTLRenderCommandEncoder", &["draw", "dispatch", "execute", "setRenderPipelineState"]),
@@ -115,7 +116,14 @@ fn every_method_that_makes_work_is_hooked() {
 fn every_hook_has_its_methods_arguments() {
     let mut declared: Methods = PROTOCOLS.iter().flat_map(|(file, _)| declared(file)).collect();
     // These are Foundation's and QuartzCore's.
-    let others = [("dealloc", 0), ("copyWithZone:", 1), ("setDevice:", 1), ("preferredDevice", 0), ("nextDrawable", 0)];
+    let others = [
+        ("dealloc", 0),
+        ("drawable", 0),
+        ("copyWithZone:", 1),
+        ("setDevice:", 1),
+        ("preferredDevice", 0),
+        ("nextDrawable", 0),
+    ];
     declared.extend(others.map(|(selector, count)| (selector.to_owned(), vec!["word"; count])));
     for (selector, passed) in hooked() {
         assert_eq!(Some(&passed), declared.get(&selector), "{selector}");

@@ -1,6 +1,6 @@
 //! `fips demo` and `fips doctor` as they are on a Mac, and OpenGL through CGL.
 
-use fips_tests::{assert_near, run, stdout};
+use fips_tests::{assert_near, run, stderr, stdout};
 
 use crate::play::{EXACT, mac_fips, play_with, profile};
 
@@ -19,13 +19,23 @@ fn the_demo_scene_is_measured_with_no_estimate() {
     assert_eq!((demo.count("frames"), demo.warnings()), (120, String::new()));
 }
 
-/// The verdict compares with the CPU's clock, so on a busy machine it may go either way.
 #[test]
-fn doctor_times_every_program_of_its_metal_scene() {
-    let output = run(mac_fips("apple,realtime").arg("doctor"));
-    let said = stdout(&output);
-    assert!(said.contains("renderer  Double GPU") && said.contains("clock     timestamp"), "{said}");
-    assert!(said.contains("fragment-bound, heavy") && said.contains("points at most in a share"), "{said}");
+fn doctor_finds_the_model_accurate_whether_or_not_its_counters_work() {
+    for (traits, clock) in
+        [("apple", "timestamp"), ("amd", "timestamp"), ("amd,zeros", "timestamp"), ("", "command-buffer")]
+    {
+        let output = run(mac_fips(&format!("model,{traits}")).arg("doctor"));
+        let said = stdout(&output);
+        assert!(said.contains("Double GPU") && said.contains(&format!("clock     {clock}")), "{said}");
+        assert!(output.status.success() && !said.contains("split by call count"), "{traits}: {said}");
+    }
+}
+
+#[test]
+fn a_scene_that_gets_no_drawable_says_so() {
+    let folder = tempfile::tempdir().unwrap();
+    let output = run(mac_fips("apple,hidden").args(["demo", "-o"]).arg(folder.path()));
+    assert!(!output.status.success() && stderr(&output).contains("gave the scene no drawable"), "{}", stderr(&output));
 }
 
 #[test]

@@ -31,13 +31,24 @@ fn a_host_clock_weeks_from_zero_loses_no_precision() {
 }
 
 #[test]
-fn queues_on_four_threads_overlap_in_busy_time_and_a_wait_counts_only_in_the_span() {
-    for traits in ["apple", "apple,lazy,wrappers"] {
-        let played = play(traits, "threads", 200);
-        played.has_programs("timestamp", &[("blur", 10, 10.0), ("sky", 1, 2.1)]);
-        // The longest queue takes 4.06 ms, then the GPU idles for 1, and the sky's buffer takes 2.135.
-        played.has_frames(200, 11, 6.195, 7.195);
+fn a_game_on_a_display_link_has_a_frame_for_each_drawable_that_it_presents() {
+    for traits in ["apple", "apple,lazy"] {
+        play(traits, "on_a_display_link", 30).is_standard_on_apple(30);
     }
+    let played = play("apple", "is_handed_drawables", 30);
+    played.has_standard_programs();
+    assert_eq!([played.count("frames"), played.count("presents")], [30, 30]);
+}
+
+#[test]
+fn queues_on_four_threads_share_the_time_in_which_they_overlap_and_a_wait_counts_only_in_the_span() {
+    let played = play("apple,lazy,wrappers", "threads", 200);
+    played.has_programs("timestamp", &[("blur", 10, 4.0), ("sky", 1, 2.1)]);
+    // The longest queue takes 4.06 ms, then the GPU idles for 1, and the sky's buffer takes 2.135.
+    played.has_frames(200, 11, 6.1, 7.195);
+    // Here buffers complete while others are committed, so only the counts are certain.
+    let played = play("apple", "threads", 200);
+    assert_eq!([played.count("measured_frames"), played.program("blur").number("calls") as u64], [200, 2_000]);
 }
 
 #[test]
@@ -93,16 +104,6 @@ fn a_game_that_encodes_a_frame_ahead_still_gets_timed_frames() {
     let played = play_with(linux_fips("apple"), &["--every=5"], "encodes_ahead", 100);
     played.has_programs("timestamp", &[("sky", 1, 2.1)]);
     assert!((18..=20).contains(&played.count("measured_frames")), "{:#}", played.run);
-}
-
-#[test]
-fn overlapping_stages_keep_their_own_times_and_do_not_lengthen_the_frame() {
-    let played = play("apple,overlap", "three_passes", 10);
-    played.has_program("shadow", 2, 1.4, "timestamp");
-    played.has_stage("shadow", "vertex", 1.2, "timestamps");
-    // The programs take 3.7 ms, but only the first vertex stage is not hidden behind a fragment stage.
-    played.has_frames(10, 4, 2.505, 2.505);
-    assert_near(played.rows("programs.csv").iter().map(|row| row.number("gpu_ms_per_frame")).sum(), 3.7, EXACT);
 }
 
 #[test]

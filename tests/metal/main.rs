@@ -9,6 +9,8 @@ mod counters;
 mod diagnoses;
 mod dylib;
 mod frames;
+mod metal4;
+mod model;
 mod pipelines;
 mod play;
 mod sampling;

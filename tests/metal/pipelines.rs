@@ -78,13 +78,6 @@ fn every_kind_of_encoder_and_of_work_reaches_its_row() {
 }
 
 #[test]
-fn a_metal_4_queue_is_reported_as_not_measured() {
-    let played = play("apple", "metal_4", 3);
-    played.has_standard_programs();
-    assert!(played.warnings().contains("Metal 4 queue, whose work is not measured"));
-}
-
-#[test]
 fn what_opengl_does_through_metal_is_left_to_the_gl_back_end() {
     play("apple", "opengl_beside", 5).has_standard_programs();
 }

@@ -124,11 +124,11 @@ impl Played {
         self.has_programs("timestamp", &[("sky", 1, 2.1), ("shadow", 2, 1.4), ("blur", 1, 1.0), (HUD, 3, 0.6)]);
     }
 
-    /// Beside its programs' 5.1 ms, the standard frame has two leads, four gaps after passes and three inside them.
+    /// Beside its programs' 5.1 ms, the standard frame's span has two leads, four gaps after passes and three inside them.
     #[track_caller]
     pub fn is_standard_on_apple(&self, frames: usize) {
         self.has_standard_programs();
-        self.has_frames(frames, 7, 5.195, 5.195);
+        self.has_frames(frames, 7, 5.1, 5.195);
         assert_eq!((self.count("lost_samples"), self.warnings()), (0, String::new()));
     }
 }

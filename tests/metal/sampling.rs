@@ -30,7 +30,7 @@ fn apple_silicon_gives_each_stage_its_own_time() {
 fn amd_gives_stage_shares_from_cycles_and_exact_invocations() {
     let played = play("amd", "standard", 12);
     played.has_standard_programs();
-    played.has_frames(12, 7, 5.18, 5.18);
+    played.has_frames(12, 7, 5.1, 5.18);
     played.has_stage("shadow", "vertex", 1.2, "counters-busy");
     played.has_stage("shadow", "fragment", 0.2, "counters-busy");
     played.has_stage("sky", "fragment", 2.0, "counters-busy");
@@ -46,6 +46,13 @@ fn ticks_of_83_nanoseconds_are_converted_and_no_stage_split_is_invented() {
     let played = play("intel", "standard", 300);
     played.has_standard_programs();
     assert!(played.rows("stages.csv").iter().all(|row| row.text("stage") == "compute"));
+}
+
+#[test]
+fn a_pass_with_no_calls_is_busy_time_and_no_programs() {
+    let played = play("apple", "only_stores", 5);
+    played.has_programs("timestamp", &[("sky", 1, 2.1)]);
+    played.has_frames(5, 1, 2.13, 2.18);
 }
 
 #[test]

@@ -1,4 +1,7 @@
-//! The scenes' renderer on Metal. Each draw has an encoder of its own, so that every GPU can time it.
+//! The scenes' renderer on Metal.
+//!
+//! Each draw has an encoder of its own, and each change of program a new command buffer. So every GPU can time the
+//! programs, even one whose counters are missing or read zero.
 
 use std::ptr::NonNull;
 
@@ -10,6 +13,7 @@ use objc2_metal::*;
 
 use super::{Load, Renderer};
 use crate::error::{Error, Result};
+use crate::ui::text::notice;
 
 // The default device is found through CoreGraphics, which a program with no window must link itself.
 #[cfg_attr(target_os = "macos", link(name = "CoreGraphics", kind = "framework"))]
@@ -68,6 +72,12 @@ unsafe impl Encode for CGSize {
     const ENCODING: Encoding = Encoding::Struct("CGSize", &[f64::ENCODING; 2]);
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Work {
+    Clear,
+    Program(usize),
+}
+
 pub struct Metal {
     device: Object<dyn MTLDevice>,
     queue: Object<dyn MTLCommandQueue>,
@@ -75,6 +85,11 @@ pub struct Metal {
     /// It is in no window. Its drawables only mark the ends of frames.
     layer: Retained<AnyObject>,
     buffer: Option<Object<dyn MTLCommandBuffer>>,
+    /// What the open buffer holds.
+    work: Option<Work>,
+    /// Committed, and not yet waited for.
+    committed: Vec<Object<dyn MTLCommandBuffer>>,
+    scopes: Vec<String>,
     /// Each with the number of vertices in a unit of its work.
     programs: Vec<(Object<dyn MTLRenderPipelineState>, usize)>,
 }
@@ -109,6 +124,9 @@ pub fn open() -> Result<Metal> {
             device,
             layer,
             buffer: None,
+            work: None,
+            committed: Vec::new(),
+            scopes: Vec::new(),
             programs: Vec::new(),
         })
     })
@@ -123,7 +141,27 @@ fn string(text: &str) -> Retained<NSString> {
 
 impl Metal {
     fn buffer(&mut self) -> &ProtocolObject<dyn MTLCommandBuffer> {
-        self.buffer.get_or_insert_with(|| self.queue.commandBuffer().expect("a queue waits until it has a buffer"))
+        self.buffer.get_or_insert_with(|| {
+            let buffer = self.queue.commandBuffer().expect("a queue waits until it has a buffer");
+            self.scopes.iter().for_each(|name| buffer.pushDebugGroup(&string(name)));
+            buffer
+        })
+    }
+
+    fn commit(&mut self) {
+        self.work = None;
+        if let Some(buffer) = self.buffer.take() {
+            self.scopes.iter().for_each(|_| buffer.popDebugGroup());
+            autoreleasepool(|_| buffer.commit());
+            self.committed.push(buffer);
+        }
+    }
+
+    fn begin(&mut self, work: Work) {
+        if self.work.is_some_and(|held| held != work) {
+            self.commit();
+        }
+        self.work = Some(work);
     }
 
     fn pass(&mut self, load: MTLLoadAction, draw: impl FnOnce(&ProtocolObject<dyn MTLRenderCommandEncoder>)) {
@@ -183,6 +221,7 @@ impl Renderer for Metal {
 
     fn draw(&mut self, program: usize, amount: u32) {
         let (pipeline, vertices) = self.programs[program].clone();
+        self.begin(Work::Program(program));
         self.pass(MTLLoadAction::Load, |encoder| {
             encoder.setRenderPipelineState(&pipeline);
             // SAFETY: the shaders read no vertex data.
@@ -197,31 +236,39 @@ impl Renderer for Metal {
     }
 
     fn clear(&mut self) {
+        self.begin(Work::Clear);
         self.pass(MTLLoadAction::Clear, |_| ());
     }
 
     fn push_scope(&mut self, name: &str) {
-        autoreleasepool(|_| self.buffer().pushDebugGroup(&string(name)));
+        self.commit();
+        self.scopes.push(name.to_owned());
     }
 
     fn pop_scope(&mut self) {
-        self.buffer().popDebugGroup();
+        self.commit();
+        self.scopes.pop();
     }
 
     fn finish(&mut self) {
-        if let Some(buffer) = self.buffer.take() {
-            autoreleasepool(|_| {
-                buffer.commit();
-                buffer.waitUntilCompleted();
-            });
-        }
+        self.commit();
+        autoreleasepool(|_| self.committed.drain(..).for_each(|buffer| buffer.waitUntilCompleted()));
     }
 
     fn present(&mut self) {
         autoreleasepool(|_| {
             // SAFETY: this is CAMetalLayer's method, which returns a drawable or nil.
             let drawable: Option<Object<dyn MTLDrawable>> = unsafe { msg_send![&self.layer, nextDrawable] };
-            drawable.inspect(|drawable| self.buffer().presentDrawable(drawable));
+            let Some(drawable) = drawable else {
+                // Frames would run together, and every figure per frame would be false.
+                let hint = "run fips in a logged-in session with a display; if this is one, please report it";
+                let error = Error::new("Metal gave the scene no drawable to present", hint);
+                notice(&error);
+                std::process::exit(error.status.into());
+            };
+            // The frame ends as its present is committed, and should hold its own work.
+            self.finish();
+            self.buffer().presentDrawable(&drawable);
             self.finish();
         });
     }

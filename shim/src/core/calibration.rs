@@ -4,6 +4,8 @@ use crate::wire::Nanos;
 
 /// The clocks drift apart. But reading both is slow, and heats some Intel GPUs, so a settled line is kept for this long.
 const LIFETIME: Nanos = Nanos::from_millis(1_000);
+/// A rate that differs from the last by more than this shows that the GPU's clock stopped, or started again from zero.
+const MAX_RATE_CHANGE: f64 = 0.01;
 
 /// Both clocks at one moment.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,11 +20,15 @@ pub struct Calibration {
     mask: Option<u64>,
     older: Pair,
     newer: Pair,
+    /// Nanoseconds to a tick.
+    slope: Option<f64>,
+    /// When the clocks were last read again for samples that did not fit, to no effect.
+    read_in_vain: Option<Nanos>,
 }
 
 impl Calibration {
     pub fn new(first: Pair) -> Self {
-        Self { mask: None, older: first, newer: first }
+        Self { mask: None, older: first, newer: first, slope: None, read_in_vain: None }
     }
 
     pub fn of_nanoseconds(first: Pair, mask: u64) -> Self {
@@ -38,23 +44,37 @@ impl Calibration {
     }
 
     pub fn add(&mut self, pair: Pair) {
-        // The GPU's clock may stop or start again from zero, as over a sleep, so an old pair is not kept for long.
-        if self.length() >= LIFETIME || !self.is_line() {
+        let was_line = self.is_line();
+        // Rates drift, so an old pair is not kept for long.
+        if self.length() >= LIFETIME || !was_line {
             self.older = self.newer;
         }
         self.newer = pair;
+        let slope = self.is_line().then(|| self.length().0 as f64 / (pair.ticks - self.older.ticks) as f64);
+        let agrees = |known: f64| slope.is_some_and(|slope| (slope / known - 1.0).abs() <= MAX_RATE_CHANGE);
+        if was_line && !self.slope.is_some_and(agrees) {
+            // The old rate holds from here, until the next pair measures it anew.
+            self.older = pair;
+        } else {
+            self.slope = slope.or(self.slope);
+        }
+    }
+
+    /// Whether samples that do not fit are worth reading the clocks again for. They may be the ones at fault.
+    pub fn is_in_doubt(&self, moment: Nanos) -> bool {
+        self.read_in_vain.is_none_or(|last| moment >= last + LIFETIME)
+    }
+
+    pub fn note_read_in_vain(&mut self) {
+        self.read_in_vain = Some(self.newer.host);
     }
 
     pub fn host_time(&self, ticks: u64) -> Option<Nanos> {
         if let Some(mask) = self.mask {
             return Some(self.newer.host + Nanos(ticks.wrapping_sub(self.newer.ticks) & mask));
         }
-        if !self.is_line() {
-            return None;
-        }
-        let slope = self.length().0 as f64 / (self.newer.ticks - self.older.ticks) as f64;
         // Only the difference passes through a float, so precision does not depend on the uptime.
-        let offset = (i128::from(ticks) - i128::from(self.newer.ticks)) as f64 * slope;
+        let offset = (i128::from(ticks) - i128::from(self.newer.ticks)) as f64 * self.slope?;
         self.newer.host.0.checked_add_signed(offset.round() as i64).map(Nanos)
     }
 
@@ -101,7 +121,20 @@ mod tests {
     }
 
     #[test]
-    fn a_clock_that_starts_again_gives_no_time_until_it_is_read_anew() {
+    fn a_known_rate_outlasts_a_clock_that_stops_or_starts_again() {
+        let at = |millis, ticks| Pair { host: Nanos::from_millis(millis), ticks };
+        for ticks in [500, 2_500] {
+            let mut calibration = Calibration::new(at(0, 0));
+            [at(1_000, 2_000), at(1_500, ticks)].into_iter().for_each(|pair| calibration.add(pair));
+            assert_eq!(calibration.host_time(ticks - 20), Some(Nanos::from_millis(1_490)));
+            // A rate that has really changed is taken up by the next reading.
+            calibration.add(at(1_600, ticks + 100));
+            assert_eq!(calibration.host_time(ticks + 90), Some(Nanos::from_millis(1_590)));
+        }
+    }
+
+    #[test]
+    fn a_clock_of_unknown_rate_that_starts_again_gives_no_time_until_it_is_read_anew() {
         let mut calibration = Calibration::new(Pair { host: Nanos(100), ticks: 5_000 });
         calibration.add(Pair { host: Nanos(200), ticks: 10 });
         assert_eq!(calibration.host_time(20), None);

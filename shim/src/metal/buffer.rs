@@ -8,16 +8,14 @@ use objc2::runtime::ProtocolObject;
 use objc2_metal::{MTLCommandBuffer, MTLCommandBufferStatus};
 
 use super::descriptor::{self, Form};
-use super::device::Device;
 use super::drawable;
 use super::encoder::Kind;
+use super::flight::Flight;
 use super::objects::{Id, own, typed};
-use super::recording::{BUFFERS, Buffer, Recording, Sampling, group_name};
+use super::recording::{BUFFERS, Buffer, Queue, Recording, group_name};
 use super::swizzle::Hooks;
 use super::timeline::Timeline;
-use crate::core::submit::attribute::{Finished, attribute};
-use crate::core::submit::frames::{BufferCalls, Ticket};
-use crate::core::submit::pass::{Interval, Pass, Segment};
+use crate::core::submit::pass::Interval;
 use crate::sink::lock;
 use crate::wire::{Nanos, ScopeKey};
 
@@ -86,9 +84,9 @@ static HOOKS: Hooks = hooks![
     forget_in!(BUFFERS),
 ];
 
-pub fn begin(raw: Id, device: &'static Device) {
+pub fn begin(raw: Id, queue: Arc<Queue>) {
     if let Some(timeline) = Timeline::get().filter(|_| HOOKS.cover(raw)) {
-        BUFFERS.insert(raw, Arc::new(Buffer { device, timeline, recording: Mutex::default() }));
+        BUFFERS.insert(raw, Arc::new(Buffer { queue, timeline, recording: Mutex::default() }));
     }
 }
 
@@ -103,43 +101,17 @@ fn will_present(raw: Id, shown: Id) {
 /// Comes before the real commit, after which Metal takes no handler.
 fn commit(raw: Id) -> Option<()> {
     let buffer = BUFFERS.remove(raw)?;
-    let Recording { passes, targets, presents, waits, .. } = std::mem::take(&mut *lock(&buffer.recording));
-    let (device, timeline) = (buffer.device, buffer.timeline);
-    let segments = passes.iter().flat_map(|(segments, _)| segments);
-    let work = BufferCalls {
-        context: device.context,
-        calls: segments.map(|segment| (segment.program.key, segment.scope, segment.calls)).collect(),
-        sampled: !passes.iter().any(|(_, sampling)| matches!(sampling, Sampling::Off)),
-    };
-    let ticket = timeline.change(|frames| frames.commit(work, &targets, &presents, Nanos::now()));
-    let flight = Mutex::new(Some(Flight { device, timeline, ticket, passes, waits }));
+    let recording = std::mem::take(&mut *lock(&buffer.recording));
+    let flight = Flight::begin(buffer.queue.clone(), buffer.timeline, recording);
     let handler = RcBlock::new(move |raw: NonNull<RawBuffer>| {
         // SAFETY: Metal passes the command buffer, which lives until its handlers have run.
-        own(|| lock(&flight).take().map(|flight| flight.land(unsafe { raw.as_ref() })));
+        let raw = unsafe { raw.as_ref() };
+        own(|| {
+            let succeeded = raw.status() != MTLCommandBufferStatus::Error;
+            flight.land(Interval::from_seconds(raw.GPUStartTime(), raw.GPUEndTime()).filter(|_| succeeded))
+        });
     });
     // SAFETY: `raw` is the receiver of `commit`, and Metal copies the block, which may run on any thread.
     unsafe { typed::<RawBuffer>(raw)?.addCompletedHandler(RcBlock::as_ptr(&handler)) };
     Some(())
-}
-
-/// A committed buffer.
-struct Flight {
-    device: &'static Device,
-    timeline: &'static Timeline,
-    ticket: Ticket,
-    passes: Vec<(Vec<Segment>, Sampling)>,
-    waits: bool,
-}
-
-impl Flight {
-    fn land(self, raw: &RawBuffer) {
-        let succeeded = raw.status() != MTLCommandBufferStatus::Error;
-        let interval = Interval::from_seconds(raw.GPUStartTime(), raw.GPUEndTime()).filter(|_| succeeded);
-        let has_samples = self.passes.iter().any(|(_, sampling)| sampling.has_samples());
-        let calibration = interval.filter(|_| has_samples).and_then(|interval| self.device.calibration(interval.end));
-        let passes = self.passes.into_iter().map(|(segments, sampling)| Pass { segments, samples: sampling.resolve() });
-        let finished = Finished { interval, waited: self.waits, passes: passes.collect(), calibration };
-        let timing = attribute(&finished, &self.device.wanted);
-        self.timeline.change(|frames| frames.complete(self.ticket, timing));
-    }
 }

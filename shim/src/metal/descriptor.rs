@@ -69,7 +69,7 @@ unsafe fn open_described(raw: Id, kind: Kind, descriptor: &AnyObject) -> Id {
 }
 
 fn setup(buffer: Arc<Buffer>, kind: Kind, form: Form) -> EncoderSetup {
-    let device = buffer.device;
+    let device = buffer.queue.device;
     let (sampling, descriptor) = match &device.timestamps {
         _ if !buffer.timeline.is_sampling() => (Sampling::Off, None),
         Some(pool) if kind.is_sampled_inside(device.points) => (Sampling::edges(pool, &device.counters), None),

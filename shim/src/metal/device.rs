@@ -13,7 +13,9 @@ use super::objects::{Id, Table, address, text, typed};
 use super::pool::Pool;
 use super::sets::Set;
 use crate::core::calibration::{Calibration, Pair};
-use crate::core::submit::attribute::Wanted;
+use crate::core::submit::attribute::{Finished, Wanted, attribute};
+use crate::core::submit::pass::Samples;
+use crate::core::submit::times::BufferTimes;
 use crate::counters::{glob, name_matches};
 use crate::sink::{Sink, lock};
 use crate::wire::settings::StageMethod;
@@ -28,6 +30,10 @@ pub struct Device {
     pub counters: Vec<Pool>,
     pub wanted: Wanted,
     calibration: Mutex<Option<Calibration>>,
+    /// The names of the sets that can be read.
+    sets: Vec<String>,
+    /// The clock that the launcher has been told of.
+    clock: Mutex<Option<Method>>,
 }
 
 /// Where the GPU can take samples. Asking for one anywhere else ends the game.
@@ -83,12 +89,20 @@ impl Device {
         }
         let calibration = Mutex::new(timestamps.is_some().then(|| Calibration::new(read_clocks(raw))));
         let context = sink.next_context();
-        let device = Self { raw: raw.retain(), context, points, timestamps, counters, wanted, calibration };
-        device.announce(sink, &names);
-        device
+        let clock = Mutex::default();
+        Self { raw: raw.retain(), context, points, timestamps, counters, wanted, calibration, sets: names, clock }
     }
 
-    fn announce(&self, sink: &Sink, sets: &[String]) {
+    /// Tells the launcher of the device as a queue comes into use. Its clock is the best that any of its queues has.
+    pub fn announce(&self, sink: &Sink, queue_takes_samples: bool) {
+        let has_samples = queue_takes_samples && self.timestamps.is_some();
+        let clock = if has_samples { Method::Timestamp } else { Method::CommandBuffer };
+        let mut told = lock(&self.clock);
+        if told.is_some_and(|told| told == clock || told == Method::Timestamp) {
+            return;
+        }
+        *told = Some(clock);
+        let sets = &self.sets;
         let renderer = text(&self.raw.name());
         sink.log(format_args!("Metal device {renderer}: {:?}, counter sets {sets:?}", self.points));
         sink.send(&Record::Context(ContextInfo {
@@ -98,7 +112,7 @@ impl Device {
             vendor: renderer.split(' ').next().unwrap_or_default().into(),
             version: system_version().unwrap_or_default(),
             renderer,
-            clock: if self.timestamps.is_some() { Method::Timestamp } else { Method::CommandBuffer },
+            clock,
             counters: (!sets.is_empty()).then(|| format!("MTLCounterSampleBuffer ({})", sets.join(", "))),
         }));
         if sink.settings.clock.is_some_and(|clock| clock != Method::Timestamp) {
@@ -109,14 +123,31 @@ impl Device {
         }
     }
 
-    /// A conversion of ticks that holds up to `moment`.
-    pub fn calibration(&self, moment: Nanos) -> Option<Calibration> {
+    /// Works out a buffer's times. If its samples do not fit it, the clocks may have parted, and are read again.
+    pub fn attribute(&self, mut buffer: Finished) -> BufferTimes {
+        let has_samples =
+            buffer.passes.iter().any(|pass| matches!(pass.samples, Samples::Whole(_) | Samples::Edges { .. }));
+        let Some(end) = buffer.interval.filter(|_| has_samples).map(|interval| interval.end) else {
+            return attribute(&buffer, &self.wanted);
+        };
         let mut held = lock(&self.calibration);
-        let calibration = held.as_mut()?;
-        if !calibration.reaches(moment) {
-            calibration.add(read_clocks(&self.raw));
+        let Some(calibration) = held.as_mut() else { return attribute(&buffer, &self.wanted) };
+        let mut attempt = |calibration: &mut Calibration, reads: bool| {
+            if reads {
+                calibration.add(read_clocks(&self.raw));
+            }
+            buffer.calibration = Some(*calibration);
+            attribute(&buffer, &self.wanted)
+        };
+        let is_stale = !calibration.reaches(end);
+        let mut times = attempt(calibration, is_stale);
+        if times.has_strays && !is_stale && calibration.is_in_doubt(end) {
+            times = attempt(calibration, true);
+            if times.has_strays {
+                calibration.note_read_in_vain();
+            }
         }
-        Some(*calibration)
+        times
     }
 }
 

@@ -40,6 +40,7 @@ pub fn meet(device: Id) {
         }
         constants::hook();
         hook_layers();
+        drawable::hook_classes();
     }
 }
 

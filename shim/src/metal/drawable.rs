@@ -1,7 +1,7 @@
 //! Drawables, which the game may present itself.
 
 use objc2::rc::Retained;
-use objc2::runtime::{AnyObject, ProtocolObject};
+use objc2::runtime::{AnyClass, AnyObject, ProtocolObject};
 use objc2::{msg_send, sel};
 use objc2_metal::MTLDrawable;
 
@@ -27,6 +27,19 @@ static DRAWABLE_HOOKS: Hooks = hooks![
     }),
 ];
 
+static LINK_UPDATE_HOOKS: Hooks = hooks![hook!("drawable", |this, real| -> Id {
+    let drawable = real();
+    own(|| receive(drawable));
+    drawable
+})];
+
+/// A game on CAMetalDisplayLink is handed its drawables, and never asks a layer for one.
+pub fn hook_classes() {
+    for (name, hooks) in [(c"CAMetalDrawable", &DRAWABLE_HOOKS), (c"CAMetalDisplayLinkUpdate", &LINK_UPDATE_HOOKS)] {
+        AnyClass::get(name).inspect(|class| _ = hooks.cover_class(class));
+    }
+}
+
 pub fn identify(raw: Id) -> Option<DrawableId> {
     // SAFETY: the game is using it as a drawable.
     let drawable = unsafe { typed::<ProtocolObject<dyn MTLDrawable>>(raw) }?;
@@ -37,11 +50,27 @@ pub fn identify(raw: Id) -> Option<DrawableId> {
     Some((layer.map_or(0, |layer| address(&*layer).addr()), drawable.drawableID()))
 }
 
-pub fn acquire(raw: Id, waited: Nanos) -> Option<()> {
+/// Hooks a CAMetalDrawable that the game has just been given. Returns its id and its texture's address.
+fn meet(raw: Id) -> Option<(DrawableId, usize)> {
     let id = identify(raw).filter(|_| DRAWABLE_HOOKS.cover(raw))?;
-    // SAFETY: a layer has just returned this CAMetalDrawable.
+    // SAFETY: every CAMetalDrawable has this method.
     let texture: Id = unsafe { msg_send![raw, texture] };
-    Timeline::get().map(|timeline| timeline.change(|frames| frames.acquire(id, texture.addr(), waited, Nanos::now())))
+    Some((id, texture.addr()))
+}
+
+pub fn acquire(raw: Id, waited: Nanos) -> Option<()> {
+    let (id, texture) = meet(raw)?;
+    Timeline::get().map(|timeline| timeline.change(|frames| frames.acquire(id, texture, waited, Nanos::now())))
+}
+
+fn receive(raw: Id) -> Option<()> {
+    let (id, texture) = meet(raw)?;
+    Timeline::get().map(|timeline| timeline.change(|frames| frames.receive(id, texture, Nanos::now())))
+}
+
+pub fn signal(raw: Id) -> Option<()> {
+    let id = identify(raw)?;
+    Timeline::get().map(|timeline| timeline.change(|frames| frames.signal(id, Nanos::now())))
 }
 
 fn present(raw: Id) -> Option<()> {

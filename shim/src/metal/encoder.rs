@@ -114,7 +114,7 @@ pub fn begin_child(parent: Id, raw: Id, hooks: &Hooks) {
     /// Threads may ask one parallel encoder for children at the same time.
     static PARENTS: std::sync::Mutex<()> = std::sync::Mutex::new(());
     let child_of = |parent: &mut Encoder| {
-        let device = parent.buffer.device;
+        let device = parent.buffer.queue.device;
         let (sampling, is_shared) = match (&parent.sampling, &device.timestamps) {
             (Sampling::Edges(_), Some(pool)) => (Sampling::edges(pool, &device.counters), false),
             _ => (Sampling::Unsupported, true),
@@ -231,7 +231,7 @@ impl Encoder {
         let segment = Segment { program, scope: self.scope(), calls: 1, call: self.sink().call(name) };
         self.sample_edge();
         self.segments.push(segment);
-        self.can_extend = !self.buffer.device.wanted.per_draw;
+        self.can_extend = !self.buffer.queue.device.wanted.per_draw;
     }
 
     fn sample_edge(&mut self) {
@@ -254,7 +254,7 @@ impl Encoder {
             self.segments = std::mem::take(&mut lock(&buffer.recording).shared_segments);
         }
         // Samples inside an encoder leave out its loads and stores, so there a clear cannot be timed.
-        if self.segments.is_empty() && self.target.clears && !self.kind.is_sampled_inside(buffer.device.points) {
+        if self.segments.is_empty() && self.target.clears && !self.kind.is_sampled_inside(buffer.queue.device.points) {
             self.begin_segment(Builtin::Clear.into(), "renderCommandEncoderWithDescriptor:");
         }
         let mut recording = lock(&buffer.recording);

@@ -6,7 +6,8 @@
 //!
 //! An encoder cuts its calls into segments with one pipeline and one scope, and takes counter samples wherever the GPU
 //! allows: between segments on AMD and Intel, and only around a whole pass's stages on Apple silicon. When a command
-//! buffer completes, its samples are read and handed to [`submit`](crate::core::submit).
+//! buffer completes, its samples are read and handed to [`submit`](crate::core::submit). Of a Metal 4 queue,
+//! only the commits and presents are followed.
 
 #[macro_use]
 mod swizzle;
@@ -20,6 +21,8 @@ mod discovery;
 mod drawable;
 mod encoder;
 mod entry;
+mod feedback;
+mod flight;
 mod library;
 mod objects;
 mod pipeline;

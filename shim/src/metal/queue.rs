@@ -1,21 +1,25 @@
 //! Command queues, which lead from a device to its command buffers.
 
 use std::ffi::CStr;
+use std::sync::Arc;
 
-use objc2::runtime::ProtocolObject;
-use objc2_metal::MTLCommandQueue;
+use objc2::msg_send;
+use objc2::rc::Retained;
+use objc2::runtime::{AnyObject, ProtocolObject};
+use objc2_metal::MTLDevice;
 
-use super::buffer;
 use super::device::Device;
-use super::objects::{Id, Table, own, typed};
+use super::objects::{Id, Table, address, own};
+use super::recording::Queue;
 use super::swizzle::Hooks;
+use super::{buffer, drawable, feedback};
 use crate::sink::Sink;
 
 /// On Apple silicon this library turns OpenGL into Metal. The GL back end already counts that work.
 const GL_DRIVER: &str = "AppleMetalOpenGLRenderer";
 
-/// The device of each queue that has been used, or `None` for one that is not measured.
-static QUEUES: Table<Option<&'static Device>> = Table::new();
+/// Each queue that has been used, with `None` for one that is not measured.
+static QUEUES: Table<Option<Arc<Queue>>> = Table::new();
 
 pub static DEVICE_HOOKS: Hooks = hooks![
     hook!("newCommandQueue", |this, real| -> Id { new_queue(real()) }),
@@ -34,32 +38,55 @@ static QUEUE_HOOKS: Hooks = hooks![
     forget_in!(QUEUES),
 ];
 
+static METAL_4_HOOKS: Hooks = hooks![
+    hook!("commit:count:", |this, real, buffers: *mut Id, count: usize| {
+        match watch_commit(this, count, std::ptr::null_mut()) {
+            // SAFETY: this is the same commit, in the form that takes options.
+            Some(options) => unsafe { msg_send![this, commit: buffers, count: count, options: &*options] },
+            None => real(buffers, count),
+        }
+    }),
+    hook!("commit:count:options:", |this, real, buffers: *mut Id, count: usize, given: Id| {
+        let options = watch_commit(this, count, given);
+        real(buffers, count, options.as_deref().map_or(given, address))
+    }),
+    hook!("signalDrawable:", |this, real, shown: Id| {
+        own(|| measured(this, false).and_then(|_| drawable::signal(shown)));
+        real(shown)
+    }),
+    forget_in!(QUEUES),
+];
+
 fn new_queue(queue: Id) -> Id {
     own(|| QUEUE_HOOKS.cover(queue));
     queue
 }
 
 fn new_metal_4_queue(queue: Id) -> Id {
-    const WARNING: &str = "the game made a Metal 4 queue, whose work is not measured; if it can, have it use Metal 3";
-    if !queue.is_null() {
-        own(|| Sink::get().inspect(|sink| sink.warn(WARNING)));
-    }
+    own(|| METAL_4_HOOKS.cover(queue));
     queue
 }
 
 fn new_buffer(queue: Id, created: Id) -> Id {
-    own(|| device_of(queue).map(|device| buffer::begin(created, device)));
+    own(|| measured(queue, true).map(|queue| buffer::begin(created, queue)));
     created
 }
 
-fn device_of(queue: Id) -> Option<&'static Device> {
-    QUEUES.get(queue).unwrap_or_else(|| {
-        // SAFETY: it is the receiver of a queue's method.
-        let raw = unsafe { typed::<ProtocolObject<dyn MTLCommandQueue>>(queue) }?;
-        let sink = Sink::get().filter(|_| !is_called_from(GL_DRIVER));
-        let device = sink.map(|sink| Device::of(&raw.device(), sink));
-        QUEUES.insert(queue, device);
-        device
+fn watch_commit(queue: Id, count: usize, given: Id) -> Option<Retained<AnyObject>> {
+    own(|| feedback::commit(measured(queue, false)?, count, given)).flatten()
+}
+
+fn measured(raw: Id, takes_samples: bool) -> Option<Arc<Queue>> {
+    QUEUES.get(raw).unwrap_or_else(|| {
+        let queue = Sink::get().filter(|_| !is_called_from(GL_DRIVER)).map(|sink| {
+            // SAFETY: it is the receiver of a queue's method, and both kinds of queue have this one.
+            let device: Retained<ProtocolObject<dyn MTLDevice>> = unsafe { msg_send![raw, device] };
+            let device = Device::of(&device, sink);
+            device.announce(sink, takes_samples);
+            Arc::new(Queue { device, progress: Default::default() })
+        });
+        QUEUES.insert(raw, queue.clone());
+        queue
     })
 }
 

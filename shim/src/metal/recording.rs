@@ -10,11 +10,18 @@ use super::pool::{Lease, Pool};
 use super::timeline::Timeline;
 use crate::core::scopes::ScopeStack;
 use crate::core::submit::frames::DrawableId;
+use crate::core::submit::overlap::QueueProgress;
 use crate::core::submit::pass::{Samples, Segment, SetSamples};
 use crate::wire::Loss;
 
-pub struct Buffer {
+/// A queue that is measured.
+pub struct Queue {
     pub device: &'static Device,
+    pub progress: QueueProgress,
+}
+
+pub struct Buffer {
+    pub queue: Arc<Queue>,
     pub timeline: &'static Timeline,
     /// The children of a parallel encoder add to it from several threads.
     pub recording: Mutex<Recording>,
@@ -49,10 +56,6 @@ pub enum Sampling {
 impl Sampling {
     pub fn edges(timestamps: &'static Pool, counters: &'static [Pool]) -> Self {
         Self::Edges([timestamps].into_iter().chain(counters).map(Pool::lease).collect())
-    }
-
-    pub fn has_samples(&self) -> bool {
-        matches!(self, Self::Whole(_) | Self::Edges(_))
     }
 
     pub fn resolve(self) -> Samples {

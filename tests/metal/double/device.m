@@ -43,8 +43,14 @@ static int liveSampleBuffers;
 @synthesize name;
 - (id)newCommandQueue { return [self newCommandQueueWithMaxCommandBufferCount:64]; }
 - (id)newCommandQueueWithMaxCommandBufferCount:(U)count { return [self newCommandQueueWithDescriptor:nil]; }
-- (id)newCommandQueueWithDescriptor:(id)descriptor { Queue *queue = [Queue new]; queue.device = self; return queue; }
-- (id)newMTL4CommandQueue { return [NSObject new]; }
+- (id)newCommandQueueWithDescriptor:(id)descriptor {
+    StartModel();
+    Queue *queue = [Queue new];
+    queue.device = self;
+    queue->cycles[0] = queue->cycles[1] = queue->statistics[1] = 1ull << 40;
+    return queue;
+}
+- (id)newMTL4CommandQueue { Queue4 *queue = [Queue4 new]; queue->inner = [self newCommandQueue]; return queue; }
 - (id)newTextureWithDescriptor:(MTLTextureDescriptor *)descriptor {
     Texture *texture = [Texture new];
     texture.width = descriptor->width, texture.height = descriptor->height;
@@ -108,11 +114,12 @@ void PlugInDevice(void) {
     deviceObserver(device, @"MTLDeviceWasAdded");
 }
 
-@implementation Drawable
+@implementation CAMetalDrawable
 @synthesize layer, texture, drawableID;
 - (void)present {
     Require(!presented, "a drawable is presented once");
     presented = YES;
+    if (IsModel()) ModelPresent();
     __sync_fetch_and_add(&((CAMetalLayer *)layer)->presents, 1);
 }
 - (void)presentAtTime:(double)time { Require(time == 0.25, "the time arrives intact"); [self present]; }
@@ -126,12 +133,18 @@ void PlugInDevice(void) {
 - (id)preferredDevice { return BuiltInDevice(); }
 - (void)setDrawableSize:(CGSize)size {}
 - (void)setDisplaySyncEnabled:(BOOL)enabled {}
-- (id)nextDrawable {
-    if (Has("vsync")) usleep(5000);
-    Drawable *drawable = [[Drawable new] autorelease];
+- (id)nextDrawable { return Has("hidden") ? nil : [self takeDrawable]; }
+- (id)takeDrawable {
+    CAMetalDrawable *drawable = [[CAMetalDrawable new] autorelease];
     Texture **texture = (Texture **)&textures[drawables % 3];
     if (!*texture) *texture = [Texture new], (*texture).width = 1920, (*texture).height = 1080;
+    if (IsModel()) ModelTakeDrawable(*texture);
+    else if (Has("vsync")) usleep(5000);
     drawable.layer = self, drawable.texture = *texture, drawable.drawableID = drawables++;
     return drawable;
 }
+@end
+
+@implementation CAMetalDisplayLinkUpdate
+@synthesize drawable;
 @end

@@ -1,20 +1,33 @@
-// The virtual GPU. Each queue has a clock, which moves only by the cost of its work, so every run gives the same times.
+// The virtual GPU, outside the model. Each queue has a clock, which moves only by the cost of its work, so every run gives the same times.
 #import "metal.h"
 
 typedef struct { SampleBuffer *buffer; U index; uint64_t values[8]; } Write;
 
 // No work starts before `idleUntil`, and none has ended after `latest`. Both count from the host clock's start.
 static uint64_t idleUntil, latest;
+// When the GPU's counter was last at zero.
+static uint64_t counterStart;
 
 static uint64_t Boot(void) { return (Has("weeks") ? 30 * 24 * 3600ull : 1) * 1000000000; }
 // Like a real clock, it never reads the same twice.
-uint64_t HostNow(void) { return Boot() + __atomic_add_fetch(&latest, 1000, __ATOMIC_RELAXED); }
+uint64_t HostNow(void) { return IsModel() ? ModelNow() : Boot() + __atomic_add_fetch(&latest, 1000, __ATOMIC_RELAXED); }
 void NoteIdleUntil(uint64_t host) { idleUntil = MAX(idleUntil, host - Boot()); }
 
-// Apple's ticks are host time, AMD's have another origin, and Intel's come 12 to a microsecond.
-uint64_t Ticks(uint64_t host) { return Has("intel") ? host / 1000 * 12 + 7 : Has("amd") ? host + 123456789012 : host; }
+// Intel's counter can start again after the GPU has been powered down.
+void NoteGpuIdle(uint64_t host) {
+    if (Has("restarts") && host - counterStart > 2500000000) counterStart = host - 1000000;
+}
 
-static void Sample(BaseBuffer *buffer, SampleBuffer *samples, U index, uint64_t time, Fault fault) {
+// Apple's ticks are host time, AMD's have another origin, and Intel's come 12 to a microsecond. One that drifts runs
+// 0.1% fast for 1.3 s, and then true for as long.
+uint64_t Ticks(uint64_t host) {
+    const uint64_t turn = 1300000000;
+    host -= counterStart;
+    if (Has("drifts")) host += (host / (2 * turn) * turn + MIN(host % (2 * turn), turn)) / 1000;
+    return Has("intel") ? host / 1000 * 12 + 7 : Has("amd") ? host + 123456789012 : host;
+}
+
+void Sample(BaseBuffer *buffer, SampleBuffer *samples, U index, uint64_t time, Fault fault) {
     if (!samples || index == NSUIntegerMax || fault == UNWRITTEN) return;
     Require(index < samples->count, "a sample index lies in its buffer");
     Require(!samples->writers[index], "no two samples in flight share a place");
@@ -35,7 +48,7 @@ void WriteSamples(BaseBuffer *buffer) {
 }
 
 // Two cycles pass in a nanosecond, a quarter of the fragment side's go to writing the target, and a fragment takes 10 ns.
-static void Count(Queue *queue, const Command *work) {
+void Count(Queue *queue, const Command *work) {
     uint64_t fragments = work->vertices ? work->back : 0;
     queue->cycles[0] += 2 * (work->front + work->back);
     queue->cycles[work->isTessellated ? 3 : 1] += 2 * work->front;
@@ -61,20 +74,18 @@ static uint64_t RunCommands(BaseBuffer *buffer, Encoder *encoder, uint64_t time,
 
 void Execute(BaseBuffer *buffer) {
     Queue *queue = buffer->queue;
-    if (!queue->cycles[0]) queue->cycles[0] = queue->cycles[1] = queue->statistics[1] = 1ull << 40;
     buffer->start = Boot() + MAX(queue->clock, idleUntil);
-    uint64_t time = buffer->start + BUFFER_LEAD, lastFragments = time;
+    uint64_t time = buffer->start + BUFFER_LEAD;
     for (Encoder *encoder in buffer->encoders) {
         Command total = {0};
         RunCommands(buffer, encoder, time, &total);
         BOOL renders = [encoder->pass class] == [MTLRenderPassDescriptor class];
-        if (!total.front && !total.back && [COLOR(encoder->pass) loadAction] == LOAD_CLEAR) total.back = CLEAR_COST;
+        if (!total.front && !total.back && ([COLOR(encoder->pass) loadAction] == LOAD_CLEAR || [COLOR(encoder->pass) resolveTexture])) total.back = CLEAR_COST;
         if (!total.front && !total.back) continue;
         uint64_t edges[4] = {time, time + total.front + total.back};
         if (renders && Has("apple")) {
-            edges[0] = Has("overlap") ? lastFragments : time;
             edges[1] = edges[0] + total.front;
-            edges[2] = lastFragments = MAX(time, edges[1] + STAGE_GAP);
+            edges[2] = edges[1] + STAGE_GAP;
             edges[3] = edges[2] + total.back;
         }
         SampleAttachment *attachment = SAMPLES(encoder->pass);

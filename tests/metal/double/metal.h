@@ -2,13 +2,16 @@
 //
 // METAL_DOUBLE lists its traits, parted by commas:
 //   apple, amd, intel   where it samples and which counter sets it has; with none of them it has no counters
-//   overlap             a pass's vertex stage runs beside the previous pass's fragment stage
 //   wrappers            devices, queues, buffers and encoders are wrapped, as under validation
 //   lazy                nothing is scheduled until the game waits, and then buffers complete in reverse order
 //   zeros               every counter sample reads zero
 //   weeks               the host clock starts 30 days from zero
-//   realtime            a command buffer takes as long on the real clock as on the virtual one
-//   vsync               nextDrawable waits for 5 ms
+//   vsync               nextDrawable waits for 5 ms; in the model, the display runs at 60 Hz
+//   hidden              nextDrawable gives nil
+//   model               work takes time, as on a real queue: see model.m. The rest need it.
+//   costly, free        each sampled encoder stalls its pipe; stamps take no time
+//   slows               the GPU's clock slows when the load is light
+//   drifts, restarts    the rate of the GPU's counter wanders; the counter starts again from zero every few seconds
 #import <Foundation/Foundation.h>
 #include <unistd.h>
 
@@ -131,7 +134,7 @@ void PlugInDevice(void);
 - (void)newFunctionWithDescriptor:(id)descriptor completionHandler:(Made)handler;
 @end
 
-@interface Pipeline : Labelled FIELDS(uint64_t front, back; BOOL isPerVertex, isTessellated;)
+@interface Pipeline : Labelled FIELDS(uint64_t front, back; BOOL isPerVertex, isTessellated; double truth;)
 - (id)newRenderPipelineStateWithAdditionalBinaryFunctions:(id)functions error:(NSError **)error;
 - (id)newComputePipelineStateWithAdditionalBinaryFunctions:(id)functions error:(NSError **)error;
 @end
@@ -219,7 +222,7 @@ typedef struct { uint64_t front, back, vertices, threads; BOOL isTessellated; Sa
 @interface AccelerationEncoder : Encoder @end
 
 // As in Metal, the class that games see inherits `commit`.
-@interface BaseBuffer : Labelled FIELDS(Queue *queue; NSMutableArray *encoders, *scheduled, *completed; NSMutableData *writes; uint64_t start, end; U status; BOOL fails, committed, done;)
+@interface BaseBuffer : Labelled FIELDS(Queue *queue; NSMutableArray *encoders, *scheduled, *completed; NSMutableData *writes; uint64_t start, end; U status, jobsLeft; BOOL fails, committed, done;)
 - (void)commit;
 - (void)addScheduledHandler:(Handler)handler;
 - (void)addCompletedHandler:(Handler)handler;
@@ -255,8 +258,41 @@ typedef struct { uint64_t front, back, vertices, threads; BOOL isTessellated; Sa
 void Execute(BaseBuffer *buffer);
 void WriteSamples(BaseBuffer *buffer);
 void NoteIdleUntil(uint64_t host);
+void NoteGpuIdle(uint64_t host);
+void Sample(BaseBuffer *buffer, SampleBuffer *samples, U index, uint64_t time, Fault fault);
+void Count(Queue *queue, const Command *work);
+void Complete(BaseBuffer *buffer);
+// Calls the blocks in `handlers`, or only drops them.
+void RunHandlers(NSMutableArray *handlers, id argument, BOOL call);
 
-@interface Drawable : NSObject FIELDS(id layer, texture; U drawableID; BOOL presented;)
+// The model starts with a process's first queue, which the launcher never makes.
+void StartModel(void);
+BOOL IsModel(void);
+uint64_t ModelNow(void);
+// For how long anything has run on the cores. A pipeline's `truth` is its part of that.
+uint64_t ModelBusy(void);
+// The game works for this long.
+void Spend(uint64_t nanos);
+void ModelCommit(BaseBuffer *buffer);
+void ModelWait(BaseBuffer *buffer);
+void ModelTakeDrawable(id texture);
+void ModelPresent(void);
+
+@interface CommitFeedback : NSObject FIELDS(double start, end; BOOL failed;) @end
+
+@interface MTL4CommitOptions : NSObject FIELDS(NSMutableArray *handlers;)
+- (void)addFeedbackHandler:(Handler)handler;
+@end
+
+@interface Queue4 : NSObject FIELDS(Queue *inner;)
+// In Metal, this is the device's.
+- (id)newCommandBuffer;
+- (void)commit:(id *)buffers count:(U)count;
+- (void)commit:(id *)buffers count:(U)count options:(id)options;
+- (void)signalDrawable:(id)drawable;
+@end
+
+@interface CAMetalDrawable : NSObject FIELDS(id layer, texture; U drawableID; BOOL presented;)
 @property(retain) id layer, texture;
 @property U drawableID;
 - (void)present;
@@ -269,6 +305,12 @@ typedef struct CGSize { double width, height; } CGSize;
 @property(assign) id device;
 - (id)preferredDevice;
 - (id)nextDrawable;
+// Not public: how a display link gets its drawables.
+- (id)takeDrawable;
+@end
+
+@interface CAMetalDisplayLinkUpdate : NSObject FIELDS(id drawable;)
+@property(assign) id drawable;
 @end
 
 struct CGLContext;

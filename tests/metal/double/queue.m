@@ -18,17 +18,16 @@ static NSMutableArray *waiting;
 }
 @end
 
-static void RunHandlers(NSMutableArray *handlers, id buffer, BOOL call) {
+void RunHandlers(NSMutableArray *handlers, id argument, BOOL call) {
     for (NSValue *value in handlers) {
         Handler handler = (Handler)[value pointerValue];
-        if (call) handler(buffer);
+        if (call) handler(argument);
         Block_release(handler);
     }
     [handlers removeAllObjects];
 }
 
-static void Complete(BaseBuffer *buffer) {
-    if (Has("realtime")) usleep((buffer->end - buffer->start) / 1000);
+void Complete(BaseBuffer *buffer) {
     WriteSamples(buffer);
     buffer->status = buffer->fails ? STATUS_ERROR : STATUS_COMPLETED;
     RunHandlers(buffer->completed, buffer, YES);
@@ -64,6 +63,7 @@ static void Submit(void) {
 - (void)commit {
     Require(!committed, "a buffer is committed once");
     committed = YES;
+    if (IsModel()) return ModelCommit(self), RunHandlers(scheduled, self, YES);
     pthread_mutex_lock(&flight);
     Execute(self);
     [waiting = waiting ?: [NSMutableArray new] addObject:self];
@@ -71,6 +71,7 @@ static void Submit(void) {
     pthread_mutex_unlock(&flight);
 }
 - (void)waitUntilCompleted {
+    if (IsModel()) return ModelWait(self);
     pthread_mutex_lock(&flight);
     if (waiting) Submit();
     while (!done) pthread_cond_wait(&landed, &flight);

@@ -75,11 +75,6 @@ GAME(two_devices) {
     PlayOn(MTLCreateSystemDefaultDevice(), frames - 2);
 }
 
-GAME(metal_4) {
-    Require([device newMTL4CommandQueue] != nil, "the game gets its queue");
-    EACH_FRAME { Present(StandardFrame(nil)); }
-}
-
 // Apple's OpenGL is a user of Metal. GL_DRIVER names a library that stands in for it.
 GAME(opengl_beside) {
     void (*within)(void (^)(void)) = dlsym(dlopen(getenv("GL_DRIVER"), RTLD_NOW), "Within");

@@ -33,6 +33,30 @@ GAME(presents_from_handler) {
     }
 }
 
+// It asks the update for its drawable each time that it needs it, and presents from a handler.
+GAME(on_a_display_link) {
+    EACH_FRAME {
+        CAMetalDisplayLinkUpdate *update = [[CAMetalDisplayLinkUpdate new] autorelease];
+        update.drawable = [layer takeDrawable];
+        id buffer = StandardFrame(update.drawable);
+        void *drawable = [update.drawable retain];
+        [buffer addScheduledHandler:^(id scheduled) { [[(id)drawable autorelease] present]; }];
+        [buffer commit];
+        if (Has("lazy")) Require(update.drawable == drawable, "an update keeps its drawable");
+        Pace(buffer, frame, frames);
+    }
+}
+
+// Its drawables come by no method that fips knows.
+GAME(is_handed_drawables) {
+    EACH_FRAME {
+        id drawable = [layer takeDrawable], buffer = StandardFrame(drawable);
+        [buffer commit];
+        [drawable present];
+        [buffer waitUntilCompleted];
+    }
+}
+
 GAME(abandons_buffers) {
     EACH_FRAME {
         @autoreleasepool {

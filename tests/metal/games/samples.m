@@ -81,12 +81,14 @@ GAME(one_pipeline_to_a_buffer) {
     }
 }
 
-GAME(three_passes) {
+// Its second pass has no draw, as one that resolves a target.
+GAME(only_stores) {
     EACH_FRAME {
         id buffer = [queue commandBuffer];
         RenderPass(buffer, Offscreen(), sky, 1);
-        RenderPass(buffer, Offscreen(), shadow, 2);
-        RenderPass(buffer, Offscreen(), hud, 1);
+        MTLRenderPassDescriptor *pass = PassInto(Offscreen());
+        [COLOR(pass) setResolveTexture:Offscreen()];
+        [[buffer renderCommandEncoderWithDescriptor:pass] endEncoding];
         Present(buffer);
     }
 }

@@ -1,14 +1,14 @@
-//! Shares out a finished command buffer's time among its programs.
+//! Finds out when each part of a finished command buffer ran.
 //!
 //! A sample is believed only if it falls inside the command buffer's own start and end. Work with no such sample
 //! shares what is left of the buffer's time, and any share by call count is marked as an estimate.
 
 use std::collections::HashMap;
 
-use super::pass::{CounterSet, Interval, NO_VALUE, Pass, Samples, Segment, SetId, SetSamples, covered};
+use super::pass::{CounterSet, Interval, NO_VALUE, Pass, Samples, Segment, SetId, SetSamples, calls_of, gaps};
+use super::times::{BufferTimes, Piece};
 use crate::core::calibration::Calibration;
-use crate::sink::Batch;
-use crate::wire::{Builtin, CounterKey, CounterSample, Loss, Measure, Method, Nanos, Span, Stage, StageSample};
+use crate::wire::{Builtin, CounterKey, CounterSample, Loss, Method, Nanos, Stage, StageSample};
 
 /// How far outside its command buffer a sample may fall, since the two clocks are not read at quite the same moment.
 const SLACK: Nanos = Nanos::from_micros(250);
@@ -26,48 +26,33 @@ pub struct Wanted {
 pub struct Finished {
     /// `None` if it failed, or its times make no sense.
     pub interval: Option<Interval>,
+    /// When the buffer ahead of it on its queue ended.
+    pub queue_free: Nanos,
     /// It waited for an event, so its own time is not all work.
     pub waited: bool,
     pub passes: Vec<Pass>,
     pub calibration: Option<Calibration>,
 }
 
-#[derive(Debug, Default)]
-pub struct BufferTimes {
-    pub busy: Option<Interval>,
-    pub batch: Batch,
-}
-
-impl BufferTimes {
-    /// For a command buffer of which nothing is known but its number of calls.
-    pub fn lost(reason: Loss, calls: u32) -> Self {
-        let mut times = Self::default();
-        if calls > 0 {
-            times.batch.lose(reason, 1, calls);
-        }
-        times
-    }
-}
-
 pub fn attribute(buffer: &Finished, wanted: &Wanted) -> BufferTimes {
     let Some(interval) = buffer.interval else {
         return BufferTimes::lost(Loss::Impossible, buffer.passes.iter().map(|pass| calls_of(&pass.segments)).sum());
     };
-    let times = BufferTimes { busy: Some(interval), ..BufferTimes::default() };
-    let mut sharing = Sharing { buffer, interval, wanted, times, measured: Vec::new(), unmeasured: Vec::new() };
-    for pass in buffer.passes.iter().filter(|pass| !pass.segments.is_empty()) {
-        match &pass.samples {
-            Samples::Unsupported => sharing.unmeasured.extend(&pass.segments),
-            Samples::Missed(reason) => sharing.reject(&pass.segments, *reason),
-            Samples::Whole(ticks) => sharing.whole(&pass.segments, ticks),
-            Samples::Edges { ticks, sets } => sharing.edges(&pass.segments, ticks, sets),
+    let own = Interval { start: interval.start.max(buffer.queue_free), ..interval };
+    let times = BufferTimes { interval: Some(interval), own: own.duration(), ..BufferTimes::default() };
+    let mut sharing = Sharing { buffer, interval, wanted, times, unmeasured: Vec::new() };
+    for Pass { segments, samples } in &buffer.passes {
+        match samples {
+            Samples::Whole(ticks) if segments.is_empty() => sharing.loads_and_stores(ticks),
+            _ if segments.is_empty() => {}
+            Samples::Unsupported => sharing.unmeasured.extend(segments),
+            Samples::Missed(reason) => sharing.reject(segments, *reason),
+            Samples::Whole(ticks) => sharing.whole(segments, ticks),
+            Samples::Edges { ticks, sets } => sharing.edges(segments, ticks, sets),
         }
     }
-    sharing.remainder()
-}
-
-fn calls_of(segments: &[Segment]) -> u32 {
-    segments.iter().map(|segment| segment.calls).sum()
+    sharing.move_inside();
+    sharing.remainder(own)
 }
 
 struct Sharing<'a> {
@@ -75,16 +60,20 @@ struct Sharing<'a> {
     interval: Interval,
     wanted: &'a Wanted,
     times: BufferTimes,
-    measured: Vec<Interval>,
     unmeasured: Vec<Segment>,
 }
 
 impl Sharing<'_> {
     /// Refuses samples that are zero, an error, reversed, or left from another command buffer.
-    fn check(&self, ticks: &[u64]) -> Option<Interval> {
-        let host = |ticks: u64| self.buffer.calibration.filter(|_| ticks != 0 && ticks != NO_VALUE)?.host_time(ticks);
-        let (start, end, buffer) = (host(ticks[0])?, host(ticks[1])?, self.interval);
-        (start <= end && start + SLACK >= buffer.start && end <= buffer.end + SLACK).then_some(Interval { start, end })
+    fn check(&mut self, ticks: &[u64]) -> Option<Interval> {
+        if ticks[0] == 0 || ticks[0] > ticks[1] || ticks[1] == NO_VALUE {
+            return None;
+        }
+        let (buffer, host) = (self.interval, |ticks: u64| self.buffer.calibration?.host_time(ticks));
+        let found = host(ticks[0]).zip(host(ticks[1])).map(|(start, end)| Interval { start, end });
+        let found = found.filter(|found| found.start + SLACK >= buffer.start && found.end <= buffer.end + SLACK);
+        self.times.has_strays |= found.is_none();
+        found
     }
 
     fn reject(&mut self, segments: &[Segment], reason: Loss) {
@@ -92,32 +81,31 @@ impl Sharing<'_> {
         self.unmeasured.extend(segments);
     }
 
+    /// A pass with no calls, such as one that resolves a target. The driver may skip it, so no sample is missed.
+    fn loads_and_stores(&mut self, ticks: &[u64]) {
+        let parts = ticks.chunks_exact(2).filter_map(|pair| Some((self.check(pair)?, None))).collect::<Vec<_>>();
+        if !parts.is_empty() {
+            self.add(&[], Method::Timestamp, parts);
+        }
+    }
+
     fn whole(&mut self, segments: &[Segment], ticks: &[u64]) {
         let stages: Vec<_> = ticks.chunks_exact(2).map(|pair| self.check(pair)).collect();
-        let first = segments[0];
-        let is_alone = segments.iter().all(|segment| segment.program == first.program);
-        let mut valid: Vec<_> = stages.iter().flatten().copied().collect();
+        let program = segments[0].program;
+        let names = match program.stages.vertex_side() {
+            Some(before) => [Some(before), Some(Stage::Fragment)],
+            None => [program.has(Stage::Compute).then_some(Stage::Compute), None],
+        };
+        let parts: Vec<_> = stages.iter().zip(names).filter_map(|(&stage, name)| Some((stage?, name))).collect();
         // A clear or a tile function has no vertex stage to sample.
         let has_no_vertices = segments.iter().all(|Segment { program, .. }| {
             program.key == Builtin::Clear.key() || program.stages.is_only(Stage::Fragment)
         });
-        let is_complete = valid.len() == stages.len() || has_no_vertices && stages.last().is_some_and(Option::is_some);
-        let duration = covered(&mut valid);
-        if !is_complete || duration == Nanos::ZERO {
-            return self.reject(segments, Loss::Impossible);
-        }
-        // A pass may wait between its stages, so it is placed by its end.
-        let end = valid.iter().map(|stage| stage.end).max().unwrap_or_default();
-        self.share(segments, end - duration, duration, Method::Timestamp);
-        self.measured.extend(valid);
-        if is_alone {
-            let total = Segment { calls: calls_of(segments), ..first };
-            let length = |index: usize| stages.get(index).copied().flatten().map(|stage| stage.duration().0);
-            if let Some(before) = first.program.stages.vertex_side() {
-                self.stage(&total, before, Measure::Time, length(0));
-                self.stage(&total, Stage::Fragment, Measure::Time, length(1));
-            }
-            self.own_time(&total, duration);
+        let is_complete = parts.len() == stages.len() || has_no_vertices && stages.last().is_some_and(Option::is_some);
+        if is_complete && parts.iter().any(|part| part.0.duration() > Nanos::ZERO) {
+            self.add(segments, Method::Timestamp, parts);
+        } else {
+            self.reject(segments, Loss::Impossible);
         }
     }
 
@@ -128,108 +116,73 @@ impl Sharing<'_> {
                 None => self.reject(alone, Loss::PoolFull),
                 Some(None) => self.reject(alone, Loss::Impossible),
                 Some(Some(interval)) => {
-                    self.share(alone, interval.start, interval.duration(), Method::Timestamp);
-                    self.measured.push(interval);
-                    self.own_time(segment, interval.duration());
+                    let stage = segment.program.has(Stage::Compute).then_some(Stage::Compute);
+                    self.add(alone, Method::Timestamp, vec![(interval, stage)]);
                     sets.iter().for_each(|samples| self.count(segment, samples.set, samples.gains(index), interval));
                 }
             }
         }
     }
 
-    /// Figures that follow from a time which belongs to one program.
-    fn own_time(&mut self, segment: &Segment, duration: Nanos) {
-        if segment.program.has(Stage::Compute) {
-            self.stage(segment, Stage::Compute, Measure::Time, Some(duration.0));
-        }
-        self.counters(segment, SetId::TIMESTAMP, &[Some(duration.0)], duration);
-    }
-
     fn count(&mut self, segment: &Segment, set: &CounterSet, gains: Option<Vec<Option<u64>>>, interval: Interval) {
-        match gains {
-            None => self.times.batch.lose(Loss::PoolFull, 1, 0),
-            Some(gains) if gains.is_empty() => self.times.batch.lose(Loss::Impossible, 1, 0),
-            Some(gains) => {
-                for (stage, measure, indices) in (set.figures)(segment.program.stages) {
-                    let sum = indices.iter().filter_map(|&index| gains[index]).reduce(u64::saturating_add);
-                    self.stage(segment, stage, measure, sum);
-                }
-                self.counters(segment, set.id, &gains, interval.duration());
-            }
+        let (batch, program, calls) = (&mut self.times.batch, segment.program.key, segment.calls);
+        let gains = match gains {
+            None => return batch.lose(Loss::PoolFull, 1, 0),
+            Some(gains) if gains.is_empty() => return batch.lose(Loss::Impossible, 1, 0),
+            Some(gains) => gains,
+        };
+        for (stage, measure, indices) in (set.figures)(segment.program.stages) {
+            let sum = indices.iter().filter_map(|&index| gains[index]).reduce(u64::saturating_add);
+            let sample = |sum| StageSample { program, stage, measure, calls, value: sum as f64 };
+            batch.stages.extend(sum.filter(|_| self.wanted.stages).map(sample));
+        }
+        for &(_, index, counter) in self.wanted.counters.iter().filter(|entry| entry.0 == set.id) {
+            let weight = interval.duration().0 as f64;
+            let sample = |gain| CounterSample { program, counter, calls, value: gain as f64, weight };
+            batch.counters.extend(gains[index].map(sample));
         }
     }
 
-    fn stage(&mut self, segment: &Segment, stage: Stage, measure: Measure, value: Option<u64>) {
-        if let Some(value) = value.filter(|_| self.wanted.stages) {
-            let (program, calls) = (segment.program.key, segment.calls);
-            self.times.batch.stages.push(StageSample { program, stage, measure, calls, value: value as f64 });
+    /// Stage times and counters follow only from a sampled time that belongs to one program.
+    fn add(&mut self, segments: &[Segment], method: Method, mut parts: Vec<(Interval, Option<Stage>)>) {
+        let is_own = method == Method::Timestamp && segments.iter().all(|each| each.program == segments[0].program);
+        if !(is_own && self.wanted.stages) {
+            parts.iter_mut().for_each(|part| part.1 = None);
+        }
+        let counter = self.wanted.counters.iter().find(|entry| is_own && entry.0 == SetId::TIMESTAMP);
+        let segments = if self.wanted.per_draw || segments.len() == 1 { segments.to_vec() } else { merge(segments) };
+        self.times.pieces.push(Piece { segments, method, parts, counter: counter.map(|entry| entry.2) });
+    }
+
+    /// Samples in the slack would seem to overlap the next buffer. They move together, to keep clear of each other.
+    fn move_inside(&mut self) {
+        let Interval { start, end } = self.interval;
+        let early = self.times.running().map(|part| start - part.start).max().unwrap_or_default();
+        let late = self.times.running().map(|part| part.end - end).max().unwrap_or_default();
+        let moved = |moment: Nanos| (moment + early - late).clamp(start, end);
+        for (part, _) in self.times.pieces.iter_mut().flat_map(|piece| &mut piece.parts) {
+            *part = Interval { start: moved(part.start), end: moved(part.end) };
         }
     }
 
-    fn counters(&mut self, segment: &Segment, set: SetId, gains: &[Option<u64>], duration: Nanos) {
-        for &(_, index, counter) in self.wanted.counters.iter().filter(|entry| entry.0 == set) {
-            if let Some(gain) = gains[index] {
-                let (program, calls, weight) = (segment.program.key, segment.calls, duration.0 as f64);
-                self.times.batch.counters.push(CounterSample { program, counter, calls, value: gain as f64, weight });
-            }
-        }
-    }
-
-    /// Lays `segments` end to end over a time that they have in common. The pieces add up to it exactly.
-    fn share(&mut self, segments: &[Segment], start: Nanos, duration: Nanos, method: Method) {
-        let merged = if self.wanted.per_draw || segments.len() == 1 { None } else { Some(merge(segments)) };
-        let segments = merged.as_deref().unwrap_or(segments);
-        let method = if segments.len() == 1 { method } else { Method::Estimate };
-        // The slack must not make the frame longer than its command buffers.
-        let duration = duration.min(self.interval.duration());
-        let start = start.clamp(self.interval.start, self.interval.end - duration);
-        let total = u128::from(calls_of(segments).max(1));
-        let after = |calls: u32| start + Nanos((u128::from(duration.0) * u128::from(calls) / total) as u64);
-        let mut done = 0;
-        for &Segment { program, scope, calls, call } in segments {
-            let (start, end) = (after(done), after(done + calls));
-            self.times.batch.spans.push(Span {
-                program: program.key,
-                scope,
-                calls,
-                call,
-                start,
-                duration: end - start,
-                wait: Nanos::ZERO,
-                method,
-            });
-            done += calls;
-        }
-    }
-
-    fn remainder(mut self) -> BufferTimes {
+    fn remainder(mut self, own: Interval) -> BufferTimes {
         let segments = std::mem::take(&mut self.unmeasured);
         if segments.is_empty() {
             return self.times;
         }
-        let left = self.interval.duration() - covered(&mut self.measured);
+        let left = gaps(own, self.times.running().collect());
         if self.buffer.waited {
             self.times.batch.lose(Loss::IncludedIdle, 1, calls_of(&segments));
-        } else if left == Nanos::ZERO {
+        } else if left.is_empty() {
             self.times.batch.lose(Loss::Impossible, 0, calls_of(&segments));
-        } else if self.measured.is_empty() {
-            self.share(&segments, self.interval.start, left, Method::CommandBuffer);
         } else {
-            self.share(&segments, self.longest_gap(), left, Method::Estimate);
+            let method = if self.times.pieces.is_empty() { Method::CommandBuffer } else { Method::Estimate };
+            let mut parts: Vec<_> = left.into_iter().map(|gap| (gap, None)).collect();
+            // Its span goes by its last part, and the work most likely ran in the longest gap.
+            parts.sort_by_key(|part| part.0.duration());
+            self.add(&segments, method, parts);
         }
         self.times
-    }
-
-    /// Where unmeasured work most likely began. `measured` must be sorted.
-    fn longest_gap(&self) -> Nanos {
-        let mut reached = self.interval.start;
-        let end = Interval { start: self.interval.end, end: self.interval.end };
-        let gap_before = |next: &Interval| {
-            let gap = (next.start - reached, reached);
-            reached = reached.max(next.end);
-            gap
-        };
-        self.measured.iter().chain([&end]).map(gap_before).max().unwrap_or_default().1
     }
 }
 
@@ -253,7 +206,8 @@ mod tests {
     use super::*;
     use crate::core::calibration::Pair;
     use crate::core::program::Program;
-    use crate::wire::{CallKey, ProgramKey, ScopeKey};
+    use crate::core::submit::overlap::{Overlap, Ticket};
+    use crate::wire::{CallKey, ContextKey, Measure, ProgramKey, ScopeKey};
 
     const BUFFER: Interval = Interval { start: Nanos::from_millis(10), end: Nanos::from_millis(20) };
 
@@ -269,8 +223,13 @@ mod tests {
     fn finish(passes: Vec<Pass>, waited: bool) -> BufferTimes {
         let mut calibration = Calibration::new(Pair { host: Nanos(1), ticks: 1 });
         calibration.add(Pair { host: BUFFER.end, ticks: BUFFER.end.0 });
-        let buffer = Finished { interval: Some(BUFFER), waited, passes, calibration: Some(calibration) };
-        attribute(&buffer, &Wanted { stages: true, ..Wanted::default() })
+        let (interval, calibration) = (Some(BUFFER), Some(calibration));
+        let buffer = Finished { interval, queue_free: Nanos::ZERO, waited, passes, calibration };
+        let mut times = attribute(&buffer, &Wanted { stages: true, ..Wanted::default() });
+        let mut overlap = Overlap::default();
+        overlap.add(ContextKey(1), &times, Ticket(1));
+        overlap.settle(ContextKey(1), &mut times);
+        times
     }
 
     fn any_pass() -> impl Strategy<Value = Pass> {
@@ -293,7 +252,7 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn whatever_the_samples_each_call_is_accounted_for_inside_its_buffer(
+        fn whatever_the_samples_each_call_is_accounted_for_within_its_buffers_time(
             passes in prop::collection::vec(any_pass(), 0..5),
             waited: bool,
         ) {
@@ -301,9 +260,11 @@ mod tests {
             let times = finish(passes, waited);
             let lost: u32 = times.batch.lost_calls();
             prop_assert_eq!(times.batch.spans.iter().map(|span| span.calls).sum::<u32>() + lost, calls);
-            for span in times.batch.spans {
-                prop_assert!(span.start >= BUFFER.start && span.start + span.duration <= BUFFER.end);
-            }
+            let mut spans = times.batch.spans;
+            spans.sort_by_key(|span| (span.start, span.duration));
+            prop_assert!(spans.iter().map(|span| span.duration).sum::<Nanos>() <= BUFFER.duration());
+            prop_assert!(spans.iter().all(|span| span.start >= BUFFER.start));
+            prop_assert!(spans.windows(2).all(|pair| pair[0].start + pair[0].duration <= pair[1].start));
         }
 
         #[test]
@@ -318,10 +279,10 @@ mod tests {
     }
 
     #[test]
-    fn a_pass_whose_stages_overlap_takes_their_union() {
+    fn a_pass_whose_stages_overlap_takes_their_union_and_they_divide_it() {
         let samples = Samples::Whole(vec![11_000_000, 14_000_000, 12_000_000, 17_000_000]);
         let times = finish(vec![Pass { segments: vec![segment(0, 1)], samples }], false);
         assert_eq!(times.batch.spans[0].duration, Nanos::from_millis(6));
-        assert_eq!(times.batch.stages.iter().map(|stage| stage.value).collect::<Vec<_>>(), [3e6, 5e6]);
+        assert_eq!(times.batch.stages.iter().map(|stage| stage.value).collect::<Vec<_>>(), [2e6, 4e6]);
     }
 }

@@ -3,11 +3,16 @@
 //! A buffer belongs to the frame in which it was committed. A game that presents the drawable itself usually does so
 //! later, from another thread, when it may have committed work for the next frame. So a frame is cut after the last
 //! buffer that drew into its drawable, and the buffers after that one wait to learn their frame.
+//!
+//! Buffers are sent in order. A timed one also waits for all that may have run beside it.
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::attribute::BufferTimes;
+use super::margin::Margin;
+use super::overlap::{Overlap, Ticket};
+use super::slowdown::Slowdown;
 use super::steering::Steering;
+use super::times::BufferTimes;
 use crate::core::plan::{FrameEnds, FrameOutcome, FramePlan, Probing, first_role};
 use crate::sink::Demand;
 use crate::wire::{ContextKey, Frame, FrameEnd, FrameKey, InFlight, Loss, Nanos, ProgramKey, Role, ScopeKey};
@@ -16,6 +21,7 @@ use crate::wire::{ContextKey, Frame, FrameEnd, FrameKey, InFlight, Loss, Nanos, 
 const DRAWABLES: usize = 64;
 const UNASSIGNED_BUFFERS: u64 = 256;
 const UNFINISHED_FRAMES: usize = 128;
+const UNSENT_BUFFERS: usize = 16_384;
 
 /// Where frames go.
 pub trait Outlet {
@@ -24,6 +30,7 @@ pub trait Outlet {
     fn send_work(&mut self, frame: FrameKey, work: &BufferCalls, timing: &mut BufferTimes, timed: bool);
     fn send_frame(&mut self, frame: Frame);
     fn set_in_flight(&mut self, in_flight: InFlight);
+    fn warn(&mut self, text: &str);
 }
 
 /// The calls in a command buffer.
@@ -33,10 +40,6 @@ pub struct BufferCalls {
     /// Whether all of it was encoded while samples were being taken.
     pub sampled: bool,
 }
-
-/// Numbers the commits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Ticket(u64);
 
 /// A layer's address and its number for a drawable, which a validation wrapper shares with what it wraps.
 pub type DrawableId = (usize, usize);
@@ -54,18 +57,25 @@ struct Commit {
     frame: Option<FrameKey>,
     is_timed: bool,
     timing: Option<BufferTimes>,
+    /// The first commit that came after it had completed.
+    horizon: Ticket,
 }
 
 pub struct Frames<O> {
-    outlet: O,
+    pub(super) outlet: O,
     plan: FramePlan,
     ends: FrameEnds,
     steering: Steering,
+    overlap: Overlap,
+    margin: Margin,
+    slowdown: Slowdown,
     /// Those that are not yet sent.
     commits: BTreeMap<Ticket, Commit>,
     next: Ticket,
     /// Commits before this one have a frame.
     assigned: Ticket,
+    /// The first commit that has not completed, or else the next.
+    running: Ticket,
     open: Frame,
     ended: VecDeque<Frame>,
     drawables: VecDeque<Drawable>,
@@ -83,12 +93,16 @@ impl<O: Outlet> Frames<O> {
         Self {
             ends: FrameEnds::new(asked),
             steering,
+            overlap: Overlap::default(),
+            margin: Margin::default(),
+            slowdown: Slowdown::default(),
             wants_samples: role.is_timed(),
             outlet,
             plan,
             commits: BTreeMap::new(),
             next: Ticket(0),
             assigned: Ticket(0),
+            running: Ticket(0),
             has_work: false,
             open,
             ended: VecDeque::new(),
@@ -113,6 +127,15 @@ impl<O: Outlet> Frames<O> {
         self.add_drawable(Drawable { id, texture, drawn_by: None, presented: false });
     }
 
+    /// A display link has handed the game a drawable, for which it did not wait. It may ask for the same one again.
+    pub fn receive(&mut self, id: DrawableId, texture: usize, now: Nanos) {
+        self.ends.expect_presents();
+        if self.drawables.iter().all(|drawable| drawable.id != id) {
+            self.open.first_call.get_or_insert(now);
+            self.add_drawable(Drawable { id, texture, drawn_by: None, presented: false });
+        }
+    }
+
     /// `targets` are the textures that the buffer draws into, and `presents` the drawables that it presents.
     pub fn commit(&mut self, work: BufferCalls, targets: &[usize], presents: &[DrawableId], now: Nanos) -> Ticket {
         let (ticket, context) = (self.next, work.context);
@@ -120,7 +143,10 @@ impl<O: Outlet> Frames<O> {
         self.open.context = context;
         self.open.first_call.get_or_insert(now);
         self.has_work |= !work.calls.is_empty();
-        self.commits.insert(ticket, Commit { work, frame: None, is_timed: false, timing: None });
+        self.commits.insert(ticket, Commit { work, frame: None, is_timed: false, timing: None, horizon: self.next });
+        if self.commits.len() > UNSENT_BUFFERS {
+            self.give_up_on(self.running);
+        }
         self.show_oldest_work();
         for drawable in self.drawables.iter_mut().filter(|drawable| !drawable.presented) {
             if targets.contains(&drawable.texture) {
@@ -156,6 +182,12 @@ impl<O: Outlet> Frames<O> {
         }
     }
 
+    /// A queue has been told that all it was given so far completes the drawable.
+    pub fn signal(&mut self, id: DrawableId, now: Nanos) {
+        self.drawable(id).drawn_by = None;
+        self.present(id, now);
+    }
+
     /// The game has waited for a command buffer, which is also how it reads results back.
     pub fn waited(&mut self, now: Nanos) {
         self.pass(FrameEnd::Finish, now);
@@ -170,26 +202,31 @@ impl<O: Outlet> Frames<O> {
     }
 
     fn show_oldest_work(&mut self) {
-        let oldest = self.commits.values().find(|commit| commit.timing.is_none());
+        let oldest = self.commits.get(&self.running);
         let program = oldest.and_then(|commit| commit.work.calls.iter().max_by_key(|entry| entry.2));
         self.outlet.set_in_flight(program.map_or(InFlight::Nothing, |entry| InFlight::Program(entry.0)));
     }
 
     pub fn complete(&mut self, ticket: Ticket, timing: BufferTimes) {
-        if let Some(commit) = self.commits.get_mut(&ticket) {
-            commit.timing = Some(timing);
-            self.show_oldest_work();
-            self.send_if_ready(ticket);
-            self.send_finished_frames();
-        }
+        let Some(commit) = self.commits.get_mut(&ticket).filter(|commit| commit.timing.is_none()) else { return };
+        self.overlap.add(commit.work.context, &timing, self.next);
+        (commit.timing, commit.horizon) = (Some(timing), self.next);
+        let running = self.commits.range(self.running..).find(|(_, commit)| commit.timing.is_none());
+        self.running = running.map_or(self.next, |(&ticket, _)| ticket);
+        self.show_oldest_work();
+        self.send_what_is_ready();
     }
 
     /// Sends what there is as the process ends. Waiting would let the game's own handlers run after its exit.
     pub fn finish(&mut self) {
         self.assign(self.next);
         while !self.ended.is_empty() {
-            self.give_up_on_oldest();
+            self.give_up_on_oldest_frame();
         }
+        // Work after the last frame still counts.
+        self.commits.retain(|_, commit| commit.timing.is_some());
+        self.running = self.next;
+        self.send_what_is_ready();
     }
 
     fn add_drawable(&mut self, drawable: Drawable) {
@@ -213,16 +250,21 @@ impl<O: Outlet> Frames<O> {
             repeated_draws: false,
             first_uses: self.steering.watch.first_uses(),
         };
-        let role = self.plan.end_frame(self.open.role, outcome);
+        let role = match self.plan.end_frame(self.open.role, outcome) {
+            // The frames that are sampled beside a timed one are part of its cost.
+            Role::Counted if self.plan.wants_samples() || self.margin.is_trailing() => Role::Trailing,
+            role => role,
+        };
         let is_provisional = self.ends.is_provisional(ended_by);
         self.ended.push_back(Frame { context, end: now, role, ended_by, is_provisional, ..self.open });
         let demand = self.outlet.demand();
         self.open = begin(&mut self.outlet, self.plan.begin_frame(demand, Probing::Impossible), context, now);
         let is_owed = self.steering.begin_frame(self.open.key, self.plan.patience(demand));
-        self.wants_samples = (self.plan.wants_samples() || is_owed) && demand.wants_timings();
-        self.send_finished_frames();
+        let is_beside_timed = self.margin.begin_frame(role.is_timed());
+        self.wants_samples = (self.plan.wants_samples() || is_owed || is_beside_timed) && demand.wants_timings();
+        self.send_what_is_ready();
         if self.ended.len() > UNFINISHED_FRAMES {
-            self.give_up_on_oldest();
+            self.give_up_on_oldest_frame();
         }
     }
 
@@ -246,170 +288,66 @@ impl<O: Outlet> Frames<O> {
                 self.open.role = Role::Counted;
                 self.plan.look_further();
             }
-            self.send_if_ready(ticket);
         }
+        self.send_what_is_ready();
     }
 
-    fn send_if_ready(&mut self, ticket: Ticket) {
-        if let Some(Commit { work, frame: Some(key), is_timed, timing: Some(timing) }) = self.commits.get_mut(&ticket) {
-            self.outlet.send_work(*key, work, timing, *is_timed);
-            self.commits.remove(&ticket);
+    fn send_what_is_ready(&mut self) {
+        self.send_finished_frames();
+        while let Some(mut oldest) = self.commits.first_entry()
+            && let Commit { work, frame: Some(frame), is_timed, timing: Some(timing), horizon } = oldest.get_mut()
+            && (!*is_timed || *horizon <= self.running)
+        {
+            if self.margin.add(*frame, timing) {
+                self.plan.look_further();
+            }
+            self.slowdown.add_buffer(timing.own, timing.has_samples());
+            if *is_timed {
+                self.overlap.settle(work.context, timing);
+            }
+            self.outlet.send_work(*frame, work, timing, *is_timed);
+            oldest.remove();
+            self.send_finished_frames();
         }
+        self.overlap.forget_before(self.commits.keys().next().copied().unwrap_or(self.next));
     }
 
     /// Frames are sent in order, so the oldest is finished unless it holds the oldest commit.
     fn send_finished_frames(&mut self) {
         let unfinished = self.commits.values().next().and_then(|commit| commit.frame);
         while let Some(frame) = self.ended.pop_front_if(|frame| Some(frame.key) != unfinished) {
+            if let Some(percent) = self.slowdown.end_frame(frame.role.is_timed()) {
+                self.outlet.warn(&format!(
+                    "timed frames take the GPU about {percent:.0}% longer than the others, so programs with many \
+                     small passes may read high; put neighbouring dispatches or copies in one encoder"
+                ));
+            }
+            // A provisional frame may yet be joined to the next.
+            if !frame.is_provisional {
+                self.overlap.end_frame();
+            }
             self.outlet.send_frame(frame);
         }
     }
 
-    fn give_up_on_oldest(&mut self) {
+    fn give_up_on_oldest_frame(&mut self) {
         let oldest = self.ended.front().map(|frame| frame.key);
-        let stuck = self.commits.iter().take_while(|(_, commit)| commit.frame == oldest);
-        let calls = |work: &BufferCalls| work.calls.iter().map(|entry| entry.2).sum();
-        for (ticket, calls) in stuck.map(|(&ticket, commit)| (ticket, calls(&commit.work))).collect::<Vec<_>>() {
-            self.complete(ticket, BufferTimes::lost(Loss::NeverArrived, calls));
+        let of_frame = self.commits.iter().take_while(|(_, commit)| commit.frame == oldest);
+        for ticket in of_frame.map(|(&ticket, _)| ticket).collect::<Vec<_>>() {
+            self.give_up_on(ticket);
+            // It no longer waits for its neighbours either.
+            self.commits.entry(ticket).and_modify(|commit| commit.horizon = ticket);
         }
-        self.send_finished_frames();
+        self.send_what_is_ready();
+    }
+
+    fn give_up_on(&mut self, ticket: Ticket) {
+        let Some(commit) = self.commits.get(&ticket) else { return };
+        let calls = commit.work.calls.iter().map(|entry| entry.2).sum();
+        self.complete(ticket, BufferTimes::lost(Loss::NeverArrived, calls));
     }
 }
 
 fn begin(outlet: &mut impl Outlet, role: Role, context: ContextKey, now: Nanos) -> Frame {
     Frame { key: outlet.next_frame(), context, start: now, end: now, role, ..Frame::default() }
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-    use crate::wire::settings::Every;
-
-    #[derive(Default)]
-    struct Log {
-        begun: u64,
-        /// The frame and the calls of each command buffer.
-        work: Vec<(u64, u32)>,
-        timed: Vec<u64>,
-        frames: Vec<Frame>,
-    }
-
-    impl Outlet for Log {
-        fn next_frame(&mut self) -> FrameKey {
-            self.begun += 1;
-            FrameKey(self.begun - 1)
-        }
-
-        fn demand(&self) -> Demand {
-            Demand::Timings
-        }
-
-        fn send_work(&mut self, frame: FrameKey, work: &BufferCalls, _: &mut BufferTimes, is_timed: bool) {
-            self.timed.extend(is_timed.then_some(frame.0));
-            assert!(frame.0 >= self.frames.len() as u64, "work came after its frame");
-            self.work.push((frame.0, work.calls[0].2));
-        }
-
-        fn set_in_flight(&mut self, _: InFlight) {}
-
-        fn send_frame(&mut self, frame: Frame) {
-            assert_eq!(frame.key.0, self.frames.len() as u64);
-            self.frames.push(frame);
-        }
-    }
-
-    fn frames(every: u32) -> Frames<Log> {
-        Frames::new(Log::default(), FramePlan::new(Every::Frames(every), 1), FrameEnd::Auto, Nanos::ZERO)
-    }
-
-    fn work(calls: u32, sampled: bool) -> BufferCalls {
-        BufferCalls { context: ContextKey(1), calls: vec![(ProgramKey(0), ScopeKey::ROOT, calls)], sampled }
-    }
-
-    proptest! {
-        #![proptest_config(crate::seeded())]
-
-        /// Frame N commits buffers of N + 1 calls. Its present and its completions come at any later moment.
-        #[test]
-        fn buffers_reach_their_frame_however_late_presents_and_completions_are(
-            sizes in prop::collection::vec(1..4usize, 1..12),
-            direct: bool,
-            seed: u64,
-        ) {
-            let (mut frames, mut random) = (frames(1), fastrand::Rng::with_seed(seed));
-            let (mut running, mut unpresented, mut expected) = (Vec::new(), VecDeque::new(), Vec::new());
-            for (frame, &size) in sizes.iter().enumerate() {
-                let (id, texture) = ((1, frame), 100 + frame);
-                frames.acquire(id, texture, Nanos::ZERO, Nanos::ZERO);
-                for left in (0..size).rev() {
-                    let targets = if left == 0 || random.bool() { vec![texture] } else { vec![] };
-                    let presents = if left == 0 && !direct { vec![id] } else { vec![] };
-                    running.push(frames.commit(work(frame as u32 + 1, true), &targets, &presents, Nanos::ZERO));
-                    expected.push((frame as u64, frame as u32 + 1));
-                    while !running.is_empty() && random.bool() {
-                        frames.complete(running.swap_remove(random.usize(..running.len())), BufferTimes::default());
-                    }
-                }
-                unpresented.push_back(id);
-                while let Some(id) = unpresented.pop_front_if(|_| random.bool()) {
-                    frames.present(id, Nanos::ZERO);
-                }
-            }
-            unpresented.into_iter().for_each(|id| frames.present(id, Nanos::ZERO));
-            running.into_iter().for_each(|ticket| frames.complete(ticket, BufferTimes::default()));
-            frames.outlet.work.sort_unstable();
-            prop_assert_eq!(&frames.outlet.work, &expected);
-            prop_assert_eq!(frames.outlet.frames.len(), sizes.len());
-        }
-    }
-
-    #[test]
-    fn a_buffer_that_never_finishes_holds_back_only_so_many_frames() {
-        let mut frames = frames(1);
-        frames.ends.expect_presents();
-        frames.commit(work(1, true), &[], &[], Nanos::ZERO);
-        for frame in 0..1_000 {
-            let ticket = frames.commit(work(1, true), &[], &[(1, frame)], Nanos::ZERO);
-            frames.complete(ticket, BufferTimes::default());
-        }
-        assert_eq!((frames.outlet.frames.len(), frames.outlet.work.len()), (1_000, 1_001));
-    }
-
-    #[test]
-    fn a_drawable_that_is_never_presented_holds_back_only_so_many_buffers() {
-        let mut frames = frames(1);
-        frames.acquire((1, 0), 100, Nanos::ZERO, Nanos::ZERO);
-        for targets in [&[100][..]].into_iter().chain([&[][..]; 1_000]) {
-            let ticket = frames.commit(work(1, true), targets, &[], Nanos::ZERO);
-            frames.complete(ticket, BufferTimes::default());
-        }
-        assert_eq!(frames.outlet.work.len(), 1_001);
-    }
-
-    #[test]
-    fn a_rare_program_is_timed_though_no_timed_frame_meets_it() {
-        let mut frames = frames(100_000);
-        for frame in 0..1_000 {
-            let mut work = work(1, frames.wants_samples());
-            work.calls[0].0 = ProgramKey(u32::from(frame % 50 == 49));
-            let ticket = frames.commit(work, &[], &[(1, frame)], Nanos::ZERO);
-            frames.complete(ticket, BufferTimes::default());
-        }
-        assert_eq!(frames.outlet.timed.iter().filter(|&frame| frame % 50 == 49).count(), 4);
-    }
-
-    #[test]
-    fn a_game_that_encodes_two_frames_ahead_still_gets_timed_frames() {
-        let mut frames = frames(10);
-        let mut encoded = VecDeque::from([true, true]);
-        for frame in 0..1_000 {
-            encoded.push_back(frames.wants_samples());
-            let ticket = frames.commit(work(1, encoded.pop_front().unwrap()), &[], &[(1, frame)], Nanos::ZERO);
-            frames.complete(ticket, BufferTimes::default());
-        }
-        let timed = frames.outlet.frames.iter().filter(|frame| frame.role.is_timed()).count();
-        assert!((95..=100).contains(&timed), "{timed}");
-    }
 }

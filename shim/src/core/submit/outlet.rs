@@ -1,9 +1,9 @@
 //! Turns finished command buffers and frames into records.
 
-use super::attribute::BufferTimes;
 use super::frames::{BufferCalls, Outlet};
+use super::times::BufferTimes;
 use crate::sink::{Demand, Sink, Tally};
-use crate::wire::{Frame, FrameKey, InFlight, Method, Record};
+use crate::wire::{Frame, FrameKey, InFlight, Method, Nanos, Record};
 
 pub struct RingOutlet {
     sink: &'static Sink,
@@ -32,11 +32,13 @@ impl Outlet for RingOutlet {
         work.calls.iter().for_each(|&(program, scope, calls)| self.tally.add(program, scope, calls));
         self.tally.timed = if timed { work.calls.iter().fold(0, |sum, entry| sum.saturating_add(entry.2)) } else { 0 };
         self.tally.send(sink, frame, context);
-        if let Some(busy) = timing.busy {
-            sink.send(&Record::Busy { frame, start: busy.start, duration: busy.duration() });
-        }
         if !timed {
             return;
+        }
+        // The buffer's start and end count towards the frame's extent, but what lies between may be waiting.
+        let bounds = timing.interval.into_iter().flat_map(|all| [(all.start, Nanos::ZERO), (all.end, Nanos::ZERO)]);
+        for (start, duration) in bounds.chain(timing.unnamed.iter().map(|work| (work.start, work.duration()))) {
+            sink.send(&Record::Busy { frame, start, duration });
         }
         let is_estimated = |_: &mut &str| timing.batch.spans.iter().any(|span| span.method == Method::Estimate);
         if let Some(warning) = self.estimate_warning.take_if(is_estimated) {
@@ -47,6 +49,10 @@ impl Outlet for RingOutlet {
 
     fn set_in_flight(&mut self, in_flight: InFlight) {
         self.sink.set_in_flight(in_flight);
+    }
+
+    fn warn(&mut self, text: &str) {
+        self.sink.warn(text);
     }
 
     fn send_frame(&mut self, frame: Frame) {

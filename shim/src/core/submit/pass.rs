@@ -15,6 +15,10 @@ pub struct Segment {
     pub call: CallKey,
 }
 
+pub fn calls_of(segments: &[Segment]) -> u32 {
+    segments.iter().map(|segment| segment.calls).sum()
+}
+
 #[derive(Debug)]
 pub struct Pass {
     pub segments: Vec<Segment>,
@@ -96,16 +100,17 @@ impl Interval {
     }
 }
 
-/// The length of the union of `intervals`.
-pub fn covered(intervals: &mut [Interval]) -> Nanos {
-    intervals.sort_unstable();
-    let mut reached = Nanos::ZERO;
-    let beyond = |interval: &Interval| {
-        let added = interval.end - interval.start.max(reached);
-        reached = reached.max(interval.end);
-        added
+/// The parts of `whole` that none of `taken` covers, in order.
+pub fn gaps(whole: Interval, mut taken: Vec<Interval>) -> Vec<Interval> {
+    taken.sort_unstable();
+    taken.push(Interval { start: whole.end, end: whole.end });
+    let mut reached = whole.start;
+    let gap_before = |next: Interval| {
+        let gap = Interval { start: reached, end: next.start.min(whole.end) };
+        reached = reached.max(next.end);
+        (gap.start < gap.end).then_some(gap)
     };
-    intervals.iter().map(beyond).sum()
+    taken.into_iter().filter_map(gap_before).collect()
 }
 
 #[cfg(test)]
@@ -118,11 +123,12 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn a_union_is_as_long_as_the_moments_in_it(pairs in prop::collection::vec((0..50u64, 0..20u64), 0..8)) {
-            let mut intervals: Vec<_> =
-                pairs.iter().map(|&(start, length)| Interval { start: Nanos(start), end: Nanos(start + length) }).collect();
-            let inside = |moment: &u64| pairs.iter().any(|&(start, length)| (start..start + length).contains(moment));
-            prop_assert_eq!(covered(&mut intervals).0, (0..70).filter(inside).count() as u64);
+        fn gaps_hold_the_moments_that_nothing_covers(pairs in prop::collection::vec((0..50u64, 0..20u64), 0..8)) {
+            let taken = pairs.iter().map(|&(start, length)| Interval { start: Nanos(start), end: Nanos(start + length) });
+            let found = gaps(Interval { start: Nanos(10), end: Nanos(40) }, taken.collect());
+            let is_free = |moment: &u64| !pairs.iter().any(|&(start, length)| (start..start + length).contains(moment));
+            let moments: Vec<u64> = found.iter().flat_map(|gap| gap.start.0..gap.end.0).collect();
+            prop_assert_eq!(moments, (10..40).filter(is_free).collect::<Vec<_>>());
         }
     }
 
