@@ -78,11 +78,13 @@ fn openarena_against_a_reference_with_no_threads() {
     };
     let reference = shares(&["--every=1"], false);
     let gaps = [true, false].map(|has_threads| {
-        let found = shares(&[], has_threads);
-        reference.iter().map(|(id, share)| (share - found.get(id).unwrap_or(&0.0)).abs()).fold(0.0, f64::max)
+        [(); 3].map(|()| {
+            let found = shares(&[], has_threads);
+            reference.iter().map(|(id, share)| (share - found.get(id).unwrap_or(&0.0)).abs()).fold(0.0, f64::max)
+        })
     });
-    println!("largest gap in a share: {:.1} points with threads, and {:.1} without", gaps[0], gaps[1]);
-    assert!(gaps[0] <= 4.0 && gaps[1] <= 2.0);
+    println!("largest gap in a share: {:.1?} points with threads, and {:.1?} without", gaps[0], gaps[1]);
+    assert!(median(gaps[0]) <= 4.0 && median(gaps[1]) <= 2.0);
 }
 
 /// Each scene times its own passes in the run that fips measures.

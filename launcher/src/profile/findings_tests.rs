@@ -95,6 +95,15 @@ fn a_limiter_is_told_from_steady_work_at_any_rate() {
 }
 
 #[test]
+fn a_rate_too_high_for_any_wait_is_not_held() {
+    let make = |number: u64| {
+        let work = 0.1 + (number * 7 % 10) as f64 / 50.0;
+        Frame { present: Some(nanos(0.51 - work)), ..drawing(0.51, 1, work) }
+    };
+    assert_eq!(findings(50, make).limit_fps, None);
+}
+
+#[test]
 fn a_level_that_loads_later_is_in_no_figure_of_play() {
     let report = run(200, |number| {
         let mut frame = match number {

@@ -12,8 +12,9 @@ const MIN_CYCLES: usize = 9;
 /// This part of the time must go in frames that are within `STEADY` of the median.
 const MAJORITY: f64 = 0.6;
 const STEADY: f64 = 0.1;
-/// With less of a frame to spare, it is not waiting.
+/// With less of a frame to spare, or fewer milliseconds, it is not waiting.
 const MIN_SPARE: f64 = 0.05;
+const MIN_WAIT: f64 = 0.5;
 /// Where the work never varies, only such a rate speaks for a limiter.
 const REFRESH_RATES: [u16; 17] = [30, 50, 60, 72, 75, 85, 90, 100, 120, 144, 160, 165, 170, 175, 180, 240, 360];
 
@@ -88,7 +89,7 @@ impl Limiter {
         let works: [fn(&Cycle) -> f64; 2] = [|cycle| cycle.presented, |cycle| cycle.drawn];
         let flat = |&work: &fn(&Cycle) -> f64| {
             let until_wait = median(work);
-            (self.adds_to_period(work, spread) == Some(false) && until_wait < (1.0 - MIN_SPARE) * period)
+            (self.adds_to_period(work, spread) == Some(false) && period - until_wait > MIN_WAIT.max(MIN_SPARE * period))
                 .then_some(until_wait)
         };
         let is_refresh_rate = REFRESH_RATES.iter().any(|&rate| (period * f64::from(rate) / 1e3 - 1.0).abs() < 0.01);
