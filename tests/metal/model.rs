@@ -161,7 +161,9 @@ fn is_true_by_default(setup: Setup, bound: &str) {
 
 #[test]
 fn a_gpu_bound_game_gets_true_figures_at_little_cost() {
-    for (traits, behind) in [("apple,slows", 3), ("apple,costly", 1)] {
+    for (traits, behind) in
+        [("apple,slows", 3), ("apple,costly", 1), ("apple,costly", 2), ("apple,costly", 3), ("amd,costly", 2)]
+    {
         is_true_by_default(Setup { traits, behind, ..GPU_BOUND }, "gpu");
     }
 }

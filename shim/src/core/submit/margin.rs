@@ -46,8 +46,9 @@ impl Margin {
         self.distance <= self.frames
     }
 
-    /// Whether the samples after the last timed frame may have made the open one longer.
+    /// Whether the samples after the last timed frame may have changed the open one's length. The frame after
+    /// them counts too: it gets ahead while they hold up the GPU.
     pub fn is_trailing(&self) -> bool {
-        self.frames > 0 && self.distance <= self.frames + MAX_LAG
+        self.frames > 0 && self.distance <= self.frames + 1 + MAX_LAG
     }
 }
