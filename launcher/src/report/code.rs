@@ -54,7 +54,7 @@ pub fn code(report: &Report, program: &ProgramRow, mut files: Vec<ShaderFile>, i
             &lines(&listing, &stretches(report.lines.iter().filter(|row| row.shader == file.name), &listing.stretches));
     }
     if has_folds {
-        out += "\n⋮ follows code that is switched off or never called. --raw shows it all.\n";
+        out += "\n⋮ follows code that is switched off or never called, or a long comment. --raw shows it all.\n";
     }
     out
 }

@@ -7,6 +7,9 @@ const STAGE_ENDINGS: &[&str] =
     &["vert", "frag", "geom", "tesc", "tese", "comp", "vs", "fs", "gs", "cs", "vsh", "fsh", "gsh", "vp", "fp"];
 const OTHER_ENDINGS: &[&str] = &["glsl", "glslv", "glslf", "essl", "shader", "gdshader", "fx", "metal", "inc", "glsli"];
 
+/// A longer name would crowd all else out of a label.
+const NAME_BYTES: usize = 128;
+
 /// Lines of a shader that follow each other in a file too. Both sides count from 1.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Stretch {
@@ -38,7 +41,7 @@ pub fn stretches(lines: &[Line], is_live: impl Fn(usize) -> bool) -> Vec<Stretch
         }
         let (number, rest) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
         // Few drivers take a name, so engines also put it in a comment.
-        let named = rest.split('"').nth(1).filter(|name| !name.is_empty()).or_else(|| path_in(&line.comment));
+        let named = rest.split('"').nth(1).filter(|name| (1..=NAME_BYTES).contains(&file_name(name).len())).or_else(|| path_in(&line.comment));
         file = named.or(file.filter(|_| rest.is_empty()));
         if let Some((file, file_line)) = file.zip(number.parse::<u32>().ok()) {
             let (file, file_line) = (file.to_owned(), file_line as usize);
@@ -79,5 +82,5 @@ fn path_in(comment: &str) -> Option<&str> {
     let is_absolute = path.starts_with('/') && !path.starts_with("/ ") || path.get(1..3) == Some(":\\");
     let path = if is_absolute { path } else { path.trim_start_matches(['/', ' ']) };
     let is_whole = !file_name(path).contains(' ') && (is_absolute || !path.contains(' '));
-    (is_whole && is_shader_file(path) && !path.starts_with("http") && path.len() < 1_024).then_some(path)
+    (is_whole && is_shader_file(path) && !path.starts_with("http") && file_name(path).len() <= NAME_BYTES).then_some(path)
 }

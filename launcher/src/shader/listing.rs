@@ -9,8 +9,9 @@ use super::live::{Live, State, preprocess};
 use super::outline::Outline;
 use super::text::{Line, lines};
 
-/// A shader with folds and more lines than this is shown without its empty ones.
+/// A shader with folds and more lines than this is shown without its empty ones, and without long comments.
 const LONG: usize = 200;
+const LONG_COMMENT: usize = 3;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Show {
@@ -64,6 +65,13 @@ fn fold(lines: &[Line], live: &Live) -> Vec<Show> {
         }
     }
     let is_long = lines.len() > LONG && shows.contains(&Show::Fold);
+    let (is_comment, mut first) = (|line: &Line| line.code.trim().is_empty(), 0);
+    for run in lines.chunk_by(|a, b| is_comment(a) && is_comment(b)).filter(|_| is_long) {
+        if run.iter().filter(|line| !line.raw.trim().is_empty()).count() >= LONG_COMMENT {
+            shows[first..first + run.len()].fill(Show::Fold);
+        }
+        first += run.len();
+    }
     for (index, _) in lines.iter().enumerate().filter(|(_, line)| line.raw.trim().is_empty()) {
         if is_long || index > 0 && shows[index - 1] != Show::Line {
             shows[index] = Show::Nothing;

@@ -65,6 +65,12 @@ fn a_function_is_folded_only_if_nothing_can_call_it() {
 }
 
 #[test]
+fn a_long_shader_loses_its_empty_lines_and_long_comments() {
+    let text = |lines| format!("/* a\n\nb\nc */\nd\n\n// e\nf\n#if 0\n{}#endif", "g\n".repeat(lines));
+    assert_eq!([1, 200].map(|lines| shown(&text(lines), DESKTOP).0), ["/* a  b c */ d  // e f", "d // e f"]);
+}
+
+#[test]
 fn every_version_of_glsl_is_read() {
     let desktop = [
         "110",

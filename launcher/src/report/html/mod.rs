@@ -108,7 +108,9 @@ impl RunPage {
     pub fn render(&mut self, report: &Report, profile: &Profile, folder: &Path) -> String {
         let started = Instant::now();
         let has_ended = report.run.exit.is_some() || report.run.reached_limit;
-        for program in report.programs.iter().take_while(|_| has_ended || started.elapsed() < READING_TIME) {
+        // Which of the driver's extensions a program tests for is known once it has its key.
+        let named = report.programs.iter().filter(|program| !program.key.is_empty());
+        for program in named.take_while(|_| has_ended || started.elapsed() < READING_TIME) {
             self.read_sources(program, &report.run, folder);
         }
         let families = variants::families(&report.programs).into_iter().map(|family| {
