@@ -1,5 +1,7 @@
 //! Default runs against the truth, on real games and over many runs. Too long for CI: `scripts/truth-sweep` runs it.
 
+mod sources;
+
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Command;
