@@ -35,7 +35,9 @@ fn texts(run: &Finished, row: &Row) -> Vec<String> {
 }
 
 fn identifiers(text: &str) -> BTreeSet<&str> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| word.starts_with(char::is_alphabetic)).collect()
+    text.split(|c: char| !c.is_alphanumeric() && c != '_')
+        .filter(|word| word.starts_with(char::is_alphabetic))
+        .collect()
 }
 
 /// The C preprocessor says what is live.
@@ -57,7 +59,9 @@ fn assert_labels_differ_and_are_live(run: &Finished) {
         let (live, raw) = (identifiers(&live), identifiers(&raw));
         let traits = ["loop", "branch", "texture", "reads", "base"];
         // A file's name is no word of the code.
-        let is_file = |part: &str| row.text("files").contains(part) || texts.iter().any(|text| text.contains(&format!("/{part}\n")));
+        let is_file = |part: &str| {
+            row.text("files").contains(part) || texts.iter().any(|text| text.contains(&format!("/{part}\n")))
+        };
         let mut words = label.split([' ', ',', '[', ']']).filter(|part| !is_file(part)).flat_map(identifiers);
         let dead = words.find(|word| raw.contains(word) && !live.contains(word) && !traits.contains(word));
         assert_eq!(dead, None, "in {label}");
@@ -90,7 +94,12 @@ fn assert_files_are_those_edited(run: &Finished, source: &str) {
             fs::write(run.report.folder.join(file), clean).unwrap();
         }
         let mut report = fips();
-        let shown = succeed(report.arg("report").arg(&run.report.folder).args(["--source", source, "--program", row.text("program")]));
+        let shown = succeed(report.arg("report").arg(&run.report.folder).args([
+            "--source",
+            source,
+            "--program",
+            row.text("program"),
+        ]));
         let found = shown.lines().find_map(|line| line.strip_prefix("  files")).unwrap_or_default().trim();
         let found: Vec<&str> = found.split("; ").filter(|path| !path.is_empty()).collect();
         let is_whole = own.iter().all(|path| found.contains(&&**path));
@@ -105,7 +114,17 @@ fn assert_files_are_those_edited(run: &Finished, source: &str) {
 
 #[test]
 fn files_of_glmark2() {
-    let scenes = ["texture", "effect2d", "desktop:effect=blur", "pulsar", "ideas", "jellyfish", "conditionals", "function", "loop"];
+    let scenes = [
+        "texture",
+        "effect2d",
+        "desktop:effect=blur",
+        "pulsar",
+        "ideas",
+        "jellyfish",
+        "conditionals",
+        "function",
+        "loop",
+    ];
     let command = format!("{} --data-path data -b {}", GLMARK2.replace("=2", "=0.3"), scenes.join(" -b "));
     let run = play(&["--every=1"], &command, |home, _| {
         succeed(Command::new("cp").arg("-rs").arg("/usr/share/glmark2").arg(home.join("data")));
@@ -167,8 +186,14 @@ fn a_material_of_godot() {
         let is_users = |line: &&str| identifiers(line).iter().any(|word| word.starts_with("m_"));
         assert_eq!(raw.lines().filter(is_users).find(|line| !shown.contains(&line.trim().replace('\t', "    "))), None);
         if !row.text("files").is_empty() {
-            let number = |code: &str| shown.lines().find(|line| line.contains(code))?.split([' ', '⋮']).filter(|word| !word.is_empty()).nth(1);
-            assert_eq!(["return ((sin", "float m_foam", "roughness=0.25"].map(number), ["5", "9", "11"].map(Some), "{shown}");
+            let number = |code: &str| {
+                shown.lines().find(|line| line.contains(code))?.split([' ', '⋮']).filter(|word| !word.is_empty()).nth(1)
+            };
+            assert_eq!(
+                ["return ((sin", "float m_foam", "roughness=0.25"].map(number),
+                ["5", "9", "11"].map(Some),
+                "{shown}"
+            );
         }
     }
 }

@@ -41,7 +41,11 @@ pub fn stretches(lines: &[Line], is_live: impl Fn(usize) -> bool) -> Vec<Stretch
         }
         let (number, rest) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
         // Few drivers take a name, so engines also put it in a comment.
-        let named = rest.split('"').nth(1).filter(|name| (1..=NAME_BYTES).contains(&file_name(name).len())).or_else(|| path_in(&line.comment));
+        let named = rest
+            .split('"')
+            .nth(1)
+            .filter(|name| (1..=NAME_BYTES).contains(&file_name(name).len()))
+            .or_else(|| path_in(&line.comment));
         file = named.or(file.filter(|_| rest.is_empty()));
         if let Some((file, file_line)) = file.zip(number.parse::<u32>().ok()) {
             let (file, file_line) = (file.to_owned(), file_line as usize);
@@ -82,5 +86,6 @@ fn path_in(comment: &str) -> Option<&str> {
     let is_absolute = path.starts_with('/') && !path.starts_with("/ ") || path.get(1..3) == Some(":\\");
     let path = if is_absolute { path } else { path.trim_start_matches(['/', ' ']) };
     let is_whole = !file_name(path).contains(' ') && (is_absolute || !path.contains(' '));
-    (is_whole && is_shader_file(path) && !path.starts_with("http") && file_name(path).len() <= NAME_BYTES).then_some(path)
+    (is_whole && is_shader_file(path) && !path.starts_with("http") && file_name(path).len() <= NAME_BYTES)
+        .then_some(path)
 }
