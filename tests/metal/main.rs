@@ -13,5 +13,6 @@ mod metal4;
 mod model;
 mod pipelines;
 mod play;
+mod profiles;
 mod sampling;
 mod scopes;
