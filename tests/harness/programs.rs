@@ -1,5 +1,6 @@
 //! The C programs that tests profile, and the drivers and displays that they run on.
 
+use std::ffi::OsStr;
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 use std::process::{Child, Command, Output, Stdio};
@@ -91,32 +92,24 @@ impl Run {
         self.scratch.path().join("report")
     }
 
-    /// Whatever its exit status and its figures.
+    /// Whatever its exit status. Under the driver's own clock, the figures of one context must agree with each other.
     #[track_caller]
     pub fn finish_anyhow(mut self) -> Finished {
         let output = run(&mut self.command);
         assert!(self.folder().exists(), "{:?} left no report:\n{}", self.command, stderr(&output));
-        Finished { report: Report::open(&self.folder()), output, _scratch: self.scratch }
+        let report = Report::open(&self.folder());
+        let is_other_clock = |word: &OsStr| word.as_encoded_bytes().starts_with(b"--clock") && word != "--clock=auto";
+        if !self.command.get_args().any(is_other_clock) && report.is_of_one_real_context() {
+            assert_eq!(report.contradictions(), [""; 0], "{:?}:\n{}", self.command, stderr(&output));
+        }
+        Finished { report, output, _scratch: self.scratch }
     }
 
     #[track_caller]
     pub fn finish(self) -> Finished {
-        let shown = format!("{:?}", self.command);
-        let has_own_clock = !self
-            .command
-            .get_args()
-            .any(|word| word.as_encoded_bytes().starts_with(b"--clock") && word != "--clock=auto");
-        let finished = self.finish_anyhow();
-        assert!(
-            finished.output.status.success(),
-            "{shown}: {}\n{}{}",
-            finished.output.status,
-            finished.stdout(),
-            finished.stderr()
-        );
-        if has_own_clock && finished.report.is_of_one_real_context() {
-            assert_eq!(finished.report.contradictions(), [""; 0], "{shown}:\n{}", finished.stderr());
-        }
+        let (shown, finished) = (format!("{:?}", self.command), self.finish_anyhow());
+        let status = finished.output.status;
+        assert!(status.success(), "{shown}: {status}\n{}{}", finished.stdout(), finished.stderr());
         finished
     }
 }

@@ -55,8 +55,9 @@ impl Profile {
         let (indices, programs): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
         let indexed = || indices.iter().copied().zip(&programs);
         let in_play = || indexed().filter_map(|(index, row)| Some((index, row, ledger.program(index)?)));
-        let losses =
-            self.losses.iter().map(|(reason, count)| format!("{count} samples were dropped: {}", reason.name()));
+        let losses = self.losses.iter().filter(|(_, count)| **count > 0).map(|(reason, &count)| {
+            format!("{count} {} dropped: {}", if count == 1 { "sample was" } else { "samples were" }, reason.name())
+        });
 
         let worst = self.hitches.worst();
         let worst_frames: Vec<_> = worst.kept.iter().map(|hitch| hitch.row(&self.programs)).collect();
