@@ -91,7 +91,8 @@ fn a_clock_known_to_be_wrong_comes_with_a_warning() {
 #[test]
 fn the_probe_tells_a_vertex_bound_program_from_a_fragment_bound_one() {
     for driver in [Llvmpipe, Zink] {
-        let run = known_cost(driver, &[], "50", "0");
+        // Enough for a dozen probes, so that one slow frame cannot turn the split.
+        let run = known_cost(driver, &[], "160", "0");
         let share = |label, stage| {
             let row = run.report.stage(label, stage);
             assert_eq!(

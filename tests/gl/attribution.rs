@@ -60,9 +60,12 @@ fn a_pipeline_is_the_programs_in_its_stages() {
 
 #[test]
 fn arb_shader_objects_and_assembly_programs_are_told_apart() {
-    assert_counts("old_shaders", &[("assembly", 10), ("assembly", 20), ("fixed function", 10), ("object", 10)]);
+    assert_counts(
+        "old_shaders",
+        &[("assembly, 0.5", 10), ("assembly, 1.0", 20), ("fixed function", 10), ("object", 10)],
+    );
     let run = profile("old_shaders");
-    let file = run.report.folder.join(run.report.program("assembly").text("shaders"));
+    let file = run.report.folder.join(run.report.program("assembly, 0.5").text("shaders"));
     assert_contains(&std::fs::read_to_string(file).unwrap(), "MOV result.color");
 }
 
@@ -76,7 +79,9 @@ fn spirv_specialisations_are_separate_programs() {
         succeed(Command::new("glslangValidator").args(["-G", name]).current_dir(&folder));
     }
     let run = scenario(Llvmpipe, &[], "attribution", "spirv").with(|fips| fips.current_dir(&folder)).finish();
-    assert_eq!(calls(&run).iter().map(|row| row.1).collect::<Vec<_>>(), [1, 2]);
+    let mut counts: Vec<_> = calls(&run).iter().map(|row| row.1).collect();
+    counts.sort_unstable();
+    assert_eq!(counts, [1, 2]);
     let saved = run.report.folder.join(run.report.rows("programs.csv")[0].text("shaders").split(' ').next().unwrap());
     assert_eq!(std::fs::read(saved).unwrap(), std::fs::read(folder.path().join("vert.spv")).unwrap());
 }

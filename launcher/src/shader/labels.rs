@@ -119,6 +119,11 @@ fn label<'a>(subject: &Subject<'a>, mut words: Vec<&'a Word>, family: &Counts) -
             None => words,
         }
     };
+    // A bare constant, such as 0.5, names nothing.
+    if subject.stem.is_none() && !words.is_empty() && words.iter().all(|word| word.0 >= Role::Token) {
+        let known_by = subject.words.iter().filter(|word| word.0 < Role::Value).min_by_key(|word| family.rank(word));
+        words.splice(..0, known_by.copied());
+    }
     let mut more = subject.words.clone();
     more.retain(|word| tier(word.0, subject.stem.is_some()) == 0 && !words.contains(word));
     let tells = |word: &&Word| word.0 != Role::Plain && (family.differs(word) || family.programs == 1);
