@@ -79,6 +79,21 @@ fn the_cost_of_each_span_is_measured_against_untimed_frames_and_taken_out() {
 }
 
 #[test]
+fn work_that_fits_in_no_frame_is_not_taken_for_the_cost_of_timing() {
+    let report = run(9, |number| {
+        let mut frame = drawing(0.05, 2 * (number as u32 % 2), 0.5);
+        frame
+            .timing
+            .iter_mut()
+            .flat_map(|timing| timing.programs.values_mut())
+            .for_each(|timed| timed.wait = timed.time);
+        frame
+    });
+    assert_eq!((report.programs[0].gpu_ms_per_frame, report.run.frame_ms.unwrap().mean), (Some(0.5), 0.5));
+    assert!(report.run.warnings[0].contains("does not wait for the GPU"));
+}
+
+#[test]
 fn a_limiter_is_told_from_steady_work_at_any_rate() {
     let bound = |length: fn(f64) -> f64| {
         let make = |number: u64| {

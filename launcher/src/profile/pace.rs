@@ -36,6 +36,8 @@ pub struct Pace {
     /// The GPU time of the frames that were timed whole, and the weight of those that the game had left far behind.
     busy: Histogram,
     queued: u64,
+    /// Whether a software renderer has been seen to go on with a frame after its end.
+    has_spilled: bool,
 }
 
 #[derive(Default)]
@@ -90,6 +92,9 @@ impl Pace {
             self.queued +=
                 if lag.0 / MAX_FRAMES_AHEAD > duration.0 && lag < MAX_LAG { u64::from(timing.weight) } else { 0 };
         }
+        let last_span = frame.times().and_then(|times| times.spans.last()).filter(|span| span.wait > Nanos::ZERO);
+        self.has_spilled |=
+            last_span.is_some_and(|span| span.start + span.duration > frame.start + frame.duration.unwrap_or_default());
         self.compare(duration.0 as f64, frame.is_timed());
     }
 
@@ -118,9 +123,20 @@ impl Pace {
         self.queued > 0 && 4 * self.queued >= self.busy.weight() && mean(&self.busy) > mean(&self.unprobed)
     }
 
+    /// Whether a run that is too short for [`Self::runs_ahead`] to tell has left some of this much work a frame undone.
+    pub fn has_left_work(&self, busy_ms: f64) -> bool {
+        self.has_spilled
+            && !self.untimed_frames_are_telling()
+            && self.spread().is_some_and(|spread| busy_ms > 1.01 * spread.mean)
+    }
+
     pub fn spread(&self) -> Option<Spread> {
+        self.spread_if(self.runs_ahead())
+    }
+
+    pub fn spread_if(&self, runs_ahead: bool) -> Option<Spread> {
         let best = if self.untimed_frames_are_telling() { &self.untimed } else { &self.unprobed };
-        let best = if self.runs_ahead() { &self.busy } else { best };
+        let best = if runs_ahead && self.busy.weight() > 0 { &self.busy } else { best };
         let frames = [best, &self.loading].into_iter().find(|frames| frames.weight() > 0)?;
         Some(Spread {
             mean: frames.sum() / frames.weight() as f64 / 1e6,

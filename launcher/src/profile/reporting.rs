@@ -62,8 +62,10 @@ impl Profile {
         let worst = self.hitches.worst();
         let worst_frames: Vec<_> = worst.kept.iter().map(|hitch| hitch.row(&self.programs)).collect();
         let gpu_busy_ms = busy_per_frame(ledger, &times);
-        let runs_ahead = self.pace.runs_ahead().then(|| RUNS_AHEAD.to_owned());
-        let frame_ms = self.pace.spread().map(|spread| {
+        let has_left_work =
+            times.mean_frame_ms.is_none() && gpu_busy_ms.is_some_and(|busy| self.pace.has_left_work(busy));
+        let runs_ahead = (self.has_play() && (times.outruns_frames || has_left_work)).then(|| RUNS_AHEAD.to_owned());
+        let frame_ms = self.pace.spread_if(runs_ahead.is_some()).map(|spread| {
             let mean = times
                 .mean_frame_ms
                 .or(runs_ahead.as_ref().and(gpu_busy_ms))

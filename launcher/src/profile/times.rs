@@ -13,6 +13,8 @@ use super::{ProgramIndex, ScopeIndex};
 /// Timing goes on at a higher rate until each program above this part of the frame is known to this part of its value.
 const MATTERS: f64 = 0.02;
 const PRECISE: f64 = 0.1;
+/// A frame that is at least this part of its work holds it.
+const FITS: f64 = 0.99;
 /// Spans do not all cost the same, so `error_pct` allows for this part of `timing_ms_per_frame`.
 const SPAN_COST_MARGIN: f64 = 0.3;
 
@@ -41,6 +43,8 @@ pub struct Times {
     /// What the mean frame gains from rare work whose first use fell in a frame of loading.
     pub from_loading_ms: f64,
     pub span_cost: SpanCost,
+    /// Whether the work went on after the frames that gave it had ended.
+    pub outruns_frames: bool,
     has_untimed_programs: bool,
 }
 
@@ -117,7 +121,8 @@ impl Times {
             scopes.entry(first.scope).or_default().restore(first.position, restored);
             change += restored;
         }
-        Self {
+        let times = Self {
+            outruns_frames: !frames_hold_their_work,
             has_untimed_programs: totals.len() < ran.len(),
             programs,
             scopes,
@@ -125,7 +130,12 @@ impl Times {
             from_loading_ms: from_loading / frames.max(1.0) / 1e6,
             mean_frame_ms: measured_cost.map(|_| ledger.balance.mean_frame_ms(change)),
             span_cost,
+        };
+        // If no cost of timing makes the work fit in the frames, the game did not wait for it.
+        if times.mean_frame_ms.is_some_and(|mean| mean < FITS * times.ms_per_frame(times.sum())) {
+            return Self::of(ledger, first_uses, false);
         }
+        times
     }
 
     pub fn ms_per_frame(&self, nanos: f64) -> f64 {
