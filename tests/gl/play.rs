@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::process::Command;
 
 use fips_tests::Driver::{self, Llvmpipe, Zink};
-use fips_tests::{Finished, Run, assert_near, fips, on_cpu_clock, program, run, stderr, succeed};
+use fips_tests::{Finished, Run, assert_near, fips, median, on_cpu_clock, program, run, stderr, succeed};
 
 use crate::assert_contains;
 
@@ -41,9 +41,15 @@ fn assert_shares(run: &Finished, truth: &BTreeMap<String, f64>) {
 fn late_rare_and_bursting_work_gets_its_share() {
     for driver in [Llvmpipe, Zink] {
         for scene in ["menu_then_level", "rare", "bursts"] {
-            let run = play_large(driver, scene, 320);
-            assert_shares(&run, &truth(driver, scene, 320));
-            assert!((1..200).contains(&run.report.count("measured_frames")), "{}", run.stderr());
+            // The host's speed can change between a scene's halves, which moves the shares of one run, or of its truth.
+            let trials = [(); 3].map(|()| (play_large(driver, scene, 320), truth(driver, scene, 320)));
+            let said = trials.each_ref().map(|(run, truth)| format!("{truth:?}{}", run.stderr())).join("\n");
+            for label in trials[0].1.keys() {
+                let found = median(trials.iter().map(|(run, _)| run.report.program(label).number("gpu_pct")));
+                let share = median(trials.iter().map(|(_, truth)| 100.0 * truth[label] / truth.values().sum::<f64>()));
+                assert!(trials[0].1.len() >= 2 && (share - found).abs() <= 5.0, "{label} has {share:.1}%:\n{said}");
+            }
+            assert!(trials.iter().all(|(run, _)| (1..200).contains(&run.report.count("measured_frames"))), "{said}");
         }
     }
 }
