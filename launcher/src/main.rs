@@ -9,6 +9,7 @@ mod error;
 mod inject;
 mod live;
 mod manual;
+mod pictures;
 mod profile;
 mod report;
 mod run;

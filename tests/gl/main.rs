@@ -9,6 +9,8 @@ mod games;
 mod invisibility;
 mod linking;
 mod loading;
+mod origins;
+mod pictures;
 mod play;
 mod processes;
 mod sampling;

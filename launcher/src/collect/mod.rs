@@ -1,6 +1,7 @@
 //! Records in, profile out. Every record is checked: it comes from memory that the game can overwrite.
 #![forbid(unsafe_code)]
 
+mod binaries;
 mod definitions;
 mod open_frame;
 mod process;
@@ -12,10 +13,12 @@ use std::collections::VecDeque;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use fips_shim::wire::parcel::Parcel;
 use fips_shim::wire::settings::RING_EXTENSION;
 use fips_shim::wire::{self, FrameEnd, Nanos, Record, ring};
 
-use crate::profile::{Frame, Gap, MIN_STALL, Profile, Router};
+use crate::profile::{Frame, Gap, MIN_STALL, Profile, ProgramIndex, Router};
+pub use binaries::Binaries;
 use open_frame::OpenFrame;
 use process::Process;
 pub use shaders::ShaderStore;
@@ -56,6 +59,7 @@ struct Shared {
     profile: Profile,
     shaders: ShaderStore,
     window: Window,
+    pictures: Vec<(ProgramIndex, Parcel)>,
     /// Work of ended processes that never presented, in case no process does.
     unpresented: OpenFrame,
     /// When the last frame ended, and when the launcher learnt of that.
@@ -71,6 +75,7 @@ impl Collector {
             profile: Profile::default(),
             shaders,
             window,
+            pictures: Vec::new(),
             unpresented: OpenFrame::default(),
             last_frame: None,
         };
@@ -148,6 +153,16 @@ impl Collector {
     /// Writes the sources of the programs that have appeared since the last call.
     pub fn save_shaders(&mut self) {
         self.run.shaders.save(&mut self.run.profile);
+    }
+
+    /// As [`Self::save_shaders`], and names every one of them, however long that takes.
+    pub fn name_all(&mut self) {
+        self.run.shaders.save_and_name_all(&mut self.run.profile);
+    }
+
+    /// The pictures that have been announced since the last call.
+    pub fn take_pictures(&mut self) -> Vec<(ProgramIndex, Parcel)> {
+        std::mem::take(&mut self.run.pictures)
     }
 
     /// The processes that have rendered and still run. Inside a container, an id means nothing to the launcher.

@@ -2,7 +2,7 @@
 
 use fips_shim::wire::{Loss, Nanos, Role};
 
-use crate::profile::{Counts, Frame, FrameTimes, Timed, TimedSpan, Union};
+use crate::profile::{Aside, Counts, Frame, FrameTimes, Timed, TimedSpan, Union};
 
 /// A frame's totals take in all its spans, but only this many are kept one by one.
 pub const MAX_SPANS: usize = 1 << 20;
@@ -20,6 +20,7 @@ pub struct OpenFrame {
     pub end: Option<Frame>,
     pub pid: u32,
     pub context: u32,
+    aside: Option<Box<Aside>>,
     timing: FrameTimes,
     intervals: Union,
     /// Time that the clock could not place, and that so overlaps nothing.
@@ -55,6 +56,12 @@ impl OpenFrame {
         if self.timing.spans.len() < MAX_SPANS {
             self.timing.spans.push(span);
         }
+    }
+
+    /// `None` once it holds as much as any sound frame could.
+    pub fn aside(&mut self) -> Option<&mut Aside> {
+        let aside = self.aside.get_or_insert_default();
+        (aside.accesses.len() + aside.refusals.len() + aside.differences.len() < LONG_LIST).then_some(aside)
     }
 
     pub fn add_busy(&mut self, start: Nanos, duration: Nanos) {
@@ -107,7 +114,12 @@ impl OpenFrame {
         }
         let (weight, frame) = (self.weight(), self.end.take()?);
         let is_measured = weight > 0 && self.timed_calls == self.work.calls;
-        Some(self.fill(frame, weight, is_measured))
+        let aside = self.aside.take();
+        let mut frame = self.fill(frame, weight, is_measured);
+        if frame.role.is_aside() {
+            frame.set_aside(aside.unwrap_or_default());
+        }
+        Some(frame)
     }
 
     /// The one frame of a run with no present call.

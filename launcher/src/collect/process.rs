@@ -71,6 +71,19 @@ impl Process {
             Record::CallName { key, name } => self.definitions.define_call(key, name, run),
             Record::Counter(info) => self.definitions.define_counter(info, run),
             Record::Warning(text) => run.profile.warn(limits::clip(text, WARNING_BYTES)),
+            Record::Binary { sources, shaders, label } => run.shaders.remember_binary(sources, &shaders, label),
+            Record::Picture { program, parcel } => run.pictures.push((self.definitions.program(program), parcel)),
+            Record::Steps { frame, steps } => self.frame(frame, run)?.0.aside()?.steps = steps.into_owned(),
+            Record::Access { frame, access } => {
+                let (frame, definitions) = self.frame(frame, run)?;
+                frame.aside()?.accesses.push((definitions.program(access.program), access));
+            }
+            Record::Refusal { frame, trial, refusal } => {
+                self.frame(frame, run)?.0.aside()?.refusals.push((trial, refusal))
+            }
+            Record::Difference { frame, trial, difference } => {
+                self.frame(frame, run)?.0.aside()?.differences.push((trial, difference));
+            }
             Record::Compile { frame, duration } => self.frame(frame, run)?.0.work.compile += duration,
             Record::Busy { frame, start, duration } => self.frame(frame, run)?.0.add_busy(start, duration),
             Record::Lost { frame, samples, calls, reason } => {

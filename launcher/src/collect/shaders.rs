@@ -9,8 +9,10 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use fips_shim::wire::parcel::{Parcel, Sources};
 use fips_shim::wire::{Language, ShaderHash, Stage, limits};
 
+use super::Binaries;
 use crate::profile::{Profile, ProgramIndex, Traits};
 use crate::report::folder::SHADER_FOLDER;
 use crate::report::load::read_shaders;
@@ -29,6 +31,7 @@ pub struct ShaderStore {
     shaders: HashMap<ShaderHash, Shader>,
     wanted: Vec<(ProgramIndex, Vec<ShaderHash>)>,
     namer: Namer,
+    binaries: Option<Binaries>,
     unread: Vec<ProgramIndex>,
     described: Vec<(ProgramIndex, Description)>,
 }
@@ -51,6 +54,7 @@ impl ShaderStore {
             shaders: HashMap::new(),
             wanted: Vec::new(),
             namer: Namer::default(),
+            binaries: None,
             unread: Vec::new(),
             described: Vec::new(),
         })
@@ -58,6 +62,25 @@ impl ShaderStore {
 
     pub fn with_namer(self, namer: Namer) -> Self {
         Self { namer, ..self }
+    }
+
+    pub fn with_binaries(self, binaries: Option<Binaries>) -> Self {
+        Self { binaries, ..self }
+    }
+
+    pub(super) fn remember_binary(&mut self, binary: Parcel, hashes: &[ShaderHash], label: &str) {
+        let Some(binaries) = &mut self.binaries else { return };
+        let source = |hash: &ShaderHash| {
+            let shader = self.shaders.get(hash).filter(|shader| shader.language == Language::Glsl)?;
+            let code = read_extent(&self.spool, shader.extent?).ok()?;
+            // One that was cut short would give another id.
+            (ShaderHash::of(shader.stage, &code) == *hash).then_some((shader.stage, code))
+        };
+        binaries.remember(binary, || {
+            let shaders =
+                hashes.iter().map(source).collect::<Option<Vec<_>>>().filter(|shaders| !shaders.is_empty())?;
+            Some(Sources { shaders, label: label.to_owned() })
+        });
     }
 
     pub(super) fn add(
@@ -103,8 +126,14 @@ impl ShaderStore {
     }
 
     pub(super) fn finish(&mut self, profile: &mut Profile) {
+        self.save_and_name_all(profile).into_iter().for_each(|warning| profile.warn(warning));
+        self.binaries.iter_mut().for_each(Binaries::trim);
+    }
+
+    /// Returns warnings, which hold once the run has no more programs.
+    pub(super) fn save_and_name_all(&mut self, profile: &mut Profile) -> Vec<String> {
         self.write_files(profile);
-        self.name_programs(profile, None).into_iter().for_each(|warning| profile.warn(warning));
+        self.name_programs(profile, None)
     }
 
     /// A new program can change the labels of the others. Returns warnings.
@@ -165,12 +194,16 @@ impl ShaderStore {
         }
     }
 
-    fn copy_out(&self, (offset, length): (u64, usize), name: &str) -> io::Result<()> {
-        let (mut code, path) = (vec![0; length], self.report_folder.join(name));
-        self.spool.read_exact_at(&mut code, offset)?;
+    fn copy_out(&self, extent: (u64, usize), name: &str) -> io::Result<()> {
+        let (code, path) = (read_extent(&self.spool, extent)?, self.report_folder.join(name));
         fs::create_dir_all(self.report_folder.join(SHADER_FOLDER))?;
         fs::write(&path, code).inspect_err(|_| drop(fs::remove_file(&path)))
     }
+}
+
+fn read_extent(spool: &File, (offset, length): (u64, usize)) -> io::Result<Vec<u8>> {
+    let mut code = vec![0; length];
+    spool.read_exact_at(&mut code, offset).map(|()| code)
 }
 
 fn warn_unsaved(profile: &mut Profile, error: &io::Error) {

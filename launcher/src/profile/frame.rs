@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use fips_shim::wire::experiments::{Access, Difference, Refusal, Step, TrialKey};
 use fips_shim::wire::{Loss, Measure, Method, Nanos, Role, Stage};
 
 use super::estimate::{Cost, Sample};
@@ -16,7 +17,7 @@ pub struct Frame {
     pub context: u32,
     /// From the start of the run.
     pub start: Nanos,
-    /// `None` in a run with no present call.
+    /// `None` in a run with no present call, and in a frame that was set aside.
     pub duration: Option<Nanos>,
     pub present: Option<Nanos>,
     pub role: Role,
@@ -38,6 +39,19 @@ pub struct Frame {
     pub timing: Option<FrameTimes>,
     /// The times that there are, if some calls have none.
     pub partial: Option<FrameTimes>,
+    pub aside: Option<Box<Aside>>,
+}
+
+/// What was measured in a frame for pictures or experiments. To every other figure, such a frame is a paused one.
+#[derive(Default)]
+pub struct Aside {
+    pub length: Nanos,
+    pub times: BTreeMap<ProgramIndex, Timed>,
+    pub samples: Samples,
+    pub steps: Vec<Step>,
+    pub accesses: Vec<(ProgramIndex, Access)>,
+    pub refusals: Vec<(TrialKey, Refusal)>,
+    pub differences: Vec<(TrialKey, Difference)>,
 }
 
 /// Nobody sees a frame that is late by less.
@@ -204,6 +218,14 @@ pub struct TimedSpan {
 }
 
 impl Frame {
+    /// Moves all but its counts into `aside`.
+    pub fn set_aside(&mut self, mut aside: Box<Aside>) {
+        aside.length = self.length().unwrap_or_default();
+        aside.times = self.partial.take().map(|times| times.programs).unwrap_or_default();
+        aside.samples = std::mem::take(&mut self.work.samples);
+        (self.role, self.duration, self.present, self.aside) = (Role::Paused, None, None, Some(aside));
+    }
+
     pub fn times(&self) -> Option<&FrameTimes> {
         self.timing.as_ref().or(self.partial.as_ref())
     }

@@ -7,6 +7,7 @@ mod cell;
 mod counters;
 mod estimate;
 mod excerpts;
+pub mod explained;
 #[cfg(test)]
 mod findings_tests;
 mod frame;
@@ -21,6 +22,7 @@ mod overview;
 mod pace;
 mod passes;
 mod programs;
+mod recent;
 mod reporting;
 mod route;
 pub mod rows;
@@ -38,10 +40,11 @@ use fips_shim::wire::{Loss, limits};
 
 pub use counters::CounterIndex;
 pub use excerpts::{Excerpt, SPANS_PER_FRAME};
-pub use frame::{Class, Counts, Frame, FrameTimes, Samples, Timed, TimedSpan};
+pub use frame::{Aside, Class, Counts, Frame, FrameTimes, Samples, Timed, TimedSpan};
 pub use intervals::Union;
 use ledger::Ledger;
 pub use programs::{Naming, ProgramIndex, Programs};
+pub use recent::Recent;
 pub use route::Router;
 use rows::ContextRow;
 pub use scopes::{ScopeIndex, Scopes};

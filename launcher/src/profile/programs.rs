@@ -62,6 +62,9 @@ impl Naming {
 
 pub struct ProgramEntry {
     id: String,
+    /// How a request to the game's processes names it. An operation has no such name.
+    request_id: Option<ProgramId>,
+    pub pixels_changed_pct: Option<f64>,
     kind: Kind,
     traits: Traits,
     /// The one that the game gave.
@@ -80,16 +83,32 @@ pub struct ProgramEntry {
 }
 
 impl ProgramEntry {
-    fn new(id: String, kind: Kind, traits: Traits) -> Self {
-        let (label, derived_label, api, compile, shader_files) = Default::default();
-        Self { id, kind, traits, label, derived_label, api, compile, shader_files, naming: None, calls: 0, methods: 0 }
+    fn new(id: String, request_id: Option<ProgramId>, kind: Kind, traits: Traits) -> Self {
+        let (label, derived_label, api, compile, shader_files, pixels_changed_pct) = Default::default();
+        Self {
+            id,
+            request_id,
+            pixels_changed_pct,
+            kind,
+            traits,
+            label,
+            derived_label,
+            api,
+            compile,
+            shader_files,
+            naming: None,
+            calls: 0,
+            methods: 0,
+        }
     }
 }
 
 impl Default for Programs {
     fn default() -> Self {
-        let builtin =
-            |builtin: &Builtin| ProgramEntry::new(builtin.name().to_owned(), builtin.kind(), Traits::default());
+        let builtin = |&builtin: &Builtin| {
+            let request_id = (builtin == Builtin::FixedFunction).then_some(ProgramId::FIXED_FUNCTION);
+            ProgramEntry::new(builtin.name().to_owned(), request_id, builtin.kind(), Traits::default())
+        };
         Self {
             programs: Builtin::ALL.iter().map(builtin).collect(),
             by_id: HashMap::new(),
@@ -110,7 +129,7 @@ impl Programs {
         (self.by_id.len() < limits::PROGRAMS).then(|| {
             let index = ProgramIndex(self.programs.len() as u32);
             self.vocabulary.count(&traits);
-            self.programs.push(ProgramEntry::new(id.to_string(), kind, traits));
+            self.programs.push(ProgramEntry::new(id.to_string(), Some(id), kind, traits));
             self.by_id.insert(id, index);
             index
         })
@@ -126,6 +145,14 @@ impl Programs {
 
     pub fn id(&self, index: ProgramIndex) -> &str {
         &self.programs[index.as_usize()].id
+    }
+
+    pub fn request_id(&self, index: ProgramIndex) -> Option<ProgramId> {
+        self.programs[index.as_usize()].request_id
+    }
+
+    pub fn kind(&self, index: ProgramIndex) -> Kind {
+        self.programs[index.as_usize()].kind
     }
 
     /// The label, and where it comes from. A derived one can change as more programs appear.
@@ -214,6 +241,7 @@ impl Programs {
             key: if origin == "builtin" { program.id.clone() } else { String::new() },
             files: String::new(),
             alias: String::new(),
+            pixels_changed_pct: program.pixels_changed_pct,
         };
         if let Some(naming) = &program.naming {
             naming.apply(&mut row);

@@ -18,6 +18,14 @@ const MIN_FOR_PRECISION: u64 = 10;
 const RUNS_AHEAD: &str = "the game does not wait for the GPU, and queues frames faster than they are drawn, so the rate and \
     the frame times are the GPU's; frames.csv has the game's own";
 
+impl RunInfo {
+    /// Whether the game queued frames faster than they were drawn.
+    #[expect(dead_code)]
+    pub fn runs_ahead(&self) -> bool {
+        self.warnings.iter().any(|warning| warning == RUNS_AHEAD)
+    }
+}
+
 impl Profile {
     fn has_play(&self) -> bool {
         self.play.frames > 0
@@ -122,6 +130,7 @@ impl Profile {
             counters: counters.collect(),
             series: indexed().take(SERIES_IN_REPORT).flat_map(|(index, _)| self.series_of(index, &times)).collect(),
             programs,
+            explained: Default::default(),
         }
     }
 

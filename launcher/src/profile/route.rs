@@ -54,6 +54,9 @@ impl Router {
         let is_plain = self.near == 0 && !prepares_shaders(self.held.front()?);
         let mut frame =
             (is_last_chance || is_plain || self.held.len() > LOOKAHEAD).then(|| self.held.pop_front())??;
+        if frame.aside.is_some() {
+            return Some(Frame { class: Class::Slowed, ..frame });
+        }
         self.is_sampling |= matches!(frame.role, Role::Counted | Role::Trailing) || frame.role.weight() > 1;
         let length = frame.length().unwrap_or_default();
         let before = median(self.lengths.iter().copied());

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use fips_shim::wire::{Kind, Stage};
 
 use super::cell;
+use super::explained::Explained;
 
 pub const FORMAT: u32 = 1;
 /// Rises when figures stop being comparable. In method 1, they held loading and the cost of timing.
@@ -29,6 +30,7 @@ pub struct Report {
     /// By scope, and slowest first in each.
     pub passes: Vec<PassRow>,
     pub lines: Vec<LineRow>,
+    pub explained: Explained,
 }
 
 /// `run.json`.
@@ -238,6 +240,8 @@ macro_rules! rows {
     )*};
 }
 
+pub(super) use rows;
+
 pub const FILE_SEPARATOR: &str = "; ";
 
 impl ProgramRow {
@@ -304,6 +308,9 @@ rows! {
         /// The label made from its active inputs, where `label` is another that fips gave.
         #[serde(default, with = "cell::text")]
         alias: String,
+        /// Of its target, in the frame of its picture.
+        #[serde(default, serialize_with = "cell::figure")]
+        pixels_changed_pct: Option<f64>,
     }
 
     StageRow in "stages.csv" {

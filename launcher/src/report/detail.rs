@@ -4,11 +4,13 @@ use std::fmt::Write;
 use std::path::Path;
 
 use super::code::code;
-use super::load::load_shaders;
+use super::explanation::of_program;
+use super::load::{find_picture, load_shaders, picture_name};
 use super::variants::families;
 use crate::error::{Error, Result};
 use crate::profile::rows::{ProgramRow, Report};
 use crate::ui::figures::{figure, percent};
+use crate::ui::paint::Paint;
 use crate::ui::table::table;
 use crate::ui::text::{fit, printable, shell_word};
 
@@ -25,7 +27,7 @@ pub fn show(report: &Report, folder: &Path, name: &str, is_raw: bool) -> Result<
 }
 
 /// `name` is an id, a key or a label, or enough of an id or label to tell it from the others.
-fn find<'a>(report: &'a Report, name: &str) -> Result<&'a ProgramRow> {
+pub fn matching<'a>(programs: &'a [ProgramRow], name: &str) -> Vec<&'a ProgramRow> {
     let lower = name.to_lowercase();
     let has_part = |program: &ProgramRow, label: &str| {
         program.program.trim_start_matches("p-").starts_with(lower.trim_start_matches("p-"))
@@ -39,13 +41,17 @@ fn find<'a>(report: &'a Report, name: &str) -> Result<&'a ProgramRow> {
         &|program| has_part(program, &program.alias),
         &|program| program.files().any(|file| has_part(program, file)),
     ];
-    let matching = tests.iter().map(|test| report.programs.iter().filter(|program| test(program)).collect::<Vec<_>>());
+    let mut found = tests.iter().map(|test| programs.iter().filter(|program| test(program)).collect::<Vec<_>>());
+    found.find(|programs| !programs.is_empty()).unwrap_or_default()
+}
+
+fn find<'a>(report: &'a Report, name: &str) -> Result<&'a ProgramRow> {
     let list = |programs: &[&ProgramRow]| {
         let names =
             programs.iter().take(MAX_CANDIDATES).map(|row| format!("{} ({})", row.program, fit(&row.label, 30)));
         names.collect::<Vec<_>>().join(", ")
     };
-    match matching.into_iter().find(|programs| !programs.is_empty()).as_deref() {
+    match Some(matching(&report.programs, name)).filter(|programs| !programs.is_empty()).as_deref() {
         Some([program]) => Ok(program),
         Some(several) => Err(Error::new(
             format!("\"{name}\" fits {} programs", several.len()),
@@ -92,6 +98,11 @@ fn detail(report: &Report, folder: &Path, program: &ProgramRow, is_raw: bool) ->
     if program.compile_ms.is_some() {
         let _ = writeln!(out, "  compiling {} ms", figure(program.compile_ms));
     }
+    if find_picture(folder, &program.program).is_some() {
+        let path = shell_word(&folder.join(picture_name(&program.program)).to_string_lossy());
+        let changed = program.pixels_changed_pct.map(|pct| format!("; it changed {pct:.1}% of its target"));
+        let _ = writeln!(out, "  picture   {path}{}", changed.unwrap_or_default());
+    }
 
     let stages = report.stages.iter().filter(|row| row.program == program.program).map(|row| {
         let times = [row.gpu_ms_per_frame, row.active_ms_per_frame, row.stall_ms_per_frame].map(figure);
@@ -126,7 +137,7 @@ fn detail(report: &Report, folder: &Path, program: &ProgramRow, is_raw: bool) ->
         let _ =
             writeln!(out, "\nIt is one of {count} variants, with {share} between them; --program {name} lists them.");
     }
-    out + &code(report, program, load_shaders(folder, program), is_raw)
+    out + &of_program(report, program, Paint::OFF) + &code(report, program, load_shaders(folder, program), is_raw)
 }
 
 fn section(header: &[&str], rows: Vec<Vec<String>>) -> String {

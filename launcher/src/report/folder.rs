@@ -4,14 +4,17 @@ use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::load::RUN_FILE;
+use fips_shim::wire::Builtin;
+
+use super::load::{PICTURE_FOLDER, RUN_FILE};
 use crate::error::{Error, Result};
+use crate::profile::explained::{ExperimentRow, ExplainRow, HotspotRow};
 use crate::profile::rows::{
     CounterRow, DrawRow, FrameRow, LineRow, PassRow, ProgramRow, Row, ScopeRow, ScopeSeriesRow, SeriesRow, StageRow,
 };
 
 pub const SHADER_FOLDER: &str = "shaders";
-const OWN_FILES: [&str; 13] = [
+const OWN_FILES: &[&str] = &[
     RUN_FILE,
     ProgramRow::FILE,
     StageRow::FILE,
@@ -23,6 +26,9 @@ const OWN_FILES: [&str; 13] = [
     DrawRow::FILE,
     PassRow::FILE,
     LineRow::FILE,
+    ExplainRow::FILE,
+    ExperimentRow::FILE,
+    HotspotRow::FILE,
     super::html::FILE,
     super::timeline::FILE,
 ];
@@ -84,15 +90,16 @@ impl Folder {
             let _ = fs::remove_file(self.path.join(name));
             let _ = fs::remove_file(draft_of(&self.path.join(name)));
         }
-        let shaders = self.path.join(SHADER_FOLDER);
-        for entry in fs::read_dir(&shaders).into_iter().flatten().flatten() {
-            let name = entry.file_name();
-            let id = name.to_str().and_then(|name| name.strip_prefix("p-")?.split_once('.')).map(|(id, _)| id);
-            if id.is_some_and(|id| id.len() == 12 && id.bytes().all(|digit| digit.is_ascii_hexdigit())) {
-                let _ = fs::remove_file(entry.path());
+        let is_hash = |id: &str| id.len() == 12 && id.bytes().all(|digit| digit.is_ascii_hexdigit());
+        let is_id = |id: &str| id == Builtin::FixedFunction.name() || id.strip_prefix("p-").is_some_and(is_hash);
+        for folder in [SHADER_FOLDER, PICTURE_FOLDER].map(|name| self.path.join(name)) {
+            for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
+                if entry.file_name().to_str().and_then(|name| name.split_once('.')).is_some_and(|(id, _)| is_id(id)) {
+                    let _ = fs::remove_file(entry.path());
+                }
             }
+            let _ = fs::remove_dir(folder);
         }
-        let _ = fs::remove_dir(shaders);
     }
 
     /// For a run that never started.

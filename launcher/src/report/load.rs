@@ -2,17 +2,19 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
 use fips_shim::wire::limits::SOURCE_BYTES;
 
 use super::sheet::read_rows;
 use crate::error::{Error, Result};
+use crate::profile::explained::Explained;
 use crate::profile::rows::{FORMAT, Findings, ProgramRow, Report, Row, RunInfo};
 use crate::shader::ShaderFile;
 use crate::ui::text::decode;
 
 pub const RUN_FILE: &str = "run.json";
+pub const PICTURE_FOLDER: &str = "pictures";
 const RUN_FILE_BYTES: u64 = 16 << 20;
 
 pub fn load(folder: &Path) -> Result<Report> {
@@ -25,6 +27,11 @@ pub fn load(folder: &Path) -> Result<Report> {
         series: read_if_present(folder)?,
         passes: read_if_present(folder)?,
         lines: read_if_present(folder)?,
+        explained: Explained {
+            programs: read_if_present(folder)?,
+            experiments: read_if_present(folder)?,
+            hotspots: read_if_present(folder)?,
+        },
     })
 }
 
@@ -77,14 +84,27 @@ pub fn load_shaders(folder: &Path, program: &ProgramRow) -> Vec<ShaderFile> {
 }
 
 pub fn read_shaders<'a>(folder: &Path, names: impl Iterator<Item = &'a str>) -> Vec<ShaderFile> {
-    // A report may come from anyone, so it cannot name a file outside itself.
     let read = |name: &str| {
-        Path::new(name).components().all(|part| matches!(part, Component::Normal(_))).then_some(())?;
-        let path = folder.join(name).canonicalize().ok()?;
-        (path.starts_with(folder.canonicalize().ok()?) && !name.ends_with(".spv")).then_some(())?;
+        let path = inside(folder, name).filter(|_| !name.ends_with(".spv"))?;
         Some(String::from_utf8_lossy(&read_start(&path, SOURCE_BYTES as u64).ok()?).into_owned())
     };
     names.map(|name| ShaderFile { name: name.to_owned(), text: read(name) }).collect()
+}
+
+pub fn picture_name(program: &str) -> String {
+    format!("{PICTURE_FOLDER}/{program}.png")
+}
+
+/// Where a program's picture is, if the report has one.
+pub fn find_picture(folder: &Path, program: &str) -> Option<PathBuf> {
+    inside(folder, &picture_name(program))
+}
+
+/// A report may come from anyone, so it cannot name a file outside itself.
+fn inside(folder: &Path, name: &str) -> Option<PathBuf> {
+    Path::new(name).components().all(|part| matches!(part, Component::Normal(_))).then_some(())?;
+    let path = folder.join(name).canonicalize().ok()?;
+    path.starts_with(folder.canonicalize().ok()?).then_some(path)
 }
 
 fn read_start(path: &Path, limit: u64) -> io::Result<Vec<u8>> {

@@ -1,8 +1,9 @@
 //! Reports: one file per output, and the reader of saved ones.
 #![forbid(unsafe_code)]
 
-mod code;
+pub mod code;
 pub mod detail;
+pub mod explanation;
 pub mod findings;
 pub mod folder;
 pub mod html;

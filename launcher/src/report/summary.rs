@@ -6,7 +6,7 @@ use std::path::Path;
 
 use fips_shim::wire::Kind;
 
-use super::{findings, html, variants};
+use super::{explanation, findings, html, variants};
 use crate::profile::rows::{ContextRow, ProgramRow, Report, RunInfo, StageRow};
 use crate::ui::figures::{figure, percent, short_name};
 use crate::ui::paint::{BOLD, CYAN, Paint, YELLOW};
@@ -41,6 +41,7 @@ pub fn summary(report: &Report, folder: &Path, length: Length, paint: Paint) -> 
     }
     out += &titled(findings::loading(report, max_hitches));
     out += &titled(findings::worst_frames(&report.run.findings, max_hitches));
+    out += &explanation::all(report, paint);
     if !report.run.warnings.is_empty() {
         let _ = writeln!(out, "\n{}", paint.with(YELLOW, warnings(&report.run).trim_end()));
     }

@@ -70,6 +70,11 @@ impl Writer {
         if !report.lines.is_empty() {
             files.add_rows(report.lines.iter().cloned())?;
         }
+        if !report.explained.programs.is_empty() {
+            files.add_rows(report.explained.programs.iter().cloned())?;
+            files.add_rows(report.explained.experiments.iter().cloned())?;
+            files.add_rows(report.explained.hotspots.iter().cloned())?;
+        }
         let (programs, scopes) = profile.series();
         files.add_rows(programs)?;
         files.add_rows(scopes)?;

@@ -6,6 +6,7 @@ mod ending;
 mod leftovers;
 mod naps;
 mod options;
+mod study;
 mod views;
 
 use std::ffi::OsString;
@@ -14,14 +15,17 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use fips_shim::wire::parcel::Parcel;
 use fips_shim::wire::requests::Requests;
-use fips_shim::wire::settings::Every;
+use fips_shim::wire::settings::{Every, Settings};
 pub use options::{Clock, Options};
+pub use study::{Order, Study};
 
-use crate::collect::{Collector, ShaderStore, Window};
+use crate::collect::{Binaries, Collector, ShaderStore, Window};
 use crate::error::{Error, OWN_FAILURE, Result};
 use crate::inject::{Child, Event, Executable, Injector, Session, Signals, in_background};
 use crate::live::{self, Status};
+use crate::pictures::Pictures;
 use crate::profile::rows::{Report, RunInfo};
 use crate::report::folder::Folder;
 use crate::report::summary::{Length, summary, warnings};
@@ -64,19 +68,29 @@ pub struct Outcome {
 
 /// Profiles the job and prints its summary. Returns fips's exit status.
 pub fn run(options: &Options, job: Job) -> Result<u8> {
-    let Outcome { report, folder, status } = profile(options, job)?;
-    let text = if options.quiet {
-        warnings(&report.run)
-    } else {
-        format!("\nfips: {}", summary(&report, &folder, Length::Brief, Paint::on(&std::io::stderr())))
-    };
-    if !text.is_empty() {
-        notice(text.trim_end());
+    let outcome = profile(options, job)?;
+    outcome.print(options);
+    Ok(outcome.status)
+}
+
+impl Outcome {
+    pub fn print(&self, options: &Options) {
+        let text = if options.quiet {
+            warnings(&self.report.run)
+        } else {
+            format!("\nfips: {}", summary(&self.report, &self.folder, Length::Brief, Paint::on(&std::io::stderr())))
+        };
+        if !text.is_empty() {
+            notice(text.trim_end());
+        }
     }
-    Ok(status)
 }
 
 pub fn profile(options: &Options, job: Job) -> Result<Outcome> {
+    profile_with(options, job, None)
+}
+
+pub fn profile_with(options: &Options, job: Job, study: Option<&mut (dyn Study + Send)>) -> Result<Outcome> {
     let program = Executable::find(&job.command[0])?;
     let settings = options.settings()?;
     let namer = options.naming.load()?;
@@ -84,15 +98,17 @@ pub fn profile(options: &Options, job: Job) -> Result<Outcome> {
     let signals =
         Signals::install().map_err(|error| Error::new(format!("cannot watch for signals: {error}"), "try again"))?;
     let injector = Injector::prepare()?;
+    let binaries = injector.folder.parent().map(|cache| cache.join("binaries"));
+    let settings = Settings { experiments: study.is_some(), binaries: binaries.clone(), ..settings };
     let session = Session::create(&settings, &injector.folder)?;
-    let requests = Requests { paused: options.paused, is_precise: false };
+    let requests = Requests { paused: options.paused, ..Requests::default() };
     session.post(&requests);
     let folder = match &options.output {
         Some(path) => Folder::claim(path, options.force)?,
         None => Folder::claim_default(&Path::new(&command[0]).file_name().unwrap_or_default().to_string_lossy())?,
     };
     let shaders = ShaderStore::new(&folder.path).map_err(|error| Error::io("write to", &folder.path, &error))?;
-    let shaders = shaders.with_namer(namer);
+    let shaders = shaders.with_namer(namer).with_binaries(binaries.map(Binaries::new));
 
     let mut launch = program.command(&job.command[1..], &injector, &session);
     signals.restore_in(&mut launch);
@@ -124,20 +140,38 @@ pub fn profile(options: &Options, job: Job) -> Result<Outcome> {
     let views = Views::new(options, &info, &folder.path);
     let (ending, leftovers) = (Ending::new(options.grace, options.quiet), Leftovers::new(options.quiet));
     let diagnosis = Diagnosis::new(program, injector);
-    let mut run =
-        Profiler { child, signals, session, requests, collector, writer, views, info, ending, leftovers, diagnosis };
+    let pictures = options.pictures.then(|| Pictures::new(&folder.path));
+    let mut run = Profiler {
+        folder: &folder.path,
+        pictures,
+        study,
+        child,
+        signals,
+        session,
+        requests,
+        collector,
+        writer,
+        views,
+        info,
+        ending,
+        leftovers,
+        diagnosis,
+    };
     // With a fixed rate of timing there can be far more to read, and falling behind would leave frames untimed.
     if settings.every == Every::Auto {
         in_background(|| run.follow());
     } else {
         run.follow();
     }
-    let report = run.finish(options, &folder.path);
+    let report = run.finish(options);
     let status = if report.run.reached_limit { 0 } else { report.run.exit.map_or(OWN_FAILURE, |exit| exit as u8) };
     Ok(Outcome { report, folder: folder.path, status })
 }
 
-struct Profiler {
+struct Profiler<'a, 'b> {
+    folder: &'a Path,
+    pictures: Option<Pictures>,
+    study: Option<&'a mut (dyn Study + Send + 'b)>,
     child: Child,
     signals: Signals,
     session: Session,
@@ -151,7 +185,7 @@ struct Profiler {
     diagnosis: Diagnosis,
 }
 
-impl Profiler {
+impl Profiler<'_, '_> {
     /// Collects until the program has ended, and with it every process that renders.
     fn follow(&mut self) {
         let hears_bell = self.session.listen(self.signals.waker());
@@ -165,7 +199,10 @@ impl Profiler {
             let bytes = self.collector.poll(&mut |frame, profile| {
                 self.writer.add_frame(frame, profile);
                 self.views.add_frame(frame);
+                self.pictures.iter_mut().for_each(|pictures| pictures.add_frame(frame));
+                self.study.iter_mut().for_each(|study| study.add_frame(frame));
             });
+            self.receive_pictures();
             let rendering = self.collector.live_pids();
             let has_rendered = self.collector.has_seen_a_process();
             let has_ended = self.info.exit.is_some() && rendering.is_empty();
@@ -186,10 +223,10 @@ impl Profiler {
             }
             if Instant::now() >= next_review {
                 let started = Instant::now();
-                self.review_precision();
+                self.review();
                 next_review = started + REVIEW_EVERY.max(500 * started.elapsed());
             }
-            if !self.ending.has_begun() && self.collector.has_reached_limit() {
+            if !self.ending.has_begun() && (self.steer() || self.collector.has_reached_limit()) {
                 self.info.reached_limit = true;
                 self.ending.begin(libc::SIGTERM);
             }
@@ -210,7 +247,9 @@ impl Profiler {
                 self.views.save_if_due(&report, self.collector.profile());
             }
             // No signal tells of keys, of a limit drawing near, or of the end of a process that is not the child.
-            let is_waiting = self.views.is_live() || self.collector.window().has_limit() || reserve_at.is_some();
+            let is_steering = self.pictures.is_some() || self.study.is_some();
+            let is_waiting =
+                is_steering || self.views.is_live() || self.collector.window().has_limit() || reserve_at.is_some();
             let is_ending = self.ending.has_begun() || self.info.exit.is_some();
             let nap = naps::nap_after(bytes, hears_bell && !is_waiting && !is_ending);
             let events = self.show().into_iter().chain(self.signals.wait(nap));
@@ -234,12 +273,48 @@ impl Profiler {
         }
     }
 
-    /// Tells the game's processes whether the figures need more timed frames.
-    fn review_precision(&mut self) {
-        let is_precise = self.collector.profile().is_precise();
-        if std::mem::replace(&mut self.requests.is_precise, is_precise) != is_precise {
+    /// Tells the game's processes whether the figures need more timed frames, and which pictures are wanted.
+    fn review(&mut self) {
+        let profile = self.collector.profile();
+        let pictures = self.pictures.as_mut().map(|pictures| pictures.requests(profile)).unwrap_or_default();
+        let requests = Requests { is_precise: profile.is_precise(), pictures, ..self.requests.clone() };
+        if std::mem::replace(&mut self.requests, requests) != self.requests {
             self.session.post(&self.requests);
         }
+    }
+
+    fn receive_pictures(&mut self) {
+        let announced = self.collector.take_pictures();
+        let Some(pictures) = &mut self.pictures else { return };
+        for (index, parcel) in announced {
+            pictures.receive(index, parcel, &self.session.folders(), self.collector.profile());
+        }
+    }
+
+    /// Returns whether the study is done with the game.
+    fn steer(&mut self) -> bool {
+        let Some(study) = &mut self.study else { return false };
+        if study.wants_report(self.collector.profile()) {
+            self.collector.name_all();
+            let profile = self.collector.profile();
+            study.take_report(&profile.report(&self.info), profile, self.folder);
+        }
+        let (plan, is_done) = match study.steer() {
+            Order::GoOn => return false,
+            Order::Post(plan) => (plan, false),
+            Order::EndGame => (None, true),
+        };
+        let (parcel, folders) = (Parcel(fips_shim::wire::Nanos::now().0), self.session.folders());
+        let written = plan.map(|plan| folders.iter().try_for_each(|folder| parcel.write(folder, &plan))).transpose();
+        let old = std::mem::replace(&mut self.requests.plan, matches!(written, Ok(Some(()))).then_some(parcel));
+        self.session.post(&self.requests);
+        folders.iter().zip(old.iter().cycle()).for_each(|(folder, old)| drop(std::fs::remove_file(old.path(folder))));
+        if let Err(error) = &written {
+            self.collector
+                .profile()
+                .warn(format!("the experiments were cut short: cannot pass them to the game: {error}"));
+        }
+        is_done || written.is_err()
     }
 
     /// Returns what the user's keys ask for.
@@ -247,7 +322,7 @@ impl Profiler {
         let window = self.collector.window();
         let progress = window.progress(fips_shim::wire::Nanos::now());
         let status = Status { frames: window.frames_seen(), progress, is_paused: self.requests.paused };
-        self.views.tick(self.collector.profile(), status)
+        self.views.tick(self.collector.profile(), status, self.study.as_ref().map(|study| study.progress()))
     }
 
     fn save(&mut self) -> (Report, std::io::Result<()>) {
@@ -257,14 +332,19 @@ impl Profiler {
         self.info.frame_end = window.ended_by.map(|call| format!("{call:?}").to_lowercase());
         let profile = self.collector.profile();
         self.writer.flush().into_iter().for_each(|warning| profile.warn(warning));
-        let report = profile.report(&self.info);
+        let mut report = profile.report(&self.info);
+        self.study.iter().for_each(|study| study.add_findings(&mut report));
         let saved = self.writer.save(&report, profile);
         (report, saved)
     }
 
-    fn finish(mut self, options: &Options, folder: &Path) -> Report {
+    fn finish(mut self, options: &Options) -> Report {
         self.session.tend_spares(&self.child);
         self.collector.finish(&mut |frame, profile| self.writer.add_frame(frame, profile));
+        self.receive_pictures();
+        if let Some(warning) = self.pictures.as_ref().and_then(|pictures| pictures.warning(self.collector.profile())) {
+            self.collector.profile().warn(warning);
+        }
         // A game that ends by itself may take its time to shut down.
         if !self.info.reached_limit && self.info.exit.is_some_and(|status| status < 128) {
             self.collector.profile().stalls.open = None;
@@ -284,7 +364,7 @@ impl Profiler {
         self.writer.release_space();
         let (report, saved) = self.save();
         if let Err(error) = saved.and(self.views.finish(&report, self.collector.profile())) {
-            notice(Error::io("bring up to date the report in", folder, &error));
+            notice(Error::io("bring up to date the report in", self.folder, &error));
         }
         report
     }

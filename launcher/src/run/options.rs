@@ -51,6 +51,9 @@ pub struct Options {
     /// A file of rules that map a chip's counters to stages
     #[arg(long, value_name = "FILE")]
     pub counter_rules: Option<PathBuf>,
+    /// Save a picture of what each program that matters draws; the report then holds the game's art
+    #[arg(long)]
+    pub pictures: bool,
     /// Show programs, stages and scopes in the terminal while the program runs
     #[arg(long)]
     pub live: bool,
@@ -132,6 +135,9 @@ impl Options {
             counters: self.counters.clone(),
             counter_rules: crate::counters::check(&self.counters, self.counter_rules.as_deref())?,
             verbose: self.is_verbose(),
+            pictures: self.pictures,
+            experiments: false,
+            binaries: None,
         })
     }
 }

@@ -45,14 +45,14 @@ impl Views {
         self.live.iter_mut().for_each(|live| live.add_frame(frame));
     }
 
-    /// Returns what the user's keys ask of the run.
-    pub fn tick(&mut self, profile: &Profile, status: Status) -> Vec<Event> {
-        if let Some((progress, fraction)) = self.progress.as_mut().zip(status.progress)
+    /// Returns what the user's keys ask of the run. `study` is the progress of one, which is shown in place of the run's.
+    pub fn tick(&mut self, profile: &Profile, status: Status, study: Option<(f64, String)>) -> Vec<Event> {
+        let shown = study.or_else(|| Some((status.progress?, format!("{} frames", status.frames))));
+        if let Some((progress, (fraction, text))) = self.progress.as_mut().zip(shown)
             && Instant::now() >= self.next_progress
         {
             self.next_progress = Instant::now() + STEP;
-            progress
-                .show(fraction, &format!("{} frames{}", status.frames, if status.is_paused { ", paused" } else { "" }));
+            progress.show(fraction, &format!("{text}{}", if status.is_paused { ", paused" } else { "" }));
         }
         self.live.as_mut().map(|live| live.tick(profile, status)).unwrap_or_default()
     }

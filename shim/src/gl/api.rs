@@ -5,6 +5,8 @@
 
 use std::collections::HashSet;
 use std::ffi::{CStr, c_char};
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicU32;
 
 use crate::loader::Address;
 
@@ -15,12 +17,12 @@ pub const GPU_DISJOINT: u32 = 0x8FBB;
 /// Each function is a method of the same name that does nothing, and gives 0, if the driver lacks it. One that takes
 /// a pointer is `unsafe`. ES has the functions marked `[es]` only under that other name.
 macro_rules! functions {
-    ($($($safety:ident)? ($method:ident) $name:literal $([$es:literal])? ($($argument:ident: $type:ty),*) $(-> $result:ty)?;)*) => {
-        struct Functions {
+    ($table:ident from $access:ident; $($($safety:ident)? ($method:ident) $name:literal $([$es:literal])? ($($argument:ident: $type:ty),*) $(-> $result:ty)?;)*) => {
+        pub struct $table {
             $($method: Option<unsafe extern "C" fn($($type),*) $(-> $result)?>,)*
         }
 
-        impl Functions {
+        impl $table {
             fn load(loader: &Loader, is_es: bool) -> Self {
                 Self {$($method: {
                     let name = [$name, $($es)?][..].iter().take(1 + usize::from(is_es)).next_back().copied();
@@ -34,13 +36,17 @@ macro_rules! functions {
             #[allow(clippy::too_many_arguments)]
             pub $($safety)? fn $method(&self, $($argument: $type),*) $(-> $result)? {
                 // SAFETY: a `Gl` is used only while its context is current, and pointers are the caller's to vouch for.
-                self.functions.$method.map_or_else(Default::default, |function| unsafe { function($($argument),*) })
+                self.$access().$method.map_or_else(Default::default, |function| unsafe { function($($argument),*) })
             }
         )*}
     };
 }
 
+pub(super) use functions;
+
 functions! {
+    Functions from functions;
+    (get_error) c"glGetError" () -> u32;
     (get_string) c"glGetString" (name: u32) -> *const c_char;
     (get_string_at) c"glGetStringi" (name: u32, index: u32) -> *const c_char;
     unsafe (get_integer) c"glGetIntegerv" (name: u32, values: *mut i32);
@@ -113,12 +119,22 @@ pub struct Support {
     pub framebuffers: bool,
     pub several_targets: bool,
     pub direct_access: bool,
+    pub pack_buffers: bool,
+    pub uniform_blocks: bool,
+    pub storage_blocks: bool,
+    pub output_locations: bool,
+    pub dual_outputs: bool,
+    pub indexed_masks: bool,
+    pub includes: bool,
     /// The game has asked that releasing the context should not flush it.
     pub keeps_work_on_release: bool,
 }
 
 pub struct Gl {
     functions: Functions,
+    pub(super) extras: OnceLock<super::extras::Extras>,
+    /// An error of the game's that fips took from the driver, or 0.
+    pub(super) held_error: AtomicU32,
     pub support: Support,
     pub vendor: String,
     pub renderer: String,
@@ -141,7 +157,7 @@ fn owned(text: *const c_char) -> String {
 }
 
 /// Calls a getter of one value, which leaves 0 if it gives none.
-fn read<T: Default>(get: impl FnOnce(*mut T)) -> T {
+pub fn read<T: Default>(get: impl FnOnce(*mut T)) -> T {
     let mut value = T::default();
     get(&mut value);
     value
@@ -175,6 +191,11 @@ getters! {
 }
 
 impl Gl {
+    #[inline(always)]
+    fn functions(&self) -> &Functions {
+        &self.functions
+    }
+
     /// `None` if no context is current.
     pub fn load(loader: Loader) -> Option<Self> {
         // SAFETY: the function of this name has this signature.
@@ -187,6 +208,8 @@ impl Gl {
         let functions = Functions::load(&loader, es);
         let mut gl = Self {
             functions,
+            extras: OnceLock::new(),
+            held_error: AtomicU32::new(0),
             support: Support::default(),
             vendor,
             renderer,
@@ -283,6 +306,13 @@ impl Gl {
             framebuffers: since((3, 0), (2, 0)) || self.has("ARB_framebuffer_object"),
             several_targets: since((3, 0), (3, 0)) || self.has("ARB_framebuffer_object"),
             direct_access: since((4, 5), NEVER),
+            pack_buffers: since((2, 1), (3, 0)) || self.has("ARB_pixel_buffer_object"),
+            uniform_blocks: since((3, 1), (3, 0)) || self.has("ARB_uniform_buffer_object"),
+            storage_blocks: since((4, 3), NEVER) || self.has("ARB_shader_storage_buffer_object"),
+            output_locations: since((3, 0), NEVER),
+            dual_outputs: since((3, 3), NEVER) || self.has("ARB_blend_func_extended"),
+            indexed_masks: since((3, 0), (3, 2)),
+            includes: self.has("ARB_shading_language_include"),
             keeps_work_on_release: self.has("KHR_context_flush_control")
                 && self.integer(glow::CONTEXT_RELEASE_BEHAVIOR) == glow::NONE,
         }

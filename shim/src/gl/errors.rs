@@ -1,56 +1,59 @@
 //! Keeps fips's GL errors from the game, and the game's for the game.
 
-use crate::gl::api::Gl;
-use crate::loader::Address;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::api::Gl;
 
 const LIST_INDEX: u32 = 0x0B33;
 /// More flags than any driver has. A lost context may never run out of errors.
 const MAX_FLAGS: usize = 8;
 
-pub struct Errors {
-    get_error: extern "C" fn() -> u32,
-    /// An error of the game's that fips took from the driver, or 0.
-    held: u32,
-}
+impl Gl {
+    /// Without KHR_debug, debug messages cannot be turned off.
+    pub fn can_hide_messages(&self) -> bool {
+        self.support.debug_output || !self.has("ARB_debug_output")
+    }
 
-impl Errors {
-    /// `None` where debug messages cannot be turned off.
-    pub fn new(gl: &Gl) -> Option<Self> {
-        // SAFETY: the function of this name has this signature, and null becomes `None`.
-        let get_error =
-            unsafe { std::mem::transmute::<Address, Option<extern "C" fn() -> u32>>((gl.loader)(c"glGetError")) }?;
-        (gl.support.debug_output || !gl.has("ARB_debug_output")).then_some(Self { get_error, held: 0 })
+    /// A display list that is being compiled would record the switching of debug output.
+    pub fn can_hide_now(&self) -> bool {
+        !self.support.legacy || self.integer(LIST_INDEX) == 0
     }
 
     /// Makes calls that leave no error and no debug message. Returns also whether any of them failed.
-    pub fn unseen<T>(&mut self, gl: &Gl, calls: impl FnOnce() -> T) -> (T, bool) {
-        let earlier = self.take();
-        if self.held == 0 {
-            self.held = earlier;
-        }
-        let was_reporting = gl.support.debug_output && gl.is_enabled(glow::DEBUG_OUTPUT) != 0;
-        if was_reporting {
-            gl.disable(glow::DEBUG_OUTPUT);
-        }
+    pub fn unseen<T>(&self, calls: impl FnOnce() -> T) -> (T, bool) {
+        let _ = self.held_error.compare_exchange(0, self.take_error(), Relaxed, Relaxed);
+        let was_reporting = self.stop_messages();
         let result = calls();
-        if was_reporting {
-            gl.enable(glow::DEBUG_OUTPUT);
-        }
-        (result, self.take() != 0)
+        self.resume_messages(was_reporting);
+        (result, self.take_error() != 0)
     }
 
-    pub fn take_held(&mut self) -> Option<u32> {
-        Some(std::mem::take(&mut self.held)).filter(|&error| error != 0)
+    /// Returns whether they were on.
+    pub fn stop_messages(&self) -> bool {
+        let was_reporting = self.support.debug_output && self.is_enabled(glow::DEBUG_OUTPUT) != 0;
+        if was_reporting {
+            self.disable(glow::DEBUG_OUTPUT);
+        }
+        was_reporting
+    }
+
+    pub fn resume_messages(&self, was_reporting: bool) {
+        if was_reporting {
+            self.enable(glow::DEBUG_OUTPUT);
+        }
+    }
+
+    /// An error of the game's that fips took from the driver.
+    #[inline(always)]
+    pub fn take_held_error(&self) -> Option<u32> {
+        let error = Some(self.held_error.load(Relaxed)).filter(|&error| error != 0)?;
+        self.held_error.store(0, Relaxed);
+        Some(error)
     }
 
     /// Clears the driver's errors, and returns the first.
-    fn take(&self) -> u32 {
-        let errors = std::iter::repeat_with(|| (self.get_error)()).take(MAX_FLAGS).take_while(|&error| error != 0);
+    fn take_error(&self) -> u32 {
+        let errors = std::iter::repeat_with(|| self.get_error()).take(MAX_FLAGS).take_while(|&error| error != 0);
         errors.reduce(|first, _| first).unwrap_or(0)
     }
-}
-
-/// A display list that is being compiled would record the switching of debug output.
-pub fn can_hide(gl: &Gl) -> bool {
-    !gl.support.legacy || gl.integer(LIST_INDEX) == 0
 }

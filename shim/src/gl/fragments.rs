@@ -1,6 +1,6 @@
-//! Keeps a repeated draw from making fragments, and puts the game's state back afterwards.
+//! Keeps a draw from making fragments, and puts the game's state back afterwards.
 
-use crate::gl::api::Gl;
+use super::api::Gl;
 
 /// The state that was changed.
 pub enum NoFragments {

@@ -5,10 +5,10 @@
 
 use std::mem::discriminant;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 
-use crate::core::plan::{Device, FrameEnds, FrameOutcome, FramePlan, Probing, first_role};
-use crate::sink::{PerProcess, Sink, lock};
+use crate::core::plan::{Device, FrameEnds, FrameOutcome, FramePlan, Probing, Schedule, Turn, first_role};
+use crate::sink::{Demand, PerProcess, Sink, lock};
 use crate::wire::{ContextKey, Frame, FrameEnd, FrameKey, Nanos, Record, Role};
 
 /// A context that lets others present this often has become a helper, as after a splash screen.
@@ -21,7 +21,15 @@ const FIRST_FRAME_PATIENCE: Nanos = Nanos::from_millis(50);
 struct Lead(u64);
 
 impl Lead {
-    const ROLES: [Role; 5] = [Role::Paused, Role::Counted, Role::Timed { weight: 1 }, Role::Probe, Role::Counters];
+    const ROLES: [Role; 7] = [
+        Role::Paused,
+        Role::Counted,
+        Role::Timed { weight: 1 },
+        Role::Probe,
+        Role::Counters,
+        Role::Picture,
+        Role::Variant,
+    ];
     /// No context will end it, until one presents for the first time.
     const UNCLAIMED: u64 = 8;
 
@@ -51,6 +59,26 @@ struct Shared {
     presents: AtomicU32,
     ends: Mutex<FrameEnds>,
     sequence: Mutex<Sequence>,
+    wants_picture: AtomicBool,
+    /// With what the lead does, if it belongs to an experiment.
+    trials: Mutex<(Schedule, Option<Turn>)>,
+}
+
+impl Shared {
+    /// The role of a frame that is to be set aside.
+    fn set_aside(&self, sink: &Sink, frame: FrameKey) -> Option<Role> {
+        if self.wants_picture.load(Relaxed) {
+            self.wants_picture.store(false, Relaxed);
+            return Some(Role::Picture);
+        }
+        if !sink.settings.experiments {
+            return None;
+        }
+        let (schedule, turn) = &mut *lock(&self.trials);
+        *turn = schedule.begin_frame(sink.requests().plan, |parcel| parcel.read(&sink.folder));
+        sink.send(&Record::Steps { frame, steps: turn.as_ref()?.steps.as_slice().into() });
+        Some(Role::Variant)
+    }
 }
 
 /// Frames that follow one another.
@@ -120,6 +148,8 @@ impl Frames {
                 presents: AtomicU32::new(0),
                 ends: Mutex::new(FrameEnds::new(sink.settings.frame_end)),
                 sequence: Mutex::new(sequence),
+                wants_picture: AtomicBool::new(false),
+                trials: Mutex::new((Schedule::new(Nanos::now().0), None)),
             }
         });
         let lead = Lead(shared.lead.load(Relaxed));
@@ -242,6 +272,8 @@ impl Frames {
             first_uses,
         };
         let role = match sequence.last {
+            // The plan never hears of it.
+            _ if self.role.is_aside() => self.role,
             Some((_, _, was_provisional)) if was_provisional == is_provisional => {
                 sequence.plan.end_frame(self.role, outcome)
             }
@@ -272,10 +304,21 @@ impl Frames {
         }));
         let demand = sink.demand();
         sequence.last = Some((self.context, end, is_provisional));
-        (self.key, self.role) = (sink.next_frame(), sequence.plan.begin_frame(demand, probing));
+        self.key = sink.next_frame();
+        let aside = if demand == Demand::Paused { None } else { shared.set_aside(sink, self.key) };
+        self.role = aside.unwrap_or_else(|| sequence.plan.begin_frame(demand, probing));
         (self.presents, self.presented_in, self.has_drawn) = (true, self.key, false);
         shared.patience.store(sequence.plan.patience(demand), Relaxed);
         shared.lead.store(Lead::new(self.key, self.role, 0).0, Relaxed);
+    }
+
+    pub fn ask_for_picture(&self) {
+        self.shared.wants_picture.store(true, Relaxed);
+    }
+
+    /// What this frame does, if it belongs to an experiment.
+    pub fn trials(&self) -> Option<Turn> {
+        if self.role == Role::Variant { lock(&self.shared.trials).1.clone() } else { None }
     }
 
     pub fn add_reading(&mut self, time: Nanos) {

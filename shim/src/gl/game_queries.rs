@@ -17,6 +17,11 @@ impl GameQueries {
         self.active.is_empty()
     }
 
+    /// Whether any of them would give another result if a call did other work. A time is allowed to.
+    pub fn count_work(&self) -> bool {
+        self.active.iter().any(|query| query.0 != glow::TIME_ELAPSED)
+    }
+
     pub fn uses(&self, target: u32) -> bool {
         self.active.iter().any(|query| query.0 == target)
     }

@@ -65,6 +65,12 @@ impl Sink {
         })
     }
 
+    /// `None` if this process has not used the program.
+    pub fn key_of(&self, id: ProgramId) -> Option<ProgramKey> {
+        let builtin = (id == ProgramId::FIXED_FUNCTION).then(|| Builtin::FixedFunction.key());
+        builtin.or_else(|| lock(&self.catalog).programs.get(&id).copied())
+    }
+
     /// Keys rise, so a program with this key or a later one has been first used since this call.
     pub fn next_program(&self) -> ProgramKey {
         ProgramKey((Builtin::ALL.len() + lock(&self.catalog).programs.len()) as u32)

@@ -18,6 +18,8 @@ const RING_BYTES: [usize; 2] = [8 << 20, 256 << 10];
 
 pub struct Link {
     pub control: Control,
+    /// The folder of `control`.
+    pub folder: PathBuf,
     folders: Vec<PathBuf>,
     spare: Option<ring::Spare>,
 }
@@ -33,7 +35,7 @@ impl Link {
         let folders = std::env::var_os(FOLDER_VARIABLE).or_else(folders_at_exec)?;
         let folders: Vec<PathBuf> = std::env::split_paths(&folders).collect();
         let (control, folder) = folders.iter().find_map(|folder| Some((Control::open(folder).ok()?, folder)))?;
-        Some(Self { control, spare: ring::Spare::open(&folder.join(SPARE_RING)).ok(), folders })
+        Some(Self { control, folder: folder.clone(), spare: ring::Spare::open(&folder.join(SPARE_RING)).ok(), folders })
     }
 
     /// Without one, the launcher is told why.

@@ -13,6 +13,7 @@ pub mod testing;
 use std::collections::HashSet;
 use std::fmt::Display;
 use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -39,6 +40,8 @@ const WAKE_EVERY: f64 = 1.0 / 32.0;
 pub struct Sink {
     pub settings: Settings,
     control: &'static Control,
+    /// Where parcels go.
+    pub folder: PathBuf,
     output: Mutex<Output>,
     beacon: ring::Beacon,
     inbox: Mutex<Inbox>,
@@ -87,13 +90,14 @@ impl Sink {
         let link = link::Link::get()?;
         let (settings, ring) = (link.control.settings()?, link.ring()?);
         fault::silence_panics(settings.verbose);
-        Some(Self::new(settings, &link.control, ring))
+        Some(Self::new(settings, &link.control, &link.folder, ring))
     }
 
-    fn new(settings: Settings, control: &'static Control, ring: ring::Writer) -> Self {
+    fn new(settings: Settings, control: &'static Control, folder: &Path, ring: ring::Writer) -> Self {
         Self {
             settings,
             control,
+            folder: folder.to_owned(),
             beacon: ring.beacon(),
             inbox: Mutex::default(),
             output: Mutex::new(Output { ring, buffer: Vec::with_capacity(BUFFER_BYTES), wake_at: 0.0 }),
@@ -110,6 +114,7 @@ impl Sink {
             Record::Spans { .. } | Record::Stages { .. } | Record::Counters { .. } | Record::Busy { .. } => {
                 KEEP_FREE_OF_TIMINGS
             }
+            Record::Access { .. } => KEEP_FREE_OF_TIMINGS,
             Record::Calls { .. } | Record::Frame(_) | Record::Shader { .. } | Record::Compile { .. } => {
                 KEEP_FREE_OF_COUNTS
             }
@@ -126,7 +131,7 @@ impl Sink {
     }
 
     pub fn demand(&self) -> Demand {
-        let &Requests { paused, is_precise } = lock(&self.inbox).check(self.control.mailbox());
+        let &Requests { paused, is_precise, .. } = lock(&self.inbox).check(self.control.mailbox());
         if paused {
             Demand::Paused
         } else if lock(&self.output).ring.free_share() > 2.0 * KEEP_FREE_OF_TIMINGS {
@@ -134,6 +139,10 @@ impl Sink {
         } else {
             Demand::CountsOnly
         }
+    }
+
+    pub fn requests(&self) -> Requests {
+        lock(&self.inbox).check(self.control.mailbox()).clone()
     }
 
     #[inline]

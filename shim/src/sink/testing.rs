@@ -15,11 +15,23 @@ impl TestSink {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("test.ring");
         let (frame_end, per_draw, clock, counters, counter_rules, verbose) = Default::default();
-        let settings =
-            Settings { every, frame_end, per_draw, clock, stages: StageMethod::Auto, counters, counter_rules, verbose };
+        let (pictures, experiments, binaries) = Default::default();
+        let settings = Settings {
+            every,
+            frame_end,
+            per_draw,
+            clock,
+            stages: StageMethod::Auto,
+            counters,
+            counter_rules,
+            verbose,
+            pictures,
+            experiments,
+            binaries,
+        };
         let ring = ring::Writer::create(&path, 4 << 20).unwrap();
         let control = Box::leak(Box::new(Control::create(folder.path(), &settings).unwrap()));
-        let sink = Sink::new(settings, control, ring);
+        let sink = Sink::new(settings, control, folder.path(), ring);
         Self { sink: Box::leak(Box::new(sink)), reader: ring::Reader::open(&path).unwrap() }
     }
 

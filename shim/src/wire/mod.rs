@@ -7,7 +7,10 @@
 
 mod bell;
 pub mod control;
+pub mod experiments;
 pub mod limits;
+pub mod parcel;
+pub mod pictures;
 pub mod requests;
 pub mod ring;
 pub mod settings;
@@ -18,6 +21,8 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
+use experiments::{Access, Difference, Refusal, Step, TrialKey};
+use parcel::Parcel;
 pub use units::*;
 pub use work::*;
 
@@ -100,6 +105,35 @@ pub enum Record<'a> {
     Counters {
         frame: FrameKey,
         samples: Cow<'a, [CounterSample]>,
+    },
+    /// The game has saved or loaded a program binary that was built from these shaders. `sources` is its hash.
+    Binary {
+        sources: Parcel,
+        shaders: Vec<ShaderHash>,
+        label: &'a str,
+    },
+    Picture {
+        program: ProgramKey,
+        parcel: Parcel,
+    },
+    /// The trials of a [`Role::Variant`] frame.
+    Steps {
+        frame: FrameKey,
+        steps: Cow<'a, [Step]>,
+    },
+    Access {
+        frame: FrameKey,
+        access: Access,
+    },
+    Refusal {
+        frame: FrameKey,
+        trial: TrialKey,
+        refusal: Refusal,
+    },
+    Difference {
+        frame: FrameKey,
+        trial: TrialKey,
+        difference: Difference,
     },
     /// Shown to the user once, however often it is sent. It gives the cause and the next step.
     Warning(&'a str),
@@ -226,16 +260,31 @@ pub enum Role {
     Counters,
     /// As a counted frame, but the GPU may still have been working on one that fips slowed.
     Trailing,
+    /// Targets are read around some programs' draws.
+    Picture,
+    /// It belongs to an experiment, whether or not anything is changed in it.
+    Variant,
+}
+
+impl ProgramId {
+    /// How requests name the fixed function, which has no shaders to hash.
+    pub const FIXED_FUNCTION: Self = Self(0);
 }
 
 impl Role {
     /// How many frames its times stand for.
     pub fn weight(self) -> u32 {
         match self {
-            Self::Paused | Self::Counted | Self::Counters | Self::Trailing => 0,
+            Self::Paused | Self::Counted | Self::Counters | Self::Trailing | Self::Picture | Self::Variant => 0,
             Self::Timed { weight } => weight,
             Self::Probe => 1,
         }
+    }
+
+    /// Whether it is set aside: its calls are counted, and it is in no other figure.
+    #[inline]
+    pub fn is_aside(self) -> bool {
+        matches!(self, Self::Picture | Self::Variant)
     }
 
     #[inline]

@@ -9,6 +9,9 @@ use std::sync::atomic::{AtomicU8, AtomicU64, Ordering};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::ProgramId;
+use super::parcel::Parcel;
+
 const CAPACITY: usize = 1_024;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -17,6 +20,10 @@ pub struct Requests {
     pub paused: bool,
     /// The times that matter are known well enough, so fewer frames need be timed.
     pub is_precise: bool,
+    /// A few programs to take a picture of, each with a number that changes when another is wanted.
+    pub pictures: Vec<(ProgramId, u32)>,
+    /// The [`Plan`](super::experiments::Plan) in force.
+    pub plan: Option<Parcel>,
 }
 
 #[repr(C)]
@@ -79,7 +86,7 @@ mod tests {
             let mailbox = Mailbox { seal: AtomicU64::new(0), bytes: [const { AtomicU8::new(0) }; _] };
             let mut inbox = Inbox::default();
             for (paused, stray_seal, stray_byte) in posts {
-                mailbox.post(&Requests { paused, is_precise: true });
+                mailbox.post(&Requests { paused, is_precise: true, ..Requests::default() });
                 prop_assert_eq!(inbox.check(&mailbox).paused, paused);
                 mailbox.seal.store(stray_seal, Ordering::Relaxed);
                 mailbox.bytes[0].store(stray_byte, Ordering::Relaxed);

@@ -2,6 +2,8 @@
 //!
 //! The launcher writes the control file there, with the settings. Each process that renders adds its ring.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 use super::{FrameEnd, Method, Nanos};
@@ -26,6 +28,11 @@ pub struct Settings {
     /// The text of the user's counter rules, already checked.
     pub counter_rules: String,
     pub verbose: bool,
+    pub pictures: bool,
+    /// Whether the launcher may post a plan of experiments.
+    pub experiments: bool,
+    /// The folder that holds the [`Sources`](super::parcel::Sources) of program binaries.
+    pub binaries: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -97,6 +97,7 @@ fn report(passes: &[Pass], seed: u64) -> Report {
         }
         let (ms, calls) = (mean(&active) * active.len() as f64 / frames as f64, pass.calls * active.len() as u64);
         report.programs.push(ProgramRow {
+            pixels_changed_pct: None,
             program: pass.id.clone(),
             label: pass.label.clone(),
             kind: Kind::Graphics,

@@ -4,12 +4,14 @@ mod cost;
 mod ends;
 mod probes;
 mod sampler;
+mod trials;
 mod watch;
 
 use std::collections::VecDeque;
 
 pub use ends::FrameEnds;
 pub use probes::Probing;
+pub use trials::{Schedule, Turn};
 pub use watch::Watch;
 
 use crate::sink::Demand;
@@ -134,7 +136,7 @@ impl FramePlan {
     pub fn final_role(&self, begun_as: Role, outcome: &FrameOutcome) -> Role {
         match begun_as {
             Role::Counted if self.sampler.is_in_flight() || self.counter_sampler.is_in_flight() => Role::Trailing,
-            Role::Paused | Role::Counted | Role::Trailing => begun_as,
+            Role::Paused | Role::Counted | Role::Trailing | Role::Picture | Role::Variant => begun_as,
             _ if outcome.repeated_draws => Role::Probe,
             _ if self.is_counting => Role::Counters,
             _ => Role::Timed { weight: self.weights[0].max(1) },

@@ -16,6 +16,10 @@ impl Context {
             self.send_counts();
         }
         self.close_span();
+        if self.frames.role.is_aside() {
+            self.finish_pictures();
+            self.experiments.begin_waiting(&self.gl);
+        }
         if may_block {
             self.sink.set_in_flight(InFlight::Unknown);
         }
@@ -67,6 +71,7 @@ impl Context {
             self.frames.key = own;
         }
         self.send_counts();
+        self.send_and_choose_pictures();
         let (ended, end) = (self.frames.key, ending.end);
         if self.timer.is_lost() {
             self.timer.report_loss(ended, Loss::ContextLost);

@@ -1,14 +1,17 @@
 //! One GL context: composes the parts, counts its calls, and opens and closes its spans.
 
+mod aside;
 mod ends;
 mod state;
 
 use std::sync::Arc;
 
 use super::api::Gl;
+use super::experiments::Experiments;
 use super::frames::Frames;
 use super::game_queries::GameQueries;
 use super::lists::{Lists, SharedLists, Step};
+use super::pictures::Pictures;
 use super::programs::{Programs, SharedObjects};
 use super::targets::Targets;
 use super::timing::{CallOptions, Timer};
@@ -56,6 +59,9 @@ pub struct Context {
     targets: Targets,
     game_queries: GameQueries,
     timer: Timer,
+    pictures: Option<Pictures>,
+    experiments: Experiments,
+    closes_after_call: bool,
 }
 
 impl Context {
@@ -94,6 +100,9 @@ impl Context {
             lists: Lists::new(group.lists.clone()),
             scopes: ScopeStack::default(),
             targets: Targets::default(),
+            pictures: (sink.settings.pictures && gl.can_hide_messages()).then(Pictures::default),
+            experiments: Experiments::new(sink),
+            closes_after_call: false,
             gl,
             game_queries: GameQueries::default(),
             timer,
@@ -138,13 +147,17 @@ impl Context {
         self.count_plain_draws();
         self.calls += 1;
         self.frames.note_call(!matches!(work, Work::Operation(_)));
+        if self.frames.role.is_aside() {
+            self.begin_aside(work, name, (program, scope));
+            return true;
+        }
         // On X11, Mesa may wait for the display here rather than in the swap.
         let asks_for_buffer = self.awaits_buffer && work.uses_framebuffer() && self.targets.bound() == 0;
         let purpose = self.timer.purpose;
         let is_watched = !purpose.times && self.watch.wants(program.key, self.tally.calls_of(program.key));
         let is_measured = purpose.times || purpose.counts || is_watched;
         if is_measured {
-            self.measure(work, name, (program, scope), is_watched);
+            self.measure(work, name, (program, scope), is_watched, false);
         } else {
             self.close_span();
             if work.is_draw() && self.frames.presents && !self.lists.is_compiling() && !asks_for_buffer {
@@ -157,7 +170,14 @@ impl Context {
         is_measured || asks_for_buffer
     }
 
-    fn measure(&mut self, work: Work, name: &'static str, (program, scope): (Program, ScopeKey), is_watched: bool) {
+    fn measure(
+        &mut self,
+        work: Work,
+        name: &'static str,
+        (program, scope): (Program, ScopeKey),
+        is_watched: bool,
+        must_count: bool,
+    ) {
         self.plain_draws.end();
         self.tally.timed += 1;
         let is_first_use = (self.timer.purpose.times || is_watched) && self.watch.time(program.key);
@@ -170,6 +190,7 @@ impl Context {
             frame: self.frames.key,
             index: self.calls - 1,
             is_watched,
+            must_count,
             // A list would record fips's queries, or may hold the game's.
             avoids_queries: self.lists.is_compiling() || self.game_queries.list_has_some || upsets_timers,
             is_dispatch: work == Work::Dispatch,
@@ -254,6 +275,7 @@ impl Context {
             self.close_span();
             self.send_counts();
             self.timer.collect(&self.gl, None);
+            self.send_and_choose_pictures();
             self.frames.join_lead();
             self.begin_frame();
         }
@@ -272,6 +294,9 @@ impl Context {
         self.scopes.begin_frame();
         self.targets.begin_frame();
         self.timer.begin_frame(&self.gl, self.frames.role);
+        if !self.lists.is_compiling() {
+            self.experiments.begin_frame(&self.gl, self.frames.key, self.frames.trials());
+        }
     }
 
     /// Waits for every result, as this may be the last chance to read them.
@@ -290,6 +315,7 @@ impl Context {
 
     /// It is about to stop being current, perhaps for good.
     pub fn leave(&mut self) {
+        self.finish_pictures();
         if self.gl.support.keeps_work_on_release {
             // Closing a fence span would flush, and it can safely stay open: it counts no time between calls.
             if self.timer.method() != Method::Fence {
@@ -314,6 +340,9 @@ impl Context {
         self.frames.has_sent |= !self.tally.is_empty();
         self.frames.has_unawaited_work |= !self.tally.is_empty();
         self.tally.programs().for_each(|(program, calls)| self.watch.count(program, calls));
+        if let Some(pictures) = &mut self.pictures {
+            self.tally.programs().for_each(|(program, _)| pictures.note_drawn(program));
+        }
         self.tally.send(self.sink, self.frames.key, self.key);
     }
 

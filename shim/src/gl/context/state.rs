@@ -164,6 +164,8 @@ impl Context {
     fn leave_target(&mut self) {
         self.interrupt();
         self.close_span();
+        self.finish_pictures();
+        self.experiments.leave_target();
     }
 
     pub fn bind_framebuffer(&mut self, framebuffer: u32) {
@@ -263,6 +265,6 @@ impl Context {
 
     #[inline(always)]
     pub fn take_held_error(&mut self) -> Option<u32> {
-        self.timer.monitors.as_mut().filter(|_| self.open_vertices.is_none())?.take_held_error()
+        if self.may_call_gl() { self.gl.take_held_error() } else { None }
     }
 }

@@ -35,9 +35,9 @@ hooks! {
     glGetShaderInfoLog glGetProgramInfoLog (object: Uint, size: Int, length: Ptr, log: Ptr) => makes(|p, (), took| p.waited(Some(object), took));
     glGetUniformLocation glGetAttribLocation glGetUniformBlockIndex (program: Uint, name: Ptr) -> Int => MayAwaitCompiles;
     glGetUniformLocationARB glGetAttribLocationARB (program: Handle, name: Ptr) -> Int => MayAwaitCompiles;
-    glCompileShader (shader: Uint) => makes(|p, _, took| p.compiled_shader(shader, took));
-    glCompileShaderARB (shader: Handle) => makes(|p, _, took| p.compiled_shader(shader as Uint, took));
-    glCompileShaderIncludeARB (shader: Uint, count: Int, path: Ptr, length: Ptr) => makes(|p, _, took| p.compiled_shader(shader, took));
+    glCompileShader (shader: Uint) => makes(|p, _, took| p.compiled_shader(shader, &[], took));
+    glCompileShaderARB (shader: Handle) => makes(|p, _, took| p.compiled_shader(shader as Uint, &[], took));
+    glCompileShaderIncludeARB (shader: Uint, count: Int, path: Ptr, length: Ptr) => makes(|p, _, took| p.compiled_with_includes(shader, Array(path, count), Array(length, count), took));
     glShaderBinary (count: Int, shaders: Ptr, binary_format: Enum, binary: Ptr, length: Int) => makes(|p, _, took| p.loaded_shaders(Array(shaders, count), binary_format, Array(binary, length), took));
     glSpecializeShader glSpecializeShaderARB (shader: Uint, entry: Ptr, count: Uint, indices: Ptr, values: Ptr) => makes(|p, _, took| p.specialized_shader(shader, entry, [indices, values].map(|list| Array(list, count as Int)), took));
     glLinkProgram (program: Uint) => links(program, |p, took| p.linked_program(program, took));

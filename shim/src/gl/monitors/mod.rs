@@ -1,8 +1,7 @@
 //! Hardware counters. A pooled monitor wraps each span, and is read frames later without waiting.
 //!
-//! This is the one part of the back end whose calls can fail, so it makes them [unseen](errors::Errors::unseen).
+//! Its calls can fail, so it makes them [unseen](Gl::unseen).
 
-mod errors;
 mod game;
 mod passes;
 mod rotation;
@@ -17,7 +16,6 @@ use crate::counters::gl::Extension;
 use crate::sink::Sink;
 use crate::wire::settings::StageMethod;
 use crate::wire::{ContextKey, FrameKey, Nanos, Stage};
-use errors::Errors;
 use game::GameMonitors;
 pub use game::Space;
 use passes::Passes;
@@ -31,7 +29,6 @@ pub struct Monitors {
     sink: &'static Sink,
     context: ContextKey,
     extension: Box<dyn Extension>,
-    errors: Errors,
     game: GameMonitors,
     /// Made at the first draw. radeonsi takes tens of milliseconds to list its counters, and many contexts never draw.
     passes: Option<Passes>,
@@ -71,7 +68,7 @@ impl Monitors {
         }
         // SAFETY: these are the context's functions, and a context's timer is used only while it is current.
         let extension = unsafe { crate::counters::gl::open(|name| gl.has(name), &gl.loader, &gl.renderer) };
-        let Some((extension, errors)) = extension.zip(Errors::new(gl)) else {
+        let Some(extension) = extension.filter(|_| gl.can_hide_messages()) else {
             if !settings.counters.is_empty() || settings.stages == StageMethod::Counters {
                 sink.warn(&format!("{} has no counters that fips can read; see `fips doctor`", gl.renderer));
             }
@@ -82,7 +79,6 @@ impl Monitors {
             context,
             rotation: Rotation::new(extension.quirks().has_one_stream),
             extension,
-            errors,
             game: GameMonitors::default(),
             passes: None,
             sums: Sums::default(),
@@ -116,7 +112,7 @@ impl Monitors {
             return false;
         }
         if self.passes.is_none() && (runs_shaders(program) || !self.sink.settings.counters.is_empty()) {
-            let passes = self.errors.unseen(gl, || Passes::new(self.sink, &*self.extension, &gl.renderer)).0;
+            let passes = gl.unseen(|| Passes::new(self.sink, &*self.extension, &gl.renderer)).0;
             passes.with_extras().for_each(|pass| self.rotation.add(pass));
             self.passes = Some(passes);
         }
@@ -126,7 +122,7 @@ impl Monitors {
         let Some(pass) = self.rotation.current().filter(|&pass| passes.is_usable(pass)).filter(is_needed) else {
             return false;
         };
-        let monitor = passes.begin(gl, &mut self.errors, &*self.extension, pass);
+        let monitor = passes.begin(gl, &*self.extension, pass);
         self.open = monitor.map(|monitor| Begun { monitor, pass, at: Nanos::now() });
         match self.open {
             Some(Begun { monitor, .. }) if self.extension.quirks().reads_destroy => {
@@ -168,7 +164,7 @@ impl Monitors {
 
     /// Never waits. Those of the `youngest` frame are not to be asked for; `None` allows all.
     pub fn collect(&mut self, gl: &Gl, youngest: Option<FrameKey>) {
-        if self.passes.is_none() || self.unread.is_empty() && self.has_frames || !errors::can_hide(gl) {
+        if self.passes.is_none() || self.unread.is_empty() && self.has_frames || !gl.can_hide_now() {
             return;
         }
         while self.unread.front().is_some_and(|sample| Some(sample.frame) != youngest) && self.read_first(gl) {}
@@ -188,7 +184,7 @@ impl Monitors {
                 self.values = values;
                 (true, false)
             }
-            None if passes.may_fail_late => self.errors.unseen(gl, read),
+            None if passes.may_fail_late => gl.unseen(read),
             None => (read(), false),
         };
         if !is_ready && !has_failed {
@@ -218,11 +214,6 @@ impl Monitors {
             self.sums.send(self.sink, frame, self.context);
         }
         true
-    }
-
-    /// An error of the game's that fips took from the driver.
-    pub fn take_held_error(&mut self) -> Option<u32> {
-        self.errors.take_held()
     }
 
     /// The game has made these monitors, or is about to delete them.

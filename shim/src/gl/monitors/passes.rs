@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
-use super::errors::Errors;
 use crate::counters::gl::Extension;
 use crate::counters::{
     self as rules, Catalogue, Counter, CounterId, CounterPass, CounterPlan, MAX_EXTRAS, counter_matches,
@@ -119,7 +118,7 @@ impl Passes {
     }
 
     /// Starts a monitor. Looking for an error waits for a threaded driver, so it is done only where one can arise.
-    pub fn begin(&mut self, gl: &Gl, errors: &mut Errors, extension: &dyn Extension, pass: usize) -> Option<u32> {
+    pub fn begin(&mut self, gl: &Gl, extension: &dyn Extension, pass: usize) -> Option<u32> {
         let idle = self.pools[pass].idle.pop();
         match idle {
             Some(monitor) if !self.may_fail_late => {
@@ -130,7 +129,7 @@ impl Passes {
             _ => self.monitors += usize::from(idle.is_none()),
         }
         let pool = &mut self.pools[pass];
-        let (monitor, has_failed) = errors.unseen(gl, || {
+        let (monitor, has_failed) = gl.unseen(|| {
             let monitor = idle.unwrap_or_else(|| extension.create(&pool.counters));
             extension.begin(monitor);
             monitor
@@ -139,7 +138,7 @@ impl Passes {
             pool.has_worked = true;
             return Some(monitor);
         }
-        errors.unseen(gl, || extension.delete(monitor));
+        gl.unseen(|| extension.delete(monitor));
         self.monitors -= 1;
         self.refuse(pass);
         None

@@ -98,6 +98,11 @@ impl Programs {
         (self.program, self.name) = (used.filter(|_| !self.is_capturing), name);
     }
 
+    /// The program object that the last call of work found in use, or 0.
+    pub fn name_in_use(&self) -> u32 {
+        self.name
+    }
+
     pub fn has_changed_unseen(&self) -> bool {
         self.program.is_some() && self.gl.support.glsl && self.gl.integer(glow::CURRENT_PROGRAM) != self.name
     }

@@ -1,7 +1,7 @@
 //! Follows shaders and programs while the game builds them, and charges them with its waits for the compiler.
 
 use super::binding::Programs;
-use super::objects::glsl;
+use super::objects::{glsl, may_include};
 use crate::gl::arguments::{Array, Text};
 use crate::loader::Address;
 use crate::wire::Nanos;
@@ -48,7 +48,9 @@ impl Programs {
     pub fn set_source(&mut self, name: u32, strings: Array, lengths: Array, took: Nanos) {
         self.waited(None, took);
         if let Some((kind, shader)) = self.group.objects().drafts.get_mut(&name) {
-            *shader = joined(strings, lengths).and_then(|source| glsl(self.sink, *kind, &source));
+            *shader = joined(strings, lengths)
+                .filter(|source| !may_include(&self.gl, source))
+                .and_then(|source| glsl(self.sink, *kind, &source));
         }
     }
 

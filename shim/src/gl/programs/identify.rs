@@ -12,6 +12,9 @@ const ASSEMBLY_LENGTH: u32 = 0x8627;
 const ASSEMBLY_TEXT: u32 = 0x8628;
 const MAX_ATTRIBUTES: u32 = 16;
 
+const UNKNOWN_BINARY: &str = "some programs came from the game's own cache of binaries, so they have other ids, no source and no \
+    stages; delete that cache and run under fips once, which then remembers them";
+
 impl Programs {
     /// `name` is a program object. `kind` is how it is being used, which is all that is known of a binary.
     pub(super) fn identify_program(&self, name: u32, kind: Kind) -> Program {
@@ -91,6 +94,9 @@ impl Programs {
     }
 
     fn define(&self, shaders: &[Shader], link: Option<Nanos>, label: &str, programs: &[u32], used_as: Kind) -> Program {
+        if shaders.iter().any(|shader| shader.stage.is_none()) {
+            self.sink.warn(UNKNOWN_BINARY);
+        }
         let stages: StageSet = shaders.iter().filter_map(|shader| shader.stage).collect();
         let computes = stages.is_only(Stage::Compute) || stages.is_empty() && used_as == Kind::Compute;
         // The fixed function does what a program leaves out.

@@ -3,6 +3,7 @@
 mod binding;
 mod building;
 mod identify;
+mod includes;
 mod objects;
 mod purity;
 

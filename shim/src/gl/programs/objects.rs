@@ -10,12 +10,15 @@ use std::sync::{Mutex, MutexGuard};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::binding::Programs;
+use super::includes::with_includes;
 use super::purity::is_pure;
 use crate::gl::api::Gl;
 use crate::gl::arguments::{Array, Text};
+use crate::gl::extras::read_text;
 use crate::loader::Address;
 use crate::sink::{Sink, clip_label, lock};
-use crate::wire::{Language, Nanos, ShaderHash, Stage, limits};
+use crate::wire::parcel::{Parcel, Sources};
+use crate::wire::{Language, Nanos, Record, ShaderHash, Stage, limits};
 
 pub(super) const VERTEX_ASSEMBLY: u32 = 0x8620;
 pub(super) const FRAGMENT_ASSEMBLY: u32 = 0x8804;
@@ -106,16 +109,32 @@ pub(super) fn stage_of(kind: u32) -> Option<Stage> {
 }
 
 pub(super) fn glsl(sink: &Sink, kind: u32, source: &[u8]) -> Option<Shader> {
-    let (stage, compile) = (stage_of(kind)?, Some(Nanos::ZERO));
-    let hash = sink.shader(stage, Language::Glsl, source);
-    Some(Shader { hash, stage: Some(stage), variant: 0, compile, is_pure: !source.is_empty() && is_pure(source) })
+    Some(of_stage(sink, stage_of(kind)?, source))
 }
 
-fn read_shader(gl: &Gl, sink: &Sink, name: u32) -> Option<Shader> {
-    let (mut source, mut length) = (vec![0; gl.shader(name, glow::SHADER_SOURCE_LENGTH) as usize + 1], 0);
+fn of_stage(sink: &Sink, stage: Stage, source: &[u8]) -> Shader {
+    let (hash, compile) = (sink.shader(stage, Language::Glsl, source), Some(Nanos::ZERO));
+    Shader { hash, stage: Some(stage), variant: 0, compile, is_pure: !source.is_empty() && is_pure(source) }
+}
+
+/// Included text is fixed only when the shader is compiled.
+pub(super) fn may_include(gl: &Gl, source: &[u8]) -> bool {
+    const EXTENSION: &[u8] = b"GL_ARB_shading_language_include";
+    gl.support.includes && source.windows(EXTENSION.len()).any(|word| word[0] == b'G' && word == EXTENSION)
+}
+
+/// `folders` are those in which its includes are sought.
+fn whole_glsl(gl: &Gl, sink: &Sink, kind: u32, source: &[u8], folders: &[Vec<u8>]) -> Option<Shader> {
+    let paste = || gl.unseen(|| with_includes(gl, source, folders)).0;
+    let whole = (may_include(gl, source) && gl.can_hide_now()).then(paste).flatten();
+    glsl(sink, kind, whole.as_deref().unwrap_or(source))
+}
+
+fn read_shader(gl: &Gl, sink: &Sink, name: u32, folders: &[Vec<u8>]) -> Option<Shader> {
     // SAFETY: the buffer is as long as the call is told.
-    unsafe { gl.get_shader_source(name, source.len() as i32, &mut length, source.as_mut_ptr()) };
-    glsl(sink, gl.shader(name, glow::SHADER_TYPE), source.get(..length as usize)?)
+    let get = |size, length, source| unsafe { gl.get_shader_source(name, size, length, source) };
+    let source = read_text(gl.shader(name, glow::SHADER_SOURCE_LENGTH) as usize, get);
+    whole_glsl(gl, sink, gl.shader(name, glow::SHADER_TYPE), &source, folders)
 }
 
 fn read_attachments(gl: &Gl, program: u32) -> Vec<u32> {
@@ -137,7 +156,7 @@ impl Objects {
             Some(known) => known.iter().map(|&(name, _)| name).collect(),
             None => read_attachments(gl, program),
         };
-        let shader = |name: &u32| self.shaders.get(name).copied().or_else(|| read_shader(gl, sink, *name));
+        let shader = |name: &u32| self.shaders.get(name).copied().or_else(|| read_shader(gl, sink, *name, &[]));
         let labels: Vec<&str> = names.iter().filter_map(|name| self.labels.get(name)).map(String::as_str).collect();
         LinkedShaders { shaders: names.iter().filter_map(shader).collect(), link, label: labels.join(" + ") }
     }
@@ -188,11 +207,21 @@ impl Programs {
         objects.sweep(&self.gl);
     }
 
-    pub fn compiled_shader(&mut self, name: u32, took: Nanos) {
+    /// `folders` and `lengths` are the search paths of `glCompileShaderIncludeARB`.
+    pub fn compiled_with_includes(&mut self, name: u32, folders: Array, lengths: Array, took: Nanos) {
+        // SAFETY: these are the types that the call takes.
+        let (folders, lengths) = unsafe { (folders.as_slice::<Address>(), lengths.as_slice::<i32>()) };
+        let folder = |(index, &start): (usize, &Address)| {
+            Text::khr(start, lengths.get(index).copied().unwrap_or(-1)).bytes(limits::SOURCE_BYTES).to_vec()
+        };
+        self.compiled_shader(name, &Vec::from_iter(folders.iter().enumerate().map(folder)), took);
+    }
+
+    pub fn compiled_shader(&mut self, name: u32, folders: &[Vec<u8>], took: Nanos) {
         let draft = self.group.objects().drafts.get(&name).and_then(|draft| draft.1);
         let asked = Nanos::now();
         if draft.is_some() || self.is_shader(name) {
-            let shader = draft.or_else(|| read_shader(&self.gl, self.sink, name));
+            let shader = draft.or_else(|| read_shader(&self.gl, self.sink, name, folders));
             let took = took + if draft.is_some() { Nanos::ZERO } else { Nanos::now() - asked };
             self.note_compile(took);
             self.keep_shader(name, shader.map(|shader| Shader { compile: Some(took), ..shader }));
@@ -265,7 +294,8 @@ impl Programs {
             let parts = unsafe { sources.as_slice::<Address>() }
                 .iter()
                 .flat_map(|&part| Text::khr(part, -1).bytes(isize::MAX as usize));
-            let shaders = Vec::from_iter(glsl(self.sink, kind, &parts.copied().collect::<Vec<u8>>()));
+            let shaders =
+                Vec::from_iter(whole_glsl(&self.gl, self.sink, kind, &parts.copied().collect::<Vec<u8>>(), &[]));
             self.created_object(name);
             self.keep_program(name, LinkedShaders { shaders, link: Some(took), label: String::new() });
         }
@@ -277,7 +307,7 @@ impl Programs {
             let hash = xxh3_64(binary.bytes());
             let unseen =
                 Shader { hash: ShaderHash(hash), stage: None, variant: 0, compile: Some(Nanos::ZERO), is_pure: false };
-            let saved = self.group.objects().binaries.get(&hash).cloned();
+            let saved = self.group.objects().binaries.get(&hash).cloned().or_else(|| self.recall(hash));
             let executable = saved.unwrap_or(LinkedShaders { shaders: vec![unseen], ..LinkedShaders::default() });
             self.keep_program(name, LinkedShaders { link: Some(took), ..executable });
         } else {
@@ -292,10 +322,26 @@ impl Programs {
             let objects = &mut *self.group.objects();
             let binary = buffer.bytes().get(..self.gl.program(name, glow::PROGRAM_BINARY_LENGTH) as usize);
             let linked = objects.programs.get(&name).and_then(|program| program.linked.clone());
-            objects
-                .binaries
-                .extend(binary.map(xxh3_64).zip(linked).filter(|_| objects.binaries.len() < limits::PROGRAMS));
+            if let Some((hash, linked)) =
+                binary.map(xxh3_64).zip(linked).filter(|_| objects.binaries.len() < limits::PROGRAMS)
+            {
+                self.announce(hash, &linked);
+                objects.binaries.insert(hash, linked);
+            }
         }
+    }
+
+    /// Has the launcher remember a binary's shaders for later runs.
+    fn announce(&self, binary: u64, linked: &LinkedShaders) {
+        let shaders = linked.shaders.iter().map(|shader| shader.hash).collect();
+        self.sink.send(&Record::Binary { sources: Parcel(binary), shaders, label: &linked.label });
+    }
+
+    /// The shaders of a binary that an earlier run saw the game save.
+    fn recall(&self, binary: u64) -> Option<LinkedShaders> {
+        let Sources { shaders, label } = Parcel(binary).read(self.sink.settings.binaries.as_ref()?)?;
+        let shaders = shaders.iter().map(|(stage, source)| of_stage(self.sink, *stage, source)).collect();
+        Some(LinkedShaders { shaders, link: None, label }).inspect(|linked| self.announce(binary, linked))
     }
 
     /// A program's record stays, since one that is in use outlives its deletion.

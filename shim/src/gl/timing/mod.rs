@@ -1,7 +1,6 @@
 //! Times spans. Results are read frames later, without waiting.
 
 mod clock;
-mod fragments;
 mod idle;
 mod probe;
 mod queries;
@@ -54,6 +53,8 @@ pub struct CallOptions {
     pub index: u64,
     /// Its program is timed, though the frame is not.
     pub is_watched: bool,
+    /// Its invocations are wanted, even if counting them stalls the GPU.
+    pub must_count: bool,
     pub avoids_queries: bool,
     pub is_dispatch: bool,
     pub is_transfer: bool,
@@ -187,7 +188,7 @@ impl Timer {
             Role::Timed { .. } => Purpose { times: true, counts: !is_apart },
             Role::Probe => Purpose { times: !is_apart, counts: true },
             Role::Counters => Purpose { times: false, counts: true },
-            Role::Paused | Role::Counted | Role::Trailing => Purpose::default(),
+            Role::Paused | Role::Counted | Role::Trailing | Role::Picture | Role::Variant => Purpose::default(),
         };
         self.results.frames_begun += 1;
         if self.purpose.times || self.purpose.counts {
@@ -271,7 +272,7 @@ impl Timer {
             gl.flush();
             self.idle.note_flush(options.index);
         }
-        let may_stall = gives_counts || self.device != Device::GpuCountingApart;
+        let may_stall = gives_counts || options.must_count || self.device != Device::GpuCountingApart;
         let counts = self.counts_invocations && may_stall && !options.avoids_queries && !is_probing;
         let monitors = self.monitors.as_mut().filter(|_| gives_counts && !needs_fence && !is_probed);
         let is_monitored = monitors.is_some_and(|monitors| monitors.begin_span(gl, program));

@@ -1,12 +1,12 @@
 //! The probe: on a few frames, a draw is made again with rasterization off. What that takes is its vertex side.
 
 use super::clock::{Clock, Running, Stopped};
-use super::fragments::NoFragments;
 use super::queries::{Queries, Query};
 use crate::core::allowance::Allowance;
 use crate::core::plan::Probing;
 use crate::gl::api::Gl;
 use crate::gl::drivers::{Driver, InCall, Probe};
+use crate::gl::fragments::NoFragments;
 use crate::sink::{PerProcess, Sink};
 use crate::wire::settings::{Every, StageMethod};
 use crate::wire::{Method, Nanos, ProgramKey};
@@ -56,10 +56,7 @@ impl Prober {
         }
         let obstacle = match driver.probe {
             _ if !gl.support.discard => Some("this context cannot turn rasterization off"),
-            // Without KHR_debug there is no way to keep a repeated draw's messages from the game.
-            _ if !gl.support.debug_output && gl.has("ARB_debug_output") => {
-                Some("the game might see its debug messages")
-            }
+            _ if !gl.can_hide_messages() => Some("the game might see its debug messages"),
             _ if !driver.is_true(clock) => Some("the clock is wrong on it"),
             Probe::Untrue(reason) => Some(reason),
             Probe::Unproven if !gl.support.statistics => Some("it cannot show that it runs a repeated draw"),
@@ -128,10 +125,7 @@ impl Prober {
             return None;
         }
         // A draw that is in error would say so twice.
-        let was_reporting = gl.support.debug_output && gl.is_enabled(glow::DEBUG_OUTPUT) != 0;
-        if was_reporting {
-            gl.disable(glow::DEBUG_OUTPUT);
-        }
+        let was_reporting = gl.stop_messages();
         let state = if self.uses_scissor { NoFragments::by_empty_scissor(gl) } else { NoFragments::by_discard(gl) };
         if self.warmed.insert(program) {
             let start = Nanos::now();
@@ -157,9 +151,7 @@ impl Prober {
             Repeat::Timed(stopped, proof)
         };
         state.restore(gl);
-        if was_reporting {
-            gl.enable(glow::DEBUG_OUTPUT);
-        }
+        gl.resume_messages(was_reporting);
         Some(repeat)
     }
 }

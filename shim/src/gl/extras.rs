@@ -1,0 +1,111 @@
+//! The GL calls that few runs need: those of pictures, experiments and included text. They are looked up at first use.
+
+use super::api::{Gl, Loader, functions, read};
+use crate::loader::Address;
+
+functions! {
+    Extras from extras;
+    unsafe (get_float) c"glGetFloatv" (name: u32, values: *mut f32);
+    (disable_at) c"glDisablei" [c"glDisableiOES"] (capability: u32, index: u32);
+    (active_texture) c"glActiveTexture" (unit: u32);
+    (bind_texture) c"glBindTexture" (target: u32, texture: u32);
+    unsafe (get_bound_level) c"glGetTexLevelParameteriv" (target: u32, level: i32, name: u32, value: *mut i32);
+
+    unsafe (gen_framebuffers) c"glGenFramebuffers" (count: i32, names: *mut u32);
+    unsafe (gen_renderbuffers) c"glGenRenderbuffers" (count: i32, names: *mut u32);
+    unsafe (delete_framebuffers) c"glDeleteFramebuffers" (count: i32, names: *const u32);
+    unsafe (delete_renderbuffers) c"glDeleteRenderbuffers" (count: i32, names: *const u32);
+    (bind_framebuffer) c"glBindFramebuffer" (target: u32, name: u32);
+    (bind_renderbuffer) c"glBindRenderbuffer" (target: u32, name: u32);
+    (renderbuffer_storage) c"glRenderbufferStorage" (target: u32, format: u32, width: i32, height: i32);
+    (attach_renderbuffer) c"glFramebufferRenderbuffer" (target: u32, point: u32, kind: u32, name: u32);
+    (framebuffer_status) c"glCheckFramebufferStatus" (target: u32) -> u32;
+    unsafe (get_bound_renderbuffer) c"glGetRenderbufferParameteriv" (target: u32, name: u32, value: *mut i32);
+    (blit) c"glBlitFramebuffer" (x0: i32, y0: i32, x1: i32, y1: i32, to_x0: i32, to_y0: i32, to_x1: i32, to_y1: i32, mask: u32, filter: u32);
+    (read_buffer) c"glReadBuffer" (buffer: u32);
+    unsafe (draw_buffers) c"glDrawBuffers" (count: i32, buffers: *const u32);
+    (pixel_store) c"glPixelStorei" (name: u32, value: i32);
+    unsafe (read_pixels) c"glReadPixels" (x: i32, y: i32, width: i32, height: i32, format: u32, kind: u32, pixels: *mut u32);
+    (clear) c"glClear" (mask: u32);
+    (clear_colour) c"glClearColor" (red: f32, green: f32, blue: f32, alpha: f32);
+    (colour_mask) c"glColorMask" (red: u8, green: u8, blue: u8, alpha: u8);
+    (colour_mask_at) c"glColorMaski" (index: u32, red: u8, green: u8, blue: u8, alpha: u8);
+
+    (create_shader) c"glCreateShader" (kind: u32) -> u32;
+    (create_program) c"glCreateProgram" () -> u32;
+    (delete_shader) c"glDeleteShader" (shader: u32);
+    (delete_program) c"glDeleteProgram" (program: u32);
+    unsafe (shader_source) c"glShaderSource" (shader: u32, count: i32, texts: *const *const u8, lengths: *const i32);
+    (compile_shader) c"glCompileShader" (shader: u32);
+    (attach_shader) c"glAttachShader" (program: u32, shader: u32);
+    (link_program) c"glLinkProgram" (program: u32);
+    (use_program) c"glUseProgram" (program: u32);
+    unsafe (get_shader_log) c"glGetShaderInfoLog" (shader: u32, size: i32, length: *mut i32, log: *mut u8);
+    unsafe (get_program_log) c"glGetProgramInfoLog" (program: u32, size: i32, length: *mut i32, log: *mut u8);
+    unsafe (uniform_location) c"glGetUniformLocation" (program: u32, name: Address) -> i32;
+    unsafe (get_uniform) c"glGetUniformiv" (program: u32, location: i32, values: *mut i32);
+    unsafe (attribute_location) c"glGetAttribLocation" (program: u32, name: Address) -> i32;
+    unsafe (bind_attribute) c"glBindAttribLocation" (program: u32, location: u32, name: Address);
+    unsafe (output_location) c"glGetFragDataLocation" (program: u32, name: Address) -> i32;
+    unsafe (output_index) c"glGetFragDataIndex" (program: u32, name: Address) -> i32;
+    unsafe (bind_output) c"glBindFragDataLocation" (program: u32, location: u32, name: Address);
+    unsafe (bind_dual_output) c"glBindFragDataLocationIndexed" (program: u32, location: u32, index: u32, name: Address);
+    unsafe (get_block_name) c"glGetActiveUniformBlockName" (program: u32, index: u32, size: i32, length: *mut i32, name: *mut u8);
+    unsafe (block_index) c"glGetUniformBlockIndex" (program: u32, name: Address) -> u32;
+    unsafe (get_block) c"glGetActiveUniformBlockiv" (program: u32, index: u32, name: u32, value: *mut i32);
+    (bind_block) c"glUniformBlockBinding" (program: u32, index: u32, binding: u32);
+    unsafe (get_interface) c"glGetProgramInterfaceiv" (program: u32, interface: u32, name: u32, value: *mut i32);
+    unsafe (get_resource_name) c"glGetProgramResourceName" (program: u32, interface: u32, index: u32, size: i32, length: *mut i32, name: *mut u8);
+    unsafe (resource_index) c"glGetProgramResourceIndex" (program: u32, interface: u32, name: Address) -> u32;
+    unsafe (get_resource) c"glGetProgramResourceiv" (program: u32, interface: u32, index: u32, count: i32, names: *const u32, size: i32, length: *mut i32, values: *mut i32);
+    (bind_storage_block) c"glShaderStorageBlockBinding" (program: u32, index: u32, binding: u32);
+
+    unsafe (is_named_string) c"glIsNamedStringARB" (length: i32, name: *const u8) -> u8;
+    unsafe (get_named_string_value) c"glGetNamedStringivARB" (length: i32, name: *const u8, what: u32, value: *mut i32);
+    unsafe (get_named_string) c"glGetNamedStringARB" (length: i32, name: *const u8, size: i32, written: *mut i32, text: *mut u8);
+}
+
+impl Gl {
+    fn extras(&self) -> &Extras {
+        self.extras.get_or_init(|| Extras::load(&self.loader, self.support.es))
+    }
+
+    /// For a name that stands for at most four values.
+    pub fn integers(&self, name: u32) -> [i32; 4] {
+        // SAFETY: there is room for them.
+        read(|values: *mut [i32; 4]| unsafe { self.get_integer(name, values.cast()) })
+    }
+
+    pub fn integer_at(&self, name: u32, index: u32) -> u32 {
+        // SAFETY: there is room for as many values as any name has.
+        read(|values: *mut [i32; 4]| unsafe { self.get_integer_at(name, index, values.cast()) })[0] as u32
+    }
+
+    /// Runs `calls` with the scissor test off, so that they reach the whole of a target.
+    pub fn without_scissor<T>(&self, calls: impl FnOnce() -> T) -> T {
+        if self.is_enabled(glow::SCISSOR_TEST) == 0 {
+            return calls();
+        }
+        let has_arrays = self.support.viewport_arrays;
+        if has_arrays {
+            self.disable_at(glow::SCISSOR_TEST, 0)
+        } else {
+            self.disable(glow::SCISSOR_TEST)
+        }
+        let result = calls();
+        if has_arrays {
+            self.enable_at(glow::SCISSOR_TEST, 0)
+        } else {
+            self.enable(glow::SCISSOR_TEST)
+        }
+        result
+    }
+}
+
+/// Calls a getter that is given a size, a place for the length, and a buffer.
+pub fn read_text(size: usize, get: impl FnOnce(i32, *mut i32, *mut u8)) -> Vec<u8> {
+    let (mut text, mut length) = (vec![0; size + 1], 0);
+    get(text.len() as i32, &mut length, text.as_mut_ptr());
+    text.truncate((length as usize).min(size));
+    text
+}
