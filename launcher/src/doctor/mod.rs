@@ -43,9 +43,12 @@ pub fn run(args: &Args) -> Result<u8> {
     args.device.apply()?;
     let clock = format!("--clock={}", args.clock.to_possible_value().unwrap_or_default().get_name());
     let skip = format!("--skip={WARM_UP_FRAMES}");
-    let trial = Trial::run(Scene::Known, &[&clock, &skip, "--every=1", "--stages=off", "--frame-end=present"])?;
+    let on_cpu = args.clock == Clock::Cpu;
+    let trial =
+        Trial::run(Scene::Known { on_cpu }, &[&clock, &skip, "--every=1", "--stages=off", "--frame-end=present"])?;
     print(&describe(&trial, args.clock));
-    if is_opengl(&trial) && trial.errors().is_some() {
+    // The further checks are of what a driver queues, and under the CPU clock it queues nothing.
+    if is_opengl(&trial) && !on_cpu && trial.errors().is_some() {
         print(&format!("\n{}", checks::describe(&clock)?));
     }
     let stages = Trial::run(Scene::Demo { frames: STAGE_FRAMES }, &[&clock, "--every=1"])?;

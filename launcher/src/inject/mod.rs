@@ -34,7 +34,7 @@ pub use child::{Child, Leftover};
 pub use linux::{unreached_game, without_loader};
 pub use platform::Injector;
 pub use priority::in_background;
-pub use session::Session;
+pub use session::{Session, variables_for};
 pub use signals::{Event, Signals};
 
 use crate::error::{CANNOT_RUN, Error, NOT_FOUND, Result};
@@ -73,6 +73,7 @@ impl Executable {
     pub fn command(&self, arguments: &[OsString], injector: &Injector, session: &Session) -> Command {
         let mut command = Command::new(&self.path);
         command.arg0(&self.name).args(arguments).env(FOLDER_VARIABLE, session.variable());
+        command.envs(session.driver_variables.iter().copied());
         injector.apply(&mut command);
         command
     }

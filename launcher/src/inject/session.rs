@@ -8,6 +8,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use fips_shim::wire::Method;
 use fips_shim::wire::control::{Control, Visitor};
 use fips_shim::wire::requests::Requests;
 use fips_shim::wire::settings::Settings;
@@ -24,6 +25,14 @@ const PREFIX: &str = "run-";
 pub struct Session {
     folders: Vec<Folder>,
     spares: Spares,
+    pub(super) driver_variables: Vec<(&'static str, &'static str)>,
+}
+
+/// What the driver must be told, for these settings to work.
+pub fn variables_for(settings: &Settings) -> Vec<(&'static str, &'static str)> {
+    // Mesa would otherwise print a notice about the second of them into the game's output.
+    let quiet = std::env::var_os("MESA_DEBUG").is_none().then_some(("MESA_DEBUG", "silent"));
+    Method::ONE_THREAD.iter().copied().chain(quiet).filter(|_| settings.clock == Some(Method::Cpu)).collect()
 }
 
 struct Folder {
@@ -49,7 +58,8 @@ impl Session {
             )),
             (first, second) => {
                 let folders: Vec<Folder> = first.into_iter().chain(second).collect();
-                Ok(Self { spares: Spares::new(folders[0].folder.path()), folders })
+                let spares = Spares::new(folders[0].folder.path());
+                Ok(Self { spares, folders, driver_variables: variables_for(settings) })
             }
         }
     }

@@ -25,6 +25,8 @@ pub(super) struct Evidence {
     /// Of each frame that was timed whole.
     busy: Histogram,
     has_unseen_work: bool,
+    /// Its times leave out what other processes took, and its frames do not, so the two cannot be set side by side.
+    has_cpu_clock: bool,
     is_queued: bool,
     /// Time in present calls, and the length of the frames that gave one.
     present: (f64, f64),
@@ -46,6 +48,7 @@ impl Evidence {
         }
         if let Some(timing) = &frame.timing {
             self.busy.add(timing.busy, 1);
+            self.has_cpu_clock |= timing.spans.first().is_some_and(|span| span.method == Method::Cpu);
             let is_fenced = !timing.spans.is_empty() && timing.spans.iter().all(|span| span.method == Method::Fence);
             self.takes_turns |=
                 is_fenced && frame.class != Class::Slowed || timing.spans.iter().any(|span| span.wait > Nanos::ZERO);
@@ -62,7 +65,7 @@ impl Evidence {
 
     /// Takes the two means that the report gives, so that it cannot disagree with them. Leaves the hitches to the caller.
     pub fn findings(&self, busy_ms: f64, frame_ms: f64) -> Findings {
-        if self.frames < MIN_FRAMES || self.busy.weight() < MIN_MEASURED || self.has_unseen_work {
+        if self.frames < MIN_FRAMES || self.busy.weight() < MIN_MEASURED || self.has_unseen_work || self.has_cpu_clock {
             return Findings::default();
         }
         let busy = 100.0 * busy_ms / frame_ms;

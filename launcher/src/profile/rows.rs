@@ -44,6 +44,9 @@ pub struct RunInfo {
     pub command: Vec<String>,
     /// When the program started, in seconds since 1970. `fips compare` tells from it whether runs alternated.
     pub started: Option<f64>,
+    /// From `--tag`.
+    pub tags: BTreeMap<String, String>,
+    pub machine: Option<Machine>,
     /// The program's status, or 128 + N for signal N. `None` until it has ended.
     pub exit: Option<i32>,
     /// Whether fips ended the program, for `--frames` or `--duration`.
@@ -84,6 +87,16 @@ impl RunInfo {
         let name = self.command.first().and_then(|program| std::path::Path::new(program).file_name());
         name.unwrap_or_default().to_string_lossy().into_owned()
     }
+}
+
+/// What one unit of a fixed workload took, just after the run and on the same renderer.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Machine {
+    pub renderer: String,
+    pub wall_ms: f64,
+    /// Over all threads; only on a software renderer.
+    pub cpu_ms: Option<f64>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

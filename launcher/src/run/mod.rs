@@ -1,11 +1,13 @@
 //! `fips run`: starts the program, collects until it ends, and keeps the report up to date.
 #![forbid(unsafe_code)]
 
+mod cpu_clock;
 mod diagnosis;
 mod ending;
 mod leftovers;
 mod naps;
 mod options;
+mod steering;
 mod study;
 mod views;
 
@@ -15,7 +17,6 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use fips_shim::wire::parcel::Parcel;
 use fips_shim::wire::requests::Requests;
 use fips_shim::wire::settings::{Every, Settings};
 pub use options::{Clock, Options};
@@ -30,7 +31,7 @@ use crate::profile::rows::{Report, RunInfo};
 use crate::report::folder::Folder;
 use crate::report::summary::{Length, summary, warnings};
 use crate::report::writer::Writer;
-use crate::scene::Scene;
+use crate::scene::{Scene, measure_machine};
 use crate::ui::paint::Paint;
 use crate::ui::text::{notice, printable};
 use diagnosis::Diagnosis;
@@ -94,6 +95,7 @@ pub fn profile_with(options: &Options, job: Job, study: Option<&mut (dyn Study +
     let program = Executable::find(&job.command[0])?;
     let settings = options.settings()?;
     let namer = options.naming.load()?;
+    let is_game = job.title.is_none();
     let command = job.title.unwrap_or_else(|| job.command.iter().map(|word| word.to_string_lossy().into()).collect());
     let signals =
         Signals::install().map_err(|error| Error::new(format!("cannot watch for signals: {error}"), "try again"))?;
@@ -136,7 +138,7 @@ pub fn profile_with(options: &Options, job: Job, study: Option<&mut (dyn Study +
     })?;
     let collector = Collector::new(session.folders(), shaders, window);
     let started = std::time::UNIX_EPOCH.elapsed().ok().map(|since| since.as_millis() as f64 / 1e3);
-    let info = RunInfo { command, started, ..RunInfo::default() };
+    let info = RunInfo { command, started, tags: options.tags.iter().cloned().collect(), ..RunInfo::default() };
     let views = Views::new(options, &info, &folder.path);
     let (ending, leftovers) = (Ending::new(options.grace, options.quiet), Leftovers::new(options.quiet));
     let diagnosis = Diagnosis::new(program, injector);
@@ -159,11 +161,14 @@ pub fn profile_with(options: &Options, job: Job, study: Option<&mut (dyn Study +
     };
     // With a fixed rate of timing there can be far more to read, and falling behind would leave frames untimed.
     if settings.every == Every::Auto {
-        in_background(|| run.follow());
+        in_background(|| run.follow(&settings));
     } else {
-        run.follow();
+        run.follow(&settings);
     }
-    let report = run.finish(options);
+    let report = run.finish(options, is_game.then_some(&settings));
+    if let Some(refusal) = cpu_clock::refusal(&settings, &report.run.contexts) {
+        return Err(refusal);
+    }
     let status = if report.run.reached_limit { 0 } else { report.run.exit.map_or(OWN_FAILURE, |exit| exit as u8) };
     Ok(Outcome { report, folder: folder.path, status })
 }
@@ -187,7 +192,7 @@ struct Profiler<'a, 'b> {
 
 impl Profiler<'_, '_> {
     /// Collects until the program has ended, and with it every process that renders.
-    fn follow(&mut self) {
+    fn follow(&mut self, settings: &Settings) {
         let hears_bell = self.session.listen(self.signals.waker());
         let _ = self.save();
         let mut next_save = Instant::now() + FIRST_SAVE;
@@ -228,6 +233,9 @@ impl Profiler<'_, '_> {
             }
             if !self.ending.has_begun() && (self.steer() || self.collector.has_reached_limit()) {
                 self.info.reached_limit = true;
+                self.ending.begin(libc::SIGTERM);
+            }
+            if !self.ending.has_begun() && cpu_clock::refusal(settings, &self.collector.profile().contexts).is_some() {
                 self.ending.begin(libc::SIGTERM);
             }
             if !has_rendered {
@@ -273,50 +281,6 @@ impl Profiler<'_, '_> {
         }
     }
 
-    /// Tells the game's processes whether the figures need more timed frames, and which pictures are wanted.
-    fn review(&mut self) {
-        let profile = self.collector.profile();
-        let pictures = self.pictures.as_mut().map(|pictures| pictures.requests(profile)).unwrap_or_default();
-        let requests = Requests { is_precise: profile.is_precise(), pictures, ..self.requests.clone() };
-        if std::mem::replace(&mut self.requests, requests) != self.requests {
-            self.session.post(&self.requests);
-        }
-    }
-
-    fn receive_pictures(&mut self) {
-        let announced = self.collector.take_pictures();
-        let Some(pictures) = &mut self.pictures else { return };
-        for (index, parcel) in announced {
-            pictures.receive(index, parcel, &self.session.folders(), self.collector.profile());
-        }
-    }
-
-    /// Returns whether the study is done with the game.
-    fn steer(&mut self) -> bool {
-        let Some(study) = &mut self.study else { return false };
-        if study.wants_report(self.collector.profile()) {
-            self.collector.name_all();
-            let profile = self.collector.profile();
-            study.take_report(&profile.report(&self.info), profile, self.folder);
-        }
-        let (plan, is_done) = match study.steer() {
-            Order::GoOn => return false,
-            Order::Post(plan) => (plan, false),
-            Order::EndGame => (None, true),
-        };
-        let (parcel, folders) = (Parcel(fips_shim::wire::Nanos::now().0), self.session.folders());
-        let written = plan.map(|plan| folders.iter().try_for_each(|folder| parcel.write(folder, &plan))).transpose();
-        let old = std::mem::replace(&mut self.requests.plan, matches!(written, Ok(Some(()))).then_some(parcel));
-        self.session.post(&self.requests);
-        folders.iter().zip(old.iter().cycle()).for_each(|(folder, old)| drop(std::fs::remove_file(old.path(folder))));
-        if let Err(error) = &written {
-            self.collector
-                .profile()
-                .warn(format!("the experiments were cut short: cannot pass them to the game: {error}"));
-        }
-        is_done || written.is_err()
-    }
-
     /// Returns what the user's keys ask for.
     fn show(&mut self) -> Vec<Event> {
         let window = self.collector.window();
@@ -338,7 +302,8 @@ impl Profiler<'_, '_> {
         (report, saved)
     }
 
-    fn finish(mut self, options: &Options) -> Report {
+    /// `settings` are those of a game's run, which may be compared with others.
+    fn finish(mut self, options: &Options, settings: Option<&Settings>) -> Report {
         self.session.tend_spares(&self.child);
         self.collector.finish(&mut |frame, profile| self.writer.add_frame(frame, profile));
         self.receive_pictures();
@@ -360,6 +325,9 @@ impl Profiler<'_, '_> {
         for warning in self.diagnosis.warnings(&facts, &mut self.collector) {
             self.collector.profile().warn(warning);
         }
+        let profile = self.collector.profile();
+        self.info.machine =
+            settings.and_then(|settings| measure_machine(settings, &profile.contexts, profile.measured_frames()));
         self.writer.flush();
         self.writer.release_space();
         let (report, saved) = self.save();

@@ -18,6 +18,9 @@ pub struct Options {
     /// Replace the report in a folder that is not empty; other files stay
     #[arg(long)]
     pub force: bool,
+    /// Save a fact about the run, such as commit=4f2a9c1, by which `fips history` names it; may be repeated
+    #[arg(long = "tag", value_name = "KEY=VALUE", value_parser = tag)]
+    pub tags: Vec<(String, String)>,
     /// Leave the first N frames out of every figure
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub skip: u64,
@@ -39,7 +42,7 @@ pub struct Options {
     /// Time every call, and write draws.csv
     #[arg(long)]
     pub per_draw: bool,
-    /// How GPU time is measured; auto chooses for each driver
+    /// How GPU time is measured; auto chooses for each driver, and cpu is for software renderers on a busy machine
     #[arg(long, value_enum, default_value_t = Clock::Auto)]
     pub clock: Clock,
     /// How a program's time is split by stage
@@ -76,6 +79,7 @@ pub enum Clock {
     Timestamp,
     Elapsed,
     Fence,
+    Cpu,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -125,6 +129,7 @@ impl Options {
                 Clock::Timestamp => Some(Method::Timestamp),
                 Clock::Elapsed => Some(Method::Elapsed),
                 Clock::Fence => Some(Method::Fence),
+                Clock::Cpu => Some(Method::Cpu),
             },
             stages: match self.stages {
                 Stages::Auto => StageMethod::Auto,
@@ -139,6 +144,15 @@ impl Options {
             experiments: false,
             binaries: None,
         })
+    }
+}
+
+fn tag(text: &str) -> std::result::Result<(String, String), &'static str> {
+    match text.split_once('=').map(|(key, value)| (key.trim(), value.trim())) {
+        None | Some(("", _)) => Err("give a key and a value, as in commit=4f2a9c1"),
+        Some((_, "")) => Err("the value is empty; if it comes from a variable, check that the variable is set"),
+        Some(_) if text.len() > 1_024 => Err("a tag can have at most 1,024 bytes"),
+        Some((key, value)) => Ok((key.to_owned(), value.to_owned())),
     }
 }
 

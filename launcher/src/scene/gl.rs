@@ -184,6 +184,11 @@ impl Gl {
 }
 
 impl Renderer for Gl {
+    fn name(&self) -> String {
+        // SAFETY: see `open`.
+        unsafe { self.gl.get_parameter_string(glow::RENDERER) }
+    }
+
     fn program(&mut self, label: &str, load: Load) -> Result<usize> {
         let (steps, vertex, fragment, vertices) = match load {
             Load::Vertex(steps) => {

@@ -208,6 +208,10 @@ impl Metal {
 }
 
 impl Renderer for Metal {
+    fn name(&self) -> String {
+        self.device.name().to_string()
+    }
+
     fn program(&mut self, label: &str, load: Load) -> Result<usize> {
         let (steps, names, vertices) = match load {
             Load::Vertex(steps) => (steps, ["points", "plain"], 384),

@@ -8,15 +8,18 @@ pub mod egl;
 mod gl;
 #[cfg(all(target_os = "linux", not(metal_double)))]
 use gl::open;
+mod machine;
 #[cfg(any(target_os = "macos", metal_double))]
 pub mod metal;
 #[cfg(any(target_os = "macos", metal_double))]
 use metal::open;
 
 use std::ffi::OsString;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use clap::ValueEnum;
+use fips_shim::wire::Nanos;
+pub use machine::measure_machine;
 
 use crate::error::{Error, Result};
 use crate::ui::text::print;
@@ -38,6 +41,8 @@ pub enum Load {
 
 /// A graphics API, as far as the scenes need one.
 pub trait Renderer {
+    /// As a report's contexts give it.
+    fn name(&self) -> String;
     /// Makes a labelled program. Returns its number.
     fn program(&mut self, label: &str, load: Load) -> Result<usize>;
     /// Draws `amount` units of work: a unit is 384 vertices, or 2,048 pixels.
@@ -56,7 +61,13 @@ pub enum Scene {
         frames: u64,
     },
     /// Prints each program's label and true cost, as "label<TAB>milliseconds".
-    Known,
+    Known {
+        /// The truth is the thread's CPU time.
+        #[arg(long)]
+        on_cpu: bool,
+    },
+    /// A fixed workload, which runs with no shim.
+    Machine,
     /// Prints its true figures in the same way, or nothing if it cannot run here.
     Check {
         check: Check,
@@ -116,7 +127,9 @@ impl Scene {
             .map_err(|error| Error::new(format!("cannot find fips itself: {error}"), "run it by its path"))?;
         let arguments = match self {
             Self::Demo { frames } => vec!["demo".to_owned(), frames.to_string()],
-            Self::Known => vec!["known".to_owned()],
+            Self::Known { on_cpu: false } => vec!["known".to_owned()],
+            Self::Known { on_cpu: true } => vec!["known".to_owned(), "--on-cpu".to_owned()],
+            Self::Machine => vec!["machine".to_owned()],
             Self::Check { check } => {
                 vec!["check".to_owned(), check.to_possible_value().unwrap_or_default().get_name().to_owned()]
             }
@@ -130,7 +143,8 @@ impl Scene {
         let mut renderer = open()?;
         match self {
             Self::Demo { frames } => demo(&mut renderer, frames),
-            Self::Known => known(&mut renderer),
+            Self::Known { on_cpu } => known(&mut renderer, if on_cpu { Nanos::thread_time } else { Nanos::now }),
+            Self::Machine => machine::draw(&mut renderer),
             #[cfg(all(target_os = "linux", not(metal_double)))]
             Self::Check { check } => checks::draw(&mut renderer, check),
             #[cfg(any(target_os = "macos", metal_double))]
@@ -168,7 +182,7 @@ fn demo(renderer: &mut impl Renderer, frames: u64) -> Result<()> {
 
 /// Frames come in pairs. In the first, a twin of each program is drawn alone, finished, and timed by the CPU's clock.
 /// In the second, the programs are drawn as a game would. A busy machine so slows the truth and the measurement alike.
-fn known(renderer: &mut impl Renderer) -> Result<()> {
+fn known(renderer: &mut impl Renderer, now: fn() -> Nanos) -> Result<()> {
     let plan = [
         ("vertex-bound", Load::Vertex(64), 6_000),
         ("fragment-bound, heavy", Load::Fragment(64), 14_000),
@@ -185,7 +199,9 @@ fn known(renderer: &mut impl Renderer) -> Result<()> {
     (0..WARM_UP_FRAMES).for_each(|_| renderer.present());
     for _ in 0..KNOWN_PAIRS {
         renderer.clear();
-        programs.iter_mut().for_each(|(_, _, twin, amount, times)| times.push(time_alone(renderer, *twin, *amount)));
+        for (_, _, twin, amount, times) in &mut programs {
+            times.push(time_alone_by(now, renderer, *twin, *amount));
+        }
         renderer.present();
         renderer.clear();
         programs.iter().for_each(|&(_, program, _, amount, _)| renderer.draw(program, amount));
@@ -199,11 +215,15 @@ fn known(renderer: &mut impl Renderer) -> Result<()> {
 }
 
 fn time_alone(renderer: &mut impl Renderer, program: usize, amount: u32) -> Duration {
+    time_alone_by(Nanos::now, renderer, program, amount)
+}
+
+fn time_alone_by(now: fn() -> Nanos, renderer: &mut impl Renderer, program: usize, amount: u32) -> Duration {
     renderer.finish();
-    let start = Instant::now();
+    let start = now();
     renderer.draw(program, amount);
     renderer.finish();
-    start.elapsed()
+    Duration::from_nanos((now() - start).0)
 }
 
 /// Sizes the work to the GPU, which may be a million times faster or slower than another.

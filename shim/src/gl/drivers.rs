@@ -114,7 +114,13 @@ impl Driver {
 
     /// Whether a clock gives true figures here, even if it is not the one preferred.
     pub fn is_true(&self, clock: Method) -> bool {
-        clock == Method::Fence || self.clocks.contains(&clock) || self.in_call == InCall::Everything
+        clock.is_fenced() || self.clocks.contains(&clock) || self.in_call == InCall::Everything
+    }
+
+    /// Whether all of its work is done by the thread that calls it. A game's script may undo what the launcher set.
+    pub fn stays_on_one_thread(&self) -> bool {
+        let is_set = |&(name, value): &(&str, &str)| std::env::var_os(name).is_some_and(|found| found == value);
+        self.in_call > InCall::Nothing && Method::ONE_THREAD.iter().all(is_set)
     }
 
     fn named(name: &str) -> Self {

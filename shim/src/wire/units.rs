@@ -30,9 +30,23 @@ impl Nanos {
         const CLOCK: libc::clockid_t = libc::CLOCK_UPTIME_RAW;
         #[cfg(not(target_os = "macos"))]
         const CLOCK: libc::clockid_t = libc::CLOCK_MONOTONIC;
+        Self::read(CLOCK)
+    }
+
+    /// The CPU time that the calling thread has used.
+    pub fn thread_time() -> Self {
+        Self::read(libc::CLOCK_THREAD_CPUTIME_ID)
+    }
+
+    /// The CPU time that all of this process's threads have used.
+    pub fn process_time() -> Self {
+        Self::read(libc::CLOCK_PROCESS_CPUTIME_ID)
+    }
+
+    fn read(clock: libc::clockid_t) -> Self {
         let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
         // SAFETY: `time` is a valid place for the result.
-        unsafe { libc::clock_gettime(CLOCK, &mut time) };
+        unsafe { libc::clock_gettime(clock, &mut time) };
         Self(time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
     }
 

@@ -69,10 +69,20 @@ named! {
         CommandBuffer = "command-buffer",
         /// A share, by call count, of a time that several programs have in common.
         Estimate = "estimate-by-calls",
+        /// As `Fence`, but by the calling thread's CPU time, on a software renderer whose own threads are off.
+        Cpu = "cpu",
     }
 }
 
 impl Method {
+    /// What keeps all of Mesa's work on the calling thread, as [`Self::Cpu`] needs.
+    pub const ONE_THREAD: &[(&str, &str)] = &[("LP_NUM_THREADS", "0"), ("mesa_glthread", "false")];
+
+    /// Whether a span ends with a wait for its work.
+    pub fn is_fenced(self) -> bool {
+        matches!(self, Self::Fence | Self::Cpu)
+    }
+
     /// Whether a span's start is when the GPU began it.
     pub fn places_spans(self) -> bool {
         self != Self::Elapsed

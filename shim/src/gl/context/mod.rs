@@ -20,7 +20,7 @@ use crate::core::plan::{Device, Watch};
 use crate::core::program::Program;
 use crate::core::scopes::ScopeStack;
 use crate::sink::{PlainDraws, Sink, Tally};
-use crate::wire::{ContextInfo, ContextKey, Method, Nanos, Record, ScopeKey};
+use crate::wire::{ContextInfo, ContextKey, Nanos, Record, ScopeKey};
 
 /// A first draw to the window that takes longer has waited for its buffer.
 const BUFFER_WAIT: Nanos = Nanos::from_micros(500);
@@ -318,7 +318,7 @@ impl Context {
         self.finish_pictures();
         if self.gl.support.keeps_work_on_release {
             // Closing a fence span would flush, and it can safely stay open: it counts no time between calls.
-            if self.timer.method() != Method::Fence {
+            if !self.timer.method().is_fenced() {
                 self.close_span();
             }
             return self.send_counts();

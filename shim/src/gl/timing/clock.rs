@@ -1,4 +1,6 @@
-//! The three clocks. Each measures one interval of GPU work, and checks what the driver says of it.
+//! The clocks. Each measures one interval of GPU work, and checks what the driver says of it.
+//!
+//! The CPU clock is the fence clock, read from the thread's CPU time. It has a name of its own only in records.
 
 use super::queries::{Queries, Query};
 use crate::core::calibration::{Calibration, Pair};
@@ -18,6 +20,25 @@ pub struct Clock {
     calibration: Option<Calibration>,
     /// What finishing costs when there is no work to wait for.
     empty_fence: Nanos,
+    /// `Some` under the CPU clock.
+    cpu: Option<CpuTime>,
+}
+
+#[derive(Clone, Copy)]
+struct CpuTime {
+    call_began: Nanos,
+    /// Reading it is a system call, and every interval holds one.
+    reading: Nanos,
+}
+
+impl CpuTime {
+    fn new() -> Self {
+        let reading = |_| {
+            let start = Nanos::thread_time();
+            Nanos::thread_time() - start
+        };
+        Self { call_began: Nanos::ZERO, reading: (0..16).map(reading).min().unwrap_or_default() }
+    }
 }
 
 pub enum Running {
@@ -90,6 +111,7 @@ impl Clock {
             }
             Method::Elapsed if gl.support.elapsed => gl.query_target(glow::TIME_ELAPSED, glow::QUERY_COUNTER_BITS),
             Method::Fence => 64,
+            Method::Cpu if driver.stays_on_one_thread() => 64,
             _ => 0,
         };
         let asked = sink.settings.clock;
@@ -113,7 +135,36 @@ impl Clock {
             _ => {}
         }
         let mask = u64::MAX >> (64 - bits(method).min(driver.timer_bits).clamp(1, 64));
-        Self { method, mask, calibration: None, empty_fence: Nanos(u64::MAX) }
+        let cpu = (method == Method::Cpu).then(CpuTime::new);
+        let method = if method.is_fenced() { Method::Fence } else { method };
+        Self { method, mask, calibration: None, empty_fence: Nanos(u64::MAX), cpu }
+    }
+
+    /// What records call a span that was timed by `method`.
+    pub fn name_of(&self, method: Method) -> Method {
+        if self.cpu.is_some() { Method::Cpu } else { method }
+    }
+
+    /// Call it just before the game's call.
+    #[inline]
+    pub fn begin_call(&mut self) {
+        if let Some(cpu) = &mut self.cpu {
+            cpu.call_began = Nanos::thread_time();
+        }
+    }
+
+    /// What the call has cost since [`Self::begin_call`], given the time that has passed.
+    #[inline]
+    pub fn call_took(&self, passed: Nanos) -> Nanos {
+        self.cpu.map_or(passed, |cpu| Nanos::thread_time() - cpu.call_began - cpu.reading)
+    }
+
+    /// Times work that is over when it returns.
+    pub fn time(&self, work: impl FnOnce()) -> Nanos {
+        let now = if self.cpu.is_some() { Nanos::thread_time } else { Nanos::now };
+        let start = now();
+        work();
+        now() - start - self.cpu.map_or(Nanos::ZERO, |cpu| cpu.reading)
     }
 
     /// Call it between frames, so that all of one frame's spans are placed alike.
@@ -137,7 +188,7 @@ impl Clock {
             }
             _ => {
                 // Earlier work must not be charged to this. Usually there is none, which shows the fence's own cost.
-                self.empty_fence = self.empty_fence.min(time_fence(gl));
+                self.empty_fence = self.empty_fence.min(self.time(|| gl.finish()));
                 Running::Fence(Nanos::ZERO)
             }
         }
@@ -147,9 +198,11 @@ impl Clock {
         match running {
             Running::Fence(in_calls) => {
                 // The least cost seen so far may have included work, until a few fences have been empty.
-                let wait = time_fence(gl) - self.empty_fence.min(super::EMPTY_FENCE);
+                let wait = self.time(|| gl.finish()) - self.empty_fence.min(super::EMPTY_FENCE);
                 let duration = in_calls + wait;
-                Stopped::Fence(Interval { start: Some(Nanos::now() - duration), duration, wait: Some(wait) })
+                // With no threads there is no wait: the fence does the work itself.
+                let wait = self.cpu.is_none().then_some(wait);
+                Stopped::Fence(Interval { start: Some(Nanos::now() - duration), duration, wait })
             }
             Running::Timestamp(start) => {
                 stamp(gl, queries).map(|end| Stopped::Timestamps([start, end], self.calibration)).unwrap_or_else(|| {
@@ -184,12 +237,6 @@ impl Clock {
 
 fn stamp(gl: &Gl, queries: &mut Queries) -> Option<Query> {
     queries.take(gl, glow::TIMESTAMP).inspect(|query| gl.query_counter(query.name, glow::TIMESTAMP))
-}
-
-fn time_fence(gl: &Gl) -> Nanos {
-    let start = Nanos::now();
-    gl.finish();
-    Nanos::now() - start
 }
 
 /// Work cannot have taken longer than passed between issuing it and reading its result.

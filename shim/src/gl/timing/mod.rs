@@ -161,7 +161,7 @@ impl Timer {
     }
 
     pub fn method(&self) -> Method {
-        self.clock.method
+        self.clock.name_of(self.clock.method)
     }
 
     pub fn driver_name(&self) -> &'static str {
@@ -260,6 +260,7 @@ impl Timer {
                 span.options.is_legacy |= options.is_legacy;
                 span.is_probed &= is_probed;
                 span.last_event = now;
+                self.clock.begin_call();
                 return self.sink.set_in_flight(InFlight::Program(program.key));
             }
             self.close_span(gl);
@@ -315,6 +316,7 @@ impl Timer {
             repeat,
         };
         self.open = Some((span, running));
+        self.clock.begin_call();
     }
 
     /// `again` repeats the call, if the game could not see that.
@@ -329,8 +331,9 @@ impl Timer {
             }
         }
         self.sink.set_in_flight(InFlight::Nothing);
-        let call = Nanos::now() - span.last_event;
-        span.last_event += call;
+        let passed = Nanos::now() - span.last_event;
+        let call = self.clock.call_took(passed);
+        span.last_event += passed;
         if let Running::Fence(in_calls) = running {
             *in_calls += call;
         }

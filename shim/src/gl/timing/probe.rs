@@ -133,18 +133,17 @@ impl Prober {
             wait_for_calls(gl);
             self.warming += Nanos::now() - start;
         }
-        let start = Nanos::now();
         let repeat = if self.is_in_call {
-            again();
-            wait_for_calls(gl);
-            Repeat::InCall(Nanos::now() - start)
+            Repeat::InCall(clock.time(|| {
+                again();
+                wait_for_calls(gl);
+            }))
         } else {
             let proof = self.needs_proof.then(|| queries.begin(gl, glow::VERTEX_SHADER_INVOCATIONS)).flatten();
             let mut running = clock.start(gl, queries, clock.method);
-            let start = Nanos::now();
-            again();
+            let call = clock.time(again);
             if let Running::Fence(in_calls) = &mut running {
-                *in_calls = Nanos::now() - start;
+                *in_calls = call;
             }
             let stopped = clock.stop(gl, queries, running);
             proof.inspect(|query| gl.end_query(query.target));

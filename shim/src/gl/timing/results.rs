@@ -225,7 +225,7 @@ impl Timer {
             Ok(interval) => interval,
             Err(reason) => return self.results.batch.lose(reason, 1, calls),
         };
-        let Span { scope, call, method, .. } = span;
+        let (scope, call, method) = (span.scope, span.call, self.clock.name_of(span.method));
         let is_stamped = method == Method::Timestamp && !self.driver.is_software;
         if let Some(start) = start.filter(|_| is_stamped) {
             self.results.stamp_cost.note_gap(span.options.frame, start - self.results.last_end);
@@ -235,7 +235,7 @@ impl Timer {
         let stamp_cost = if is_stamped { self.results.stamp_cost.get() } else { Nanos::ZERO };
         let (duration, vertex_side) = (duration - stamp_cost, vertex_side.map(|time| time - stamp_cost));
         let wait = match wait {
-            _ if !self.driver.is_software => Nanos::ZERO,
+            _ if !self.driver.is_software || method == Method::Cpu => Nanos::ZERO,
             // A transfer is done inside its call, and needs no rasterizer.
             Some(wait) if span.options.is_transfer => wait,
             _ => duration,
