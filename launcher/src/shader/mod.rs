@@ -10,6 +10,8 @@ mod labels;
 mod listing;
 mod live;
 mod outline;
+#[allow(dead_code, unused_imports)]
+pub mod rewrite;
 #[cfg(test)]
 mod tests;
 mod text;
