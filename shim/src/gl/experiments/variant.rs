@@ -49,7 +49,7 @@ impl Variant {
             Copier::all(gl, original, name).map_err(|uniform| format!("fips cannot copy the uniform {uniform}"))
         });
         let uniforms = uniforms.inspect_err(|_| gl.delete_program(name))?;
-        let (uniform_blocks, storage_blocks) = shared_blocks(gl, original, name);
+        let [uniform_blocks, storage_blocks] = shared_blocks(gl, original, name);
         Ok(Self { name, original, uniforms, uniform_blocks, storage_blocks })
     }
 
@@ -131,7 +131,7 @@ fn bind_outputs(gl: &Gl, program: u32, original: u32, text: &str) {
 }
 
 /// The uniform blocks and the storage blocks that both have. OpenGL ES binds the second kind in the text alone.
-fn shared_blocks(gl: &Gl, original: u32, variant: u32) -> (Vec<(u32, u32)>, Vec<(u32, u32)>) {
+fn shared_blocks(gl: &Gl, original: u32, variant: u32) -> [Vec<(u32, u32)>; 2] {
     let is_shared = |block: &(u32, u32)| block.0 != glow::INVALID_INDEX;
     // SAFETY: each buffer is as long as its call is told, and the names are C strings.
     unsafe {
@@ -145,6 +145,6 @@ fn shared_blocks(gl: &Gl, original: u32, variant: u32) -> (Vec<(u32, u32)>, Vec<
             let name = name(|size, length, name| gl.get_resource_name(variant, STORAGE, index, size, length, name));
             (gl.resource_index(original, STORAGE, name.as_ptr().cast()), index)
         });
-        (uniform.filter(is_shared).collect(), storage.filter(is_shared).collect())
+        [uniform.filter(is_shared).collect(), storage.filter(is_shared).collect()]
     }
 }
