@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use fips_shim::wire::{Nanos, Role};
 
-use super::{Frame, TimedSpan};
+use super::{Frame, ProgramIndex, TimedSpan};
 
 pub const SPANS_PER_FRAME: usize = 4_096;
 const LATEST_FRAMES: usize = 240;
@@ -25,6 +25,8 @@ pub struct Excerpt {
     pub busy: Option<Nanos>,
     pub spans: Vec<TimedSpan>,
     pub spans_left_out: usize,
+    /// Only of a hitch, which may have no spans.
+    pub calls: Vec<(ProgramIndex, u64)>,
 }
 
 impl Excerpt {
@@ -43,6 +45,7 @@ impl Excerpt {
             busy: frame.timing.as_ref().map(|timing| timing.busy),
             spans: kept.to_vec(),
             spans_left_out: rest.len(),
+            calls: Vec::new(),
         }
     }
 }

@@ -13,7 +13,9 @@ use super::{Excerpt, Frame, Programs};
 
 /// On each side.
 const NEIGHBOURS: usize = 8;
+/// This many keep their spans and causes, and many more their place and length.
 const MAX_KEPT: usize = 20;
+const MAX_LISTED: usize = 2_000;
 const MAX_CONTEXTS: usize = 8;
 /// By how many usual frames timing may delay a frame that follows a timed one.
 const MAX_DELAY: u64 = 3;
@@ -67,11 +69,20 @@ pub(super) struct Hitch {
     causes: Vec<Anomaly>,
 }
 
+#[derive(Clone, Copy)]
+pub struct Listed {
+    pub frame: u64,
+    pub start: Nanos,
+    pub length: Nanos,
+    pub usual: Nanos,
+}
+
 #[derive(Clone, Default)]
 pub(super) struct Worst {
     pub count: u64,
     /// The greatest loss first.
     pub kept: Vec<Hitch>,
+    pub listed: Vec<Listed>,
 }
 
 impl Hitches {
@@ -104,6 +115,10 @@ impl Hitches {
 impl Worst {
     fn add(&mut self, hitch: Hitch) {
         self.count += 1;
+        let Hitch { usual, lost, .. } = hitch;
+        let listed = Listed { frame: hitch.frame.number, start: hitch.frame.start, length: usual + lost, usual };
+        self.listed.insert(self.listed.partition_point(|other| other.length - other.usual >= lost), listed);
+        self.listed.truncate(MAX_LISTED);
         self.kept.insert(self.kept.partition_point(|other| other.lost >= hitch.lost), hitch);
         self.kept.truncate(MAX_KEPT);
     }
@@ -116,7 +131,7 @@ impl Stream {
         if let Some(before) = before.filter(|before| is_late(length, before.usual)) {
             let (anomalies, usual_busy) = (self.history.anomalies(frame), self.history.usual_busy());
             self.candidates.push_back(Candidate {
-                frame: Excerpt::of(frame),
+                frame: Excerpt { calls: frame.work.program_calls.clone(), ..Excerpt::of(frame) },
                 compile: frame.work.compile,
                 is_trailing: frame.role == Role::Trailing,
                 has_drained: frame.backlog.0 > length.0 / 2,

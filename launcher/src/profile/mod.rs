@@ -135,6 +135,11 @@ impl Profile {
         Some(self.play.program(index)?.time.usual_cost(calls as f64)?.value)
     }
 
+    /// The greatest loss first.
+    pub fn hitches(&self) -> Vec<hitches::Listed> {
+        self.hitches.worst().listed
+    }
+
     /// The worst frames and the latest measured ones, in order.
     pub fn excerpts(&self) -> Vec<Excerpt> {
         let worst = self.hitches.worst().kept.into_iter().map(|hitch| hitch.frame);

@@ -33,11 +33,11 @@ pub struct Sum {
 }
 
 impl Sum {
-    fn of(value: Option<Nanos>) -> Self {
+    pub(super) fn of(value: Option<Nanos>) -> Self {
         value.map_or(Self::default(), |value| Self { total: value, count: 1, max: value })
     }
 
-    fn join(self, other: Self) -> Self {
+    pub(super) fn join(self, other: Self) -> Self {
         Self { total: self.total + other.total, count: self.count + other.count, max: self.max.max(other.max) }
     }
 

@@ -5,6 +5,7 @@ use fips_shim::wire::{Nanos, Role};
 use super::Frame;
 use super::histogram::Histogram;
 use super::rows::Spread;
+use super::series::Telling;
 
 /// With fewer untimed frames than this, the summary uses the timed ones too.
 const ENOUGH_UNTIMED: u64 = 20;
@@ -115,6 +116,10 @@ impl Pace {
     /// A game that never waits for the GPU only queues its untimed frames, and the next timed one waits for them all.
     fn untimed_frames_are_telling(&self) -> bool {
         self.untimed.weight() >= ENOUGH_UNTIMED && self.backlog < self.untimed.sum() / 2.0
+    }
+
+    pub fn telling(&self) -> Telling {
+        if self.untimed_frames_are_telling() { Telling::Untimed } else { Telling::Unprobed }
     }
 
     /// Whether the game queued frames faster than the GPU drew them, so that their lengths are not the run's pace.

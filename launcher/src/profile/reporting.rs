@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, HashMap};
 use fips_shim::wire::Nanos;
 
 use super::ledger::Ledger;
-use super::rows::{FORMAT, Findings, METHOD, PassRow, ProgramRow, Report, RunInfo, ScopeSeriesRow, SeriesRow, Spread};
+use super::rows::{
+    BlockRow, FORMAT, Findings, METHOD, PassRow, ProgramRow, Report, RunInfo, ScopeSeriesRow, SeriesRow, Spread,
+};
 use super::times::Times;
 use super::{Profile, ProgramIndex};
 use crate::ui::text::fit;
@@ -147,6 +149,17 @@ impl Profile {
         let rows =
             |time: &super::times::Time| self.series.rows(self.programs.id(index), time.blocks.clone(), self.has_play());
         times.programs.get(&index).map(rows).unwrap_or_default()
+    }
+
+    /// The blocks of the series. As in the whole run's figures, the longest frame takes in every hitch.
+    pub fn blocks(&self, run: &RunInfo) -> Vec<BlockRow> {
+        let runs_ahead = run.warnings.iter().any(|warning| warning == RUNS_AHEAD);
+        let mut rows = self.series.block_rows(self.has_play(), (!runs_ahead).then(|| self.pace.telling()));
+        for hitch in self.hitches().iter().filter(|_| !runs_ahead) {
+            let block = rows.partition_point(|row| row.first_frame <= hitch.frame).saturating_sub(1);
+            rows[block].max_frame_ms = Some(rows[block].max_frame_ms.unwrap_or(0.0).max(hitch.length.as_millis()));
+        }
+        rows
     }
 
     /// The rows of every program, and of every scope.

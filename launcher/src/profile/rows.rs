@@ -459,6 +459,18 @@ rows! {
         play_frames: Option<u64>,
     }
 
+    /// A block of `series.csv`.
+    BlockRow in "blocks.csv" {
+        first_frame: u64,
+        frames: u64,
+        play_frames: u64,
+        measured_frames: u64,
+        #[serde(serialize_with = "cell::figure")]
+        frame_ms: Option<f64>,
+        #[serde(serialize_with = "cell::figure")]
+        max_frame_ms: Option<f64>,
+    }
+
     DrawRow in "draws.csv" {
         frame: u64,
         index: u64,

@@ -1,8 +1,9 @@
 //! The run in blocks of frames, which grow so that their number stays bounded.
 
-use fips_shim::wire::Role;
+use fips_shim::wire::{Nanos, Role};
 
-use super::rows::SeriesRow;
+use super::overview::Sum;
+use super::rows::{BlockRow, SeriesRow};
 use super::{Class, Frame};
 
 const MAX_BLOCKS: u64 = 256;
@@ -58,11 +59,20 @@ pub struct Series {
     blocks: Vec<Block>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Block {
     first_frame: u64,
     /// All of them; those of play that were not paused; those of loading that were not; and those timed whole.
     counts: [u64; 4],
+    /// By [`Telling`].
+    lengths: [Sum; 2],
+}
+
+/// The frames of play whose lengths describe a run.
+#[derive(Clone, Copy)]
+pub enum Telling {
+    Untimed,
+    Unprobed,
 }
 
 impl Series {
@@ -73,16 +83,38 @@ impl Series {
         if doublings(position) > doublings(position.saturating_sub(1)) {
             let join = |pair: &[Block]| Block {
                 counts: std::array::from_fn(|at| pair[0].counts[at] + pair[1].counts[at]),
+                lengths: std::array::from_fn(|at| pair[0].lengths[at].join(pair[1].lengths[at])),
                 ..pair[0]
             };
             self.blocks = self.blocks.chunks(2).map(join).collect();
         }
         let block = block_of(position, position);
-        self.blocks.resize(block + 1, Block { first_frame: frame.number, counts: [0; 4] });
+        self.blocks.resize(block + 1, Block { first_frame: frame.number, ..Block::default() });
         let (is_on, is_loading) = (frame.role != Role::Paused, frame.class == Class::Loading);
         let counted = [true, is_on && !is_loading, is_on && is_loading, frame.timing.is_some()];
         self.blocks[block].counts.iter_mut().zip(counted).for_each(|(count, is)| *count += u64::from(is));
+        let tells = [!frame.is_timed(), !matches!(frame.role, Role::Probe | Role::Counters)];
+        for (lengths, tells) in self.blocks[block].lengths.iter_mut().zip(tells) {
+            *lengths = lengths.join(Sum::of(frame.length().filter(|_| tells && !is_loading)));
+        }
         position
+    }
+
+    /// With no `telling` frames, the rows have no frame times.
+    pub fn block_rows(&self, has_play: bool, telling: Option<Telling>) -> Vec<BlockRow> {
+        let row = |block: &Block| {
+            let [frames, play, loading, measured_frames] = block.counts;
+            let lengths = telling.map(|telling| block.lengths[telling as usize]).unwrap_or_default();
+            BlockRow {
+                first_frame: block.first_frame,
+                frames,
+                play_frames: if has_play { play } else { loading },
+                measured_frames,
+                frame_ms: lengths.mean().map(Nanos::as_millis),
+                max_frame_ms: lengths.max().map(Nanos::as_millis),
+            }
+        };
+        self.blocks.iter().map(row).collect()
     }
 
     /// `times` are nanoseconds of play, or of loading in a run that has no play.
@@ -137,6 +169,25 @@ mod tests {
                 total += sum;
             }
             prop_assert_eq!(total, millis.iter().sum::<u64>());
+        }
+
+        #[test]
+        fn a_blocks_frame_time_leaves_out_loading_and_slowed_frames(
+            frames in proptest::collection::vec((1..50u64, 0..3usize), 1..1_200),
+        ) {
+            let mut series = Series::default();
+            for (number, &(millis, class)) in (0..).zip(&frames) {
+                let class = [Class::Usual, Class::Loading, Class::Slowed][class];
+                let duration = Some(Nanos::from_millis(millis));
+                series.add(&Frame { number, duration, class, role: Role::Counted, ..Frame::default() });
+            }
+            for row in series.block_rows(true, Some(Telling::Untimed)) {
+                let own = &frames[row.first_frame as usize..][..row.frames as usize];
+                let usual: Vec<f64> = own.iter().filter(|frame| frame.1 == 0).map(|frame| frame.0 as f64).collect();
+                prop_assert_eq!(row.max_frame_ms, usual.iter().copied().reduce(f64::max));
+                let sum = row.frame_ms.unwrap_or(0.0) * usual.len() as f64;
+                prop_assert!((sum - usual.iter().sum::<f64>()).abs() < 1e-4);
+            }
         }
     }
 }

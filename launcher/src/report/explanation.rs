@@ -73,7 +73,7 @@ fn hotspot(row: &HotspotRow) -> Vec<String> {
     vec![fit(&row.name, 40), format!("{}:{}{end}", fit(file, 48), row.line), part(saved)]
 }
 
-fn frame_gain(row: &ExperimentRow, condition: &str) -> Option<String> {
+pub fn frame_gain(row: &ExperimentRow, condition: &str) -> Option<String> {
     let (base, change) = row.frame_base_ms.zip(row.frame_change())?;
     let decimals = usize::from(1e3 / base < 30.0);
     let [now, then, least, most] = [0.0, change.value, change.high, change.low]
@@ -85,7 +85,7 @@ fn frame_gain(row: &ExperimentRow, condition: &str) -> Option<String> {
     })
 }
 
-fn tried(row: &ExperimentRow) -> String {
+pub fn tried(row: &ExperimentRow) -> String {
     let Some(change) = row.change() else { return String::new() };
     let interval = format!("{} to {}", signed(change.low), signed(change.high));
     let mut out = if change.is_noise() {

@@ -10,7 +10,8 @@ use super::load::{PICTURE_FOLDER, RUN_FILE};
 use crate::error::{Error, Result};
 use crate::profile::explained::{ExperimentRow, ExplainRow, HotspotRow};
 use crate::profile::rows::{
-    CounterRow, DrawRow, FrameRow, LineRow, PassRow, ProgramRow, Row, ScopeRow, ScopeSeriesRow, SeriesRow, StageRow,
+    BlockRow, CounterRow, DrawRow, FrameRow, LineRow, PassRow, ProgramRow, Row, ScopeRow, ScopeSeriesRow, SeriesRow,
+    StageRow,
 };
 
 pub const SHADER_FOLDER: &str = "shaders";
@@ -23,6 +24,7 @@ const OWN_FILES: &[&str] = &[
     CounterRow::FILE,
     SeriesRow::FILE,
     ScopeSeriesRow::FILE,
+    BlockRow::FILE,
     DrawRow::FILE,
     PassRow::FILE,
     LineRow::FILE,

@@ -8,7 +8,7 @@ use std::path::Path;
 use super::findings::scope_tree;
 use super::load::read_if_present;
 use crate::error::{Error, Result};
-use crate::profile::rows::{ProgramRow, Report, Row, ScopeRow, ScopeSeriesRow, SeriesRow};
+use crate::profile::rows::{BlockRow, ProgramRow, Report, Row, ScopeRow, ScopeSeriesRow, SeriesRow};
 use crate::ui::figures::{figure, percent};
 use crate::ui::table::table;
 use crate::ui::text::{fit, fit_apart};
@@ -63,12 +63,29 @@ pub fn stretch(report: &Report, folder: &Path, asked: &RangeInclusive<u64>) -> R
     let programs = sums(report.series.iter().map(|row| (&*row.program, part(row.first_frame, row.gpu_ms_per_frame))));
     let scope_series: Vec<ScopeSeriesRow> = read_if_present(folder)?;
     let scopes = sums(scope_series.iter().map(|row| (&*row.path, part(row.first_frame, row.gpu_ms_per_frame))));
+    let mut lengths: Vec<BlockRow> = read_if_present(folder)?;
+    lengths.retain(|row| blocks.contains_key(&row.first_frame));
+    out += &pace(&lengths, programs.values().sum());
     let narrowed = narrow(report, &programs, &scopes);
     let _ = write!(out, "\n{}{}", program_table(&narrowed.programs), scope_tree(&narrowed));
     if scope_series.is_empty() && !report.scopes.is_empty() {
         let _ = writeln!(out, "\nScopes are left out, as this report has no {}.", ScopeSeriesRow::FILE);
     }
     Ok(out)
+}
+
+/// `html/narrow.js` does the same sums as this file, and a test holds the two together.
+fn pace(blocks: &[BlockRow], gpu_ms: f64) -> String {
+    let gpu = format!("GPU time {} ms a frame", figure(Some(gpu_ms)));
+    let known = blocks.iter().filter_map(|block| Some((block.frame_ms?, block.play_frames as f64)));
+    let (time, frames) = known.fold((0.0, 0.0), |sums, (ms, frames)| (sums.0 + ms * frames, sums.1 + frames));
+    if time <= 0.0 {
+        return gpu + "\n";
+    }
+    let max = blocks.iter().filter_map(|block| block.max_frame_ms).reduce(f64::max);
+    let [fps, mean, max] = [Some(1e3 * frames / time), Some(time / frames), max].map(figure);
+    let excess = ", which is above frame time: it comes from other frames, and counts overlapping work twice";
+    format!("{fps} fps; frame time mean {mean}, max {max} ms\n{gpu}{}\n", if gpu_ms > time / frames { excess } else { "" })
 }
 
 fn sums<'a>(parts: impl Iterator<Item = (&'a str, Option<f64>)>) -> HashMap<&'a str, f64> {

@@ -78,6 +78,7 @@ impl Writer {
         let (programs, scopes) = profile.series();
         files.add_rows(programs)?;
         files.add_rows(scopes)?;
+        files.add_rows(profile.blocks(&report.run).into_iter())?;
         files.add(RUN_FILE, |out| {
             serde_json::to_writer_pretty(&mut *out, &report.run)?;
             writeln!(out)
