@@ -58,6 +58,14 @@ need_conda() {
     touch "$1/complete"
 }
 
+# Installs the packages that .ci/web pins: the pages' linter and type checker, and axe-core for their tests.
+need_web_tools() {
+    ! cmp --silent .ci/web/package-lock.json .ci/web/node_modules/installed.json || return 0
+    command -v npm >/dev/null || need_packages npm
+    npm ci --prefix .ci/web --ignore-scripts --no-audit --no-fund --loglevel error >&2
+    cp .ci/web/package-lock.json .ci/web/node_modules/installed.json
+}
+
 # need_shim_32 FOLDER: has later builds carry a 32-bit shim. With Rust's i686 standard library installed they do so by
 # themselves. Otherwise that is built here, from conda-forge's copy of its sources.
 need_shim_32() {

@@ -1,139 +1,188 @@
-//! Headless Chromium, driven over its debugging pipe with real mouse and key events.
+//! A headless browser, driven with real mouse and key events.
 
-use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
-use std::process::{Child, ChildStdout, Command, Stdio};
 
 use serde_json::{Value, json};
 
-const FLAGS: &str = "--headless --remote-debugging-pipe --disable-gpu --disable-quic --no-first-run \
-    --disable-background-networking --disable-component-update --disable-sync --window-size=1300,2000";
+use crate::chromium::Chromium;
+use crate::firefox::Firefox;
 
-pub struct Browser {
-    process: Child,
-    replies: BufReader<ChildStdout>,
-    session: Value,
-    calls: u64,
-    events: Vec<Value>,
-    _profile: tempfile::TempDir,
+#[derive(Clone, Copy)]
+pub enum Mouse {
+    Move,
+    Press,
+    Release,
+}
+
+/// What differs between browsers.
+pub trait Engine {
+    /// Returns once the page has loaded.
+    fn go_to(&mut self, url: &str);
+    fn evaluate(&mut self, expression: &str) -> Value;
+    fn mouse(&mut self, steps: &[(Mouse, f64, f64)]);
+    /// A character, or a name such as `ArrowLeft`.
+    fn press(&mut self, key: &str);
+    /// Errors, console output, and requests for anything but the page.
+    fn complaints(&mut self) -> Vec<Value>;
+}
+
+pub struct Browser<E = Chromium> {
+    pub engine: E,
 }
 
 impl Browser {
     pub fn start() -> Self {
-        let (profile, mut command) = (tempfile::tempdir().unwrap(), Command::new("sh"));
-        // Chromium wants the pipe as descriptors 3 and 4.
-        command.args(["-c", r#"exec timeout 300 chromium "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1"#, "sh"]);
-        command.args(FLAGS.split_whitespace()).arg(format!("--user-data-dir={}", profile.path().display()));
-        // SAFETY: the call has no preconditions.
-        command.args((unsafe { libc::geteuid() } == 0).then_some("--no-sandbox"));
-        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let replies = BufReader::new(process.stdout.take().unwrap());
-        let mut browser = Self { process, replies, session: Value::Null, calls: 0, events: vec![], _profile: profile };
-        let target = browser.call("Target.createTarget", json!({ "url": "about:blank" }))["targetId"].take();
-        let attached = browser.call("Target.attachToTarget", json!({ "targetId": target, "flatten": true }));
-        browser.session = attached["sessionId"].clone();
-        for domain in ["Page", "Runtime", "Log", "Network"] {
-            browser.call(&format!("{domain}.enable"), json!({}));
-        }
-        browser
+        Self { engine: Chromium::start() }
     }
 
-    fn receive(&mut self) -> Value {
-        let mut bytes = Vec::new();
-        self.replies.read_until(0, &mut bytes).unwrap();
-        assert_eq!(bytes.pop(), Some(0), "chromium ended, or is not installed; scripts/test installs it");
-        let message: Value = serde_json::from_slice(&bytes).unwrap();
-        assert_ne!(message["method"], "Page.javascriptDialogOpening", "the game's text ran as a script");
-        self.events.extend(message["method"].is_string().then(|| message.clone()));
-        message
+    pub fn resize(&mut self, width: u32) {
+        let size = json!({ "width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false });
+        self.engine.call("Emulation.setDeviceMetricsOverride", size);
+        self.settle();
     }
 
-    pub fn call(&mut self, method: &str, params: Value) -> Value {
-        self.calls += 1;
-        let mut message = json!({ "id": self.calls, "method": method, "params": params });
-        if self.session.is_string() {
-            message["sessionId"] = self.session.clone();
-        }
-        let _ = self.process.stdin.as_ref().unwrap().write_all(format!("{message}\0").as_bytes());
-        loop {
-            let mut reply = self.receive();
-            if reply["id"] == self.calls {
-                assert!(reply["error"].is_null(), "{method}: {reply}");
-                return reply["result"].take();
-            }
-        }
+    /// Sets the system's theme: "light" or "dark".
+    pub fn set_theme(&mut self, theme: &str) {
+        let features = json!({ "features": [{ "name": "prefers-color-scheme", "value": theme }] });
+        self.engine.call("Emulation.setEmulatedMedia", features);
+        self.settle();
     }
+}
 
+impl Browser<Firefox> {
+    pub fn firefox() -> Self {
+        Self { engine: Firefox::start() }
+    }
+}
+
+impl<E: Engine> Browser<E> {
     pub fn go_to(&mut self, url: &str) {
-        self.events.clear();
-        self.call("Page.navigate", json!({ "url": url }));
-        while !self.events.iter().any(|event| event["method"] == "Page.loadEventFired") {
-            self.receive();
-        }
+        self.engine.go_to(url);
     }
 
     pub fn open(&mut self, page: &Path) {
-        self.go_to(&format!("file://{}", page.display()));
+        self.open_at(page, "");
+    }
+
+    /// As a link that is pasted into a new tab.
+    pub fn open_at(&mut self, page: &Path, address: &str) {
+        self.go_to("about:blank");
+        self.go_to(&format!("file://{}{address}", page.display()));
     }
 
     pub fn evaluate(&mut self, expression: &str) -> Value {
-        let params = json!({ "expression": expression, "returnByValue": true, "awaitPromise": true });
-        let mut reply = self.call("Runtime.evaluate", params);
-        assert!(reply["exceptionDetails"].is_null(), "{expression}: {reply:#}\n{:#?}", self.complaints());
-        reply["result"]["value"].take()
+        self.engine.evaluate(expression)
+    }
+
+    #[track_caller]
+    pub fn holds(&mut self, expression: &str) -> bool {
+        self.evaluate(expression).as_bool().expect(expression)
+    }
+
+    #[track_caller]
+    pub fn strings(&mut self, expression: &str) -> Vec<String> {
+        serde_json::from_value(self.evaluate(expression)).expect(expression)
+    }
+
+    /// Waits until the page has been drawn.
+    pub fn settle(&mut self) {
+        self.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(() => done(0))))");
+    }
+
+    pub fn address(&mut self) -> String {
+        self.strings("[location.hash]").concat()
+    }
+
+    /// Runs a script that changes the address, as the user would, and waits for that.
+    pub fn navigate(&mut self, script: &str) {
+        self.evaluate(&format!(
+            "new Promise(done => {{ addEventListener('popstate', () => done(0), {{once: true}}); {script} }})"
+        ));
     }
 
     /// The text of each element that matches.
     pub fn texts(&mut self, selector: &str) -> Vec<String> {
-        let texts = self.evaluate(&format!("[...document.querySelectorAll({selector:?})].map(e => e.textContent)"));
-        serde_json::from_value(texts).unwrap()
+        self.strings(&format!("[...document.querySelectorAll({selector:?})].map(e => e.textContent)"))
     }
 
     pub fn text(&mut self, selector: &str) -> String {
         self.texts(selector).join("\n")
     }
 
+    /// Whether the element with the focus matches.
+    pub fn has_focus(&mut self, selector: &str) -> bool {
+        self.holds(&format!("document.activeElement.matches({selector:?})"))
+    }
+
+    /// Scrolls to an element, and gives its left, top, width and height.
+    pub fn area(&mut self, selector: &str) -> [f64; 4] {
+        let area = self.evaluate(&format!(
+            "(e => {{ e.scrollIntoView({{block: 'nearest'}}); const [r] = e.getClientRects(); return [r.x, r.y, r.width, r.height] }})
+             (document.querySelector({selector:?}))"
+        ));
+        serde_json::from_value(area).unwrap()
+    }
+
     /// Presses the mouse at one fraction of the element's width, and lets go at another.
     pub fn drag(&mut self, selector: &str, from: f64, to: f64) {
-        let index = "e => (e.scrollIntoView({block: 'nearest'}), e.getBoundingClientRect().toJSON())";
-        let area = self.evaluate(&format!("({index})(document.querySelector({selector:?}))"));
-        let [x, y, width, height] = ["x", "y", "width", "height"].map(|key| area[key].as_f64().unwrap());
-        for (kind, at) in [("mouseMoved", from), ("mousePressed", from), ("mouseMoved", to), ("mouseReleased", to)] {
-            let (x, y) = (x + at * width, y + height / 2.0);
-            self.call(
-                "Input.dispatchMouseEvent",
-                json!({ "type": kind, "x": x, "y": y, "button": "left", "clickCount": 1 }),
-            );
-        }
+        let [x, y, width, height] = self.area(selector);
+        let steps = [(Mouse::Move, from), (Mouse::Press, from), (Mouse::Move, to), (Mouse::Release, to)];
+        self.engine.mouse(&steps.map(|(step, at)| (step, x + at * width, y + height / 2.0)));
     }
 
     pub fn click(&mut self, selector: &str) {
         self.drag(selector, 0.5, 0.5);
     }
 
-    /// Console output, exceptions, and requests for anything but the page.
-    pub fn complaints(&self) -> Vec<&Value> {
-        let is_complaint = |event: &&Value| match event["method"].as_str().unwrap() {
-            "Network.requestWillBeSent" => {
-                let url = event["params"]["request"]["url"].as_str().unwrap();
-                url != event["params"]["documentURL"] && url != "data:,"
-            }
-            method => ["Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded"].contains(&method),
-        };
-        self.events.iter().filter(is_complaint).collect()
+    /// At fractions of the element's width and height.
+    pub fn hover(&mut self, selector: &str, across: f64, down: f64) {
+        let [x, y, width, height] = self.area(selector);
+        self.engine.mouse(&[(Mouse::Move, x + across * width, y + down * height)]);
+    }
+
+    pub fn press(&mut self, key: &str) {
+        self.engine.press(key);
+    }
+
+    /// Types over what a field holds.
+    pub fn type_into(&mut self, selector: &str, text: &str) {
+        self.evaluate(&format!("(e => {{ e.focus(); e.select() }})(document.querySelector({selector:?}))"));
+        text.chars().for_each(|character| self.press(&character.to_string()));
     }
 
     #[track_caller]
     pub fn assert_quiet(&mut self) {
-        let text = self.text("main");
-        assert!(!["NaN", "undefined", "null", "Infinity"].iter().any(|word| text.contains(word)), "{text}");
-        assert!(!text.is_empty() && self.complaints().is_empty(), "{:#?}", self.complaints());
+        let (text, complaints) = (self.text("main"), self.engine.complaints());
+        assert!(!["NaN", "undefined", "null", "Infinity", "[object"].iter().any(|word| text.contains(word)), "{text}");
+        assert!(!text.is_empty() && complaints.is_empty(), "{complaints:#?}");
     }
-}
 
-impl Drop for Browser {
-    /// Chromium ends when its pipe does.
-    fn drop(&mut self) {
-        let _ = self.process.wait();
+    /// axe-core finds no serious or critical fault.
+    #[track_caller]
+    pub fn assert_accessible(&mut self) {
+        if self.holds("!window.axe") {
+            let axe = std::fs::read_to_string(fips_tests::root().join(".ci/web/node_modules/axe-core/axe.min.js"));
+            self.evaluate(&format!("{};0", axe.expect("scripts/test installs axe-core")));
+        }
+        let faults = self.strings(
+            "axe.run({resultTypes: ['violations']}).then(found => found.violations
+                .filter(fault => ['serious', 'critical'].includes(fault.impact))
+                .flatMap(fault => fault.nodes.map(node => `${fault.id}: ${node.html} ${node.failureSummary}`)))",
+        );
+        assert!(faults.is_empty(), "{faults:#?}");
+    }
+
+    /// No text is off the screen, or wider than its box. A flame chart's bars are as wide as their times, so they may be.
+    #[track_caller]
+    pub fn assert_nothing_is_cut_off(&mut self) {
+        let faults = self.strings(
+            "[...document.querySelectorAll('main *')].filter(e => e.checkVisibility() && !e.closest('.flame, .range')).filter(e => {
+                const {left, right, width} = e.getBoundingClientRect(), edge = e.closest('section')?.getBoundingClientRect().right;
+                const hasText = [...e.childNodes].some(node => node instanceof Text && node.data.trim());
+                return left < 0 || right > (edge ?? document.documentElement.clientWidth) + 0.5
+                    || hasText && (width < 2 || e.clientWidth > 0 && e.scrollWidth > e.clientWidth + 1);
+            }).map(e => `at ${innerWidth} px: ${e.outerHTML.slice(0, 200)}`)",
+        );
+        assert!(faults.is_empty(), "{faults:#?}");
     }
 }

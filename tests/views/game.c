@@ -95,6 +95,58 @@ static void chatty(void) {
     }
 }
 
+static GLuint variant(const char *name, const char *define, int steps) {
+    char source[8192], *end = source + sprintf(source, "#version 330\n#define SHADER_NAME %s\n#define %s\n#ifdef NEVER\n#define UNUSED_FOG\n#endif\n"
+        "in vec4 seed; out vec4 colour;\nvec4 ripple(vec4 v) { for (int i = 0; i < %d; i++) v = sin(v * 1.7 + v.yzwx); return v; }\n"
+        "void main() {\n  colour = ripple(seed);\n", name, define, steps);
+    for (int line = 0; line < 60; line++)
+        end += sprintf(end, "  colour *= 0.99; // a line with a comment so long that no phone is wide enough to show all of it\n");
+    strcpy(end, "}\n");
+    return link_into(glCreateProgram(), (GLuint[]){costly_shader(GL_VERTEX_SHADER, name, 0), compile_shader(GL_FRAGMENT_SHADER, source), 0});
+}
+
+/* A menu until frame 200, a forest until 600, and a cave until 900. Each level loads for 0.4 s in its first frame. The
+   forest sleeps in 25 frames, and in its frame 333 for far longer. "sky" runs in two scopes, and the upload in none. */
+static void levels(void) {
+    static char bytes[1 << 22];
+    open_screen(96, CORE);
+    GLuint menu = costly_program("menu", 0, 30), sky = costly_program("sky", 0, 6), rock = costly_program("rock", 0, 60), props[20], buffer;
+    GLuint trees = variant("trees_with_a_name_that_is_far_too_long_for_the_terminal_to_show_whole", "USE_WIND 1", 90);
+    GLuint glows[] = {variant("glow_gaussian_across", "TAPS 5", 8), variant("glow_first_pass", "TAPS 1", 4)};
+    for (int i = 0; i < COUNT(props); i++) {
+        char name[32];
+        sprintf(name, "prop_%d", i);
+        props[i] = named_program(name);
+    }
+    glGenBuffers(1, &buffer);
+    glBindBuffer(GL_ARRAY_BUFFER, buffer);
+    for (int frame = 0; frame < 900; frame++) {
+        int is_forest = frame >= 200 && frame < 600;
+        if (frame == 200 || frame == 600 || frame == 333 || (is_forest && frame % 15 == 10 && frame > 220))
+            usleep(frame % 200 == 0 ? 400000 : frame == 333 ? 200000 : 40000);
+        glBufferData(GL_ARRAY_BUFFER, sizeof bytes, bytes, GL_STREAM_DRAW);
+        if (frame < 200) {
+            push("interface");
+            draw_with(menu);
+            for (int i = 0; i < (frame == 0 ? COUNT(props) : 0); i++)
+                draw_with(props[i]);
+        } else {
+            push("world");
+            draw_with(sky);
+            push(is_forest ? "forest" : "cave");
+            draw_with(is_forest ? trees : rock);
+            glPopDebugGroup();
+            glPopDebugGroup();
+            push("post");
+            draw_with(sky);
+            for (int i = 0; i < (is_forest ? COUNT(glows) : 0); i++)
+                draw_with(glows[i]);
+        }
+        glPopDebugGroup();
+        swap();
+    }
+}
+
 static void ten_thousand_programs(void) {
     static GLuint programs[10000];
     open_screen(4, CORE);
@@ -103,7 +155,7 @@ static void ten_thousand_programs(void) {
         sprintf(name, "material_%d", i);
         programs[i] = named_program(name);
     }
-    for (int frame = 0; frame < 16; frame++) {
+    for (int frame = 0; frame < atoi(getenv("FRAMES") ?: "16"); frame++) {
         for (int i = 0; i < COUNT(programs); i++)
             draw_with(programs[i]);
         swap();
@@ -117,6 +169,6 @@ static void many_frames(void) {
 
 int main(int count, char **arguments) {
     Scenario all[] = {SCENARIO(hitches), SCENARIO(heavy), SCENARIO(sleepy), SCENARIO(hostile), SCENARIO(chatty),
-                      SCENARIO(ten_thousand_programs), SCENARIO(many_frames)};
+                      SCENARIO(levels), SCENARIO(ten_thousand_programs), SCENARIO(many_frames)};
     return run_scenario(all, COUNT(all), arguments);
 }

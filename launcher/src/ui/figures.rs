@@ -1,4 +1,4 @@
-//! How numbers are rounded: one rule for people, which `common.js` repeats, and one for files.
+//! How numbers are rounded: one rule for people, which `figures.js` repeats, and one for files.
 
 use fips_shim::wire::Stage;
 

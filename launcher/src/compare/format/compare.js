@@ -1,74 +1,142 @@
 // Two runs side by side.
 
+import {fill, focus, h, part} from "ui/dom.js";
+import {count, figure, highest, signed} from "ui/figures.js";
+import {bar, header, notes, number, section, table} from "ui/parts.js";
+/** @import {Figure} from "ui/figures.js" */
+
+/** @typedef {{pct: number, low_pct: number, high_pct: Figure}} Interval */
+/**
+ * @typedef {{subject: string, program: string, label: string, stage: string | null, presence: string, figure: string,
+ *   base: Figure, new: Figure, change: Interval | null, verdict: string, remark: string, part?: {base_mean: number, new_mean: number}}} Row
+ */
+/** @typedef {{path: string, runs: number, frames: Figure, renderers: string[]}} Input */
+/** @typedef {{label: string, base_program: string, program: string, matched_by: string, diff: string}} Edit */
+/** @typedef {{target: string, program: string, label: string, figure: string, limit: number, value: number, exceeded: boolean}} Limit */
+
+/**
+ * As in result.rs.
+ * @type {{outcome: string, summary: string[], metric: string, threshold_pct: number, confidence_pct: number, warm_up_pct: Figure,
+ *   base: Input | null, new: Input, rows: Row[], edits: Edit[], budgets: Limit[], notes: string[],
+ *   wall?: {label: string, base: Figure, new: Figure, measured_pct: Figure, grew: boolean}[]}}
+ */
+const data = part("data");
+
+/** @type {Record<string, string>} */
 const TONES = {regression: "bad", unclear: "warn", improvement: "good", pass: "good", ok: "soft", unknown: "soft"};
+/** @type {Record<string, string>} */
 const OUTCOMES = {pass: "Passed", unclear: "Unclear", regression: "Failed"};
+/** @type {Record<string, string>} */
 const UNITS = {gpu_ms_per_frame: "", calls_per_frame: " calls", invocations_per_frame: " invocations"};
 const FIRST_ROWS = 200;
-const signed = pct => pct >= 1e4 ? ">+9999%" : `${pct >= 0.05 ? "+" : pct <= -0.05 ? "−" : ""}${Math.abs(pct).toFixed(1)}%`;
 const frame = data.rows.find(row => row.subject === "frame" && row.figure === "gpu_ms_per_frame");
+const edited = new Set(data.edits.map(edit => edit.program));
+const hasDrift = data.metric === "time" && data.rows.some(row => row.subject === "drift" && row.change);
+/** If the frame's row is of a part of the run, the cards still describe all of it. */
+const [baseMs, newMs] = frame?.part ? [frame.part.base_mean, frame.part.new_mean] : [frame?.base, frame?.new];
 
+/**
+ * Four digits, so that a change of a tenth of a percent can be seen in them.
+ * @param {Figure} value
+ */
+const fine = value => value == null || value >= 1000 || Number.isInteger(value) ? figure(value) : value < 1e-6 ? "<0.000001" : value.toPrecision(4);
+
+/** @type {(name: string, input: Input, ms: Figure, colour: string) => HTMLElement} */
 function side(name, input, ms, colour) {
   const facts = [count(input.runs, "run"), input.frames != null && count(input.frames, "frame"), ...input.renderers];
-  return h(".card", h(".kicker", name), ms != null && h(".big", `${figure(ms)} ms`, h("span.soft.small", " of GPU time a frame")),
+  const when = `a ${frame?.part || frame?.remark.includes("mean") ? "mean" : "typical"} frame${data.warm_up_pct ? " after the warm-up" : ""}`;
+  return h(".card", h(".kicker", name), ms != null && h(".big", `${fine(ms)} ms`, h("span.soft.small", ` of GPU time in ${when}`)),
     h("code", input.path), h("p.soft.small", facts.filter(Boolean).join(" · ")),
-    ms != null && bar([[ms / Math.max(frame.base, frame.new), colour]]));
+    ms != null && bar([[ms / Math.max(baseMs ?? 0, newMs ?? 0) || 0, colour]]));
 }
 
-/** The change and its interval, on an axis that is the same for every row. */
+/** @type {(change: Interval, tone: string, reach: number) => HTMLElement} On an axis that is the same for every row. */
 function range(change, tone, reach) {
-  const at = pct => 50 + 50 * Math.max(-1, Math.min(1, pct / reach));
-  const [low, high] = [at(change.low_pct), at(change.high_pct ?? Infinity)];
-  return h(`.range.${tone}`, h("i", {style: `left:${low}%;width:${high - low}%`}), h("b", {style: `left:${at(change.pct)}%`}));
+  const at = (/** @type {number} */ pct) => 50 + 50 * Math.max(-1, Math.min(1, pct / reach));
+  const [low, high] = [change.low_pct, change.high_pct ?? Infinity];
+  return h(`.range.${tone}`, h("i", {style: `left:${at(low)}%;width:${at(high) - at(low)}%`}), h("b", {style: `left:${at(change.pct)}%`}),
+    low < -reach && h("span.below", "‹"), high > reach && h("span.above", "›"));
+}
+
+/**
+ * The change from base to new, and the part of that which was put down to the machine.
+ * @param {Row} row
+ */
+function steps(row) {
+  const ratio = row.base && row.new != null ? row.new / row.base : null;
+  const drift = ratio != null && row.change && ratio / (1 + row.change.pct / 100);
+  return [ratio, drift].map(factor => h("td.number.soft", !!factor && Number.isFinite(factor) && signed(100 * (factor - 1))));
+}
+
+/** @param {Row} row */
+function nameCell(row) {
+  const isStage = row.subject === "stage", name = isStage ? row.stage : [row.label || row.program, row.stage].filter(Boolean).join(": ");
+  const presence = edited.has(row.program) ? h("a.tag", {href: `#edit-${row.program}`}, "edited: see the diff") : h("span.tag.soft", row.presence);
+  return h("td", `${name}${UNITS[row.figure] ?? ` ${row.figure}`}`, " ", !isStage && row.program.startsWith("p-") && [h("span.id", row.program.slice(0, 8)), " "],
+    !isStage && row.presence !== "both" && presence, row.remark && h(".soft.small", row.remark));
 }
 
 function changes() {
-  const parts = data.rows.filter(row => row.subject === "program" || row.subject === "stage");
-  const longest = Object.fromEntries(Object.keys(UNITS).map(kind =>
-    [kind, highest(parts.filter(row => row.figure === kind), row => Math.max(row.base, row.new))]));
   const reach = Math.min(1000, Math.max(3 * data.threshold_pct, 1, 1.2 * highest(data.rows, row => Math.abs(row.change?.pct ?? 0))));
-  const line = row => {
-    const {change} = row, tone = TONES[row.verdict], isStage = row.subject === "stage";
-    const name = isStage ? row.stage : [row.label || row.program, row.stage].filter(Boolean).join(": ");
-    const sides = [[row.base, "rest"], [row.new, tone === "soft" ? "accent" : tone]];
-    return h(isStage ? "tr.minor" : "tr",
-      h("td", {style: "overflow-wrap:anywhere"}, name + UNITS[row.figure], " ",
-        !isStage && row.presence !== "both" && h("span.tag.link", row.presence), row.remark && h(".soft.small", row.remark)),
-      number(figure(row.base)), number(figure(row.new)),
-      h("td", {style: "width:18%"}, row.subject === "program" && sides.map(([value, colour]) => bar([[value / longest[row.figure] || 0, colour]]))),
+  const firstRows = new Map(data.rows.toReversed().map(row => [row.program, row]));
+  const line = (/** @type {Row} */ row) => {
+    const {change} = row, tone = TONES[row.verdict];
+    return h(row.subject === "stage" ? "tr.minor" : "tr", {id: row.program && firstRows.get(row.program) === row ? row.program : null},
+      nameCell(row), [row.base, row.new].map(value => number(value != null && fine(value))), hasDrift && steps(row),
       h(`td.number.${tone}`, change && h("b", signed(change.pct))),
-      h("td", {style: "width:14%"}, change && range(change, tone, reach)),
-      h("td.soft.small", {style: "white-space:nowrap"}, change && `${signed(change.low_pct)} to ${signed(change.high_pct ?? Infinity)}`),
+      h("td.meter", change && range(change, tone, reach)),
+      h("td.number.soft.small", change && `${signed(change.low_pct)} to ${signed(change.high_pct ?? Infinity)}`),
       h("td", h(`span.tag.${tone}`, row.subject === "drift" && row.verdict === "ok" ? "drift" : row.verdict)));
   };
   const unit = data.metric === "time" ? " ms" : "", body = h("");
-  const draw = rows => body.replaceChildren(h("",
-    table(["Per frame", `>Base${unit}`, `>New${unit}`, "Base and new", ">Change", "", "Interval", "Verdict"], rows.map(line)),
-    rows.length < data.rows.length && h("button.button.more", {onclick: () => draw(data.rows)}, `Show ${figure(data.rows.length - rows.length)} more`)));
-  draw(data.rows.filter((row, index) => index < FIRST_ROWS || row.subject !== "stage" && ["bad", "warn"].includes(TONES[row.verdict])));
-  const drift = data.metric === "time" ? "change leaves out the machine's drift · " : "";
-  return section("changes", "Changes", h("span.soft.small", `${drift}threshold ${data.threshold_pct}% · confidence ${data.confidence_pct}%`), body);
+  const titles = ["Per frame", `>Base${unit}`, `>New${unit}`, ...hasDrift ? [">Measured", ">Drift"] : [], ">Change", "", ">Interval", "Verdict"];
+  const first = data.rows.filter((row, index) =>
+    index < FIRST_ROWS || row.subject !== "stage" && (["bad", "warn"].includes(TONES[row.verdict]) || edited.has(row.program)));
+  const showAll = () => {
+    fill(body, table(titles, data.rows.map(line)));
+    focus(body.querySelectorAll("tbody tr")[FIRST_ROWS]);
+  };
+  fill(body, table(titles, first.map(line)),
+    first.length < data.rows.length && h("button.button.more", {onclick: showAll}, `Show ${figure(data.rows.length - first.length)} more`));
+  const method = [
+    hasDrift && "Measured is new against base. Drift is the part of that which the other programs show to be the machine's speed, and Change is what is left.",
+    !!data.warm_up_pct && `The first ${data.warm_up_pct}% of each run is left out as warm-up, so these times differ from those in its report; --warm-up changes that.`];
+  return section("changes", "Changes", h("span.soft.small", `threshold ${data.threshold_pct}% · confidence ${data.confidence_pct}%`),
+    h("p.soft.small.method", method.filter(Boolean).join(" ")), body);
+}
+
+function wall() {
+  const rows = (data.wall ?? []).map(row => h("tr", h("td", row.label), [row.base, row.new].map(fine).map(number),
+    number(row.measured_pct != null && signed(row.measured_pct)), h("td", row.grew ? h("span.tag.warn", "grew, not judged") : h("span.tag.soft", "not judged"))));
+  return rows.length > 0 && section("wall", "The whole frame", h("span.soft.small", "means, with any drift still in them"),
+    table(["Per frame", ">Base ms", ">New ms", ">Measured", "Verdict"], rows));
 }
 
 function budgets() {
-  const rows = data.budgets.toSorted((a, b) => b.exceeded - a.exceeded).map(limit => h("tr",
+  const rows = data.budgets.toSorted((a, b) => +b.exceeded - +a.exceeded).map(limit => h("tr",
     h("td", h("span.soft", `${limit.target} `), limit.label || limit.program), h("td", h("code", limit.figure)),
-    number(figure(limit.value)), number(figure(limit.limit)),
+    number(fine(limit.value)), number(fine(limit.limit)),
     h("td", limit.exceeded ? h("span.tag.bad", "over budget") : h("span.tag.soft", "ok"))));
   return section("budgets", "Budgets", null, table(["Target", "Figure", ">Value", ">Limit", "Verdict"], rows));
 }
 
+/** @param {Edit} edit */
 function edit({label, base_program, program, matched_by, diff}) {
-  const line = text => h(/^(@@|--- |\+\+\+ )/.test(text) ? ".soft" : {"+": ".good", "-": ".bad"}[text[0]] ?? "", text);
-  return section(null, `Edited: ${label}`, h("span.soft.small", `${base_program} became ${program} · matched by ${matched_by}`),
-    diff ? h(".code", {tabindex: 0}, h("pre.diff", diff.trimEnd().split(/\r?\n/).map(line))) : h("p.soft", "A source was not saved."));
+  const line = (/** @type {string} */ text) => h(/^(@@|--- |\+\+\+ )/.test(text) ? ".soft" : {"+": ".good", "-": ".bad"}[text[0]] ?? "", text);
+  return section(`edit-${program}`, `Edited: ${label}`,
+    [h("span.soft.small.grow", `${base_program} became ${program} · matched by ${matched_by}`), h("a.small", {href: `#${program}`}, "Its figures")],
+    diff ? h(".code.diff", diff.trimEnd().split(/\r?\n/).map(line)) : h("p.soft", "A source was not saved."));
 }
 
 document.body.append(h("main",
   header("GPU performance", [data.base?.path, data.new.path].filter(Boolean).join(" → ")),
-  h("section", {id: "verdict"}, h(`.big.${TONES[data.outcome]}`, OUTCOMES[data.outcome]),
+  h("section", {id: "verdict"}, h(`h2.big.${TONES[data.outcome]}`, OUTCOMES[data.outcome]),
     data.summary.map((text, index) => h(index ? "p.soft" : "p", text))),
-  h(".cards", data.base && side("Base", data.base, frame?.base, "rest"), side("New", data.new, frame?.new, "accent")),
+  h(".cards", data.base && side("Base", data.base, baseMs, "rest"), side("New", data.new, newMs, "accent")),
   notes(data.notes),
   data.rows.length > 0 && changes(),
+  wall(),
   data.budgets.length > 0 && budgets(),
   data.edits.map(edit)));
+// The browser looked for the address's target before the page was built.
+document.getElementById(location.hash.slice(1))?.scrollIntoView();

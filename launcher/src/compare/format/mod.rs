@@ -1,6 +1,7 @@
 //! The output formats, one to a file, and the wording that those for people share.
 
 mod csv;
+mod html;
 mod json;
 mod junit;
 mod markdown;
@@ -25,7 +26,7 @@ pub fn render(format: Format, comparison: &Comparison, all: bool, strict: bool) 
         Format::Json => json::render(comparison),
         Format::Markdown => markdown::render(comparison, all),
         Format::Junit => junit::render(comparison, strict),
-        Format::Html => crate::ui::page::page(&[include_str!("compare.js")], comparison),
+        Format::Html => html::render(comparison),
     }
 }
 

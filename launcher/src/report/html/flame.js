@@ -1,48 +1,137 @@
 // The scope tree as a flame chart: width is GPU time, and siblings stand in the order in which they start.
 
-const FLAME_ROW = 29, MAX_SCOPE_ROWS = 500;
+import {fill, h} from "ui/dom.js";
+import {count, figure, highest, percent, sum} from "ui/figures.js";
+import {head, hideTip, number, showTip, table} from "ui/parts.js";
+import {change} from "report/html/address.js";
+import {showProgram} from "report/html/links.js";
+import {NO_SCOPE, programs, scopes} from "report/html/model.js";
+import {colourOf, passesOf, place, remembered} from "report/html/narrow.js";
+/** @import {Content} from "ui/dom.js" */
+/** @import {Program, Scope} from "report/html/model.js" */
+/** @import {Selection} from "report/html/narrow.js" */
 
-function scopeTree() {
-  const root = {name: "Frame", ms: sum(data.programs, program => program.ms), depth: 0, start: 0, used: 0, colour: "rest"};
-  const [all, path] = [[root], [root]];
-  let branches = 0;
-  for (const [name, depth, ms, self, offset, isInferred] of data.scopes) {
-    const parent = path[depth];
-    const colour = depth === 0 || parent.ms > 0.9 * root.ms ? `c${branches++ % STACKED}` : parent.colour;
-    all.push(path[depth + 1] = {name, ms, self, offset, isInferred, parent, colour, depth: depth + 1, start: parent.start + parent.used, used: 0});
-    parent.used += ms ?? 0;
-  }
-  root.ms = Math.max(root.ms, root.used);
-  root.self = root.ms - root.used;
-  return all;
+const ROW_HEIGHT = 29, MAX_ROWS = 500;
+/** A bar that is less than this part of the width is only counted. */
+const NARROWEST = 0.002;
+const hasUnscopedWork = programs.some(program => program.passes.some(pass => pass.scope === NO_SCOPE.index));
+
+/**
+ * @typedef {object} Bar
+ * @property {string} kind Its tag and classes.
+ * @property {string} key
+ * @property {string} name
+ * @property {number} start
+ * @property {number} ms
+ * @property {number} row
+ * @property {string} colour
+ * @property {Content} [more] For its tooltip.
+ * @property {boolean} [isPressed]
+ * @property {() => void} [onclick]
+ */
+
+/** Scopes and programs are estimated apart. If no program ran outside a scope, what is left over is only their error. */
+const nameOf = (/** @type {Scope} */ scope) => scope === NO_SCOPE && !hasUnscopedWork ? "error of the estimates" : scope.name;
+
+/**
+ * Where each scope begins, in milliseconds of GPU time.
+ * @param {Selection} selection
+ */
+function startsOf({times}) {
+  const next = [0];
+  return scopes.map(({index, depth}) => {
+    const start = next[depth + 1] = next[depth];
+    next[depth] += times[index].ms ?? 0;
+    return start;
+  });
 }
 
-function scopesSection() {
-  const scopes = scopeTree(), [root] = scopes, flame = h(".flame");
-  const isWithin = (scope, outer) => scope != null && (scope === outer || isWithin(scope.parent, outer));
-  const share = scope => percent(scope.ms == null ? null : 100 * scope.ms / root.ms);
-  const describe = (event, scope) => showTip(event, h("b", scope.name),
-    h("", `${figure(scope.ms)} ms a frame, ${share(scope)}`), h("", `self ${figure(scope.self)} ms`),
-    scope.offset != null && h("", `starts at ${figure(scope.offset)} ms`), scope.isInferred && h(".soft", "inferred from its render target"));
-  const draw = focus => {
-    const shown = scopes.filter(scope => scope.ms > focus.ms / 1000 && (isWithin(scope, focus) || isWithin(focus, scope)));
-    flame.style.height = `${FLAME_ROW * (1 + highest(shown, scope => scope.depth))}px`;
-    flame.replaceChildren(...shown.map(scope => {
-      const [left, width] = [Math.max(0, scope.start - focus.start), Math.min(scope.ms, focus.ms)].map(ms => 100 * ms / focus.ms);
-      return h("button.clip", {
-        style: `left:${left}%;width:${width}%;top:${FLAME_ROW * scope.depth}px;--tint:var(--${scope.colour})`,
-        onclick: () => { hideTip(); draw(scope === focus ? root : scope); },
-        onpointermove: event => describe(event, scope),
-        onpointerleave: hideTip,
-      }, h("b", scope.name), ` ${figure(scope.ms)} ms`);
-    }));
+/**
+ * The programs that run directly in each scope, slowest first.
+ * @param {Selection} selection
+ */
+function programsByScope({unfiltered, stretchRows, times}) {
+  const inside = new Set(unfiltered.map(row => row.program));
+  const passes = stretchRows.filter(row => inside.has(row.program)).flatMap(row => passesOf(row, times).map(pass => ({...pass, program: row.program})));
+  return Map.groupBy(passes.sort((a, b) => b.ms - a.ms), pass => pass.scope);
+}
+
+/** @type {(selection: Selection, scope: Scope, start: number, passes: {program: Program, ms: number}[]) => Bar[]} */
+function programBars(selection, scope, start, passes) {
+  const {ms, self} = selection.times[scope.index], scale = (self ?? 0) / (sum(passes, pass => pass.ms) || 1);
+  let next = start + (ms ?? 0) - (self ?? 0);
+  return passes.map(({program, ms}) => {
+    const bar = {
+      kind: selection.found?.programs.has(program) === false ? "button.program.faint" : "button.program", key: `${scope.index} ${program.id}`,
+      name: program.label, start: next, ms: ms * scale, row: scope.depth + 2, colour: colourOf(selection, program), onclick: () => showProgram(program),
+    };
+    next += bar.ms;
+    return bar;
+  });
+}
+
+/** @param {Selection} selection */
+function bars(selection) {
+  const {scope: focus, times, found, gpu, scoped} = selection, starts = startsOf(selection);
+  const isWithin = (/** @type {Scope} */ inner, /** @type {Scope} */ outer) => inner.index >= outer.index && inner.index < outer.end;
+  const shown = scopes.filter(scope => times[scope.index].ms && (!focus || isWithin(scope, focus) || isWithin(focus, scope)));
+  const byScope = focus ? programsByScope(selection) : null;
+  const matching = found && [...new Set(selection.rows.flatMap(row => row.program.passes.map(pass => pass.scope)))];
+  /** @type {Bar[]} */
+  const all = [{kind: "button.scope", key: "frame", name: "Frame", start: 0, ms: gpu, row: 0, colour: "rest", onclick: () => change({scope: null})}];
+  for (const scope of shown) {
+    const {ms, self} = times[scope.index], isError = scope === NO_SCOPE && !hasUnscopedWork;
+    const isFaint = matching && !matching.some(index => isWithin(scopes[index], scope));
+    all.push({
+      kind: `${isError ? "span" : "button"}.scope${isFaint ? ".faint" : ""}`, key: `scope ${scope.index}`, name: nameOf(scope),
+      start: starts[scope.index], ms: ms ?? 0, row: scope.depth + 1, colour: scope === NO_SCOPE ? "rest" : "accent",
+      more: [h("", `self ${figure(self)} ms`), scope.isInferred && h(".soft", "inferred from its render target")],
+      isPressed: isError ? undefined : scope === focus,
+      onclick: isError ? undefined : () => change({scope: scope === focus ? null : scope}),
+    });
+    if (focus && isWithin(scope, focus)) all.push(...programBars(selection, scope, starts[scope.index], byScope?.get(scope.index) ?? []));
+  }
+  return {all, from: focus ? starts[focus.index] : 0, whole: focus && times[focus.index].ms || Math.max(gpu, scoped)};
+}
+
+/** @param {Selection} selection */
+function flame(selection) {
+  const {all, from, whole} = bars(selection), shown = all.filter(bar => bar.ms > NARROWEST * whole);
+  const draw = (/** @type {Bar} */ {kind, key, name, start, ms, row, colour, more, isPressed, onclick}) => {
+    const left = Math.max(0, start - from) / whole, width = row === 0 ? 1 : Math.min(ms / whole, 1 - left), isScope = more != null || row === 0;
+    return h(`${kind}.clip`, {
+      style: `left:${100 * left}%;width:${100 * width}%;top:${ROW_HEIGHT * row}px;--tint:var(--${colour})`,
+      "data-key": key, "aria-label": onclick && (isScope ? `${name} ${figure(ms)} ms` : name), "aria-pressed": isPressed, onclick: () => { hideTip(); onclick?.(); }, onpointerleave: hideTip,
+      onpointermove: event => showTip(event, h("b", name), isScope && h("", `${figure(ms)} ms a frame, ${percent(100 * ms / selection.gpu)}`), more),
+    }, h("span", isScope ? [h("b", name), ` ${figure(ms)} ms`] : name));
   };
-  draw(root);
-  const rows = scopes.slice(1, 1 + MAX_SCOPE_ROWS).map(scope => h("tr",
-    h("td", {style: `padding-left:${20 * scope.depth - 10}px`}, dot(scope.colour), scope.name),
-    number(share(scope)), [scope.ms, scope.self, scope.offset].map(figure).map(number)));
-  const origin = scopes.some(scope => scope.isInferred) ? "passes inferred from render targets" : "the game's own markers";
-  return section("scopes", "Scopes", h("span.soft.small", `${origin} · click to zoom`), flame,
-    h("details", h("summary", "As a table"), table(["Scope", ">Share", ">ms/frame", ">Self ms", ">Starts at ms"], rows),
-      rows.length < data.scopes.length && h("p.soft", "The rest are in scopes.csv.")));
+  const narrow = all.filter(bar => bar.ms <= NARROWEST * whole && bar.key !== `scope ${NO_SCOPE.index}`).length;
+  return [h(".flame", {style: `height:${ROW_HEIGHT * (1 + highest(shown, bar => bar.row))}px`}, shown.map(draw)),
+    narrow > 0 && h("p.soft.small", `${count(narrow, "bar is", "bars are")} too narrow to draw; the tables have them.`)];
+}
+
+/** @param {Selection} selection */
+function scopeTable({times, gpu, stretch}) {
+  const ran = scopes.filter(scope => scope === NO_SCOPE ? (times[scope.index].ms ?? 0) > gpu / 2000 : !stretch || times[scope.index].ms != null);
+  const rows = ran.slice(0, MAX_ROWS).map(scope => {
+    const {ms, self} = times[scope.index], canSelect = scope !== NO_SCOPE || hasUnscopedWork;
+    return h("tr", h("td", {style: `padding-left:${Math.min(10 + 16 * scope.depth, 160)}px`},
+      canSelect ? h("button.link", {"data-key": `row ${scope.index}`, onclick: () => change({scope})}, scope.name) : nameOf(scope)),
+    [percent(ms == null || gpu === 0 ? null : 100 * ms / gpu), figure(ms), figure(self)].map(number), !stretch && number(figure(scope.offset)));
+  });
+  return [table(["Scope", ">Share", ">ms/frame", ">Self ms", ...stretch ? [] : [">Starts at ms"]], rows),
+    ran.length > rows.length && h("p.soft", `${figure(ran.length - rows.length)} more are in scopes.csv and scope_series.csv.`)];
+}
+
+export class ScopesSection {
+  element = h("section", {id: "scopes"});
+  rows = h("");
+  table = h("details", h("summary", "As a table"), this.rows);
+
+  draw = remembered((/** @type {Selection} */ selection) => {
+    const origin = scopes.some(scope => scope.isInferred) ? "passes inferred from render targets" : "the game's own markers";
+    const hint = [place({...selection, scope: null}), origin, "click one for its programs"].filter(Boolean).join(" · ");
+    fill(this.element, head("Scopes", h("span.soft.small", hint)), selection.gpu > 0 && flame(selection), this.table);
+    fill(this.rows, scopeTable(selection));
+  });
 }

@@ -1,130 +1,172 @@
-// The ranked table of programs, and each one's figures and source.
+// The ranked table of programs, and that of the files which have several variants.
 
-const FIRST_ROWS = 15, MORE_ROWS = 200, WIDE_ERROR = 10;
+import {fill, focus, h} from "ui/dom.js";
+import {count, figure, highest, percent, sum} from "ui/figures.js";
+import {bar, dot, head, number, table} from "ui/parts.js";
+import {change, view} from "report/html/address.js";
+import {detail, estimate, leadingStage, stageName, stageParts} from "report/html/detail.js";
+import {limitText} from "report/html/explained.js";
+import {matchingDefines} from "report/html/filter.js";
+import {idTag} from "report/html/links.js";
+import {NO_SCOPE, data, families, pictureOf, programs} from "report/html/model.js";
+import {colourOf, place, remembered} from "report/html/narrow.js";
+/** @import {Figure} from "ui/figures.js" */
+/** @import {Program} from "report/html/model.js" */
+/** @import {Row, Selection} from "report/html/narrow.js" */
 
-data.programs.forEach((program, rank) => {
-  program.rank = rank;
-  program.stages = program.stages.map(([name, [ms, active, stall, invocations, error, each, overdraw], source]) =>
-    ({name, ms, active, stall, invocations, error, each, overdraw, source}));
+const FIRST_ROWS = 15, MORE_ROWS = 100;
+/** findings.rs has the same limit. */
+const WIDE_ERROR = 10;
+const hasPictures = programs.some(pictureOf);
+const stagesSeen = programs.flatMap(program => program.stages).filter(stage => stage.ms);
+
+/** @type {Record<string, (row: Row) => Figure>} */
+const FIGURES = {pct: row => row.pct, ms: row => row.ms, p95: row => row.program.p95, max: row => row.program.max, calls: row => row.calls};
+
+/**
+ * Only those that the report knows for a selection.
+ * @param {Selection} selection
+ */
+const columnsOf = ({stretch, scope}) => [["label", "Program"], ["pct", scope ? "Share of scope" : "Share of GPU time"], ["ms", "ms/frame"],
+  ...stretch || scope ? [] : [["p95", "p95 ms"], ["max", "Max ms"]], ...stretch ? [] : [["calls", "Calls"]]];
+
+/** @type {Map<Program, number> | undefined} */
+let labelOrder;
+
+/** What is not known comes last either way. */
+const ordered = remembered((/** @type {Row[]} */ rows, /** @type {string} */ key, /** @type {number} */ sign) => {
+  if (key === "label") {
+    const {compare} = new Intl.Collator("en", {numeric: true});
+    labelOrder ??= new Map(programs.toSorted((a, b) => compare(a.label, b.label)).map((program, place) => [program, place]));
+  }
+  const value = FIGURES[key] ?? (row => labelOrder?.get(row.program));
+  return rows.toSorted((a, b) => +(value(a) == null) - +(value(b) == null) || sign * ((value(a) ?? 0) - (value(b) ?? 0)));
 });
 
-/** A figure, with its interval if that is wider than `least` percent. */
-const estimate = (value, error, least) => h("td.number", figure(value), error > least && h("span.soft.small", ` ±${Math.ceil(error)}%`));
-const stageName = stage => stage.name.replace("_", " ");
-
-/** `whole` is the time that fills the bar. */
-const stageParts = (stages, whole) => stages.filter(stage => stage.ms > 0).flatMap(stage => stage.stall == null
-  ? [[stage.ms / whole, stage.name]]
-  : [[stage.active / whole, stage.name], [stage.stall / whole, stage.name, true]]);
-const stageBar = program => bar(stageParts(program.stages, sum(program.stages, stage => stage.ms)));
-const hasStageTimes = program => program.stages.some(stage => stage.ms > 0);
-
-/** Such as "fragment 88%". */
-function leadingStage(program) {
-  const stage = program.stages.reduce((a, b) => b.ms > a.ms ? b : a), whole = sum(program.stages, stage => stage.ms);
-  const stalled = stage.stall == null ? "" : `, ${Math.round(100 * stage.stall / stage.ms)}% stalled`;
-  return `${stageName(stage)} ${Math.round(100 * stage.ms / whole)}%${stalled}`;
+/** @param {Row} row */
+function whyNoTime({program, ms}) {
+  if (program.ms === 0 && program.once != null) return `only in loading or its first use, which took ${figure(program.once)} ms`;
+  if (ms != null) return null;
+  return program.once != null ? `no time in play; ${figure(program.once)} ms in loading or its first use` : "no time: it ran in no timed frame";
 }
 
-function detail(program) {
-  const longest = highest(program.stages, stage => stage.ms);
-  const stages = program.stages.map(stage => h("tr",
-    h("td", dot(stage.name), stageName(stage)), h("td", {style: "width:24%"}, stage.ms > 0 && bar(stageParts([stage], longest))),
-    [stage.ms, stage.active, stage.stall].map(figure).map(number), estimate(stage.invocations, stage.error, 0),
-    [stage.each, stage.overdraw].map(figure).map(number), h("td.soft", stage.source)));
-  const counters = program.counters.map(([group, name, value, unit, coverage]) => h("tr",
-    h("td.soft", group), h("td", name), number(figure(value)), h("td.soft", unit), number(percent(coverage))));
-  const passes = program.passes.map(([path, ms, calls]) => h("tr", h("td", path), [ms, calls].map(figure).map(number)));
-  const times = {mean: program.ms, p50: program.p50, p95: program.p95, max: program.max, once: program.once, compile: program.compile};
-  const facts = [program.id, program.kind, program.clock && `timed by ${program.clock}`,
-    program.origin === "derived" && "label derived from its source", program.key !== program.id && program.key && `key ${program.key}`];
-  return h("tr.detail", h("td", {colspan: 7},
-    h(".stats", Object.entries(times).map(([name, ms]) => ms != null && stat(name, figure(ms), "ms"))),
-    h("p.soft.small", facts.filter(Boolean).join(" · ")),
-    program.paths && h("p.small.paths", h("span.soft", "Built from "), h("code", program.paths)),
-    stages.length > 0 && table(["Stage", "", ">ms/frame", ">Active", ">Stall", ">Invocations/frame", ">ns each", ">Overdraw", "Source"], stages),
-    passes.length > 0 && table(["Scope", ">ms/frame", ">Calls/frame"], passes),
-    counters.length > 0 && table(["Group", "Counter", ">Value", "Unit", ">Coverage"], counters),
-    h(".sources", program.files.map(source))));
+/** @param {Selection} selection */
+function tally(selection) {
+  const {rows, unfiltered, found} = selection;
+  const matched = rows.length > 0 && `${percent(sum(rows, row => row.pct))} and ${figure(sum(rows, row => row.ms))} ms a frame between them`;
+  const counted = found ? `${figure(rows.length)} of ${figure(unfiltered.length)}` : figure(rows.length);
+  return [[counted, place(selection)].filter(Boolean).join(" "), found?.isByCode && rows.length > 0 && "found in their code",
+    found ? matched : "click one for its source"].filter(Boolean).join(" · ");
 }
 
-class Ranking {
-  static COLUMNS = [["label", "Program"], ["pct", "Share of GPU time", 200], ["ms", "ms/frame", 130], ["p95", "p95 ms", 90],
-    ["max", "Max ms", 90], ["calls", "Calls", 80], [null, "Stages", 220]];
+/** @param {Selection} selection */
+function remarks({stretch, scope, rows, unfiltered, found, times}) {
+  const untimed = programs.filter(program => program.ms == null).length, elsewhere = (found?.programs.size ?? 0) - rows.length;
+  const [own, theirs] = [scope && times[scope.index].ms, sum(unfiltered, row => row.ms)];
+  return [
+    rows.length === 0 && (found ? "No program matches." : "No program has a time here."),
+    elsewhere > 0 && `${count(elsewhere, "program matches", "programs match")} outside this selection.`,
+    !stretch && !scope && data.narrowing_advice,
+    stretch && rows.some(row => row.isPart) && "≈ marks a program that also ran outside the scope. Its time is split as it was over the whole run.",
+    own && scope !== NO_SCOPE && Math.abs(theirs / own - 1) > 0.02
+      && `The programs add up to ${figure(theirs)} ms and the scope has ${figure(own)} ms, since each is estimated on its own.`,
+    (stretch || scope) && untimed > 0 && `${count(untimed, "program has", "programs have")} no time, and so no place in a selection.`,
+    stretch && data.series_left_out > 0 && `The ${figure(data.series_left_out)} cheapest programs are only in \`fips report --frames\`.`,
+  ].map(text => text && h("p.soft.small.more", text));
+}
+
+export class ProgramsSection {
+  most = FIRST_ROWS;
+  /** @type {Map<Program, HTMLElement>} Kept, so that a source stays as the user set it. */
+  details = new Map();
+  tally = h("span.soft.small.grow", {id: "tally", role: "status"});
+  body = h("");
+  filter = /** @type {HTMLInputElement} */ (h("input", {
+    id: "filter", type: "search", placeholder: "Name, file or #define", "aria-label": "Filter programs",
+    oninput: () => change({filter: this.filter.value}, "filter"),
+  }));
 
   constructor() {
-    Object.assign(this, {key: "pct", descending: true, rows: FIRST_ROWS, opened: new Set()});
-    this.filter = h("input", {type: "search", placeholder: "Filter", "aria-label": "Filter programs", oninput: () => this.draw()});
-    this.element = h("");
-    this.draw();
+    const legend = h(".legend", [...new Set(stagesSeen.map(stage => stage.name))].map(name => h("span", dot(name), stageName({name}))),
+      stagesSeen.some(stage => stage.stall != null) && h("span", h("span.dot.stall", {style: "background:var(--soft)"}), "stalled"));
+    this.element = h("section", {id: "programs"}, head("Programs", this.tally, legend, this.filter), this.body);
   }
 
-  sort(key) {
-    [this.key, this.descending] = [key, this.key === key ? !this.descending : key !== "label"];
-    this.draw();
-    this.element.querySelector("[aria-sort] button").focus();
+  /** @type {(selection: Selection, row: Row, widest: number) => HTMLElement[]} */
+  #row(selection, row, widest) {
+    const {program} = row, {stretch, scope} = selection, isOpen = view.open.includes(program), colour = colourOf(selection, program);
+    const toggle = () => change({open: isOpen ? view.open.filter(other => other !== program) : [...view.open, program]});
+    const [stage, picture, why] = [leadingStage(program), pictureOf(program), whyNoTime(row)];
+    const explanation = data.explained[program.id];
+    const defines = selection.found ? matchingDefines(program, selection.filter) : [];
+    const line = h(isOpen ? "tr.pick.open" : "tr.pick", {id: program.id, onclick: toggle},
+      h("td", h("button.name", {"aria-expanded": isOpen, "data-key": program.id}, dot(colour),
+        hasPictures && h("span.thumb", picture && h("img", {src: picture.src, alt: ""})),
+        h("span", h("span.label", program.label), idTag(program), explanation?.limit && [" ", h("span.tag.warn", limitText(explanation))],
+          why && h("span.why", why), defines.map(define => h("span.why.mono", `#define ${define}`))))),
+      h("td.share", h(".name", bar([[(row.pct ?? 0) / widest || 0, colour]]), h("b.number", percent(row.pct)))),
+      stretch || scope ? number(`${stretch && row.isPart ? "≈ " : ""}${figure(row.ms)}`) : estimate(row.ms, program.error, WIDE_ERROR),
+      columnsOf(selection).slice(3).map(([key]) => number(figure(FIGURES[key](row)))),
+      stagesSeen.length > 0 && h("td.stages", stage && h(".name", {title: stage},
+        bar(stageParts(program.stages, sum(program.stages, stage => stage.ms))), h("span.soft.small", stage.split(",")[0]))));
+    if (!isOpen) return [line];
+    if (!this.details.has(program)) this.details.set(program, detail(program));
+    return [line, h("tr.detail", h("td", {colspan: line.children.length}, this.details.get(program)))];
   }
 
-  toggle(program, row) {
-    if (this.opened.delete(program)) row.nextSibling.remove();
-    else { this.opened.add(program); row.after(detail(program)); }
-    row.classList.toggle("open");
-    row.querySelector("button").setAttribute("aria-expanded", this.opened.has(program));
-  }
+  #drawTable = remembered((/** @type {Selection} */ selection, /** @type {string} */ sort, /** @type {Program[]} */ open, /** @type {number} */ most) => {
+    const columns = columnsOf(selection), isKnown = columns.some(([key]) => key === sort.replace("-", ""));
+    const [sortKey, isFalling] = isKnown ? [sort.replace("-", ""), sort.startsWith("-")] : ["pct", true];
+    const rows = ordered(selection.rows, sortKey, isFalling ? -1 : 1), widest = highest(rows, row => row.pct);
+    // An open program is shown whatever its rank.
+    const far = rows.slice(most).filter(row => open.includes(row.program)), rest = rows.length - most - far.length;
+    const titles = columns.map(([key, text], column) => h(column > 1 ? "th.number.sorts" : "th.sorts",
+      {"aria-sort": key === sortKey ? (isFalling ? "descending" : "ascending") : null},
+      h("button", {id: `sort-${key}`, onclick: () => change({sort: (key === sortKey ? !isFalling : key !== "label") ? `-${key}` : key})}, text)));
+    if (stagesSeen.length > 0) titles.push(h("th", selection.stretch || selection.scope ? "Stages, whole run" : "Stages"));
+    const showMore = () => {
+      this.most += MORE_ROWS;
+      this.draw(selection);
+      focus(document.getElementById(rows[most].program.id)?.querySelector("button"));
+    };
+    const placed = (/** @type {Row} */ row) => [
+      h("tr", h("td.soft.small", {colspan: titles.length}, `Number ${figure(rows.indexOf(row) + 1)} in this order:`)), ...this.#row(selection, row, widest)];
+    fill(this.body, rows.length > 0 && table(titles, [...rows.slice(0, most).flatMap(row => this.#row(selection, row, widest)), ...far.flatMap(placed)]),
+      rest > 0 && h("button.button.more", {id: "more-programs", onclick: showMore}, `Show ${rest > MORE_ROWS ? `${MORE_ROWS} of ` : ""}${figure(rest)} more`),
+      remarks(selection));
+    fill(this.tally, tally(selection));
+  });
 
-  reveal(program) {
-    const isFar = program.rank >= MORE_ROWS;
-    this.filter.value = isFar ? program.id : "";
-    Object.assign(this, {key: "pct", descending: true, rows: Math.max(this.rows, isFar ? 0 : program.rank + 1)});
-    this.opened.add(program);
-    this.draw();
-    document.getElementById(program.id).scrollIntoView({behavior: "smooth"});
-  }
+  /** @type {Selection | undefined} */
+  #selection;
 
-  only(text) {
-    this.filter.value = text;
-    this.draw();
-    this.filter.scrollIntoView({behavior: "smooth"});
-  }
-
-  /** What is not known comes last either way. */
-  ordered() {
-    const {key} = this, sign = this.descending ? -1 : 1, words = this.filter.value.toLowerCase();
-    const compare = key === "label" ? new Intl.Collator("en", {numeric: true}).compare : (a, b) => a - b;
-    const family = data.families.find(([name]) => name.toLowerCase() === words), variants = family && new Set(family[3]);
-    return data.programs.filter(program => variants?.has(program.id) ?? `${program.label} ${program.id} ${program.paths}`.toLowerCase().includes(words))
-      .sort((a, b) => (a[key] == null) - (b[key] == null) || sign * compare(a[key], b[key]));
-  }
-
-  row(program) {
-    const isOpen = this.opened.has(program), colour = colourOf(program.rank);
-    const row = h(isOpen ? "tr.pick.open" : "tr.pick", {id: program.id, onclick: () => this.toggle(program, row)},
-      h("td", h("button.name", {"aria-expanded": isOpen, title: program.label}, dot(colour), h("span.clip.label", program.label),
-        program.origin !== "builtin" && h("span.mono.soft", program.id.slice(0, 8)))),
-      h("td", h(".name", bar([[program.pct / data.programs[0].pct || 0, colour]]), h("b.number", {style: "flex:0 0 50px"}, percent(program.pct)))),
-      estimate(program.ms, program.error, WIDE_ERROR), [program.p95, program.max, program.calls].map(figure).map(number),
-      h("td", hasStageTimes(program) && h(".name", {title: leadingStage(program)}, stageBar(program),
-        h("span.soft.small.clip", {style: "flex:0 0 96px"}, leadingStage(program).split(",")[0]))));
-    return [row, isOpen && detail(program)];
-  }
-
-  draw() {
-    const programs = this.ordered(), rest = programs.length - this.rows;
-    const title = ([key, text, width], index) => h(index >= 2 && key ? "th.number" : "th",
-      {style: width && `width:${width}px`, "aria-sort": key === this.key ? (this.descending ? "descending" : "ascending") : null},
-      key ? h("button", {id: `sort-${key}`, onclick: () => this.sort(key)}, text) : text);
-    const more = () => { this.rows += MORE_ROWS; this.draw(); };
-    this.element.replaceChildren(h("",
-      h(".scroll", h("table.ranked", h("thead", h("tr", Ranking.COLUMNS.map(title))),
-        h("tbody", programs.slice(0, this.rows).map(program => this.row(program))))),
-      data.narrowing_advice && h("p.soft.small", data.narrowing_advice),
-      programs.length === 0 && h("p.soft.more", "No program matches."),
-      rest > 0 && h("button.button.more", {onclick: more}, `Show ${rest > MORE_ROWS ? `${MORE_ROWS} of ` : ""}${figure(rest)} more`)));
+  /** @param {Selection} selection */
+  draw(selection) {
+    if (selection !== this.#selection) [this.#selection, this.most] = [selection, FIRST_ROWS];
+    if (this.filter.value !== view.filter) this.filter.value = view.filter;
+    this.#drawTable(selection, view.sort, view.open, this.most);
   }
 }
 
-function stageLegend() {
-  const stages = data.programs.flatMap(program => program.stages).filter(stage => stage.ms > 0);
-  return h(".legend", [...new Set(stages.map(stage => stage.name))].map(name => h("span", dot(name), stageName({name}))),
-    stages.some(stage => stage.stall != null) && h("span", h("span.dot.stall", {style: "background:var(--soft)"}), "stalled"));
+export class VariantsSection {
+  element = h("section", {id: "variants"});
+
+  draw = remembered((/** @type {Selection} */ selection, /** @type {number} */ most = FIRST_ROWS) => {
+    const byProgram = new Map(selection.rows.map(row => [row.program, row]));
+    const totals = families.map(({name, variants}) => {
+      const rows = [...variants].flatMap(program => byProgram.get(program) ?? []), isTimed = rows.some(row => row.ms != null);
+      return {name, variants: rows.length, pct: isTimed ? sum(rows, row => row.pct) : null, ms: isTimed ? sum(rows, row => row.ms) : null};
+    }).filter(family => family.variants > 0).sort((a, b) => (b.ms ?? -1) - (a.ms ?? -1));
+    const list = (/** @type {string} */ filter) => {
+      change({filter});
+      document.getElementById("programs")?.scrollIntoView();
+      focus(document.getElementById("filter"));
+    };
+    const rows = totals.slice(0, most).map(({name, variants, pct, ms}) => h("tr.pick", {onclick: () => list(name)},
+      h("td", h("button.link", name)), number(figure(variants)), h("td.meter", bar([[(pct ?? 0) / 100, "accent"]])), number(percent(pct)), number(figure(ms))));
+    this.element.hidden = rows.length === 0;
+    fill(this.element, head("Variants", h("span.soft.small", `programs built from one file ${place(selection)} · click to list them`)),
+      table(["File", ">Variants", "", ">Share", ">ms/frame"], rows),
+      totals.length > most && h("button.button.more", {onclick: () => this.draw(selection, Infinity)}, `Show ${figure(totals.length - most)} more`));
+  });
 }

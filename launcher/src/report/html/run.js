@@ -1,102 +1,97 @@
-// Puts report.html together: what to fix first, then the evidence.
+// Puts report.html together: what to fix first, then the evidence. Each section is drawn from the one selection.
 
-const {run} = data, {findings} = run;
-const chart = slices.length > 0 ? new Chart() : null;
-const ranking = new Ranking();
-const loading = run.loading?.frames > 0 && run.loading;
-const FIRST_HITCHES = 5;
-const CAUSES = {compile: "compile", first_draw: "first use", upload: "upload", readback: "readback", spike: "spike", present: "present"};
-const sentence = text => `${text[0].toUpperCase()}${text.slice(1)}.`;
+import {fill, focus, h} from "ui/dom.js";
+import {count, figure} from "ui/figures.js";
+import {header, hideTip, notes} from "ui/parts.js";
+import {change, view} from "report/html/address.js";
+import {FramesSection} from "report/html/chart.js";
+import {HitchesSection, LoadingSection} from "report/html/events.js";
+import {wordsOf} from "report/html/filter.js";
+import {FindingsSection, nothingMeasured} from "report/html/findings.js";
+import {ScopesSection} from "report/html/flame.js";
+import {scrollToProgram} from "report/html/links.js";
+import {data, families, hitches, programs, run, scopes, slices} from "report/html/model.js";
+import {narrow} from "report/html/narrow.js";
+import {ProgramsSection, VariantsSection} from "report/html/programs.js";
+/** @import {View} from "report/html/address.js" */
 
-function card(kicker, title, text, foot, onclick) {
-  return h(onclick ? "button.card" : ".card", onclick && {onclick}, h(".kicker", kicker), h(title.length > 26 ? ".big.long" : ".big", {title}, title), h("p.soft", text), foot);
+const hasTimes = programs.some(program => program.ms != null);
+const cards = hasTimes && new FindingsSection();
+const sections = [
+  slices.length > 0 && new FramesSection(),
+  scopes.some(scope => scope.ms) && new ScopesSection(),
+  programs.length > 0 && new ProgramsSection(),
+  families.length > 0 && new VariantsSection(),
+  hitches.length > 0 && new HitchesSection(),
+  !!run.loading?.frames && new LoadingSection(),
+].filter(section => section !== false);
+const [faults, chosen] = [h("", {id: "faults"}), h("nav.chosen", {id: "chosen", "aria-label": "What is selected"})];
+
+/** @type {Partial<View>} */
+const NOTHING = {frames: null, frame: null, scope: null, filter: ""};
+
+/** @type {(text: string, changes: Partial<View>, owner: string) => HTMLElement} `owner` is the id of what gets the focus next. */
+const chip = (text, changes, owner) => h("button.button", {
+  "aria-label": `Clear ${text}`,
+  onclick() {
+    change(changes);
+    focus(document.getElementById(owner));
+  },
+}, text, h("span.soft", " ×"));
+
+function draw() {
+  const selection = narrow(view), {frames, scope, filter} = view;
+  hideTip();
+  [cards, ...sections].forEach(section => section && section.draw(selection));
+  fill(faults, notes(view.faults));
+  fill(chosen, frames && chip(`frames ${frames[0]} to ${frames[1]}`, {frames: null}, "chart"),
+    scope && chip(scope.path ? `scope ${scope.path}` : scope.name, {scope: null}, "scopes"), filter.trim() && chip(`filter ${filter}`, {filter: ""}, "filter"));
 }
 
-function boundCard() {
-  if (!findings.reason) return card("What sets the pace", "Not known", "Too few frames were timed to say.");
-  return card("What sets the pace", data.headline, findings.reason, bar([[findings.gpu_busy_pct / 100, "good"]]));
+/** @param {KeyboardEvent} event */
+function onKey(event) {
+  if (event.target instanceof HTMLInputElement || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.key === "Escape") change(NOTHING);
+  if (event.key !== "/") return;
+  event.preventDefault();
+  document.getElementById("filter")?.focus();
 }
 
-function programCard() {
-  const [program] = data.programs;
-  if (program?.pct == null) return null;
-  const text = `${percent(program.pct)} of GPU time, or ${figure(program.ms)} ms a frame.`
-    + (hasStageTimes(program) ? ` Its slowest stage: ${leadingStage(program)}.` : "");
-  return card(findings.bound === "gpu" ? "Fix this first" : "Most GPU time", program.label, text,
-    bar([[program.pct / 100, "c0"]]), () => ranking.reveal(program));
-}
-
-function hitchCard() {
-  const [worst] = hitches;
-  if (!worst) return run.frames > 2 && card("Hitches", "None found", "No frame of play took much longer than those around it.");
-  const cause = worst.causes.length ? sentence(worst.causes[0].text) : "The data shows no cause.";
-  return card(`Worst of ${count(findings.hitches, "hitch", "hitches")}`, `${figure(worst.frame_ms)} ms at frame ${worst.frame}`, cause,
-    bar([[worst.usual_ms / worst.frame_ms, "accent"], [1, "bad"]]), () => chart.showHitch(worst));
-}
-
-function framesSection() {
-  const spread = run.frame_ms ?? {};
-  const named = data.programs.slice(0, STACKED + 1).filter(program => program.series.length);
-  const name = program => program.rank === STACKED ? h("span", dot("rest"), stackedName(STACKED))
-    : h("button.clip", {onclick: () => ranking.reveal(program)}, dot(colourOf(program.rank)), program.label);
-  const legend = h(".legend", h("span", dot("accent"), "frame time"), h("span", dot("good"), run.measured_frames < run.frames ? "GPU busy, sampled" : "GPU busy"),
-    hitches.length > 0 && h("span", dot("bad"), "hitch"), loading && h("span", dot("rest"), "loading"));
-  return section("frames", "Frame time", [chart.range, legend, chart.reset],
-    h(".stats", stat("Rate", figure(run.fps), "fps"), ["mean", "p50", "p95", "p99", "max"].map(key => stat(key, figure(spread[key]), "ms")),
-      stat("GPU busy", figure(run.gpu_busy_ms), "ms"), run.present_ms != null && stat("Present", figure(run.present_ms), "ms"),
-      run.overhead_pct != null && stat("fips added", percent(run.overhead_pct))),
-    chart.element, h(".legend", {style: `margin:6px 0 0 ${LEFT}px`}, named.map(name)));
-}
-
-function variantsSection() {
-  const rows = data.families.slice(0, FIRST_ROWS).map(([name, pct, ms, ids]) => h("tr.pick", {onclick: () => ranking.only(name)},
-    h("td", h("button.link", name)), number(figure(ids.length)), h("td", {style: "width:30%"}, bar([[pct / 100, "accent"]])),
-    number(percent(pct)), number(figure(ms))));
-  return section("variants", "Variants", h("span.soft.small", "programs built from one file · click to list them"),
-    table(["File", ">Variants", "", ">Share of GPU time", ">ms/frame"], rows));
-}
-
-function hitchesSection() {
-  const cause = ({kind, program, ms, text}) => {
-    const target = data.programs.find(other => other.id === program);
-    const onclick = event => { event.stopPropagation(); ranking.reveal(target); };
-    return h(".name", h(ms == null ? "span.tag.soft" : "span.tag.warn", CAUSES[kind]), target ? h("button.jump", {onclick}, text) : text);
-  };
-  const rows = hitches.map((hitch, index) => h("tr.pick", {onclick: () => chart.showHitch(hitch), hidden: index < FIRST_HITCHES ? null : ""},
-    h("td", h("button.link", hitch.frame)), number(`${(hitch.start_ms / 1000).toFixed(2)} s`),
-    h("td.number.bad", h("b", figure(hitch.frame_ms))), [hitch.usual_ms, hitch.gpu_busy_ms].map(figure).map(number),
-    h("td", {style: "width:55%;padding-left:32px"}, hitch.causes.length ? hitch.causes.map(cause) : h("span.soft", "–"))));
-  const showAll = event => { rows.forEach(row => { row.hidden = false; }); event.target.remove(); };
-  return section("hitches", "Worst frames", h("span.soft.small", "against the frames around each · click to zoom"),
-    table(["Frame", ">At", ">ms", ">Usual ms", ">GPU ms", "\u2003\u2003Cause"], rows),
-    rows.length > FIRST_HITCHES && h("button.button.more", {onclick: showAll}, `Show ${rows.length - FIRST_HITCHES} more`));
-}
-
-function loadingSection() {
-  const longest = [...loading.stretches].sort((a, b) => b.ms - a.ms).slice(0, 2 * FIRST_HITCHES);
-  const rows = longest.map(({first_frame, frames, start_ms, ms, cause}) => h("tr",
-    h("td", frames > 1 ? `${first_frame} to ${first_frame + frames - 1}` : first_frame), number(`${(start_ms / 1000).toFixed(2)} s`),
-    number(figure(ms)), h("td", {style: "width:55%;padding-left:32px"}, cause || h("span.soft", "–"))));
-  return section("loading", "Loading",
-    h("span.soft.small", `${figure(loading.ms)} ms in ${count(loading.frames, "frame")}, which the figures above leave out`),
-    table(["Frames", ">At", ">ms", "\u2003\u2003Cause"], rows));
+/**
+ * Unpacks what the first filter and the first stretch will need, in pieces too short to hold up a click.
+ * @param {number} from A rank.
+ */
+function prepare(from) {
+  const until = performance.now() + 10;
+  let rank = from;
+  for (; rank < programs.length && performance.now() < until; rank++) void [wordsOf(programs[rank]), programs[rank].series.nanos];
+  if (rank < programs.length) setTimeout(prepare, 0, rank);
 }
 
 const drivers = new Set(run.contexts.filter(context => context.calls > 0).map(context => `${context.renderer} · ${context.clock} clock`));
 const timed = run.measured_frames === run.frames ? "" : ` (${figure(run.measured_frames)} timed)`;
 const date = run.started && new Date(1000 * run.started).toLocaleString(undefined, {dateStyle: "medium", timeStyle: "short"});
+const remarks = [...data.stalls, ...hasTimes ? run.warnings : [],
+  hasTimes && run.exit == null && "the program was still running when this page was written",
+  data.counters_left_out > 0 && `${figure(data.counters_left_out)} counter values are only in counters.csv`];
 document.body.append(h("main",
   header(data.name, [...drivers, count(run.frames, "frame") + timed, date].filter(Boolean).join(" · ")),
-  run.frames > 0 && h(".cards", {id: "findings"}, boundCard(), programCard(), hitchCard()),
-  notes([...data.stalls, ...run.warnings, run.exit == null && "the program was still running when this page was written",
-    data.counters_left_out > 0 && `${figure(data.counters_left_out)} counter values are only in counters.csv`].filter(Boolean)),
-  chart && framesSection(),
-  data.programs.length > 0 && section("programs", "Programs",
-    [h("span.soft.small.grow", `${figure(data.programs.length)} · click one for its source`), stageLegend(), ranking.filter], ranking.element),
-  data.families.length > 0 && variantsSection(),
-  data.scopes.some(([, , ms]) => ms > 0) && scopesSection(),
-  hitches.length > 0 && hitchesSection(),
-  loading && loadingSection(),
+  faults,
+  cards ? cards.element : nothingMeasured(),
+  notes(remarks.filter(remark => remark !== false)),
+  sections.map(section => section.element),
   h("footer", h("code", run.command.join(" ")),
-    h("", `fips ${run.fips_version} · beside this page are the CSV files, and timeline.json for Perfetto or speedscope`))));
-chart?.draw();
+    h("", `fips ${run.fips_version} · beside this page are the CSV files, and timeline.json for Perfetto or speedscope`),
+    hasTimes && h("", "The address holds what is selected and open, so a link to this file shows the same view.")),
+  chosen));
+
+draw();
+if (view.faults.length === 0 && view.open.length > 0) scrollToProgram(view.open[view.open.length - 1]);
+addEventListener("view", event => {
+  draw();
+  // A pasted link opened this program.
+  if (event instanceof CustomEvent && event.detail) scrollToProgram(event.detail);
+  if (view.faults.length > 0) scrollTo(0, 0);
+});
+addEventListener("keydown", onKey);
+setTimeout(prepare, 300, 0);

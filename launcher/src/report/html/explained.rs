@@ -1,0 +1,78 @@
+//! The findings of `fips explain`, for `explained.js`. The sentences are those of the terminal.
+
+use std::collections::BTreeMap;
+
+use fips_shim::wire::Kind;
+use serde::Serialize;
+
+use crate::profile::explained::{ExplainRow, PARTS, Percent, SKIPPED, TRY, WITHOUT, shares};
+use crate::profile::rows::Report;
+use crate::report::explanation::{frame_gain, tried};
+
+/// A percentage, and the ends of its interval.
+type Interval = [f64; 3];
+
+#[derive(Serialize)]
+pub struct Explanation<'a> {
+    limit: &'a str,
+    shares: Vec<(&'static str, Interval)>,
+    hotspots: Vec<Hotspot<'a>>,
+    /// What the frame rate would gain, and what the user's own file does.
+    gains: Vec<String>,
+    /// Name, the program's time without and with the change, that change, and pairs of frames.
+    experiments: Vec<(&'a str, Option<f64>, Option<f64>, Option<Interval>, u64, &'a str)>,
+    /// Name and reason.
+    skipped: Vec<(&'a str, &'a str)>,
+}
+
+#[derive(Serialize)]
+struct Hotspot<'a> {
+    name: &'a str,
+    kind: &'a str,
+    file: &'a str,
+    lines: [u32; 2],
+    shader: &'a str,
+    shader_lines: [u32; 2],
+    saved: Interval,
+}
+
+fn interval(percent: Percent) -> Interval {
+    [percent.value, percent.low, percent.high]
+}
+
+/// By program.
+pub fn all(report: &Report) -> BTreeMap<&str, Explanation<'_>> {
+    report.explained.programs.iter().map(|row| (&*row.program, of(report, row))).collect()
+}
+
+fn of<'a>(report: &'a Report, row: &'a ExplainRow) -> Explanation<'a> {
+    let experiments: Vec<_> = report.explained.experiments.iter().filter(|other| other.program == row.program).collect();
+    let hotspots = || report.explained.hotspots.iter().filter(|other| other.program == row.program);
+    let named = |name: &str| experiments.iter().copied().find(|row| row.experiment == name);
+    let is_compute = report.programs.iter().any(|other| other.program == row.program && other.kind == Kind::Compute);
+
+    let mut gains = named(WITHOUT).and_then(|row| frame_gain(row, "Without this program")).unwrap_or_default();
+    gains.extend(hotspots().filter_map(|row| frame_gain(named(&row.experiment)?, &format!("Without {}", row.name))));
+    gains.extend(named(TRY).map(tried));
+    let shares = PARTS.into_iter().zip(shares(&experiments, is_compute));
+    let hotspots = hotspots().map(|row| Hotspot {
+        name: &row.name,
+        kind: &row.kind,
+        file: &row.file,
+        lines: [row.line, row.end_line],
+        shader: &row.shader,
+        shader_lines: [row.shader_line, row.shader_end_line],
+        saved: [row.saved_pct, row.low_pct, row.high_pct],
+    });
+    let made = experiments.iter().filter(|row| !row.note.starts_with(SKIPPED));
+    Explanation {
+        limit: &row.limit,
+        shares: shares.filter_map(|(name, share)| Some((name, interval(share?)))).collect(),
+        hotspots: hotspots.collect(),
+        gains: gains.lines().map(|line| line.trim().to_owned()).collect(),
+        experiments: made
+            .map(|row| (&*row.experiment, row.base_ms, row.variant_ms, row.change().map(interval), row.pairs, &*row.note))
+            .collect(),
+        skipped: experiments.iter().filter_map(|row| Some((&*row.experiment, row.note.strip_prefix(SKIPPED)?))).collect(),
+    }
+}
