@@ -93,6 +93,26 @@ impl<E: Engine> Browser<E> {
         self.strings("[location.hash]").concat()
     }
 
+    /// The stretch that the address names.
+    pub fn frames(&mut self) -> Option<[u64; 2]> {
+        let address = self.address();
+        let (first, last) = address.split_once("frames=")?.1.split('&').next()?.split_once('-')?;
+        Some([first, last].map(|frame| frame.parse().unwrap()))
+    }
+
+    /// The cells of each row that matches.
+    pub fn rows(&mut self, selector: &str) -> Vec<Vec<String>> {
+        let cells =
+            format!("[...document.querySelectorAll({selector:?})].map(row => [...row.cells].map(e => e.textContent))");
+        serde_json::from_value(self.evaluate(&cells)).unwrap()
+    }
+
+    #[track_caller]
+    pub fn assert_says(&mut self, selector: &str, expected: &str) {
+        let text = self.text(selector);
+        assert!(text.contains(expected), "{selector} lacks {expected:?}: {text}");
+    }
+
     /// Runs a script that changes the address, as the user would, and waits for that.
     pub fn navigate(&mut self, script: &str) {
         self.evaluate(&format!(

@@ -28,7 +28,8 @@ impl Firefox {
         command.args(["--headless", "--marionette", "--no-remote", "--profile"]).arg(profile.path());
         command.env("HOME", profile.path()).stdout(Stdio::null()).stderr(Stdio::null());
         let process = Background(command.spawn().expect("scripts/test installs firefox-esr"));
-        let port = || std::fs::read_to_string(profile.path().join("MarionetteActivePort")).ok()?.trim().parse::<u16>().ok();
+        let port =
+            || std::fs::read_to_string(profile.path().join("MarionetteActivePort")).ok()?.trim().parse::<u16>().ok();
         wait_until("Firefox listens", || port().is_some());
         let link = TcpStream::connect(("127.0.0.1", port().unwrap())).unwrap();
         link.set_read_timeout(Some(std::time::Duration::from_secs(300))).unwrap();
@@ -56,7 +57,10 @@ impl Firefox {
     }
 
     fn perform(&mut self, device: &str, actions: Value) {
-        self.call("WebDriver:PerformActions", json!({ "actions": [{ "type": device, "id": device, "actions": actions }] }));
+        self.call(
+            "WebDriver:PerformActions",
+            json!({ "actions": [{ "type": device, "id": device, "actions": actions }] }),
+        );
     }
 }
 

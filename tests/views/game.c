@@ -106,12 +106,13 @@ static GLuint variant(const char *name, const char *define, int steps) {
 }
 
 /* A menu until frame 200, a forest until 600, and a cave until 900. Each level loads for 0.4 s in its first frame. The
-   forest sleeps in 25 frames, and in its frame 333 for far longer. "sky" runs in two scopes, and the upload in none. */
+   forest sleeps in 25 frames, and in its frame 333 for far longer. Frame 470 draws the trees 30 times.
+   "sky" runs in two scopes, and the upload in none. */
 static void levels(void) {
     static char bytes[1 << 22];
-    open_screen(96, CORE);
-    GLuint menu = costly_program("menu", 0, 30), sky = costly_program("sky", 0, 6), rock = costly_program("rock", 0, 60), props[20], buffer;
-    GLuint trees = variant("trees_with_a_name_that_is_far_too_long_for_the_terminal_to_show_whole", "USE_WIND 1", 90);
+    open_screen(64, CORE);
+    GLuint menu = costly_program("menu", 0, 30), sky = costly_program("sky", 0, 6), rock = costly_program("rock", 0, 60), props[12], buffer;
+    GLuint trees = variant("trees_with_a_name_that_is_far_too_long_for_the_terminal_to_show_whole", "USE_WIND 1", atoi(getenv("STEPS") ?: "90"));
     GLuint glows[] = {variant("glow_gaussian_across", "TAPS 5", 8), variant("glow_first_pass", "TAPS 1", 4)};
     for (int i = 0; i < COUNT(props); i++) {
         char name[32];
@@ -123,18 +124,21 @@ static void levels(void) {
     for (int frame = 0; frame < 900; frame++) {
         int is_forest = frame >= 200 && frame < 600;
         if (frame == 200 || frame == 600 || frame == 333 || (is_forest && frame % 15 == 10 && frame > 220))
-            usleep(frame % 200 == 0 ? 400000 : frame == 333 ? 200000 : 40000);
+            usleep(frame % 200 == 0 ? 400000 : frame == 333 ? 200000 : 20000);
         glBufferData(GL_ARRAY_BUFFER, sizeof bytes, bytes, GL_STREAM_DRAW);
         if (frame < 200) {
             push("interface");
             draw_with(menu);
+            glEnable(GL_RASTERIZER_DISCARD);
             for (int i = 0; i < (frame == 0 ? COUNT(props) : 0); i++)
                 draw_with(props[i]);
+            glDisable(GL_RASTERIZER_DISCARD);
         } else {
             push("world");
             draw_with(sky);
             push(is_forest ? "forest" : "cave");
-            draw_with(is_forest ? trees : rock);
+            for (int i = 0; i < (frame == 470 ? 30 : 1); i++)
+                draw_with(is_forest ? trees : rock);
             glPopDebugGroup();
             glPopDebugGroup();
             push("post");
@@ -143,6 +147,7 @@ static void levels(void) {
                 draw_with(glows[i]);
         }
         glPopDebugGroup();
+        glFinish();
         swap();
     }
 }

@@ -1,17 +1,11 @@
 use std::path::Path;
 
 use fips_tests::{Driver, Report, Run, fips, run, stderr};
-use serde_json::json;
 
 use crate::browser::Browser;
 use crate::{HOSTILE_SHOWN, SAMPLE, hostile};
 
-const PICTURE: &str = "document.querySelector('canvas').toDataURL()";
-
-fn frames_in_view(browser: &mut Browser) -> [u64; 2] {
-    let text = browser.text("#range");
-    text.split(' ').filter_map(|word| word.parse().ok()).collect::<Vec<_>>().try_into().expect(&text)
-}
+const PICTURE: &str = "document.querySelector('.lanes canvas').toDataURL()";
 
 #[test]
 fn the_report_sorts_zooms_and_opens_a_program_offline() {
@@ -35,17 +29,17 @@ fn the_report_sorts_zooms_and_opens_a_program_offline() {
     browser.click(&format!("#{}", report.program("water").text("program")));
     assert!(browser.text(".detail .code").contains("for (int i = 0; i < 24; i++)"));
     assert!(browser.text(".detail table").contains("fragment"));
-    browser.click("input");
-    browser.call("Input.insertText", json!({ "text": "BLO" }));
+    browser.type_into("#filter", "BLO");
     assert_eq!(browser.texts(".label"), ["bloom"]);
 
-    assert_eq!(frames_in_view(&mut browser), [0, 89]);
+    browser.click("#chosen button");
+    assert_eq!(browser.frames(), None);
     let whole = browser.evaluate(PICTURE);
-    browser.drag("canvas", 0.45, 0.6);
-    let [first, last] = frames_in_view(&mut browser);
+    browser.drag(".lanes .over", 0.85, 0.98);
+    let [first, last] = browser.frames().unwrap();
     assert!((1..80).contains(&(last - first)) && browser.evaluate(PICTURE) != whole, "{first} to {last}");
     browser.click("#reset");
-    assert_eq!(frames_in_view(&mut browser), [0, 89]);
+    assert_eq!(browser.frames(), None);
 
     assert_eq!(browser.texts(".flame b"), ["Frame", "scene", "sea", "post"]);
     browser.click(".flame button:nth-child(3)");
@@ -54,14 +48,11 @@ fn the_report_sorts_zooms_and_opens_a_program_offline() {
 
     let background = "getComputedStyle(document.body).backgroundColor";
     let light = browser.evaluate(background);
-    browser.call(
-        "Emulation.setEmulatedMedia",
-        json!({ "features": [{ "name": "prefers-color-scheme", "value": "dark" }] }),
-    );
+    browser.set_theme("dark");
     assert_ne!(browser.evaluate(background), light);
     browser.click("#theme");
     assert_eq!(browser.evaluate(background), light);
-    browser.click("#hitches tbody button");
+    browser.click("#hitches tbody a");
     browser.assert_quiet();
 }
 
@@ -70,11 +61,11 @@ fn a_games_text_stays_text_in_both_pages() {
     let (base, new, mut browser) = (hostile("2"), hostile("100"), Browser::start());
     browser.open(&new.report.folder.join("report.html"));
     browser.click("#programs tr.pick");
-    browser.click(".flame button:last-child");
+    browser.click(".flame [aria-pressed]");
     for selector in ["#findings", "#frames .legend", ".label", ".detail .code", ".flame", "#scopes table"] {
         assert!(browser.text(selector).contains(HOSTILE_SHOWN), "{selector}: {}", browser.text(selector));
     }
-    assert!(browser.text("#hitches").contains(&HOSTILE_SHOWN[..30]));
+    assert!(browser.text("#hitches").contains(HOSTILE_SHOWN));
     assert_eq!(browser.texts("img, main script").len(), 0);
     browser.assert_quiet();
 
@@ -102,12 +93,28 @@ fn a_games_text_stays_text_in_both_pages() {
 #[test]
 fn runs_with_little_to_show_still_get_a_page_that_says_why() {
     let mut browser = Browser::start();
-    let mut check = |folder: &Path, expected: &str| {
+    let mut check = |folder: &Path, selector: &str, expected: &[&str]| {
         browser.open(&folder.join("report.html"));
-        assert!(browser.text("main").contains(expected), "{}", browser.text("main"));
+        let texts = browser.texts(selector);
+        assert!(expected.iter().all(|start| texts.iter().any(|text| text.starts_with(start))), "{texts:#?}");
+        browser.assert_accessible();
         browser.assert_quiet();
     };
-    check(&Run::on(Driver::Llvmpipe, &["true"]).finish().report.folder, "the program drew nothing");
-    check(&crate::scenario("heavy", &["--paused"]).finish().report.folder, "no frame was timed");
-    check(&crate::scenario("heavy", &["--frames", "1"]).finish().report.folder, "Too few frames");
+    check(
+        &Run::on(Driver::Llvmpipe, &["true"]).finish().report.folder,
+        "#nothing > *, #nothing li",
+        &["No frames were measured", "Cause", "The program drew nothing", "A wrapper replaces LD_PRELOAD. Have it add"],
+    );
+    check(
+        &crate::scenario("heavy", &["--paused"]).finish().report.folder,
+        "#nothing > *, .why",
+        &[
+            "No GPU time was measured",
+            "No frame was timed",
+            "Next step",
+            "Send SIGUSR1",
+            "no time: it ran in no timed frame",
+        ],
+    );
+    check(&crate::scenario("heavy", &["--frames", "1"]).finish().report.folder, ".card span", &["Too few frames"]);
 }

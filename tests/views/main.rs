@@ -1,18 +1,26 @@
 //! What people look at: findings, the HTML pages, the timeline and the terminal.
 
+mod address;
 mod browser;
+mod chart;
+mod chromium;
+mod compare_page;
 mod findings;
+mod firefox;
 mod html;
+mod layout;
 mod live;
 mod manual;
+mod selection;
 mod shaders;
+mod speed;
 mod timeline;
 mod tmux;
 
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use fips_tests::{Driver, Finished, Run, compile, on_cpu_clock};
+use fips_tests::{Driver, Finished, Report, Run, compile, on_cpu_clock};
 
 /// A formula, markup, and escapes that would set a terminal's title and reverse the text.
 const HOSTILE: &str = "=1\x1b]2;owned\x07\u{202e}</script><!--<img src=x onerror=alert(1)>";
@@ -38,11 +46,32 @@ fn hitches() -> Finished {
     scenario("hitches", &["--every", "1"]).with(on_cpu_clock).finish()
 }
 
-/// Tests that only look at a report share this one, in a folder that the next test run reuses.
-static SAMPLE: LazyLock<PathBuf> = LazyLock::new(|| {
-    let folder = fips_tests::target().join("views-sample");
+/// Tests that only look at a report share it, in a folder that the next test run reuses.
+fn shared_report(scenario: &str, every: &str) -> PathBuf {
+    let folder = fips_tests::target().join(format!("views-{scenario}"));
     let mut command = fips_tests::fips();
-    on_cpu_clock(Driver::Llvmpipe.select(&mut command)).args(["--every", "1", "--force", "-o"]).arg(&folder);
-    fips_tests::succeed(command.arg(game()).arg("hitches"));
+    on_cpu_clock(Driver::Llvmpipe.select(&mut command)).args(["--every", every, "--force", "-o"]).arg(&folder);
+    fips_tests::succeed(command.arg(game()).arg(scenario));
     folder
-});
+}
+
+static SAMPLE: LazyLock<PathBuf> = LazyLock::new(|| shared_report("hitches", "1"));
+/// It has loading, three levels and sampled frames.
+static LEVELS: LazyLock<PathBuf> = LazyLock::new(|| shared_report("levels", "4"));
+
+const TREES: &str = "trees_with_a_name_that_is_far_too_long_for_the_terminal_to_show_whole";
+
+fn levels_page() -> PathBuf {
+    LEVELS.join("report.html")
+}
+
+fn id_of(label: &str) -> String {
+    Report::open(&LEVELS).program(label).text("program").to_owned()
+}
+
+/// How far across the chart of the whole run a frame is: at its start for a `part` of 0, and at its end for 1.
+fn across(frame: usize, part: f64) -> f64 {
+    let frames = Report::open(&LEVELS).rows("frames.csv");
+    let time = |frame: usize, part: f64| frames[frame].number("start_ms") + part * frames[frame].number("frame_ms");
+    (time(frame, part) - time(0, 0.0)) / (time(frames.len() - 1, 1.0) - time(0, 0.0))
+}

@@ -85,7 +85,10 @@ fn pace(blocks: &[BlockRow], gpu_ms: f64) -> String {
     let max = blocks.iter().filter_map(|block| block.max_frame_ms).reduce(f64::max);
     let [fps, mean, max] = [Some(1e3 * frames / time), Some(time / frames), max].map(figure);
     let excess = ", which is above frame time: it comes from other frames, and counts overlapping work twice";
-    format!("{fps} fps; frame time mean {mean}, max {max} ms\n{gpu}{}\n", if gpu_ms > time / frames { excess } else { "" })
+    format!(
+        "{fps} fps; frame time mean {mean}, max {max} ms\n{gpu}{}\n",
+        if gpu_ms > time / frames { excess } else { "" }
+    )
 }
 
 fn sums<'a>(parts: impl Iterator<Item = (&'a str, Option<f64>)>) -> HashMap<&'a str, f64> {

@@ -46,7 +46,8 @@ pub fn all(report: &Report) -> BTreeMap<&str, Explanation<'_>> {
 }
 
 fn of<'a>(report: &'a Report, row: &'a ExplainRow) -> Explanation<'a> {
-    let experiments: Vec<_> = report.explained.experiments.iter().filter(|other| other.program == row.program).collect();
+    let experiments: Vec<_> =
+        report.explained.experiments.iter().filter(|other| other.program == row.program).collect();
     let hotspots = || report.explained.hotspots.iter().filter(|other| other.program == row.program);
     let named = |name: &str| experiments.iter().copied().find(|row| row.experiment == name);
     let is_compute = report.programs.iter().any(|other| other.program == row.program && other.kind == Kind::Compute);
@@ -71,8 +72,13 @@ fn of<'a>(report: &'a Report, row: &'a ExplainRow) -> Explanation<'a> {
         hotspots: hotspots.collect(),
         gains: gains.lines().map(|line| line.trim().to_owned()).collect(),
         experiments: made
-            .map(|row| (&*row.experiment, row.base_ms, row.variant_ms, row.change().map(interval), row.pairs, &*row.note))
+            .map(|row| {
+                (&*row.experiment, row.base_ms, row.variant_ms, row.change().map(interval), row.pairs, &*row.note)
+            })
             .collect(),
-        skipped: experiments.iter().filter_map(|row| Some((&*row.experiment, row.note.strip_prefix(SKIPPED)?))).collect(),
+        skipped: experiments
+            .iter()
+            .filter_map(|row| Some((&*row.experiment, row.note.strip_prefix(SKIPPED)?)))
+            .collect(),
     }
 }
