@@ -47,8 +47,8 @@ fn estimates_are_called_estimates_and_a_frame_with_no_figure_is_a_gap() {
     let at = |frame: usize, part: f64| {
         (time(frame) + part * (time(frame + 1) - time(frame)) - time(700)) / (time(716) - time(700))
     };
-    for frame in 700..716 {
-        let is_timed = !frames[frame].text("gpu_busy_ms").is_empty();
+    for (frame, row) in (700..716).zip(&frames[700..]) {
+        let is_timed = !row.text("gpu_busy_ms").is_empty();
         assert_eq!(coloured_pixels(&mut browser, at(frame, 0.25))[0] == 0, is_timed, "the line at frame {frame}");
         browser.hover(".lanes .over", at(frame, 0.5), 0.3);
         browser.assert_says("#tip", &format!("Frame {frame}"));

@@ -5,6 +5,7 @@ mod browser;
 mod chart;
 mod chromium;
 mod compare_page;
+mod detail;
 mod findings;
 mod firefox;
 mod html;

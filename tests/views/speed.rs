@@ -9,6 +9,8 @@ use crate::browser::Browser;
 
 const ROUNDS: usize = 7;
 
+type Step = fn(&mut Browser);
+
 /// The milliseconds until what it did is on the screen.
 fn timed(browser: &mut Browser, act: impl FnOnce(&mut Browser)) -> f64 {
     let started = Instant::now();
@@ -39,7 +41,7 @@ fn opening_and_selecting() {
     }
 
     // Each is the first of its kind in a page that has just been opened, and so finds nothing remembered.
-    let steps: [(&str, fn(&mut Browser)); 6] = [
+    let steps: [(&str, Step); 6] = [
         ("stretch", |browser| browser.drag(".lanes .over", 0.8, 0.98)),
         ("scope", |browser| browser.click(".flame [aria-pressed]")),
         ("filter", |browser| browser.type_into("#filter", "t")),

@@ -6,7 +6,7 @@ import {bar, dot, number, stat, table} from "ui/parts.js";
 import {change} from "report/html/address.js";
 import {source} from "report/html/code.js";
 import {explained} from "report/html/explained.js";
-import {NO_SCOPE, data, detailsOf, pictureOf, scopes} from "report/html/model.js";
+import {NO_SCOPE, detailsOf, explanationOf, pictureOf, scopes} from "report/html/model.js";
 /** @import {Figure} from "ui/figures.js" */
 /** @import {BarPart} from "ui/parts.js" */
 /** @import {Program} from "report/html/model.js" */
@@ -63,7 +63,7 @@ export function detail(program) {
   const times = {mean: program.ms, p50, p95: program.p95, max: program.max, once: program.once, compile};
   const facts = [program.id, kind, clock && `timed by ${clock}`, origin === "derived" && "label derived from its source",
     key && key !== program.id && `key ${key}`];
-  const explanation = data.explained[program.id], hotspots = explanation?.hotspots ?? [];
+  const explanation = explanationOf(program), hotspots = explanation?.hotspots ?? [];
   const listings = files.map(file => source(file, hotspots.filter(hotspot => hotspot.shader === file[0])));
   return h("",
     explanation && explained(explanation, ({shader, shader_lines}) => listings[files.findIndex(([name]) => name === shader)]?.show(shader_lines[0])),

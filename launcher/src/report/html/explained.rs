@@ -11,6 +11,8 @@ use crate::report::explanation::{frame_gain, tried};
 
 /// A percentage, and the ends of its interval.
 type Interval = [f64; 3];
+/// Name, the program's time without and with the change, that change, pairs of frames, and a note.
+type Experiment<'a> = (&'a str, Option<f64>, Option<f64>, Option<Interval>, u64, &'a str);
 
 #[derive(Serialize)]
 pub struct Explanation<'a> {
@@ -19,8 +21,7 @@ pub struct Explanation<'a> {
     hotspots: Vec<Hotspot<'a>>,
     /// What the frame rate would gain, and what the user's own file does.
     gains: Vec<String>,
-    /// Name, the program's time without and with the change, that change, and pairs of frames.
-    experiments: Vec<(&'a str, Option<f64>, Option<f64>, Option<Interval>, u64, &'a str)>,
+    experiments: Vec<Experiment<'a>>,
     /// Name and reason.
     skipped: Vec<(&'a str, &'a str)>,
 }
@@ -80,5 +81,28 @@ fn of<'a>(report: &'a Report, row: &'a ExplainRow) -> Explanation<'a> {
             .iter()
             .filter_map(|row| Some((&*row.experiment, row.note.strip_prefix(SKIPPED)?)))
             .collect(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+    use crate::profile::explained::Explained;
+    use crate::report::load::read_if_present;
+
+    /// `tests/views/detail.rs` shows that same file in a browser.
+    #[test]
+    fn the_rows_become_what_the_page_reads() {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/fixtures/explained");
+        let explained = Explained {
+            programs: read_if_present(&folder).unwrap(),
+            experiments: read_if_present(&folder).unwrap(),
+            hotspots: read_if_present(&folder).unwrap(),
+        };
+        let truth: serde_json::Value =
+            serde_json::from_slice(&std::fs::read(folder.join("page.json")).unwrap()).unwrap();
+        assert_eq!(serde_json::to_value(all(&Report { explained, ..Report::default() })).unwrap(), truth);
     }
 }

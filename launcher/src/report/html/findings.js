@@ -6,7 +6,7 @@ import {bar} from "ui/parts.js";
 import {leadingStage} from "report/html/detail.js";
 import {limitText} from "report/html/explained.js";
 import {causeText, idTag, showFrame, showProgram} from "report/html/links.js";
-import {data, run} from "report/html/model.js";
+import {data, explanationOf, run} from "report/html/model.js";
 import {colourOf, place, remembered} from "report/html/narrow.js";
 /** @import {Content} from "ui/dom.js" */
 /** @import {Selection} from "report/html/narrow.js" */
@@ -29,7 +29,7 @@ function programCard(selection) {
   const [row] = selection.unfiltered, where = place(selection);
   if (row?.pct == null) return null;
   const {program} = row, stage = !where && leadingStage(program), about = selection.stretch && row.isPart ? "about " : "";
-  const explanation = data.explained[program.id], [hotspot] = explanation?.hotspots ?? [];
+  const explanation = explanationOf(program), [hotspot] = explanation?.hotspots ?? [];
   const why = explanation?.limit ? ` It is ${limitText(explanation)}${hotspot ? `, and ${hotspot.name} takes ${hotspot.saved[0].toFixed(0)}% of its time` : ""}.`
     : stage ? ` Its slowest stage: ${stage}.` : "";
   const text = `${percent(row.pct)} of GPU time${where && ` ${where}`}, or ${about}${figure(row.ms)} ms a frame.${why}`;

@@ -7,7 +7,7 @@ mod programs;
 mod series;
 mod sources;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::path::Path;
 
 use serde::Serialize;
@@ -68,7 +68,6 @@ struct Data<'a> {
     scopes: Vec<Scope<'a>>,
     /// The name of each, and the ranks of its variants.
     families: Vec<(&'a str, Vec<usize>)>,
-    explained: BTreeMap<&'a str, explained::Explanation<'a>>,
     counters_left_out: usize,
     series_left_out: usize,
 }
@@ -102,12 +101,12 @@ impl RunPage {
             programs: programs::summaries(report, &ranks, &series),
             scopes: scopes.collect(),
             families: families.collect(),
-            explained: explained::all(report),
             counters_left_out: report.counters.len().saturating_sub(programs::MAX_COUNTERS),
             series_left_out: series.left_out,
         };
         let parts = [
             part("data", &data),
+            part("explained", &explained::all(report)),
             part("pictures", &pictures::read(report, folder)),
             part("details", &programs::details(report, &ranks, &self.sources)),
             part("sources", &self.sources.texts()),

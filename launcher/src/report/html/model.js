@@ -38,7 +38,6 @@ import {part} from "ui/dom.js";
  * @type {{
  *   run: Run, name: string, headline: string, stalls: string[], narrowing_advice: string | null,
  *   counters_left_out: number, series_left_out: number, families: [name: string, ranks: number[]][],
- *   explained: Record<string, Explanation | undefined>,
  *   slices: [number, number, number, number, Figure, Figure, Figure, number][],
  *   blocks: [number, number, number, number, Figure, Figure, Figure][],
  *   hitches: [number, number, number, number, [number, number, Figure][], number][],
@@ -162,6 +161,9 @@ export function detailsOf(program) {
 
 /** @returns {Source[]} */
 export const sources = () => part("sources");
+
+/** @type {(program: Program) => Explanation | undefined} */
+export const explanationOf = ({id}) => part("explained")[id];
 
 /** @param {Program} program */
 export function pictureOf({id}) {

@@ -8,7 +8,7 @@ import {detail, estimate, leadingStage, stageName, stageParts} from "report/html
 import {limitText} from "report/html/explained.js";
 import {matchingDefines} from "report/html/filter.js";
 import {idTag} from "report/html/links.js";
-import {NO_SCOPE, data, families, pictureOf, programs} from "report/html/model.js";
+import {NO_SCOPE, data, explanationOf, families, pictureOf, programs} from "report/html/model.js";
 import {colourOf, place, remembered} from "report/html/narrow.js";
 /** @import {Figure} from "ui/figures.js" */
 /** @import {Program} from "report/html/model.js" */
@@ -97,7 +97,7 @@ export class ProgramsSection {
     const {program} = row, {stretch, scope} = selection, isOpen = view.open.includes(program), colour = colourOf(selection, program);
     const toggle = () => change({open: isOpen ? view.open.filter(other => other !== program) : [...view.open, program]});
     const [stage, picture, why] = [leadingStage(program), pictureOf(program), whyNoTime(row)];
-    const explanation = data.explained[program.id];
+    const explanation = explanationOf(program);
     const defines = selection.found ? matchingDefines(program, selection.filter) : [];
     const line = h(isOpen ? "tr.pick.open" : "tr.pick", {id: program.id, onclick: toggle},
       h("td", h("button.name", {"aria-expanded": isOpen, "data-key": program.id}, dot(colour),
