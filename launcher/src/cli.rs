@@ -13,7 +13,7 @@ use crate::run::{self, Job, Options};
 use crate::scene::{DEMO_FRAMES, Scene};
 use crate::ui::paint::Paint;
 use crate::ui::text::print;
-use crate::{compare, counters, doctor, manual};
+use crate::{compare, compiled, counters, doctor, manual};
 
 /// A GPU profiler: time per shader program, for an unmodified game
 #[derive(Parser)]
@@ -51,6 +51,8 @@ pub enum Cli {
         #[command(flatten)]
         naming: NameOptions,
     },
+    /// Compile a saved run's shaders for a GPU: registers, spills and occupancy
+    Shaders(compiled::Args),
     /// Fail when a shader got slower between two saved runs
     Compare(compare::Args),
     /// Profile two commands in alternation until the verdict is clear
@@ -67,6 +69,8 @@ pub enum Cli {
     Man,
     #[command(hide = true, subcommand)]
     InternalScene(Scene),
+    #[command(hide = true)]
+    InternalCompile,
 }
 
 impl Cli {
@@ -103,6 +107,7 @@ impl Cli {
                 });
                 Ok(0)
             }
+            Self::Shaders(args) => compiled::run(&args),
             Self::Compare(args) => compare::run(args),
             Self::Regress(args) => compare::regress(*args),
             Self::Counters(args) => counters::run(&args),
@@ -121,6 +126,7 @@ impl Cli {
                 Ok(0)
             }
             Self::InternalScene(scene) => scene.draw(),
+            Self::InternalCompile => compiled::serve(),
         }
     }
 }

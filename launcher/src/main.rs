@@ -3,6 +3,7 @@
 mod cli;
 mod collect;
 mod compare;
+mod compiled;
 mod counters;
 mod doctor;
 mod error;

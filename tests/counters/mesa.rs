@@ -20,9 +20,13 @@ fn mesa() -> &'static PathBuf {
     &FOLDER
 }
 
+pub fn libraries() -> PathBuf {
+    mesa().join(format!("usr/lib/{}-linux-gnu", std::env::consts::ARCH))
+}
+
 /// `gpu` is zink or the name of an AMD chip.
-fn on<'a>(gpu: &str, command: &'a mut Command) -> &'a mut Command {
-    let libraries = mesa().join(format!("usr/lib/{}-linux-gnu", std::env::consts::ARCH));
+pub fn on<'a>(gpu: &str, command: &'a mut Command) -> &'a mut Command {
+    let libraries = libraries();
     command.env("LD_LIBRARY_PATH", &libraries).env_remove("GALLIUM_DRIVER").env("MESA_SHADER_CACHE_DISABLE", "true");
     if gpu == "zink" {
         let lavapipe = mesa().join("usr/share/vulkan/icd.d/lvp_icd.json");

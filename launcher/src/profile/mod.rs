@@ -4,6 +4,7 @@
 mod bound;
 mod causes;
 mod cell;
+pub mod compiled;
 mod counters;
 mod estimate;
 mod excerpts;

@@ -8,6 +8,7 @@ use fips_shim::wire::Builtin;
 
 use super::load::{PICTURE_FOLDER, RUN_FILE};
 use crate::error::{Error, Result};
+use crate::profile::compiled::CompiledRow;
 use crate::profile::explained::{ExperimentRow, ExplainRow, HotspotRow};
 use crate::profile::rows::{
     BlockRow, CounterRow, DrawRow, FrameRow, LineRow, PassRow, ProgramRow, Row, ScopeRow, ScopeSeriesRow, SeriesRow,
@@ -31,6 +32,7 @@ const OWN_FILES: &[&str] = &[
     ExplainRow::FILE,
     ExperimentRow::FILE,
     HotspotRow::FILE,
+    CompiledRow::FILE,
     super::html::FILE,
     super::timeline::FILE,
 ];

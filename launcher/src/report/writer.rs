@@ -106,7 +106,7 @@ impl<'a> Replacement<'a> {
         out.flush()
     }
 
-    fn add_rows<R: Row>(&mut self, rows: impl Iterator<Item = R>) -> io::Result<()> {
+    pub fn add_rows<R: Row>(&mut self, rows: impl Iterator<Item = R>) -> io::Result<()> {
         self.add(R::FILE, |out| {
             let mut csv = csv_writer(out);
             csv.write_record(R::COLUMNS)?;

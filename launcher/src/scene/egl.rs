@@ -24,8 +24,17 @@ const WIDTH: i32 = 0x3057;
 const HEIGHT: i32 = 0x3056;
 const MAJOR_VERSION: i32 = 0x3098;
 const MINOR_VERSION: i32 = 0x30FB;
-/// The API, its bit in a configuration, and its version: OpenGL with and without compute, or else OpenGL ES.
-const APIS: [(u32, i32, [i32; 2]); 3] = [(0x30A2, 0x08, [4, 3]), (0x30A2, 0x08, [3, 3]), (0x30A0, 0x40, [3, 0])];
+const DEBUG: i32 = 0x31B0;
+/// The API, its bit in a configuration, and the context's attributes.
+type Api = (u32, i32, [i32; 5]);
+const GL: (u32, i32) = (0x30A2, 0x08);
+const GLES: (u32, i32) = (0x30A0, 0x40);
+/// OpenGL with and without compute, or else OpenGL ES.
+const APIS: &[Api] = &[
+    (GL.0, GL.1, [MAJOR_VERSION, 4, MINOR_VERSION, 3, NONE]),
+    (GL.0, GL.1, [MAJOR_VERSION, 3, MINOR_VERSION, 3, NONE]),
+    (GLES.0, GLES.1, [MAJOR_VERSION, 3, MINOR_VERSION, 0, NONE]),
+];
 const INSTALL: &str = "install an OpenGL driver; on Debian or Ubuntu: apt install libegl1 libegl-mesa0 libgl1-mesa-dri";
 
 macro_rules! functions {
@@ -73,8 +82,18 @@ pub struct Context {
 impl Context {
     /// Its surface is a square of `size` pixels.
     pub fn create(size: i32) -> Result<Self> {
+        Self::of_first(APIS, size)
+    }
+
+    /// A debug context. Asking for an old version gets the newest that still takes old shaders.
+    pub fn for_compiling(is_es: bool) -> Result<Self> {
+        let (api, bit) = if is_es { GLES } else { GL };
+        Self::of_first(&[(api, bit, [MAJOR_VERSION, 2, DEBUG, 1, NONE])], 1)
+    }
+
+    fn of_first(apis: &[Api], size: i32) -> Result<Self> {
         let egl = Egl::of_system()?;
-        let bound = egl.displays().find_map(|display| Some((display, egl.bind(display, size)?)));
+        let bound = egl.displays().find_map(|display| Some((display, egl.bind(display, apis, size)?)));
         let (display, surface) = bound.ok_or_else(no_context)?;
         Ok(Self { egl, display, surface })
     }
@@ -106,7 +125,7 @@ fn owned(text: *const c_char) -> String {
 pub fn devices() -> Vec<String> {
     let Ok(egl) = Egl::of_system() else { return Vec::new() };
     let renderer = |device| {
-        egl.bind(egl.open(PLATFORM_DEVICE, device)?, 1)?;
+        egl.bind(egl.open(PLATFORM_DEVICE, device)?, APIS, 1)?;
         // SAFETY: a context is current.
         Some(owned(unsafe { (egl.get_gl_string)(glow::RENDERER) }))
     };
@@ -183,8 +202,8 @@ impl Egl {
     }
 
     /// Makes a context current, and returns its surface.
-    fn bind(&self, display: Handle, size: i32) -> Option<Handle> {
-        APIS.into_iter().find_map(|(api, bit, [major, minor])| {
+    fn bind(&self, display: Handle, apis: &[Api], size: i32) -> Option<Handle> {
+        apis.iter().find_map(|&(api, bit, attributes)| {
             let (mut config, mut count) = (null_mut(), 0);
             let wanted = [SURFACE_TYPE, PBUFFER_BIT, RENDERABLE_TYPE, bit, RED_SIZE, 8, NONE];
             // SAFETY: every list ends with `NONE`, and every handle is checked before it is used.
@@ -194,8 +213,7 @@ impl Egl {
                     && count > 0)
                     .then_some(())?;
                 let surface = (self.create_pbuffer)(display, config, [WIDTH, size, HEIGHT, size, NONE].as_ptr());
-                let version = [MAJOR_VERSION, major, MINOR_VERSION, minor, NONE];
-                let context = (self.create_context)(display, config, null_mut(), version.as_ptr());
+                let context = (self.create_context)(display, config, null_mut(), attributes.as_ptr());
                 (!surface.is_null()
                     && !context.is_null()
                     && (self.make_current)(display, surface, surface, context) != 0)

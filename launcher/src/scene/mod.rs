@@ -85,7 +85,7 @@ pub enum Check {
 }
 
 /// Holds the number of the device that the scenes use.
-const DEVICE_VARIABLE: &str = "FIPS_DEVICE";
+pub const DEVICE_VARIABLE: &str = "FIPS_DEVICE";
 
 #[derive(clap::Args)]
 pub struct DeviceChoice {
