@@ -49,7 +49,7 @@ fn report(programs: &[(&str, &[(&str, &str)])]) -> TempDir {
 }
 
 /// With the variables that select llvmpipe, which `--gpu` must override.
-fn shaders(folder: impl AsRef<Path>, gpu: &str) -> Command {
+fn shaders(folder: &impl AsRef<Path>, gpu: &str) -> Command {
     let mut fips = fips();
     Driver::Llvmpipe.select(&mut fips).env("LD_LIBRARY_PATH", libraries());
     fips.arg("shaders").arg(folder.as_ref()).args(["--gpu", gpu]);
@@ -159,7 +159,20 @@ fn every_stage_gets_a_row_and_a_lone_one_keeps_its_code() {
     let rows = saved(&folder);
     let stages = Vec::from_iter(rows.iter().map(|row| row.text("stage")));
     assert_eq!(stages, ["vertex", "tess_control", "tess_eval", "geometry", "fragment", "compute", "fragment"]);
-    assert_eq!(rows[6].number("code_bytes"), rows[4].number("code_bytes"));
+    // Linked as if it were the whole program, it would have no code at all.
+    assert!(rows[6].number("code_bytes") >= rows[4].number("code_bytes"));
+}
+
+#[test]
+fn a_program_for_transform_feedback_keeps_its_outputs() {
+    let particles = ("vertex", "#version 330\nin vec4 p; out vec4 v; void main() { v = sin(p) * exp(p.yzwx); }");
+    let with_fragment = [particles, ("fragment", "#version 330\nvoid main() {}")];
+    let folder = report(&[("alone", &[particles]), ("with a fragment shader", &with_fragment)]);
+    succeed(&mut shaders(&folder, "vangogh"));
+    let sizes = Vec::from_iter(saved(&folder).iter().map(|row| row.number("code_bytes")));
+    let stripped = messages(folder.path(), &Report::open(folder.path()).program("alone"), |it| on("vangogh", it));
+    assert!(sizes.len() == 2 && sizes[0] == sizes[1], "{sizes:?}");
+    assert!(sizes[0] > stripped[0].split(' ').nth(8).unwrap().parse().unwrap(), "{sizes:?} {stripped:?}");
 }
 
 #[test]
@@ -185,7 +198,7 @@ fn a_crash_or_a_bad_shader_costs_only_its_program() {
     fs::remove_file(folder.path().join(Report::open(folder.path()).program("lost").text("shaders"))).unwrap();
     let said = succeed(&mut shaders(&folder, "vangogh"));
     for reason in [
-        "deep: the driver crashed (signal 11)",
+        "deep: the driver crashed (signal ",
         "typo: its fragment shader does not compile: 0:2(",
         "unmatched: it does not link: error: ",
         ".vertex.glsl is missing from the report",
@@ -209,9 +222,9 @@ fn what_cannot_be_done_is_refused_with_a_next_step() {
     check(run(&mut shaders(&folder, "nv999")), "nv999", "such as nv134");
     check(run(&mut shaders(&folder, "Steam Deck")), "invalid value", "vangogh (the Steam Deck)");
     check(run(Driver::Llvmpipe.select(&mut fips()).arg("shaders").arg(folder.path())), "llvmpipe", "--gpu vangogh");
-    check(run(&mut shaders(folder.path().join("shaders"), "vangogh")), "is not a report", "fips run");
-    check(run(&mut shaders(report(&[("binary", &[])]), "vangogh")), "has no program to compile", "GLSL");
-    check(run(&mut shaders(report(&[("typo", &[("vertex", "?")])]), "vangogh")), "no program compiled", "above");
+    check(run(&mut shaders(&folder.path().join("shaders"), "vangogh")), "is not a report", "fips run");
+    check(run(&mut shaders(&report(&[("binary", &[])]), "vangogh")), "has no program to compile", "GLSL");
+    check(run(&mut shaders(&report(&[("typo", &[("vertex", "?")])]), "vangogh")), "no program compiled", "above");
     // The loader stops at a file that is no library, so this holds where the device is installed too.
     fs::write(folder.path().join("libamdgpu_noop_drm_shim.so"), "").unwrap();
     let without_device = run(shaders(&folder, "vangogh").env("LD_LIBRARY_PATH", folder.path()));

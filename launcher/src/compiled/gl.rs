@@ -29,7 +29,11 @@ pub fn compile(job: &Job) -> Reply {
     let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
     let context = Context::for_compiling(job.api == "gles").map_err(|error| error.cause)?;
     let shaders = job.shaders.iter().map(|(stage, code)| (*stage, code.as_str()));
-    let shaders: Vec<_> = if job.shaders.is_empty() { SMALLEST.into() } else { shaders.collect() };
+    let mut shaders: Vec<_> = if job.shaders.is_empty() { SMALLEST.into() } else { shaders.collect() };
+    // A program with no position is there for transform feedback, whose outputs only survive a link with no last stage.
+    if shaders.iter().any(|(stage, _)| *stage == Stage::Vertex) && !shaders.iter().any(|(_, code)| code.contains("gl_Position")) {
+        shaders.retain(|(stage, _)| *stage != Stage::Fragment);
+    }
     let (sender, said) = mpsc::channel();
     // SAFETY: the context is current on this thread until the process ends, which is all that these calls need.
     let (renderer, version) = unsafe {

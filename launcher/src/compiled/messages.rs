@@ -27,7 +27,7 @@ fn radeonsi(text: &str) -> Option<CompiledRow> {
         code_bytes: after(text, "Code Size: "),
         waves: after(text, "Max Waves: "),
         scratch_bytes: after(text, "Scratch: ").and_then(|bytes| bytes.checked_div(after(width, "W")?)),
-        ..CompiledRow::of(named(name)?)
+        ..blank(named(name)?)
     })
 }
 
@@ -39,7 +39,7 @@ fn nouveau(text: &str) -> Option<CompiledRow> {
         code_bytes: after(text, "bytes: "),
         instructions: after(text, "inst: "),
         scratch_bytes: after(text, "local: "),
-        ..CompiledRow::of(*stage)
+        ..blank(*stage)
     })
 }
 
@@ -49,8 +49,14 @@ fn intel(text: &str) -> Option<CompiledRow> {
         spills: after(start.rsplit(' ').next()?, ""),
         code_bytes: text.split_once("compacted ").and_then(|(_, sizes)| after(sizes, " to ")),
         instructions: after(text, "shader: "),
-        ..CompiledRow::of(named(text.split(' ').next()?)?)
+        ..blank(named(text.split(' ').next()?)?)
     })
+}
+
+fn blank(stage: Stage) -> CompiledRow {
+    let [program, label, gpu, compiler] = Default::default();
+    let [registers, spills, code_bytes, instructions, waves, max_waves, scratch_bytes] = [None; 7];
+    CompiledRow { program, label, gpu, stage, registers, spills, code_bytes, instructions, waves, max_waves, scratch_bytes, compiler }
 }
 
 fn named(name: &str) -> Option<Stage> {

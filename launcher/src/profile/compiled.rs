@@ -30,23 +30,3 @@ rows! {
         compiler: String,
     }
 }
-
-impl CompiledRow {
-    /// With no names and no figures.
-    pub fn of(stage: Stage) -> Self {
-        Self {
-            program: String::new(),
-            label: String::new(),
-            gpu: String::new(),
-            stage,
-            registers: None,
-            spills: None,
-            code_bytes: None,
-            instructions: None,
-            waves: None,
-            max_waves: None,
-            scratch_bytes: None,
-            compiler: String::new(),
-        }
-    }
-}
