@@ -31,7 +31,9 @@ pub fn compile(job: &Job) -> Reply {
     let shaders = job.shaders.iter().map(|(stage, code)| (*stage, code.as_str()));
     let mut shaders: Vec<_> = if job.shaders.is_empty() { SMALLEST.into() } else { shaders.collect() };
     // A program with no position is there for transform feedback, whose outputs only survive a link with no last stage.
-    if shaders.iter().any(|(stage, _)| *stage == Stage::Vertex) && !shaders.iter().any(|(_, code)| code.contains("gl_Position")) {
+    if shaders.iter().any(|(stage, _)| *stage == Stage::Vertex)
+        && !shaders.iter().any(|(_, code)| code.contains("gl_Position"))
+    {
         shaders.retain(|(stage, _)| *stage != Stage::Fragment);
     }
     let (sender, said) = mpsc::channel();

@@ -56,7 +56,20 @@ fn intel(text: &str) -> Option<CompiledRow> {
 fn blank(stage: Stage) -> CompiledRow {
     let [program, label, gpu, compiler] = Default::default();
     let [registers, spills, code_bytes, instructions, waves, max_waves, scratch_bytes] = [None; 7];
-    CompiledRow { program, label, gpu, stage, registers, spills, code_bytes, instructions, waves, max_waves, scratch_bytes, compiler }
+    CompiledRow {
+        program,
+        label,
+        gpu,
+        stage,
+        registers,
+        spills,
+        code_bytes,
+        instructions,
+        waves,
+        max_waves,
+        scratch_bytes,
+        compiler,
+    }
 }
 
 fn named(name: &str) -> Option<Stage> {
