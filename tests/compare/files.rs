@@ -17,7 +17,7 @@ pub fn copy_of_base(change: impl Fn(&str, String) -> Vec<u8>) -> TempDir {
 }
 
 /// As a German spreadsheet would save it, after someone moved the columns and added a title.
-fn resaved(text: &str) -> String {
+pub fn resaved(text: &str) -> String {
     let mut writer =
         csv::WriterBuilder::new().delimiter(b';').terminator(csv::Terminator::CRLF).from_writer(Vec::new());
     let rows = csv::ReaderBuilder::new().has_headers(false).from_reader(text.as_bytes()).into_records();

@@ -3,10 +3,12 @@
 //! The planted changes are large, so that these hold on a busy machine. `scripts/gate-trials` measures the small ones.
 
 mod bisect;
+mod cpu_clock;
 mod files;
 mod methods;
 mod regress;
 mod saved_runs;
+mod whole_run;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -27,17 +29,26 @@ static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
 });
 
 static SCENE: LazyLock<String> =
-    LazyLock::new(|| compile("compare/scene.c", &["-lEGL", "-lGLESv2"]).to_str().unwrap().to_owned());
+    LazyLock::new(|| compile("compare/scene.c", &["-lEGL", "-lGLESv2", "-lpthread"]).to_str().unwrap().to_owned());
 
 static BASE: LazyLock<PathBuf> = LazyLock::new(|| profile("base", &[]));
 static SLOW: LazyLock<PathBuf> = LazyLock::new(|| profile("slow", &[SLOW_WATER]));
 
 fn profile(name: &str, settings: &[&str]) -> PathBuf {
+    profile_with(name, &[], settings)
+}
+
+fn by_cpu(name: &str, options: &[&str], settings: &[&str]) -> PathBuf {
+    profile_with(name, &[&["--clock=cpu"], options].concat(), settings)
+}
+
+fn profile_with(name: &str, options: &[&str], settings: &[&str]) -> PathBuf {
     let folder = FOLDER.join(name);
     succeed(
         fips()
             .args(["run", "-q", "--every", "1", "--force", "-o"])
             .arg(&folder)
+            .args(options)
             .arg(&*SCENE)
             .args(SMALL)
             .args(settings),

@@ -1,14 +1,20 @@
 /* A small game for the regression gate: five unlabelled programs, drawn with no display.
  *
  *   scene [frames=N] [size=PIXELS] [sky|terrain|water|bloom|hud|fog=N]... [water_draws=N] [edit=N] [truth=N]
+ *         [all=PCT] [path=N] [extra=N [from=FRAME] [until=FRAME] [period=N]] [cpu_ms=N] [thread=1] [crash|fail=FRAME]
  *
  * A program's setting is the length of its shader's loop, so changing it edits the source. 0 leaves the program out.
  * edit=N changes a comment in the water's shader, and so its id but not its cost. Of two settings, the last holds.
  * truth=N draws no frames: it prints how much slower the water is with a loop of N, in percent, by the CPU's clock.
+ * all=PCT scales every loop, and path=N puts a comment with a path into every shader.
+ * extra=N gives the water a uniform that lengthens its loop by N: in those frames, or in one frame in each period.
+ * cpu_ms=N works for so long in each frame, and thread=1 keeps another thread busy.
+ * crash=FRAME aborts there, and fail=FRAME exits with 1.
  */
 #include <EGL/egl.h>
 #include <EGL/eglext.h>
 #include <GLES3/gl3.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -52,13 +58,16 @@ static void attach(GLuint program, GLenum stage, const char *source) {
     glAttachShader(program, shader);
 }
 
-static GLuint build(const struct pass *pass, int steps, int edit) {
-    char fragment[1024];
+static GLuint build(char **argv, const struct pass *pass, int steps) {
+    int is_water = pass == &passes[WATER], has_extra = is_water && setting(argv, "extra", -1) >= 0;
+    char fragment[1024], path[64] = "";
+    if (setting(argv, "path", 0)) snprintf(path, sizeof path, "// /build/%d/%s.frag\n", setting(argv, "path", 0), pass->name);
     snprintf(fragment, sizeof fragment,
-             "#version 300 es\nprecision highp float;\nuniform float %s;\nout vec4 colour;\n\nvoid main() {\n"
+             "#version 300 es\n%sprecision highp float;\nuniform float %s;\n%sout vec4 colour;\n\nvoid main() {\n"
              "    vec4 v = gl_FragCoord.xyxy * vec4(0.01, 0.02, 0.03, 0.04);\n"
-             "    for (int i = 0; i < %d; i++) {\n        %s\n    }\n    colour = v; // edit %d\n}\n",
-             pass->name, steps, pass->step, edit);
+             "    for (int i = 0; i < %d%s; i++) {\n        %s\n    }\n    colour = v; // edit %d\n}\n",
+             path, pass->name, has_extra ? "uniform int extra;\n" : "", steps, has_extra ? " + extra" : "", pass->step,
+             is_water ? setting(argv, "edit", 0) : 0);
     GLuint program = glCreateProgram();
     attach(program, GL_VERTEX_SHADER,
            "#version 300 es\n\nvoid main() {\n"
@@ -78,13 +87,37 @@ static void draw(GLuint program) {
     glDrawArrays(GL_TRIANGLES, 0, 3);
 }
 
+static double seconds(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
 static double seconds_to_draw(GLuint program) {
-    struct timespec start, end;
-    clock_gettime(CLOCK_MONOTONIC, &start);
+    double start = seconds(CLOCK_MONOTONIC);
     draw(program);
     glFinish();
-    clock_gettime(CLOCK_MONOTONIC, &end);
-    return (double)(end.tv_sec - start.tv_sec) + (double)(end.tv_nsec - start.tv_nsec) * 1e-9;
+    return seconds(CLOCK_MONOTONIC) - start;
+}
+
+static void *spin(void *unused) {
+    for (volatile int turn = 0;; turn = !turn) continue;
+    return unused;
+}
+
+/* What the settings make happen at the start of a frame. */
+static void begin_frame(char **argv, int frame) {
+    if (frame == setting(argv, "crash", -1)) abort();
+    if (frame == setting(argv, "fail", -1)) exit(1);
+    int extra = setting(argv, "extra", -1), period = setting(argv, "period", 1);
+    if (extra >= 0) {
+        int is_due = frame >= setting(argv, "from", 0) && frame < setting(argv, "until", frame + 1);
+        glUseProgram(passes[WATER].program);
+        glUniform1i(glGetUniformLocation(passes[WATER].program, "extra"), is_due && frame % period == period - 1 ? extra : 0);
+    }
+    int work_ms = setting(argv, "cpu_ms", 0);
+    if (work_ms)
+        for (double end = seconds(CLOCK_THREAD_CPUTIME_ID) + work_ms / 1e3; seconds(CLOCK_THREAD_CPUTIME_ID) < end;) continue;
 }
 
 static int ascending(const void *a, const void *b) {
@@ -123,13 +156,16 @@ int main(int argc, char **argv) {
     glEnable(GL_BLEND);
     glBlendFunc(GL_SRC_ALPHA, GL_ONE_MINUS_SRC_ALPHA);
     for (int i = 0; i < PASSES; i++) {
-        int steps = setting(argv, passes[i].name, passes[i].steps);
-        if (steps) passes[i].program = build(&passes[i], steps, i == WATER ? setting(argv, "edit", 0) : 0);
+        int steps = setting(argv, passes[i].name, passes[i].steps) * setting(argv, "all", 100) / 100;
+        if (steps) passes[i].program = build(argv, &passes[i], steps);
     }
+    pthread_t thread;
+    if (setting(argv, "thread", 0)) require(pthread_create(&thread, NULL, spin, NULL) == 0, "start a thread");
 
     int truth = setting(argv, "truth", 0), water_draws = setting(argv, "water_draws", 1);
-    if (truth) print_slowdown(passes[WATER].program, build(&passes[WATER], truth, 0));
-    for (int frames = truth ? 0 : setting(argv, "frames", 120); frames > 0; frames--) {
+    if (truth) print_slowdown(passes[WATER].program, build(argv, &passes[WATER], truth));
+    for (int frame = 0; !truth && frame < setting(argv, "frames", 120); frame++) {
+        begin_frame(argv, frame);
         glClear(GL_COLOR_BUFFER_BIT);
         for (int i = 0; i < PASSES; i++)
             for (int draws = i == WATER ? water_draws : 1; passes[i].program && draws > 0; draws--)

@@ -13,7 +13,7 @@ use crate::profile::rows::{Row, ScopeRow, Spread};
 use crate::report::sheet::read_numbered_rows;
 use crate::ui::text::unguard_formula;
 
-const MAX_LIMITS: usize = 1_000;
+pub const MAX_LIMITS: usize = 1_000;
 const EVERY: &str = "*";
 
 /// Reads a figure of the program with that id, or of the scope with that path.
@@ -47,6 +47,16 @@ const SCOPE_FIGURES: &[(&str, Reader)] = &[
     ("self_ms_per_frame", |run, path| scope(run, path)?.self_ms_per_frame),
     ("calls_per_frame", |run, path| Some(scope(run, path)?.calls as f64 / run.frames()? as f64)),
 ];
+
+/// `None` if that target has no such figure.
+pub fn reader(target: &str, figure: &str) -> Option<Reader> {
+    let mut targets = [Target::Frame, Target::Program, Target::Scope].into_iter().map(Target::name_and_figures);
+    targets.find(|&(name, _)| name == target)?.1.iter().find(|&&(name, _)| name == figure).map(|&(_, read)| read)
+}
+
+pub fn is_time(figure: &str) -> bool {
+    figure.split('_').any(|word| word == "ms")
+}
 
 fn frame_times(run: &SavedRun) -> Option<Spread> {
     run.info.as_ref()?.frame_ms
@@ -169,6 +179,10 @@ impl Budget {
             }
             None => Ok(Self(rules)),
         }
+    }
+
+    pub fn limits_a_time(&self) -> bool {
+        self.0.iter().any(|rule| is_time(rule.figure))
     }
 
     /// A limit that applies to nothing is an error: it would pass for ever.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::ending;
 use super::input::{SavedRun, Side};
 use super::options::{Gate, Metric};
 use crate::error::{Error, Result};
@@ -24,7 +25,7 @@ pub fn timed_frames(side: &Side) -> Option<u64> {
     side.runs.iter().try_fold(0, |sum: u64, run| Some(sum.saturating_add(run.measured_frames()?)))
 }
 
-fn has_times(side: &Side) -> Result<()> {
+pub fn has_times(side: &Side) -> Result<()> {
     let is_timed = |run: &SavedRun| run.programs.values().any(|row| row.gpu_ms_per_frame.is_some_and(|ms| ms > 0.0));
     if let Some(run) = side.runs.iter().find(|run| !is_timed(run)) {
         return Err(Error::new(
@@ -43,10 +44,7 @@ fn has_times(side: &Side) -> Result<()> {
 
 /// A bare CSV names its clocks only in the `source` column.
 fn clocks(run: &SavedRun, all_are_folders: bool) -> BTreeSet<&str> {
-    if all_are_folders {
-        return run.contexts(|context| &context.clock);
-    }
-    run.programs.values().flat_map(|row| row.source.split('+')).filter(|clock| !clock.is_empty()).collect()
+    if all_are_folders { run.contexts(|context| &context.clock) } else { run.clocks() }
 }
 
 /// Says how two runs differ in something that all should share. A run that does not tell is left out.
@@ -60,6 +58,10 @@ fn mismatch<'a>(runs: &[&'a SavedRun], what: &str, of: impl Fn(&'a SavedRun) -> 
 
 /// Returns the notes.
 pub fn comparable(base: &Side, new: &Side, gate: &Gate) -> Result<Vec<String>> {
+    for (side, other) in [(new, base), (base, new)] {
+        let whole = other.runs.iter().filter_map(|run| run.info.as_ref()).max_by_key(|info| info.frames);
+        ending::is_whole(side, whole)?;
+    }
     for side in [base, new] {
         has_frames(side)?;
         if gate.metric == Metric::Time {
@@ -104,6 +106,9 @@ pub fn oddities(side: &Side) -> Option<String> {
             None => Some(format!("{path} was still being written, or fips was killed")),
             Some(status) if status != 0 && !info.reached_limit => {
                 Some(format!("the game of {path} ended with status {status}"))
+            }
+            Some(status) if ending::fault(status).is_some() => {
+                Some(format!("the game of {path} crashed as it was being ended, after its last frame"))
             }
             _ => (info.lost_samples > 0).then(|| format!("{path} lost {} samples", info.lost_samples)),
         }

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use fips_shim::wire::Stage;
+use fips_shim::wire::{Method, Stage};
 
 use super::result::Input;
 use super::stats::median;
 use crate::error::{Error, Result};
 use crate::profile::rows::{ContextRow, ProgramRow, Report, Row, RunInfo, ScopeRow, SeriesRow, StageRow};
-use crate::report::load::{RUN_FILE, load};
+use crate::report::load::{RUN_FILE, load, load_run};
 use crate::report::sheet::read_rows;
 
 pub const MAX_RUNS: usize = 500;
@@ -38,8 +38,17 @@ pub struct SavedRun {
 /// Each program's milliseconds per frame in every timed block, with 0 where it did not run.
 #[derive(Clone)]
 pub struct Series {
-    pub blocks: usize,
+    pub blocks: Vec<Block>,
     pub times: BTreeMap<String, Vec<f64>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Block {
+    pub first_frame: u64,
+    /// Those of play.
+    pub frames: u64,
+    /// Otherwise its times are estimates, from its neighbours.
+    pub is_timed: bool,
 }
 
 /// A program, and the first run that has it.
@@ -53,6 +62,23 @@ impl Side {
     pub fn load(path: &Path) -> Result<Self> {
         let runs = run_paths(path)?.iter().map(|path| SavedRun::load(path)).collect::<Result<_>>()?;
         Ok(Self { path: path.to_owned(), runs })
+    }
+
+    /// Reads only `run.json` and `programs.csv`, which are a hundredth of a report.
+    pub fn load_summaries(path: &Path) -> Result<Self> {
+        let load = |path: &PathBuf| match path.is_dir() {
+            true => {
+                let (run, programs) = (load_run(path)?, read_rows(&path.join(ProgramRow::FILE))?);
+                SavedRun::new(path, Report { run, programs, ..Report::default() })
+            }
+            false => SavedRun::load(path),
+        };
+        Ok(Self { path: path.to_owned(), runs: run_paths(path)?.iter().map(load).collect::<Result<_>>()? })
+    }
+
+    /// Whether other processes can add nothing to its times.
+    pub fn has_cpu_clock(&self) -> bool {
+        self.runs.iter().all(|run| run.clocks() == BTreeSet::from([Method::Cpu.name()]))
     }
 
     /// Those of all runs, slowest first.
@@ -89,8 +115,11 @@ impl Side {
     }
 }
 
-fn run_paths(path: &Path) -> Result<Vec<PathBuf>> {
-    let is_report = |folder: &Path| [RUN_FILE, ProgramRow::FILE].iter().any(|file| folder.join(file).exists());
+pub fn is_report(folder: &Path) -> bool {
+    [RUN_FILE, ProgramRow::FILE].iter().any(|file| folder.join(file).exists())
+}
+
+pub fn run_paths(path: &Path) -> Result<Vec<PathBuf>> {
     if !path.is_dir() || is_report(path) {
         return Ok(vec![path.to_owned()]);
     }
@@ -178,6 +207,11 @@ impl SavedRun {
         contexts.filter(|context| context.calls > 0).map(field).filter(|text| !text.is_empty()).collect()
     }
 
+    /// Those that its programs name, which a bare CSV has too.
+    pub fn clocks(&self) -> BTreeSet<&str> {
+        self.programs.values().flat_map(|row| row.source.split('+')).filter(|clock| !clock.is_empty()).collect()
+    }
+
     /// 0 for a program that did not run.
     pub fn calls_per_frame(&self, id: &str) -> Option<f64> {
         let Some(row) = self.programs.get(id) else { return Some(0.0) };
@@ -214,8 +248,12 @@ impl Series {
         info: &RunInfo,
     ) -> std::result::Result<Option<Self>, String> {
         let rows = rows.iter().filter_map(|row| Some((row, row.gpu_ms_per_frame?)));
-        let frames: BTreeMap<u64, u64> =
-            rows.clone().map(|(row, _)| (row.first_frame, row.play_frames.unwrap_or(row.frames))).collect();
+        let block = |row: &SeriesRow| Block {
+            first_frame: row.first_frame,
+            frames: row.play_frames.unwrap_or(row.frames),
+            is_timed: row.measured_frames > 0 || info.measured_frames == info.frames,
+        };
+        let frames: BTreeMap<u64, Block> = rows.clone().map(|(row, _)| (row.first_frame, block(row))).collect();
         if frames.len() > MAX_BLOCKS {
             return Err(format!("{} has more than {MAX_BLOCKS} blocks of frames", SeriesRow::FILE));
         }
@@ -235,9 +273,10 @@ impl Series {
         let agrees = |row: &ProgramRow| {
             let Some(mean) = row.gpu_ms_per_frame.filter(|&mean| mean > 0.0) else { return true };
             let Some(blocks) = times.get(&row.program) else { return false };
-            let sum: f64 = blocks.iter().zip(frames.values()).map(|(ms, &frames)| ms * frames as f64).sum();
+            let sum: f64 = blocks.iter().zip(frames.values()).map(|(ms, block)| ms * block.frames as f64).sum();
             info.measured_frames != info.frames || (sum / info.play_frames() as f64 - mean).abs() <= 0.03 * mean + 1e-3
         };
-        Ok((!starts.is_empty() && programs.values().all(agrees)).then_some(Self { blocks: starts.len(), times }))
+        let is_sound = !starts.is_empty() && programs.values().all(agrees);
+        Ok(is_sound.then(|| Self { blocks: frames.into_values().collect(), times }))
     }
 }

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use fips_shim::wire::{Builtin, Stage};
+use fips_shim::wire::{Builtin, Kind, Stage};
 
 use super::input::{SavedProgram, SavedRun, Side};
 use super::result::{Change, Edit, Figure, MatchedBy, Presence, Subject};
-use super::source::{Source, similarities};
+use super::source::{Fingerprint, Source, similarities};
 use crate::report::naming::NAMELESS_KEY;
 
 /// Only this many of the slowest unmatched programs of a side are matched by source, and get a diff.
@@ -31,9 +31,13 @@ impl<'a> Pair<'a> {
         match (self.base, self.new, self.matched_by) {
             (None, ..) => Presence::Added,
             (_, None, _) => Presence::Removed,
-            (.., MatchedBy::Id) => Presence::Both,
+            (.., MatchedBy::Id | MatchedBy::Code) => Presence::Both,
             _ => Presence::Edited,
         }
+    }
+
+    pub fn is_operation(&self) -> bool {
+        self.base.iter().chain(&self.new).all(|program| program.row.kind == Kind::Operation)
     }
 
     pub fn is_named(&self, name: &str) -> bool {
@@ -65,6 +69,7 @@ pub fn pairs<'a>(base: &'a Side, new: &'a Side) -> Vec<Pair<'a>> {
     let left = [base, new].map(|side| side.programs().into_iter().map(Some).collect());
     let mut matcher = Matcher { left, pairs: Vec::new() };
     matcher.by_key(MatchedBy::Id, |program| Some(program.row.program.clone()), |_, _| true);
+    matcher.by_code();
     let text = |program: SavedProgram, text: &str| {
         (can_be_edited(program) && !text.is_empty()).then(|| (program.row.kind, text.to_owned()))
     };
@@ -146,6 +151,26 @@ impl<'a> Matcher<'a> {
         }
     }
 
+    /// Pairs the programs whose text differs only in what a compiler ignores.
+    fn by_code(&mut self) {
+        if [0, 1].iter().any(|&side| self.unmatched(side).next().is_none()) {
+            return;
+        }
+        let programs = self.unmatched(0).chain(self.unmatched(1)).map(|(_, program)| program);
+        let prints: HashMap<&str, Fingerprint> =
+            programs.filter_map(|program| Some((&*program.row.program, Fingerprint::of(program)?))).collect();
+        let print = |program: &SavedProgram| prints.get(&*program.row.program);
+        // With the same text and another id, something else has changed, such as a specialisation constant.
+        let differ_in_text = |base: &[SavedProgram], new: &[SavedProgram]| {
+            let text = |program: &SavedProgram| print(program).map(|print| print.text);
+            base.len() == new.len() && base.iter().zip(new).all(|(base, new)| text(base) != text(new))
+        };
+        // Programs with the same code can be told apart by their labels, unless those are paths too.
+        let labelled = |program: SavedProgram<'a>| Some((print(&program)?.code, program.row.alias_or_label()));
+        self.by_key(MatchedBy::Code, labelled, differ_in_text);
+        self.by_key(MatchedBy::Code, |program| Some(print(&program)?.code), differ_in_text);
+    }
+
     /// The most alike go first, because the variants of one large shader are all much alike.
     fn by_source(&mut self) {
         let [base, new]: [Vec<_>; 2] = [0, 1].map(|side| {
@@ -164,6 +189,16 @@ impl<'a> Matcher<'a> {
             }
         }
     }
+}
+
+/// Says why ids differ where no edit is listed.
+pub fn note_on_comments(pairs: &[Pair]) -> Option<String> {
+    let (programs, them) = match pairs.iter().filter(|pair| pair.matched_by == MatchedBy::Code).count() {
+        0 => return None,
+        1 => ("1 program has a new id".to_owned(), "it"),
+        count => (format!("{count} programs have new ids"), "them"),
+    };
+    Some(format!("{programs}, but only comments, white space or paths changed in {them}"))
 }
 
 pub fn edits(pairs: &[Pair]) -> Vec<Edit> {

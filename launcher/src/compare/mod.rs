@@ -1,9 +1,11 @@
-//! `fips compare` and `fips regress`: did a change make a shader slower, and which one?
+//! `fips compare`, `regress`, `history` and `budget`: did a change make a shader slower, and which one?
 #![forbid(unsafe_code)]
 
 mod budget;
 mod checks;
+mod ending;
 pub mod format;
+mod gauge;
 mod input;
 mod judge;
 mod matching;
@@ -17,6 +19,7 @@ mod summary;
 #[cfg(test)]
 mod tests;
 mod time;
+mod wall;
 mod work;
 
 use std::collections::HashSet;
@@ -27,12 +30,9 @@ use self::input::Side;
 use self::matching::Pair;
 use self::options::{Gate, Metric, Output};
 pub use self::regress::{RegressArgs, regress};
-use self::result::{Change, Comparison, Figure, Outcome, Subject, Verdict};
+use self::result::{CANNOT_COMPARE, Change, Comparison, Figure, Subject, Verdict};
 use crate::error::{Error, Result};
 use crate::ui::text;
-
-const REGRESSION: u8 = 1;
-const CANNOT_COMPARE: u8 = 2;
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Exits 0 for no regression, 1 for a regression, and 2 for input that cannot be compared.")]
@@ -67,7 +67,8 @@ fn compare(base: Option<&Side>, new: &Side, budget: Option<&Budget>, gate: &Gate
     // Close to Pocock's bound for up to 50 looks.
     let alpha = (1.0 - gate.confidence / 100.0) / (1.0 + 1.8 * (looks as f64).ln());
     let pairs = matching::pairs(base.unwrap_or(new), new);
-    let (mut rows, mut notes) = (Vec::new(), Vec::new());
+    let (mut rows, mut wall, mut notes) = (Vec::new(), Vec::new(), Vec::new());
+    ending::is_whole(new, None)?;
     checks::has_frames(new)?;
     if let Some(base) = base {
         notes = checks::comparable(base, new, gate)?;
@@ -80,8 +81,11 @@ fn compare(base: Option<&Side>, new: &Side, budget: Option<&Budget>, gate: &Gate
         if aligned.is_some() {
             notes.push(method::NOTE.to_owned());
             method::doubt_what_loaded(&mut rows, sides);
+        } else if gate.metric == Metric::Time {
+            wall = wall::rows(sides, gate.threshold);
         }
     }
+    notes.extend(matching::note_on_comments(&pairs));
     notes.extend(checks::oddities(new));
     notes.dedup();
     let mut edits = matching::edits(&pairs);
@@ -96,9 +100,11 @@ fn compare(base: Option<&Side>, new: &Side, budget: Option<&Budget>, gate: &Gate
         metric: gate.metric,
         threshold_pct: gate.threshold,
         confidence_pct: gate.confidence,
+        warm_up_pct: base.filter(|_| gate.metric == Metric::Time).and_then(|base| time::warm_up_pct([base, new], gate)),
         base: base.map(Side::describe),
         new: new.describe(),
         rows,
+        wall,
         edits,
         budgets,
         notes,
@@ -133,7 +139,7 @@ fn blind_spots(comparison: &Comparison, new: &Side) -> Vec<String> {
         .any(|info| info.skipped_frames == 0 && info.loading.is_none());
     [
         (
-            is_time && !any(|row| row.subject == Subject::Drift),
+            is_time && !any(|row| row.subject == Subject::Drift && row.change.is_some()),
             "no program is the same on both sides, so the machine's drift is not known; it is in the intervals",
         ),
         (any(|row| row.verdict == Verdict::Unknown), "a program that was not timed on both sides could not be judged"),
@@ -161,9 +167,5 @@ fn deliver(comparison: &Comparison, gate: &Gate, output: &Output) -> Result<u8> 
         let text = format::render(*format, comparison, output.all, gate.strict);
         std::fs::write(path, text).map_err(|error| Error::io("write", path, &error))?;
     }
-    Ok(match comparison.outcome {
-        Outcome::Regression => REGRESSION,
-        Outcome::Unclear if gate.strict => REGRESSION,
-        Outcome::Unclear | Outcome::Pass => 0,
-    })
+    Ok(comparison.outcome.status(gate.strict))
 }

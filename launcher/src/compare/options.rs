@@ -49,9 +49,9 @@ pub struct Gate {
     /// three runs a side, 50, or 0 if they alternated]
     #[arg(long, value_name = "PCT", value_parser = percent)]
     pub max_drift: Option<f64>,
-    /// Leave out this share of each run's first frames, in percent
-    #[arg(long, value_name = "PCT", default_value = "10", value_parser = warm_up)]
-    pub warm_up: f64,
+    /// Leave out this share of each run's first frames, in percent [default: 10, but a slow stretch counts there too]
+    #[arg(long, value_name = "PCT", value_parser = warm_up)]
+    pub warm_up: Option<f64>,
     /// Exit 1 for an unclear result too
     #[arg(long)]
     pub strict: bool,
@@ -67,7 +67,7 @@ pub struct Output {
     #[arg(long, value_enum, default_value = "table")]
     pub format: Format,
     /// Also write the result to a file, as in junit=fips.xml; may be repeated
-    #[arg(long, value_name = "FORMAT=FILE", value_parser = format_and_file)]
+    #[arg(long, value_name = "FORMAT=FILE", value_parser = format_and_file::<Format>)]
     pub write: Vec<(Format, PathBuf)>,
     /// In the table and in Markdown, list every program and stage, and every line of each diff
     #[arg(long)]
@@ -79,7 +79,7 @@ pub fn not_negative(text: &str) -> Result<f64, String> {
     value.ok_or_else(|| "give a number that is 0 or more, such as 2.5".to_owned())
 }
 
-fn percent(text: &str) -> Result<f64, String> {
+pub fn percent(text: &str) -> Result<f64, String> {
     not_negative(text.strip_suffix('%').unwrap_or(text))
 }
 
@@ -88,7 +88,7 @@ fn percent_within(text: &str, low: f64, high: f64) -> Result<f64, String> {
     value.ok_or_else(|| format!("give a percentage from {low} to {high}"))
 }
 
-fn confidence(text: &str) -> Result<f64, String> {
+pub fn confidence(text: &str) -> Result<f64, String> {
     percent_within(text, 50.0, 99.99)
 }
 
@@ -96,8 +96,8 @@ fn warm_up(text: &str) -> Result<f64, String> {
     percent_within(text, 0.0, 90.0)
 }
 
-fn format_and_file(text: &str) -> Result<(Format, PathBuf), String> {
+pub fn format_and_file<F: ValueEnum>(text: &str) -> Result<(F, PathBuf), String> {
     let parts = text.split_once('=').filter(|(_, file)| !file.is_empty());
     let (format, file) = parts.ok_or("give a format and a file, as in junit=fips.xml")?;
-    Ok((Format::from_str(format, true).map_err(|_| format!("{format} is none of --format's values"))?, file.into()))
+    Ok((F::from_str(format, true).map_err(|_| format!("{format} is none of --format's values"))?, file.into()))
 }

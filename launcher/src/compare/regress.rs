@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
+use fips_shim::wire::Method;
+
 use super::budget::Budget;
 use super::checks::{MIN_FRAMES, has_frames, timed_frames};
 use super::input::{MAX_RUNS, SavedRun, Side};
@@ -14,6 +16,7 @@ use super::result::{Comparison, Outcome};
 use super::{CANNOT_COMPARE, compare, deliver};
 use crate::error::{Error, Result};
 use crate::live::Progress;
+use crate::report::load::load_run;
 use crate::ui::text::{notice, printable, shell_word};
 
 const LOG_LINES: usize = 15;
@@ -66,7 +69,7 @@ pub struct RegressArgs {
 }
 
 /// `fips run` checks these.
-#[derive(Debug, clap::Args)]
+#[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Passed to `fips run`")]
 struct Profiling {
     /// End each run after this many frames
@@ -84,9 +87,16 @@ struct Profiling {
     /// What ends a frame
     #[arg(long, value_name = "CALL")]
     frame_end: Option<String>,
-    /// The clock to time with
+    /// The clock to time with [default: cpu on llvmpipe and softpipe, unless the baseline has another or a budget
+    /// limits a time]
     #[arg(long)]
     clock: Option<String>,
+    /// The CPU clock is fips's own choice, and the first run has yet to show that the renderer allows it.
+    #[arg(skip)]
+    is_trying_cpu: bool,
+    /// Save a fact about each run, such as commit=4f2a9c1; may be repeated
+    #[arg(long, value_name = "KEY=VALUE")]
+    tag: Vec<String>,
     /// Where stage figures come from
     #[arg(long)]
     stages: Option<String>,
@@ -99,8 +109,17 @@ struct Profiling {
 }
 
 impl Profiling {
+    /// Times by the CPU clock are longer, so they can be set only beside their like.
+    fn with_best_clock(&self, baseline: Option<&Side>, budget: Option<&Budget>) -> Self {
+        let wants_cpu = baseline.map_or_else(|| !budget.is_some_and(Budget::limits_a_time), Side::has_cpu_clock);
+        match self.clock {
+            None if wants_cpu => Self { clock: Some(Method::Cpu.name().into()), is_trying_cpu: true, ..self.clone() },
+            _ => self.clone(),
+        }
+    }
+
     fn options(&self) -> impl Iterator<Item = String> {
-        let Self { frames, duration, skip, every, frame_end, clock, stages, source, names } = self;
+        let Self { frames, duration, skip, every, frame_end, clock, stages, source, names, tag, .. } = self;
         [
             ("frames", frames),
             ("duration", duration),
@@ -114,6 +133,7 @@ impl Profiling {
         .into_iter()
         .filter_map(|(name, value)| Some(format!("--{name}={}", value.as_ref()?)))
         .chain(source.iter().map(|folder| format!("--source={folder}")))
+        .chain(tag.iter().map(|tag| format!("--tag={tag}")))
     }
 }
 
@@ -131,12 +151,14 @@ pub fn regress(args: RegressArgs) -> Result<u8> {
 }
 
 fn save(args: &RegressArgs, folder: &Path) -> Result<u8> {
+    let budget = args.gate.budget.as_deref().map(Budget::load).transpose()?;
+    let mut profiling = args.profile.with_best_clock(None, budget.as_ref());
     let mut game = Game::new(&args.base, args.base_dir.as_deref(), &empty_folder(folder)?)?;
     let runs = args.min_runs.or(args.max_runs).unwrap_or(10);
     let mut bar = Progress::default();
     for run in 1..=runs {
         args.show(&mut bar, run, runs);
-        game.profile(&args.profile)?;
+        game.profile(&mut profiling)?;
         args.progress(format!("run {run} of {runs}"));
     }
     args.progress(format!("saved; to compare: fips regress {} COMMAND", shell_word(&folder.to_string_lossy())));
@@ -155,6 +177,7 @@ fn gate(args: &RegressArgs, new: &str) -> Result<u8> {
         false => Game::new(&args.base, args.base_dir.as_deref(), &folder.join("base"))?,
     };
     let mut new = Game::new(new, args.new_dir.as_deref(), &folder.join("new"))?;
+    let mut profiling = args.profile.with_best_clock(base.command.is_none().then_some(&base.side), budget.as_ref());
 
     let (start, mut runs) = (Instant::now(), 0);
     let mut bar = Progress::default();
@@ -163,7 +186,7 @@ fn gate(args: &RegressArgs, new: &str) -> Result<u8> {
         args.show(&mut bar, runs, most);
         // Each goes first in turn, so that neither gains from a trend or from the other's warm caches.
         for game in if runs % 2 == 1 { [&mut base, &mut new] } else { [&mut new, &mut base] } {
-            game.profile(&args.profile)?;
+            game.profile(&mut profiling)?;
         }
         let is_last = runs >= most || start.elapsed().as_secs_f64() >= args.time_limit;
         let lacks_frames = args.gate.metric == Metric::Time && timed_frames(&new.side) < Some(MIN_FRAMES);
@@ -259,7 +282,7 @@ impl<'a> Game<'a> {
         Ok(Self { command: Some(command), folder, side: Side { path: runs.to_owned(), runs: Vec::new() } })
     }
 
-    fn profile(&mut self, profiling: &Profiling) -> Result<()> {
+    fn profile(&mut self, profiling: &mut Profiling) -> Result<()> {
         let Some(command) = self.command else { return Ok(()) };
         let report = self.side.path.join(format!("{:03}", self.side.runs.len() + 1));
         // The game's output would spoil a result that is piped somewhere.
@@ -273,6 +296,11 @@ impl<'a> Game<'a> {
             fips.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output).status()
         };
         let status = run().map_err(|error| Error::io("start the run", &report, &error))?;
+        if std::mem::take(&mut profiling.is_trying_cpu) && !status.success() && has_another_clock(&report) {
+            profiling.clock = None;
+            fs::remove_dir_all(&report).map_err(|error| Error::io("remove", &report, &error))?;
+            return self.profile(profiling);
+        }
         if !status.success() {
             let log = String::from_utf8_lossy(&fs::read(&log).unwrap_or_default()).into_owned();
             for line in log.lines().skip(log.lines().count().saturating_sub(LOG_LINES)) {
@@ -283,6 +311,12 @@ impl<'a> Game<'a> {
         self.side.runs.push(SavedRun::load(&report)?);
         has_frames(&self.side).map_err(|error| Error { cause: format!("`{command}` drew no frames"), ..error })
     }
+}
+
+/// Whether a run was refused the CPU clock.
+fn has_another_clock(report: &Path) -> bool {
+    let contexts = load_run(report).map(|run| run.contexts).unwrap_or_default();
+    contexts.iter().any(|context| context.calls > 0 && context.clock != Method::Cpu.name())
 }
 
 /// A plain command runs with no shell between fips and the game, which on macOS would drop the shim.

@@ -5,6 +5,9 @@ use serde::Serialize;
 
 use super::options::Metric;
 
+/// The exit status where there is no result.
+pub const CANNOT_COMPARE: u8 = 2;
+
 #[derive(Clone, Debug, Serialize)]
 pub struct Comparison {
     pub outcome: Outcome,
@@ -14,11 +17,15 @@ pub struct Comparison {
     pub threshold_pct: f64,
     /// For all of the intervals together.
     pub confidence_pct: f64,
+    /// The part of each run's first frames that typical times leave out. `None` for work, or a run with no series.
+    pub warm_up_pct: Option<f64>,
     /// `None` when one run is checked against a budget.
     pub base: Option<Input>,
     pub new: Input,
     /// The frame, the drift, then programs, slowest first and each followed by its stages.
     pub rows: Vec<Change>,
+    /// The frame's wall time, and the CPU's share of it. They are shown, and fail nothing.
+    pub wall: Vec<WallTime>,
     pub edits: Vec<Edit>,
     pub budgets: Vec<Limit>,
     pub notes: Vec<String>,
@@ -70,9 +77,37 @@ pub struct Change {
     pub change: Option<Interval>,
     pub verdict: Verdict,
     pub remark: String,
+    /// Where only a part of the run is slower. `base`, `new` and `change` are then of that part.
+    pub part: Option<Part>,
     /// Whether more runs are unlikely to turn it into a regression.
     #[serde(skip)]
     pub settled: bool,
+}
+
+/// Some frames of the new side.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Part {
+    pub first_frame: u64,
+    pub last_frame: u64,
+    /// One frame in this many is slower; 1 for a stretch.
+    pub every: u64,
+    /// Whether they come at even intervals.
+    pub is_regular: bool,
+    /// Milliseconds per frame over the whole run.
+    pub base_mean: f64,
+    pub new_mean: f64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct WallTime {
+    /// `frame_ms` or `cpu_ms`.
+    pub figure: &'static str,
+    pub label: &'static str,
+    pub base: f64,
+    pub new: f64,
+    pub measured_pct: Option<f64>,
+    /// Whether it adds more than the threshold to the frame.
+    pub grew: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -128,6 +163,8 @@ pub struct Edit {
 #[serde(rename_all = "snake_case")]
 pub enum MatchedBy {
     Id,
+    /// Only comments, white space or paths differ, so it is no edit.
+    Code,
     Key,
     Label,
     Source,
@@ -150,6 +187,13 @@ pub struct Limit {
     pub exceeded: bool,
 }
 
+impl Outcome {
+    /// The exit status.
+    pub fn status(self, strict: bool) -> u8 {
+        u8::from(self == Self::Regression || strict && self == Self::Unclear)
+    }
+}
+
 impl Change {
     pub fn of(subject: Subject, label: &str, figure: Figure) -> Self {
         Self {
@@ -164,6 +208,7 @@ impl Change {
             change: None,
             verdict: Verdict::Unknown,
             remark: String::new(),
+            part: None,
             settled: true,
         }
     }
@@ -171,6 +216,11 @@ impl Change {
     /// The change from `base` to `new`, drift and all.
     pub fn measured_pct(&self) -> Option<f64> {
         Some(100.0 * (self.new? / self.base? - 1.0)).filter(|pct| pct.is_finite())
+    }
+
+    /// What its change adds to each frame that it is about.
+    pub fn added_ms(&self) -> f64 {
+        self.base.zip(self.change).map_or(0.0, |(base, change)| base * change.pct / 100.0)
     }
 
     /// A stage's time only explains its program's verdict.
@@ -182,6 +232,18 @@ impl Change {
     pub fn title(&self) -> String {
         let name = titled(&self.label, &self.program);
         self.stage.map_or_else(|| name.clone(), |stage| format!("{name}, {} stage", stage.name()))
+    }
+}
+
+impl Part {
+    /// Such as `in frames 240 to 299`.
+    pub fn place(&self) -> String {
+        let Self { first_frame, last_frame, every, .. } = self;
+        match (every, self.is_regular) {
+            (1, _) => format!("in frames {first_frame} to {last_frame}"),
+            (_, true) => format!("in one frame in {every}, from frame {first_frame}"),
+            (_, false) => format!("in about one frame in {every}, from frame {first_frame}"),
+        }
     }
 }
 

@@ -1,12 +1,15 @@
 //! How alike two programs' sources are, and how they differ.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
 
+use fips_shim::wire::limits::SOURCE_BYTES;
 use similar::TextDiff;
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use super::input::SavedProgram;
-use crate::report::load::load_shaders;
+use crate::report::load::read_shaders;
+use crate::shader::{ShaderFile, lines, tokens};
 
 /// A diff takes time in proportion to the lines times the changed lines, so a rewrite gets none.
 const MAX_CHANGED_LINES: usize = 2_000;
@@ -14,12 +17,82 @@ const MAX_CHANGED_LINES: usize = 2_000;
 /// A program's saved text, by the end of the file's name, which gives the stage.
 pub struct Source(BTreeMap<String, String>);
 
+/// Hashes of a program's text, and of the part of it that a compiler acts on.
+#[derive(Clone, Copy)]
+pub struct Fingerprint {
+    pub text: u64,
+    pub code: u64,
+}
+
+fn files_of(program: SavedProgram) -> Vec<ShaderFile> {
+    let names = program.row.shaders.split_whitespace().filter(|_| program.run.info.is_some());
+    read_shaders(&program.run.path, names)
+}
+
+fn stage_in(name: &str) -> &str {
+    name.rsplit('.').nth(1).unwrap_or_default().trim_end_matches(|c: char| !c.is_alphabetic())
+}
+
+impl Fingerprint {
+    /// `None` unless all of its code is at hand.
+    pub fn of(program: SavedProgram) -> Option<Self> {
+        let files = Some(files_of(program)).filter(|files| !files.is_empty())?;
+        let mut sums = Self { text: 0, code: 0 };
+        for file in &files {
+            let text = file.text.as_deref().filter(|text| (1..SOURCE_BYTES).contains(&text.len()))?;
+            let mut code = Xxh3Default::new();
+            code.update(stage_in(&file.name).as_bytes());
+            hash_code(text, file.name.ends_with(".arb"), &mut code);
+            sums.text = sums.text.wrapping_add(xxh3_64(text.as_bytes()));
+            sums.code = sums.code.wrapping_add(code.digest());
+        }
+        Some(sums)
+    }
+}
+
+/// Leaves out comments, white space, line numbers, names and the folders of paths.
+fn hash_code(text: &str, is_assembly: bool, hash: &mut Xxh3Default) {
+    const OPERATOR: &[u8] = b"+-<>=&|^";
+    for line in lines(text) {
+        let directive = line.directive().filter(|_| !is_assembly);
+        let code = match directive {
+            Some(("line", _)) => continue,
+            Some(("define", rest)) if tokens(rest).next() == Some("SHADER_NAME") => continue,
+            Some(("include", rest)) => rest.rsplit(['/', '\\', '"', '<']).find(|part| !part.is_empty()).unwrap_or(rest),
+            _ if is_assembly => line.raw.split('#').next().unwrap_or_default(),
+            _ => &line.code,
+        };
+        // A shader has no strings, so quoted text is a path or a name.
+        for word in code.split('"').step_by(2).flat_map(str::split_whitespace) {
+            let mut last = "";
+            for token in tokens(word) {
+                // `a - -b` is not `a --b`, and `#define A (x)` is not `#define A(x)`.
+                let is_doubled = token == last && OPERATOR.contains(&token.as_bytes()[0]);
+                let has_parameters = token == "("
+                    && directive.is_some_and(|(name, rest)| name == "define" && tokens(rest).next() == Some(last));
+                hash.update(if is_doubled || has_parameters { b"" } else { b" " });
+                hash.update(token.as_bytes());
+                last = token;
+            }
+        }
+        hash.update(if directive.is_some() { b"\n" } else { b"" });
+    }
+}
+
 impl Source {
     pub fn of(program: SavedProgram) -> Self {
+        Self::of_files(files_of(program))
+    }
+
+    /// `names` is a row's `shaders`.
+    pub fn in_folder(folder: &Path, names: &str) -> Self {
+        Self::of_files(read_shaders(folder, names.split_whitespace()))
+    }
+
+    fn of_files(files: Vec<ShaderFile>) -> Self {
         let mut stages: BTreeMap<String, String> = BTreeMap::new();
-        let files = if program.run.info.is_some() { load_shaders(&program.run.path, program.row) } else { Vec::new() };
         for file in files {
-            let stage = file.name.rsplit('.').nth(1).unwrap_or_default().trim_end_matches(|c: char| !c.is_alphabetic());
+            let stage = stage_in(&file.name);
             if let Some(text) = file.text {
                 stages.entry(stage.to_owned()).or_default().extend(text.lines().flat_map(|line| [line, "\n"]));
             }

@@ -21,6 +21,18 @@ pub fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
 }
 
+/// The standard deviation of a sequence's noise, from the differences between neighbours. A step, a trend or a few wild
+/// values do not move it.
+pub fn scatter(values: &[f64]) -> f64 {
+    deviation(values.windows(2).map(|pair| pair[1] - pair[0]).collect()) / std::f64::consts::SQRT_2
+}
+
+/// The median absolute deviation, scaled to be the standard one for normal noise.
+pub fn deviation(values: Vec<f64>) -> f64 {
+    let middle = median(values.iter().copied()).unwrap_or(0.0);
+    1.48 * median(values.iter().map(|value| (value - middle).abs())).unwrap_or(0.0)
+}
+
 /// Takes values with their weights, and interpolates, so that two values give their weighted mean.
 pub fn weighted_median(values: impl IntoIterator<Item = (f64, f64)>) -> Option<f64> {
     let mut values: Vec<(f64, f64)> = values.into_iter().filter(|&(_, weight)| weight > 0.0).collect();

@@ -1,11 +1,13 @@
 //! The outcome, and the sentences that give it.
 
 use super::options::Metric;
-use super::result::{Change, Comparison, Figure, Interval, Limit, Outcome, Subject, Verdict, word};
+use super::result::{Change, Comparison, Figure, Interval, Limit, Outcome, Subject, Verdict, WallTime, word};
 use crate::ui::figures::{figure, signed};
 
 /// The rows have the rest.
 const MAX_NAMED: usize = 5;
+const UNMEASURED: &str = "Unclear: edited programs fill the frame, so a faster machine could hide slower shaders. A run \
+    with --every 1 and 50 frames or more measures the machine as well.";
 
 pub fn interval(change: Interval) -> String {
     format!("{} to {}", signed(change.low_pct), signed(change.high_pct))
@@ -31,6 +33,17 @@ pub fn finding(row: &Change) -> String {
     };
     let Some(change) = row.change else { return format!("{name} {}", row.remark) };
     match row.figure {
+        Figure::Time if row.part.is_some() => {
+            format!("{name} is {:.1}% slower ({}) {}", change.pct, interval(change), row.remark)
+        }
+        Figure::Time if row.verdict == Verdict::Unclear && row.measured_pct() > Some(change.pct + 5.0) => {
+            let measured = row.measured_pct().unwrap_or_default();
+            format!(
+                "{name} is {measured:.1}% slower, or {} without the drift ({})",
+                signed(change.pct),
+                interval(change)
+            )
+        }
         Figure::Time => format!("{name} is {:.1}% slower ({})", change.pct, interval(change)),
         count => {
             let [base, new] = [row.base, row.new].map(figure);
@@ -43,7 +56,7 @@ pub fn excess(limit: &Limit) -> String {
     format!("{} has {} {}, and its limit is {}", limit.title(), limit.figure, figure(Some(limit.value)), limit.limit)
 }
 
-fn some_of(start: &str, findings: Vec<String>) -> impl Iterator<Item = String> {
+pub fn some_of(start: &str, findings: Vec<String>) -> impl Iterator<Item = String> {
     let rest = (findings.len() > MAX_NAMED).then(|| format!("{start}: {} more.", findings.len() - MAX_NAMED));
     findings.into_iter().take(MAX_NAMED).map(move |finding| format!("{start}: {finding}.")).chain(rest)
 }
@@ -70,7 +83,11 @@ pub fn sentences(comparison: &Comparison, max_drift_pct: f64) -> Vec<String> {
             change.pct
         ));
     }
-    if !drift.is_empty() || !unclear.is_empty() {
+    let is_unmeasured = drift.first().is_some_and(|row| row.change.is_none());
+    if is_unmeasured && comparison.outcome == Outcome::Unclear {
+        sentences.push(UNMEASURED.to_owned());
+    }
+    if drift.len() > usize::from(is_unmeasured) || !unclear.is_empty() || comparison.outcome == Outcome::Unclear {
         sentences.push(match (comparison.metric, max_drift_pct > 0.0) {
             (Metric::Work, _) => "Make the game play the same each time, and count every frame with --every 1.".into(),
             (Metric::Time, false) => "More runs would settle it, or --metric work.".into(),
@@ -79,14 +96,35 @@ pub fn sentences(comparison: &Comparison, max_drift_pct: f64) -> Vec<String> {
             }
         });
     }
+    let growth = growth(&comparison.wall);
     if comparison.outcome == Outcome::Pass {
         if comparison.base.is_some() {
             let what = if comparison.metric == Metric::Time { "to be slower" } else { "to do more work" };
-            sentences.push(format!("No regression: nothing was found {what} by more than {threshold_pct}%."));
+            let start =
+                if growth.is_some() { "No regression in GPU time: no program" } else { "No regression: nothing" };
+            sentences.push(format!("{start} was found {what} by more than {threshold_pct}%."));
         }
         if !budgets.is_empty() {
             sentences.push(format!("Within budget: {0} of {0} limits hold.", budgets.len()));
         }
     }
+    sentences.extend(growth);
     sentences
+}
+
+fn growth(wall: &[WallTime]) -> Option<String> {
+    let span = |row: &WallTime| format!("from {} to {} ms", figure(Some(row.base)), figure(Some(row.new)));
+    let (frame, cpu) = (wall.first()?, wall.get(1).filter(|cpu| cpu.grew));
+    let size = match frame.new / frame.base {
+        times @ 2.0.. if times.is_finite() => format!("{times:.1} times as long"),
+        _ => frame.measured_pct.map(signed).unwrap_or_default(),
+    };
+    let start = format!("The frame's wall time grew {} ({size})", span(frame));
+    let ending =
+        "That fails nothing, since other work on the machine has the same effect; a budget can limit frame_ms.";
+    match (frame.grew, cpu) {
+        (true, Some(cpu)) => Some(format!("{start}, and the CPU's share of it {}. {ending}", span(cpu))),
+        (true, None) => Some(format!("{start}.")),
+        (false, cpu) => Some(format!("The CPU's share of the frame grew {}. {ending}", span(cpu?))),
+    }
 }

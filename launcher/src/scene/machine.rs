@@ -9,7 +9,6 @@ use fips_shim::wire::{Method, Nanos};
 
 use super::{Load, Renderer, Scene, amount_for, time_alone};
 use crate::error::Result;
-use crate::inject::variables_for;
 use crate::profile::rows::{ContextRow, Machine};
 use crate::ui::text::print;
 
@@ -22,7 +21,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 /// The workload can never change, since saved reports hold its times.
 const LOAD: Load = Load::Fragment(32);
 /// On the CPU, a draw's time is not in proportion to its size, so it always has this one.
-const SOFTWARE_AMOUNT: u32 = 4;
+const SOFTWARE_AMOUNT: u32 = 2;
 const GPU_DRAW: Duration = Duration::from_millis(2);
 
 /// Runs the workload in a process of its own, after a run that timed frames at a fixed rate or by the CPU's clock.
@@ -35,8 +34,8 @@ pub fn measure_machine(settings: &Settings, contexts: &[ContextRow], timed_frame
     }
     let words = Scene::Machine.command().ok()?;
     let mut command = Command::new(&words[0]);
-    // An overlay that the user has preloaded is meant for the game.
-    command.args(&words[1..]).envs(variables_for(settings)).env_remove("LD_PRELOAD");
+    // A software renderer's threads would make the workload's CPU time vary. An overlay that the user has preloaded is meant for the game.
+    command.args(&words[1..]).envs(Method::ONE_THREAD.iter().copied()).env_remove("LD_PRELOAD");
     let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
     let start = Instant::now();
     while child.try_wait().ok()?.is_none() {
@@ -70,7 +69,10 @@ pub(super) fn draw(renderer: &mut impl Renderer) -> Result<()> {
         times.sort_by(f64::total_cmp);
         times[times.len() / 4] / f64::from(amount)
     };
-    let machine = Machine { renderer: name, wall_ms: typical(walls), cpu_ms: is_software.then(|| typical(cpus)) };
+    let crowding = walls.iter().sum::<f64>() / cpus.iter().sum::<f64>();
+    let cpu_ms = is_software.then(|| typical(cpus));
+    let machine =
+        Machine { renderer: name, wall_ms: cpu_ms.map_or_else(|| typical(walls), |ms| ms * crowding), cpu_ms };
     print(&(serde_json::to_string(&machine).unwrap_or_default() + "\n"));
     Ok(())
 }

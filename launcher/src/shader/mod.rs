@@ -23,3 +23,4 @@ pub use files::Index;
 pub use hints::{Stretch, file_name};
 pub use labels::{Subject, labels};
 pub use listing::{Listing, Show};
+pub use text::{lines, tokens};

@@ -1,4 +1,4 @@
-//! For a spreadsheet: one row for each change, then one for each limit.
+//! For a spreadsheet: one row for each change, then one for each limit and each wall time.
 
 use crate::compare::result::{Comparison, Verdict, word};
 use crate::ui::figures::with_decimals;
@@ -7,7 +7,7 @@ use crate::ui::text::guard_formula;
 const COLUMNS: &str = "subject,program,base_program,label,stage,presence,figure,base,new,measured_pct,change_pct,\
                        low_pct,high_pct,limit,verdict,remark\n";
 
-fn number(value: Option<f64>) -> String {
+pub fn number(value: Option<f64>) -> String {
     value.map(|value| with_decimals(value, str::to_owned)).unwrap_or_default()
 }
 
@@ -48,8 +48,25 @@ pub fn render(comparison: &Comparison) -> String {
         };
         COLUMNS.split(',').map(cell).collect()
     });
-    let mut writer = csv::Writer::from_writer(Vec::from(COLUMNS));
-    for record in changes.map(Vec::from).chain(limits) {
+    let wall = comparison.wall.iter().map(|row| {
+        let cell = |column: &str| match column {
+            "subject" => "wall".to_owned(),
+            "label" => row.label.to_owned(),
+            "figure" => row.figure.to_owned(),
+            "base" => number(Some(row.base)),
+            "new" => number(Some(row.new)),
+            "measured_pct" => number(row.measured_pct),
+            "remark\n" if row.grew => "grew".to_owned(),
+            _ => String::new(),
+        };
+        COLUMNS.split(',').map(cell).collect()
+    });
+    write(COLUMNS, changes.map(Vec::from).chain(limits).chain(wall))
+}
+
+pub fn write(header: &str, records: impl Iterator<Item = Vec<String>>) -> String {
+    let mut writer = csv::Writer::from_writer(Vec::from(header));
+    for record in records {
         writer.write_record(record).expect("every record has each column, and memory takes any write");
     }
     String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned()

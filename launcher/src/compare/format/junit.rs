@@ -1,70 +1,57 @@
 //! For a CI system's test view: one test for each row and each limit.
 
+use std::collections::HashSet;
 use std::io;
 
 use quick_xml::events::{BytesDecl, BytesText, Event};
 use quick_xml::{ElementWriter, Writer};
 
 use super::cells;
-use crate::compare::result::{Comparison, Subject, Verdict, word};
+use crate::compare::result::{Change, Comparison, Subject, Verdict, word};
 use crate::compare::summary::{excess, finding};
 use crate::ui::text::printable;
 
-struct Case {
-    class: String,
-    name: String,
+pub struct Case {
+    pub class: String,
+    pub name: String,
     /// `failure` or `skipped`, and the message.
-    trouble: Option<(&'static str, String)>,
-    details: String,
+    pub trouble: Option<(&'static str, String)>,
+    pub details: String,
 }
 
+/// The names that are taken, by subject.
+pub type Names = HashSet<(String, String)>;
+
 pub fn render(comparison: &Comparison, strict: bool) -> String {
-    // A name holds no id unless it must, so that a test keeps its history when its shader is edited.
-    let mut names = std::collections::HashSet::new();
-    let mut cases = Vec::new();
-    for row in comparison.rows.iter().filter(|row| row.gates()) {
-        let stage = row.stage.map(|stage| format!(" {}", stage.name())).unwrap_or_default();
-        let short = format!("{}{stage}", row.label);
+    let mut names = Names::new();
+    let rows = comparison.rows.iter().filter(|row| row.gates()).map(|row| {
         let edit =
             comparison.edits.iter().find(|edit| row.verdict == Verdict::Regression && edit.program == row.program);
         let diff = edit.filter(|_| row.subject == Subject::Program).map_or("", |edit| &edit.diff);
-        cases.push(Case {
-            class: format!("fips.{}.{}", word(row.subject), word(row.figure)),
-            name: if !row.label.is_empty() && names.insert((word(row.subject), short.clone())) {
-                short
-            } else {
-                row.title()
-            },
-            trouble: match row.verdict {
-                Verdict::Regression => Some(("failure", finding(row))),
-                Verdict::Unclear => {
-                    Some((if strict { "failure" } else { "skipped" }, format!("unclear: {}", finding(row))))
-                }
-                Verdict::Unknown => Some(("skipped", row.remark.clone())),
-                Verdict::Ok | Verdict::Improvement => None,
-            },
-            details: format!("{}\n{diff}", cells(row).join("  ")),
-        });
-    }
-    cases.extend(comparison.budgets.iter().map(|limit| Case {
+        Case::of_row(row, &mut names, || finding(row), format!("{}\n{diff}", cells(row).join("  ")), strict)
+    });
+    let limits = comparison.budgets.iter().map(|limit| Case {
         class: format!("fips.budget.{}", limit.figure),
         name: limit.title(),
         trouble: limit.exceeded.then(|| ("failure", excess(limit))),
         details: excess(limit),
-    }));
+    });
+    document("fips compare", &Vec::from_iter(rows.chain(limits)), comparison.summary.iter().chain(&comparison.notes))
+}
 
-    let said: Vec<&str> = comparison.summary.iter().chain(&comparison.notes).map(String::as_str).collect();
+pub fn document<'a>(title: &str, cases: &[Case], summary: impl Iterator<Item = &'a String>) -> String {
+    let said: Vec<&str> = summary.map(String::as_str).collect();
     let mut xml = Writer::new_with_indent(Vec::new(), b' ', 2);
-    write(&mut xml, &cases, &said.join("\n")).expect("memory takes any write");
+    write(&mut xml, title, cases, &said.join("\n")).expect("memory takes any write");
     String::from_utf8_lossy(&xml.into_inner()).into_owned() + "\n"
 }
 
-fn write(xml: &mut Writer<Vec<u8>>, cases: &[Case], summary: &str) -> io::Result<()> {
+fn write(xml: &mut Writer<Vec<u8>>, title: &str, cases: &[Case], summary: &str) -> io::Result<()> {
     let count = |tag| cases.iter().filter(|case| case.trouble.as_ref().is_some_and(|trouble| trouble.0 == tag)).count();
     let [tests, failures, skipped] = [cases.len(), count("failure"), count("skipped")].map(|count| count.to_string());
     let counts = [("tests", &*tests), ("failures", &failures), ("errors", "0")];
     let suite = |xml: &mut Writer<Vec<u8>>| {
-        let element = xml.create_element("testsuite").with_attribute(("name", "fips compare")).with_attributes(counts);
+        let element = xml.create_element("testsuite").with_attribute(("name", title)).with_attributes(counts);
         let element = element.with_attributes([("skipped", &*skipped), ("time", "0")]).write_inner_content(|xml| {
             cases.iter().try_for_each(|case| case.write(xml))?;
             write_text(xml.create_element("system-out"), summary)
@@ -77,6 +64,32 @@ fn write(xml: &mut Writer<Vec<u8>>, cases: &[Case], summary: &str) -> io::Result
 }
 
 impl Case {
+    pub fn of_row(
+        row: &Change,
+        names: &mut Names,
+        finding: impl Fn() -> String,
+        details: String,
+        strict: bool,
+    ) -> Self {
+        let stage = row.stage.map(|stage| format!(" {}", stage.name())).unwrap_or_default();
+        let short = format!("{}{stage}", row.label);
+        // A name holds no id unless it must, so that a test keeps its history when its shader is edited.
+        let is_free = !row.label.is_empty() && names.insert((word(row.subject), short.clone()));
+        Self {
+            class: format!("fips.{}.{}", word(row.subject), word(row.figure)),
+            name: if is_free { short } else { row.title() },
+            trouble: match row.verdict {
+                Verdict::Regression => Some(("failure", finding())),
+                Verdict::Unclear => {
+                    Some((if strict { "failure" } else { "skipped" }, format!("unclear: {}", finding())))
+                }
+                Verdict::Unknown => Some(("skipped", row.remark.clone())),
+                Verdict::Ok | Verdict::Improvement => None,
+            },
+            details,
+        }
+    }
+
     fn write(&self, xml: &mut Writer<Vec<u8>>) -> io::Result<()> {
         let attributes = [("classname", &*self.class), ("name", &allowed(&self.name)), ("time", "0")];
         let body = |xml: &mut Writer<Vec<u8>>| match &self.trouble {

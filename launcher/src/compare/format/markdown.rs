@@ -5,33 +5,42 @@ use crate::compare::result::{Comparison, Outcome};
 use crate::ui::text::{fit, printable};
 
 pub fn render(comparison: &Comparison, all: bool) -> String {
-    let title = match comparison.outcome {
-        Outcome::Pass => "passed",
-        Outcome::Unclear => "unclear",
-        Outcome::Regression => "failed",
-    };
-    let list = |lines: Vec<String>| lines.iter().map(|line| format!("- {}\n", escape(line))).collect::<String>();
-    let mut blocks = vec![format!("### GPU performance: {title}\n"), list(comparison.summary.clone())];
+    let mut blocks = vec![heading("GPU performance", comparison.outcome), list(comparison.summary.clone())];
     if comparison.base.is_some() {
         blocks.extend([table(changes(comparison, all)), legend(comparison) + "\n"]);
     }
     if !comparison.budgets.is_empty() {
         blocks.push(table(limits(comparison, all)));
     }
-    for (heading, lines) in diffs(comparison, all) {
-        blocks.push(format!("Edited {}\n", escape(&heading)));
-        let code: String = lines.iter().map(|line| fit(line, if all { usize::MAX } else { 200 }) + "\n").collect();
-        // No run of backticks in the code may be able to end it.
-        let fence = "`".repeat(3.max(1 + code.split(|c| c != '`').map(str::len).max().unwrap_or(0)));
-        blocks.extend((!code.is_empty()).then(|| format!("{fence}diff\n{code}{fence}\n")));
-    }
+    blocks.extend(diffs(comparison, all).into_iter().flat_map(|edit| diff(edit, all)));
     let inputs = comparison.base.iter().map(|base| format!("Base: {}", input(base)));
     let notes = comparison.notes.iter().map(|note| format!("Note: {note}."));
     blocks.push(list(inputs.chain([format!("New: {}", input(&comparison.new))]).chain(notes).collect()));
     blocks.join("\n")
 }
 
-fn table(grid: Grid) -> String {
+pub fn heading(title: &str, outcome: Outcome) -> String {
+    let outcome = match outcome {
+        Outcome::Pass => "passed",
+        Outcome::Unclear => "unclear",
+        Outcome::Regression => "failed",
+    };
+    format!("### {title}: {outcome}\n")
+}
+
+pub fn list(lines: Vec<String>) -> String {
+    lines.iter().map(|line| format!("- {}\n", escape(line))).collect()
+}
+
+pub fn diff((heading, lines): (String, Vec<String>), all: bool) -> impl Iterator<Item = String> {
+    let code: String = lines.iter().map(|line| fit(line, if all { usize::MAX } else { 200 }) + "\n").collect();
+    // No run of backticks in the code may be able to end it.
+    let fence = "`".repeat(3.max(1 + code.split(|c| c != '`').map(str::len).max().unwrap_or(0)));
+    let block = (!code.is_empty()).then(|| format!("{fence}diff\n{code}{fence}\n"));
+    [format!("Edited {}\n", escape(&heading))].into_iter().chain(block)
+}
+
+pub fn table(grid: Grid) -> String {
     let line = |cells: &Vec<String>| {
         let cell = |cell: &String| match cell.strip_prefix("  ") {
             Some(stage) => format!("&emsp;{}", escape(stage)),

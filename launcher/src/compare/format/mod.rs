@@ -1,14 +1,16 @@
 //! The output formats, one to a file, and the wording that those for people share.
 
-mod csv;
+pub(super) mod csv;
 mod html;
 mod json;
-mod junit;
-mod markdown;
-mod table;
+pub(super) mod junit;
+pub(super) mod markdown;
+pub(super) mod table;
 
 use super::options::{Format, Metric};
-use super::result::{Change, Comparison, Edit, Figure, Input, Interval, Limit, Presence, Subject, Verdict, word};
+use super::result::{
+    Change, Comparison, Edit, Figure, Input, Interval, Limit, Presence, Subject, Verdict, WallTime, word,
+};
 use super::summary::interval;
 use crate::ui::figures::{figure, signed};
 
@@ -31,11 +33,11 @@ pub fn render(format: Format, comparison: &Comparison, all: bool, strict: bool) 
 }
 
 /// Text cells for people, under their headings. The first column is a name and the last is prose; the rest are figures.
-struct Grid {
-    headings: Vec<String>,
-    rows: Vec<Vec<String>>,
+pub struct Grid {
+    pub headings: Vec<String>,
+    pub rows: Vec<Vec<String>>,
     /// How many rows were left out.
-    hidden: usize,
+    pub hidden: usize,
 }
 
 fn changes(comparison: &Comparison, all: bool) -> Grid {
@@ -58,7 +60,15 @@ fn changes(comparison: &Comparison, all: bool) -> Grid {
             hidden += 1;
         }
     }
+    rows.extend(comparison.wall.iter().map(wall_cells));
     Grid { headings: headings.iter().map(|&heading| heading.to_owned()).collect(), rows, hidden }
+}
+
+fn wall_cells(row: &WallTime) -> Vec<String> {
+    let name = format!("{}{}", if row.figure == "frame_ms" { "" } else { "  " }, row.label);
+    let [base, new] = [row.base, row.new].map(|ms| figure(Some(ms)));
+    let (measured, verdict) = (row.measured_pct.map(signed), if row.grew { "grew, not judged" } else { "not judged" });
+    vec![name, base, new, measured.unwrap_or_default(), String::new(), String::new(), verdict.to_owned()]
 }
 
 fn cells(row: &Change) -> Vec<String> {
@@ -70,13 +80,6 @@ fn cells(row: &Change) -> Vec<String> {
         (_, _, Figure::Calls) => format!("{whose}: calls"),
         _ => whose.clone(),
     };
-    let verdict = match (row.verdict, row.subject) {
-        (Verdict::Regression, _) => "REGRESSION".to_owned(),
-        (Verdict::Ok, Subject::Drift) => "drift".to_owned(),
-        (verdict, _) => word(verdict),
-    };
-    let presence = (row.presence != Presence::Both && row.subject == Subject::Program).then(|| word(row.presence));
-    let remarks = [verdict].into_iter().chain(presence).chain(Some(row.remark.clone()).filter(|text| !text.is_empty()));
     let known = |value: Option<f64>| value.map(|value| figure(Some(value))).unwrap_or_default();
     let mut cells = vec![name, known(row.base), known(row.new)];
     if row.figure == Figure::Time {
@@ -87,8 +90,20 @@ fn cells(row: &Change) -> Vec<String> {
     cells.push(
         row.change.map(|change| if is_exact(&change) { "exact".into() } else { interval(change) }).unwrap_or_default(),
     );
-    cells.push(remarks.collect::<Vec<_>>().join(", "));
+    cells.push(verdict(row));
     cells
+}
+
+/// With its remarks.
+pub fn verdict(row: &Change) -> String {
+    let verdict = match (row.verdict, row.subject) {
+        (Verdict::Regression, _) => "REGRESSION".to_owned(),
+        (Verdict::Ok, Subject::Drift) => "drift".to_owned(),
+        (verdict, _) => word(verdict),
+    };
+    let presence = (row.presence != Presence::Both && row.subject == Subject::Program).then(|| word(row.presence));
+    let remarks = [verdict].into_iter().chain(presence).chain(Some(row.remark.clone()).filter(|text| !text.is_empty()));
+    remarks.collect::<Vec<_>>().join(", ")
 }
 
 fn limits(comparison: &Comparison, all: bool) -> Grid {
@@ -116,7 +131,9 @@ fn input(input: &Input) -> String {
 fn legend(comparison: &Comparison) -> String {
     let Comparison { threshold_pct, confidence_pct, .. } = comparison;
     let start = match comparison.metric {
-        Metric::Time => "Times are of a typical frame. Change leaves out the machine's drift. ",
+        Metric::Time => {
+            "GPU times are of a typical frame, and wall times are means. Change leaves out the machine's drift. "
+        }
         Metric::Work => "",
     };
     format!("{start}Threshold {threshold_pct}%, confidence {confidence_pct}%.")
@@ -129,15 +146,20 @@ fn diffs(comparison: &Comparison, all: bool) -> Vec<(String, Vec<String>)> {
         .collect();
     let mut edits: Vec<&Edit> = comparison.edits.iter().collect();
     edits.sort_by_cached_key(|edit| !regressions.contains(&edit.program.as_str()));
-    let (max_edits, max_lines) = if all { (usize::MAX, usize::MAX) } else { (MAX_DIFFS, MAX_DIFF_LINES) };
     let show = |edit: &&Edit| {
         let Edit { label, base_program, program, matched_by, diff } = edit;
         let ending = if diff.is_empty() { "; no diff is at hand" } else { "" };
-        let mut lines: Vec<String> = diff.lines().take(max_lines).map(|line| line.replace('\t', "    ")).collect();
-        if let rest @ 1.. = diff.lines().count() - lines.len() {
-            lines.push(format!("@@ {rest} more lines; --all shows them @@"));
-        }
-        (format!("{label}: {base_program} became {program}, matched by {}{ending}", word(matched_by)), lines)
+        let heading = format!("{label}: {base_program} became {program}, matched by {}{ending}", word(matched_by));
+        (heading, diff_lines(diff, all))
     };
-    edits.iter().take(max_edits).map(show).collect()
+    edits.iter().take(if all { usize::MAX } else { MAX_DIFFS }).map(show).collect()
+}
+
+pub fn diff_lines(diff: &str, all: bool) -> Vec<String> {
+    let shown = diff.lines().take(if all { usize::MAX } else { MAX_DIFF_LINES });
+    let mut lines: Vec<String> = shown.map(|line| line.replace('\t', "    ")).collect();
+    if let rest @ 1.. = diff.lines().count() - lines.len() {
+        lines.push(format!("@@ {rest} more lines; --all shows them @@"));
+    }
+    lines
 }

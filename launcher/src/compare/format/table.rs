@@ -20,17 +20,23 @@ pub fn render(comparison: &Comparison, all: bool) -> String {
     if !comparison.budgets.is_empty() {
         paragraphs.push(lines(limits(comparison, all)));
     }
-    for (heading, lines) in diffs(comparison, all) {
-        let lines = lines.iter().map(|line| format!("  {}", fit(line, if all { usize::MAX } else { CODE_WIDTH })));
-        paragraphs.push([format!("Edited {heading}")].into_iter().chain(lines).collect());
-    }
+    paragraphs.extend(diffs(comparison, all).into_iter().map(|edit| diff(edit, all)));
     paragraphs.push(comparison.notes.iter().map(|note| format!("Note: {note}.")).collect());
     paragraphs.push(comparison.summary.clone());
+    join(paragraphs)
+}
+
+pub fn diff((heading, lines): (String, Vec<String>), all: bool) -> Vec<String> {
+    let lines = lines.iter().map(|line| format!("  {}", fit(line, if all { usize::MAX } else { CODE_WIDTH })));
+    [format!("Edited {heading}")].into_iter().chain(lines).collect()
+}
+
+pub fn join(paragraphs: Vec<Vec<String>>) -> String {
     let text = |lines: &Vec<String>| lines.iter().map(|line| format!("{}\n", printable(line).trim_end())).collect();
     paragraphs.iter().filter(|lines| !lines.is_empty()).map(text).collect::<Vec<String>>().join("\n")
 }
 
-fn lines(mut grid: Grid) -> Vec<String> {
+pub fn lines(mut grid: Grid) -> Vec<String> {
     grid.rows.iter_mut().for_each(|row| row[0] = fit(&row[0], NAME_WIDTH));
     let figures = 1..grid.headings.len() - 1;
     let title =

@@ -73,3 +73,31 @@ fn a_rewrite_of_a_huge_shader_is_not_diffed() {
     let diff = edits(&[("a", "x", "game", &lines("a"))], &[("b", "x", "game", &lines("b"))]).remove(0).diff;
     assert!(diff.ends_with("lines differ @@\n"), "{diff}");
 }
+
+#[test]
+fn comments_white_space_and_paths_are_no_edit_and_all_else_is() {
+    let base = "#version 330\n#line 1 \"/a/x.frag\"\n#include \"/a/light.h\"\n#define F(x) x\n#define SHADER_NAME a/x\nfloat f() { return a - -b; } // a\n";
+    let is_edit = |from: &str, to: &str| {
+        !edits(&[("a", "x", "game", base)], &[("b", "x", "game", &base.replace(from, to))]).is_empty()
+    };
+    let harmless = [
+        ("// a", "/* b\n c */"),
+        ("/a/", "/other place/"),
+        ("\n", "\r\n\r\n"),
+        ("{ return", "{\n\treturn"),
+        ("line 1", "line 9"),
+        (" a/x", " b/x"),
+    ];
+    assert_eq!(harmless.map(|(from, to)| is_edit(from, to)), [false; 6]);
+    // The last keeps the text and changes the id, as a specialisation constant does.
+    let real = [
+        ("- -", "--"),
+        ("F(x)", "F (x)"),
+        ("light.h", "dark.h"),
+        (") x\n", ") x "),
+        ("330", "400"),
+        ("return a", "returna"),
+        ("a", "a"),
+    ];
+    assert_eq!(real.map(|(from, to)| is_edit(from, to)), [true; 7]);
+}

@@ -4,6 +4,7 @@ mod budgets;
 mod matches;
 mod outputs;
 mod verdicts;
+mod whole_run;
 
 use std::path::Path;
 

@@ -9,7 +9,7 @@ const MAX_VOTERS: usize = 32;
 const MAX_MEMBERS: usize = 16;
 /// Programs with this share of the frame or more have one vote each, so that the slowest cannot outvote the rest.
 const FULL_VOTE: f64 = 0.05;
-const HEAVIEST: f64 = 0.2;
+pub const HEAVIEST: f64 = 0.2;
 /// A block that took this many times its stretch's typical time was interrupted, and tells nothing of the speed.
 const INTERRUPTED: f64 = 1.5;
 
@@ -91,6 +91,11 @@ impl Controls {
 
     pub fn typical_share(&self) -> f64 {
         weighted_median(self.members.iter().map(|member| (member.share, member.weight))).unwrap_or(0.0)
+    }
+
+    /// Each member's index and weight.
+    pub fn weights(&self) -> impl Iterator<Item = (usize, f64)> {
+        self.members.iter().map(|member| (member.index, member.weight))
     }
 
     pub fn has(&self, index: usize) -> bool {

@@ -2,10 +2,11 @@
 
 use super::measure::{Measured, Measurement, Samples};
 use super::trace::Centre;
+use crate::compare::gauge::Gauge;
 use crate::compare::stats::{Estimate, Prior};
 
 /// A program can feel the drift this much more or less than the others, as the one that wakes a sleeping core does.
-const UNEVEN_DRIFT: f64 = 0.5;
+pub const UNEVEN_DRIFT: f64 = 0.5;
 /// This and the next two are logarithms. Past this much drift, even an edited program is allowed to feel it unevenly.
 const EVEN_DRIFT: f64 = 0.6;
 /// The standard error of a typical time that is no longer clear of interruptions.
@@ -18,6 +19,8 @@ pub struct Estimator<'a> {
     pub is_repeated: bool,
     /// The logarithm of the drift that the runs cannot rule out.
     pub slack: f64,
+    /// Stands in where no program shows the drift.
+    pub gauge: Option<Gauge>,
     /// What all programs share through alternating runs is not the machine's doing, so it stays in their figures.
     pub drift_is_real: bool,
 }
@@ -28,7 +31,11 @@ impl Estimator<'_> {
         let sample = &samples.by_centre[centre as usize];
         let freedom = if self.is_repeated { 1.0 } else { 8.0 };
         let prior = Prior { variance: sample.variance + samples.noise.powi(2), freedom };
-        Some(Estimate { slack: self.slack, ..Estimate::of_runs(&sample.levels[0], &sample.levels[1], prior)? })
+        let estimate = Estimate::of_runs(&sample.levels[0], &sample.levels[1], prior)?;
+        Some(match self.gauge {
+            Some(gauge) => Estimate { log: estimate.log - gauge.log, slack: gauge.slack, ..estimate },
+            None => Estimate { slack: self.slack, ..estimate },
+        })
     }
 
     fn without_drift(&self, samples: &Samples, centre: Centre) -> Option<Estimate> {
@@ -58,7 +65,8 @@ impl Estimator<'_> {
     /// The logarithm of the drift that is taken out.
     pub fn pace(&self, centre: Centre) -> f64 {
         let drift = self.measurement.drift.as_ref().filter(|_| !self.drift_is_real);
-        drift.and_then(|drift| drift.pace.by_centre[centre as usize].log()).unwrap_or(0.0)
+        let by_programs = drift.and_then(|drift| drift.pace.by_centre[centre as usize].log());
+        by_programs.or(self.gauge.map(|gauge| gauge.log)).unwrap_or(0.0)
     }
 
     /// How much more the new runs were interrupted than the base's, as a logarithm.
@@ -77,9 +85,14 @@ impl Estimator<'_> {
         far.max(if is_shaky { typical.log - mean.log } else { 0.0 })
     }
 
+    /// The logarithm of the drift that was taken out of a program's estimate.
+    pub fn drift_met(&self, program: &Measured, centre: Centre) -> f64 {
+        program.matched_drift.filter(|_| centre == Centre::Typical).unwrap_or_else(|| self.pace(Centre::Typical))
+    }
+
     /// The part of the drift that a program may not have shared in.
     pub fn uneven_drift(&self, program: &Measured, centre: Centre) -> f64 {
-        let pace = self.pace(Centre::Typical);
+        let pace = self.drift_met(program, centre);
         let is_short = self.measurement.drift.as_ref().is_some_and(|drift| program.share < drift.typical_share);
         // Short draws escape the interruptions that slowed the base's control.
         let escaped = if is_short && centre == Centre::Typical { (-pace).min(-3.0 * self.contention()) } else { 0.0 };

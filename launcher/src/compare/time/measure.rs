@@ -1,6 +1,7 @@
 //! Every program's time on both sides, as measured and with the machine's drift taken out.
 
 use super::control::{Candidate, Controls, Pace, run_noise};
+use super::matched::{self, Matched};
 use super::trace::{Centre, Sample, Trace};
 use crate::compare::input::{SavedRun, Side};
 use crate::compare::matching::Pair;
@@ -9,7 +10,7 @@ use crate::compare::stats::{level, weighted_median};
 use crate::compare::work;
 
 /// A program whose calls or invocations changed by more than this is no control.
-const SAME_WORK: f64 = 0.05;
+pub const SAME_WORK: f64 = 0.05;
 
 pub struct Measured<'a> {
     pub pair: Pair<'a>,
@@ -24,6 +25,8 @@ pub struct Measured<'a> {
     pub raw: Samples,
     /// `None` where no other program shows the machine's speed.
     pub even: Option<Samples>,
+    /// The drift in the frames that `even` rests on, where those are the ones in which the machine changed least.
+    pub matched_drift: Option<f64>,
     traces: [Vec<Trace>; 2],
 }
 
@@ -48,6 +51,12 @@ impl Samples {
 impl Sample {
     pub fn base_and_new(&self) -> [f64; 2] {
         self.levels.each_ref().map(|side| level(side))
+    }
+
+    fn move_to(&mut self, matched: Matched) {
+        let base = self.base_and_new()[0];
+        self.levels[1].fill(base * matched.log.exp());
+        self.variance = matched.variance;
     }
 
     pub fn log(&self) -> Option<f64> {
@@ -98,6 +107,7 @@ impl<'a> Measured<'a> {
             share: 0.0,
             raw: Samples::of([&traces; 2], 0.0),
             even: None,
+            matched_drift: None,
             traces,
         }
     }
@@ -107,22 +117,41 @@ impl<'a> Measured<'a> {
         self.pair.presence() == Presence::Edited || self.other_work.as_ref().is_some_and(|&(_, ratio)| ratio > 1.0)
     }
 
+    fn is_steady(&self) -> bool {
+        self.traces.iter().flatten().all(|trace| trace.active_blocks() * 4 >= trace.blocks.len() * 3)
+    }
+
+    /// The logarithm of its measured change, if it did the same work on both sides.
+    pub fn change_in_same_work(&self) -> Option<f64> {
+        self.raw.typical().log().filter(|_| !self.is_rare && self.other_work.is_none())
+    }
+
     fn candidate(&self, index: usize) -> Option<Candidate<'_>> {
-        let is_steady = self.traces.iter().flatten().all(|trace| trace.active_blocks() * 4 >= trace.blocks.len() * 3);
-        let log = self.raw.typical().log().filter(|_| is_steady && !self.is_rare && self.other_work.is_none())?;
+        let log = self.change_in_same_work().filter(|_| self.is_steady())?;
         Some(Candidate { index, share: self.share, log, traces: &self.traces })
     }
 }
 
-/// Unedited programs are the better controls. But an edit to a common header gives every program a new id.
-fn candidates<'a>(programs: &'a [Measured]) -> Vec<Candidate<'a>> {
+/// What each program is set beside.
+#[derive(Clone, Copy)]
+pub enum Reference {
+    /// The unedited programs, if they have this share of the frame. Only they are evidence about the machine.
+    Unedited(f64),
+    /// The edited ones too, as after an edit to a common header. A program that stands out from them is slower, but one
+    /// that does not may be slower too.
+    Peers,
+}
+
+fn candidates<'a>(programs: &'a [Measured], reference: Reference) -> Vec<Candidate<'a>> {
     let mut all: Vec<Candidate> = programs.iter().enumerate().filter_map(|(index, p)| p.candidate(index)).collect();
-    let is_unedited = |candidate: &Candidate| programs[candidate.index].pair.presence() == Presence::Both;
-    let unedited_share: f64 = all.iter().filter(|candidate| is_unedited(candidate)).map(|c| c.share).sum();
-    if unedited_share >= 0.05 || all.iter().filter(|candidate| !is_unedited(candidate)).count() < 3 {
-        all.retain(is_unedited);
-    }
-    all
+    let are_enough = match reference {
+        Reference::Unedited(share) => {
+            all.retain(|candidate| programs[candidate.index].pair.presence() == Presence::Both);
+            all.iter().map(|candidate| candidate.share).sum::<f64>() >= share
+        }
+        Reference::Peers => all.len() >= 3,
+    };
+    if are_enough { all } else { Vec::new() }
 }
 
 /// Takes how far each program that should not have changed did, in units of its expected noise, with its weight.
@@ -134,7 +163,7 @@ fn variance_inflation(misses: Vec<(f64, f64)>) -> f64 {
     ((4.0 + trust * seen * seen) / (4.0 + trust)).sqrt()
 }
 
-pub fn measure<'a>(sides: [&Side; 2], pairs: &[Pair<'a>], warm_up: f64) -> Measurement<'a> {
+pub fn measure<'a>(sides: [&Side; 2], pairs: &[Pair<'a>], warm_up: f64, reference: Reference) -> Measurement<'a> {
     // Both sides must be summed up in the same way.
     let has_series = sides.iter().flat_map(|side| &side.runs).all(|run| run.series.is_some());
     let mut programs: Vec<Measured> =
@@ -152,19 +181,31 @@ pub fn measure<'a>(sides: [&Side; 2], pairs: &[Pair<'a>], warm_up: f64) -> Measu
         program.raw.noise = run_noise(program.share);
     }
 
-    let candidates = candidates(&programs);
+    let candidates = candidates(&programs, reference);
     let controls = Controls::choose(&candidates);
     let expected_unchanged: Vec<(usize, f64)> = candidates.iter().map(|c| (c.index, c.weight())).collect();
     let Some(pace) = controls.pace(None) else {
         return Measurement { programs, has_series, frame, drift: None, variance_inflation: [1.0; 2] };
     };
+    let can_match = has_series && sides.iter().all(|side| side.has_cpu_clock() && !side.runs[0].is_sampled());
+    let matched = |(index, program): (usize, &Measured)| {
+        let others = controls.weights().filter(|&(member, _)| member != index);
+        let others: Vec<_> = others.map(|(member, weight)| (&programs[member].traces, weight)).collect();
+        (can_match && program.is_steady()).then(|| matched::compare(&program.traces, &others))?
+    };
+    let matches: Vec<Option<Matched>> = programs.iter().enumerate().map(matched).collect();
     let mut frame_parts = Vec::new();
     for (index, program) in programs.iter_mut().enumerate().filter(|(_, program)| !program.is_untimed) {
         let even = |pace: &Pace| {
             let traces = Centre::BOTH.map(|centre| pace.even_out(&program.traces, centre));
             Samples::of(traces.each_ref(), program.raw.noise.hypot(pace.noise))
         };
-        let own = if controls.has(index) { controls.pace(Some(index)).as_ref().map(even) } else { Some(even(&pace)) };
+        let mut own =
+            if controls.has(index) { controls.pace(Some(index)).as_ref().map(even) } else { Some(even(&pace)) };
+        if let Some((own, matched)) = own.as_mut().zip(matches[index]) {
+            own.by_centre[Centre::Typical as usize].move_to(matched);
+            program.matched_drift = Some(matched.drift);
+        }
         frame_parts.push(own.clone().unwrap_or_else(|| even(&pace)));
         program.even = own;
     }

@@ -2,23 +2,34 @@
 
 mod control;
 mod estimator;
+mod matched;
 mod measure;
+mod parts;
 mod trace;
 
 use fips_shim::wire::Stage;
 
-use self::control::run_noise;
+pub use self::control::{HEAVIEST, run_noise};
 use self::estimator::Estimator;
-use self::measure::{Measured, Measurement, Samples, measure};
-use self::trace::Centre;
+pub use self::estimator::UNEVEN_DRIFT;
+pub use self::measure::SAME_WORK;
+use self::measure::{Measured, Measurement, Reference, Samples, measure};
+use self::parts::Search;
+pub use self::trace::{Centre, Trace};
+use super::gauge::Gauge;
 use super::input::{SavedRun, Side};
 use super::judge::{FLOOR_SHARE, Judge};
 use super::matching::Pair;
 use super::options::Gate;
-use super::result::{Change, Figure, Subject, Verdict};
+use super::result::{Change, Figure, Presence, Subject, Verdict};
 use super::stats::{Estimate, level, percent};
 
-const MIN_FLOOR_MS: f64 = 0.005;
+pub const MIN_FLOOR_MS: f64 = 0.005;
+const WARM_UP_PCT: f64 = 10.0;
+/// Unedited programs with less of the frame than this say less about the machine than the fixed workload does.
+pub const MIN_CONTROL_SHARE: f64 = 0.03;
+/// A logarithm.
+const LARGE_DRIFT: f64 = 0.1;
 /// With this many runs a side, their own scatter shows how the machine drifts.
 pub const REPEATED: usize = 3;
 /// The error of a stage's share of its program. It grows as that share shrinks.
@@ -51,7 +62,66 @@ fn is_repeated(sides: [&Side; 2]) -> bool {
 }
 
 pub fn rows(sides: [&Side; 2], pairs: &[Pair], gate: &Gate, alpha: f64) -> Vec<Change> {
-    let measurement = measure(sides, pairs, gate.warm_up / 100.0);
+    let slack = (max_drift_pct(sides, gate) / 100.0).ln_1p();
+    let has_edits = pairs.iter().any(|pair| matches!(pair.presence(), Presence::Edited | Presence::Added));
+    let reference = Reference::Unedited(if has_edits && slack > 0.0 { MIN_CONTROL_SHARE } else { 0.0 });
+    let measurement = measure(sides, pairs, warm_up(gate), reference);
+    let by_programs = if measurement.drift.is_none() { gauge_by_programs(&measurement) } else { None };
+    let gauge = by_programs.or_else(|| Gauge::of(sides)).filter(|gauge| gauge.slack < slack);
+    let mut rows = judge(sides, &measurement, gauge, gate, alpha);
+    if measurement.drift.is_none() && slack > 0.0 {
+        let peers = measure(sides, pairs, warm_up(gate), Reference::Peers);
+        if peers.drift.is_some() {
+            blame_those_that_stand_out(&mut rows, judge(sides, &peers, None, gate, alpha));
+        }
+    }
+    rows
+}
+
+/// For a game whose scenes each have programs of their own, so that none is there to be a control in every frame.
+fn gauge_by_programs(measurement: &Measurement) -> Option<Gauge> {
+    let unedited = measurement.programs.iter().filter(|program| program.pair.presence() == Presence::Both);
+    let changes: Vec<(f64, f64)> =
+        unedited.filter_map(|p| Some((p.change_in_same_work()?, p.share.min(HEAVIEST)))).collect();
+    let share: f64 = changes.iter().map(|&(_, share)| share).sum();
+    // One alone would be set beside itself.
+    (changes.len() > 1 && share >= MIN_CONTROL_SHARE).then(|| Gauge::by_programs(&changes))?
+}
+
+/// `None` where a run has no series, and so nothing can be left out.
+pub fn warm_up_pct(sides: [&Side; 2], gate: &Gate) -> Option<f64> {
+    sides
+        .iter()
+        .flat_map(|side| &side.runs)
+        .all(|run| run.series.is_some())
+        .then(|| gate.warm_up.unwrap_or(WARM_UP_PCT))
+}
+
+fn warm_up(gate: &Gate) -> f64 {
+    gate.warm_up.unwrap_or(WARM_UP_PCT) / 100.0
+}
+
+/// Settles the doubt about a program that is slower both as measured and beside the other edited ones.
+fn blame_those_that_stand_out(rows: &mut [Change], beside_peers: Vec<Change>) {
+    let is_blamed = |row: &Change| (row.subject, row.verdict) == (Subject::Program, Verdict::Regression);
+    for peer in beside_peers.into_iter().filter(is_blamed) {
+        let is_doubted = |row: &&mut Change| {
+            (row.subject, row.verdict) == (Subject::Program, Verdict::Unclear) && row.program == peer.program
+        };
+        if let Some(row) = rows.iter_mut().find(is_doubted) {
+            *row = remarked(peer, "beside the other edited programs");
+        }
+    }
+}
+
+fn remarked(row: Change, remark: &str) -> Change {
+    Change {
+        remark: if row.remark.is_empty() { remark.to_owned() } else { format!("{}, {remark}", row.remark) },
+        ..row
+    }
+}
+
+fn judge(sides: [&Side; 2], measurement: &Measurement, gauge: Option<Gauge>, gate: &Gate, alpha: f64) -> Vec<Change> {
     let floor = gate.floor.unwrap_or((FLOOR_SHARE * measurement.frame.typical().base_and_new()[0]).max(MIN_FLOOR_MS));
     let is_suspect =
         |program: &Measured| program.has_cause() || gate.programs.iter().any(|name| program.pair.is_named(name));
@@ -62,15 +132,17 @@ pub fn rows(sides: [&Side; 2], pairs: &[Pair], gate: &Gate, alpha: f64) -> Vec<C
     };
     let mut test = Test {
         sides,
-        measurement: &measurement,
+        measurement,
+        gauge,
         judge: Judge { threshold_pct: gate.threshold, floor },
         estimator: Estimator {
-            measurement: &measurement,
+            measurement,
+            gauge: gauge.filter(|_| measurement.drift.is_none()),
             is_repeated: is_repeated(sides),
             slack: (max_drift_pct(sides, gate) / 100.0).ln_1p(),
             drift_is_real: false,
         },
-        strict_alpha: alpha * ALPHA_OTHERS / (2 * pairs.len()) as f64,
+        strict_alpha: alpha * ALPHA_OTHERS / (2 * measurement.programs.len()) as f64,
         one_sided_ms: [one_sided(0), one_sided(1)],
     };
     let drift = test.drift(alpha * ALPHA_DRIFT);
@@ -79,16 +151,40 @@ pub fn rows(sides: [&Side; 2], pairs: &[Pair], gate: &Gate, alpha: f64) -> Vec<C
         test.estimator.slack == 0.0 && shared.is_some_and(|shared| shared.low_pct > 0.0 || shared.high_pct < 0.0);
 
     let frame = test.frame(alpha * ALPHA_FRAME);
+    // The warm-up can stay in, where it holds no loading.
+    let has_loading = sides.iter().flat_map(|side| &side.runs).any(|run| run.method() == 1);
+    let search = Search {
+        sides,
+        judge: test.judge,
+        alpha: test.strict_alpha,
+        least_ms_without_cause: test.least_ms_without_cause(),
+        slack: test.estimator.slack,
+        is_repeated: is_repeated(sides),
+        skipped: [if gate.warm_up.is_some() || has_loading { warm_up(gate) } else { 0.0 }, warm_up(gate)],
+    };
+    let mut parts =
+        if measurement.has_series { search.programs(measurement) } else { Vec::new() }.into_iter().peekable();
     let mut rows = Vec::new();
-    for program in &measurement.programs {
+    for (index, program) in measurement.programs.iter().enumerate() {
         let alpha = if is_suspect(program) { alpha * ALPHA_SUSPECTS / suspects as f64 } else { test.strict_alpha };
         let (row, centre) = test.program(program, alpha);
         let stages: Vec<Change> =
             Stage::ALL.iter().filter_map(|&stage| test.stage(program, stage, &row, centre, alpha)).collect();
-        rows.extend([row].into_iter().chain(stages));
+        // A change in the mean comes from somewhere, and a part says where.
+        let says_more = |part: &Change| match (row.verdict, part.verdict) {
+            (Verdict::Regression, verdict) => centre == Centre::Mean && verdict == Verdict::Regression,
+            _ => true,
+        };
+        match parts.next_if(|(at, _)| *at == index).map(|(_, part)| part).filter(says_more) {
+            Some(part) => rows.push(part),
+            None => rows.extend([row].into_iter().chain(stages)),
+        }
     }
+    let is_named = |row: &Change| row.verdict == Verdict::Regression || row.part.is_some();
+    let is_news = measurement.has_series && !rows.iter().chain([&frame]).any(is_named);
+    let frame = is_news.then(|| search.frame(&frame)).flatten().unwrap_or(frame);
     // Neither the drift nor the frame without it may be above the threshold, while the two together are.
-    let is_hidden = frame.measured_pct().is_some_and(|pct| pct > gate.threshold)
+    let is_hidden = frame.measured_pct().is_some_and(|pct| test.is_unexplained(pct))
         && rows.iter().chain([&frame]).all(|row| row.verdict != Verdict::Regression);
     let drift = drift.map(|drift| match drift.verdict {
         Verdict::Ok if is_hidden && frame.verdict == Verdict::Ok => Change { verdict: Verdict::Unclear, ..drift },
@@ -101,6 +197,7 @@ pub fn rows(sides: [&Side; 2], pairs: &[Pair], gate: &Gate, alpha: f64) -> Vec<C
 struct Test<'a> {
     sides: [&'a Side; 2],
     measurement: &'a Measurement<'a>,
+    gauge: Option<Gauge>,
     judge: Judge,
     estimator: Estimator<'a>,
     /// For a program that there is no reason to suspect, and for any program's mean.
@@ -111,17 +208,13 @@ struct Test<'a> {
 
 fn with_levels(row: Change, raw: &Samples, centre: Centre) -> Change {
     let [base, new] = raw.by_centre[centre as usize].base_and_new();
-    let remark = match (centre, row.remark.as_str()) {
-        (Centre::Mean, "") if row.subject != Subject::Stage => "by its mean".to_owned(),
-        (Centre::Mean, remark) if row.subject != Subject::Stage => format!("{remark}, by its mean"),
-        _ => row.remark,
-    };
-    Change { base: Some(base), new: Some(new), remark, ..row }
+    let row = Change { base: Some(base), new: Some(new), ..row };
+    if centre == Centre::Mean && row.subject != Subject::Stage { remarked(row, "by its mean") } else { row }
 }
 
 impl Test<'_> {
     fn drift(&self, alpha: f64) -> Option<Change> {
-        let drift = self.measurement.drift.as_ref()?;
+        let Some(drift) = &self.measurement.drift else { return self.drift_without_controls(alpha) };
         let remark = format!("by {} unchanged program{}", drift.programs, if drift.programs == 1 { "" } else { "s" });
         let row = Change { remark, ..Change::of(Subject::Drift, "whole machine", Figure::Time) };
         let mut estimate = self.estimator.as_measured(&drift.pace, Centre::Typical)?;
@@ -131,7 +224,64 @@ impl Test<'_> {
         let row = self.judge.change(row, estimate, alpha);
         // The slack decides whether it counts, but is no part of how well it was measured.
         let change = Some(Estimate { slack: 0.0, ..estimate }.interval(alpha));
-        Some(Change { change, settled: row.settled || self.estimator.slack > 0.0, ..row })
+        let row = Change { change, settled: row.settled || self.estimator.slack > 0.0, ..row };
+        Some(match row.verdict {
+            Verdict::Unclear if !self.is_unexplained(percent(estimate.log)) => {
+                remarked(Change { verdict: Verdict::Ok, ..row }, "and by a fixed workload")
+            }
+            _ => row,
+        })
+    }
+
+    /// Whether a slowdown of everything is above the threshold, and more than the fixed workload shows too.
+    fn is_unexplained(&self, pct: f64) -> bool {
+        let gauge = self.gauge.filter(|_| self.measurement.drift.is_some());
+        let is_explained = gauge.is_some_and(|gauge| gauge.explains((pct / 100.0).ln_1p(), self.judge.threshold_pct));
+        pct > self.judge.threshold_pct && !is_explained
+    }
+
+    /// Half of what would make the frame a regression.
+    fn least_ms_without_cause(&self) -> f64 {
+        self.measurement.frame.typical().base_and_new()[0] * self.judge.threshold_pct / 200.0
+    }
+
+    fn drift_without_controls(&self, alpha: f64) -> Option<Change> {
+        let row = Change::of(Subject::Drift, "whole machine", Figure::Time);
+        if let Some(Gauge { log, slack, programs }) = self.gauge {
+            let remark =
+                if programs > 0 { format!("by {programs} unchanged programs") } else { "by a fixed workload".into() };
+            let change = Some(Estimate { log, error: 0.0, freedom: 1.0, slack }.interval(alpha));
+            return Some(Change { change, verdict: Verdict::Ok, remark, ..row });
+        }
+        let is_changed = |program: &Measured| matches!(program.pair.presence(), Presence::Edited | Presence::Added);
+        (self.estimator.slack > 0.0 && self.measurement.programs.iter().any(is_changed)).then(|| Change {
+            verdict: Verdict::Unclear,
+            remark: "was not measured".to_owned(),
+            ..row
+        })
+    }
+
+    /// Doubts a verdict that rests too much on what is known of the machine.
+    fn doubt(&self, program: &Measured, row: Change, centre: Centre) -> Change {
+        let (Some(base), Some(change)) = (row.base, row.change) else { return row };
+        let counts = |pct: f64| pct > self.judge.threshold_pct && base * pct / 100.0 > self.judge.floor;
+        let is_doubtful = match row.verdict {
+            // A gauge is too rough to clear a program that took longer.
+            Verdict::Ok if row.presence == Presence::Edited && self.estimator.gauge.is_some() => {
+                row.measured_pct().is_some_and(counts) && counts(change.high_pct)
+            }
+            // It may have felt less of a slower machine than the others did, or more of a faster one.
+            Verdict::Ok if row.presence == Presence::Edited && self.estimator.slack > 0.0 => {
+                let drift = self.estimator.drift_met(program, centre).abs();
+                drift > LARGE_DRIFT && counts(percent((change.pct / 100.0).ln_1p() + UNEVEN_DRIFT * drift))
+            }
+            // A clear or a copy is all memory traffic, and takes twice as long once other work has emptied the caches.
+            Verdict::Regression if program.pair.is_operation() && !program.has_cause() => {
+                row.added_ms() < self.least_ms_without_cause()
+            }
+            _ => false,
+        };
+        if is_doubtful { Change { verdict: Verdict::Unclear, ..row } } else { row }
     }
 
     fn frame(&self, alpha: f64) -> Change {
@@ -159,7 +309,10 @@ impl Test<'_> {
         }
         let remark = program.other_work.as_ref().map(|(what, ratio)| format!("{what} {:+.0}%", percent(ratio.ln())));
         let row = Change { remark: remark.unwrap_or_default(), ..row };
-        let first = self.estimator.centre(&program.raw, program.even.as_ref());
+        let first = match program.matched_drift {
+            Some(_) => Centre::Typical,
+            None => self.estimator.centre(&program.raw, program.even.as_ref()),
+        };
         let judged = |centre: Centre, alpha: f64| {
             let mut estimate = self.estimator.estimate(&program.raw, program.even.as_ref(), centre)?;
             let uneven = self.estimator.uneven_drift(program, centre).max(self.estimator.residual_drift(
@@ -174,6 +327,7 @@ impl Test<'_> {
             Some(if is_noise && row.verdict == Verdict::Unclear { Change { verdict: Verdict::Ok, ..row } } else { row })
         };
         let Some(row) = judged(first, alpha) else { return (self.one_sided(program, row.clone()), first) };
+        let row = self.doubt(program, row, first);
         let wants_mean = first == Centre::Typical && row.verdict != Verdict::Regression;
         let Some(mean) = judged(Centre::Mean, self.strict_alpha).filter(|_| wants_mean) else { return (row, first) };
         // The scheduler can fall in step with the frames, and then interrupts one program for a whole run.
@@ -199,8 +353,8 @@ impl Test<'_> {
         let of_frame = |ms: f64| 100.0 * ms / base_frame.max(new_frame / 1e3);
         let row = self.judge.one_sided(row, of_frame(base + new / pace), of_frame(added / pace - removed));
         // With nothing to show the machine's speed, the new program may be no slower than the one that it replaced.
-        let is_doubtful =
-            self.measurement.drift.is_none() && removed > 0.0 && added / removed < self.estimator.slack.exp();
+        let unknown = self.gauge.map_or(self.estimator.slack, |gauge| gauge.log + gauge.slack);
+        let is_doubtful = self.measurement.drift.is_none() && removed > 0.0 && added / removed < unknown.exp();
         match row.verdict {
             Verdict::Regression if program.is_rare || is_doubtful => {
                 Change { verdict: Verdict::Unclear, settled: false, ..row }

@@ -68,8 +68,9 @@ impl Trace {
     /// The first frames hold loading and the driver's compiling, so `warm_up` is the share that is left out.
     pub fn of_series(run: &SavedRun, id: &str, warm_up: f64) -> Option<Self> {
         let series = run.series.as_ref()?;
-        let first = ((series.blocks as f64 * warm_up).ceil() as usize).min(series.blocks - 1);
-        let blocks = series.times.get(id).map_or_else(|| vec![0.0; series.blocks - first], |ms| ms[first..].to_vec());
+        let count = series.blocks.len();
+        let first = ((count as f64 * warm_up).ceil() as usize).min(count - 1);
+        let blocks = series.times.get(id).map_or_else(|| vec![0.0; count - first], |ms| ms[first..].to_vec());
         let detail = match run.programs.get(id).and_then(ProgramRow::random_error_pct) {
             _ if !run.is_sampled() => Detail::EveryFrame,
             Some(error_pct) => Detail::Estimated((error_pct / 196.0).powi(2)),
