@@ -57,6 +57,10 @@ pub enum Cli {
     Compare(compare::Args),
     /// Profile two commands in alternation until the verdict is clear
     Regress(Box<compare::RegressArgs>),
+    /// Follow each shader through many saved runs, and fail when one has crept up
+    History(Box<compare::HistoryArgs>),
+    /// Print a budget file that a saved run keeps to
+    Budget(compare::BudgetArgs),
     /// List this GPU's hardware counters
     Counters(counters::Args),
     /// Say what can be measured here, and how accurately
@@ -87,7 +91,7 @@ impl Cli {
             let _ = error.print();
             match first.as_deref() {
                 _ if !error.use_stderr() => 0,
-                Some("compare" | "regress") => 2,
+                Some("compare" | "regress" | "history" | "budget") => 2,
                 _ => OWN_FAILURE,
             }
         })
@@ -110,6 +114,8 @@ impl Cli {
             Self::Shaders(args) => compiled::run(&args),
             Self::Compare(args) => compare::run(args),
             Self::Regress(args) => compare::regress(*args),
+            Self::History(args) => compare::history(&args),
+            Self::Budget(args) => compare::budget(&args),
             Self::Counters(args) => counters::run(&args),
             Self::Doctor(args) => doctor::run(&args),
             Self::Demo(options) => {

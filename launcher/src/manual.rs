@@ -24,8 +24,8 @@ SIGUSR1, sent to fips, turns timing off and on. SIGINT, SIGTERM, SIGHUP and SIGQ
 \fB\-\-grace\fR seconds to end. A second request kills it.
 .SH EXIT STATUS
 A run exits with the program's status, or 128 + N for signal N; 125 if fips failed, 126 if the program cannot be run,
-and 127 if it is not found. \fBcompare\fR and \fBregress\fR exit 0 for no regression, 1 for a regression, and 2 for input
-that cannot be compared.
+and 127 if it is not found. \fBcompare\fR, \fBregress\fR and \fBhistory\fR exit 0 for no regression, 1 for a regression,
+and 2 for input that cannot be compared.
 ";
 
 pub fn completions(shell: Shell, command: Command) -> String {

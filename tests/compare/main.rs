@@ -5,6 +5,7 @@
 mod bisect;
 mod cpu_clock;
 mod files;
+mod history;
 mod methods;
 mod regress;
 mod saved_runs;
