@@ -8,6 +8,7 @@ mod compare_page;
 mod detail;
 mod findings;
 mod firefox;
+mod history_page;
 mod html;
 mod layout;
 mod live;

@@ -10,7 +10,7 @@ use super::summary::{finding, steps};
 use crate::compare::format::junit::{self, Case};
 use crate::compare::result::Verdict;
 use crate::error::Result;
-use crate::ui::page::page;
+use crate::ui::page::{page, scripts};
 
 pub fn render(format: Format, history: &History, args: &HistoryArgs) -> Result<String> {
     Ok(match format {
@@ -19,7 +19,7 @@ pub fn render(format: Format, history: &History, args: &HistoryArgs) -> Result<S
         Format::Csv => csv::render(history, args.all),
         Format::Json => serde_json::to_string_pretty(history).expect("its maps have strings for keys") + "\n",
         Format::Junit => tests(history, args.strict),
-        Format::Html => page(&[include_str!("history.js")], history),
+        Format::Html => page(scripts!["compare/history/format/history.js"], history),
         Format::Bencher => dashboards::bencher(history)?,
         Format::GithubBenchmark => dashboards::github_benchmark(history)?,
     })

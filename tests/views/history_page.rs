@@ -1,0 +1,37 @@
+//! The page of `fips history`.
+
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use fips_tests::{fips, on_cpu_clock, run};
+
+use crate::browser::Browser;
+use crate::{LEVELS, TREES};
+
+/// Five runs, and one that is missing. The trees' shader is edited to cost more at the fourth.
+static PAGE: LazyLock<PathBuf> = LazyLock::new(|| {
+    let edited = crate::scenario("levels", &["--every", "4", "--tag", "commit=slow"]);
+    let edited = edited.with(|fips| on_cpu_clock(fips).env("STEPS", "150")).finish();
+    let (page, new) = (fips_tests::target().join("views-history.html"), &edited.report.folder);
+    let runs = [&*LEVELS, &LEVELS.join("missing"), &*LEVELS, &*LEVELS, new, new];
+    std::fs::write(&page, run(fips().args(["history", "--format", "html"]).args(runs)).stdout).unwrap();
+    page
+});
+
+#[test]
+fn a_step_in_a_chart_leads_to_its_diff() {
+    let mut browser = Browser::start();
+    browser.open(&PAGE);
+    let card = ".trend:has(a)";
+    browser.assert_says(&format!("{card} h2"), TREES);
+    browser.drag(&format!("{card} .u-over"), 0.75, 0.75);
+    browser.assert_says("section:target h2", "to slow");
+    browser.assert_says("section:target .diff .good", "i < 150;");
+    browser.assert_says("#left-out", "missing");
+    browser.assert_quiet();
+}
+
+#[test]
+fn the_history_is_whole_and_accessible_on_every_screen() {
+    crate::layout::assert_fits_every_screen(&mut Browser::start(), &PAGE, "");
+}
