@@ -1,6 +1,7 @@
 //! `fips compare` and the regression scripts, on real runs of `scene.c`.
 //!
-//! The planted changes are large, so that these hold on a busy machine. `scripts/gate-trials` measures the small ones.
+//! The planted changes are large, and most are timed by the CPU clock, so that these hold on a busy machine.
+//! `scripts/gate-trials` measures the small ones.
 
 mod bisect;
 mod cpu_clock;
@@ -36,7 +37,7 @@ static BASE: LazyLock<PathBuf> = LazyLock::new(|| profile("base", &[]));
 static SLOW: LazyLock<PathBuf> = LazyLock::new(|| profile("slow", &[SLOW_WATER]));
 
 fn profile(name: &str, settings: &[&str]) -> PathBuf {
-    profile_with(name, &[], settings)
+    by_cpu(name, &[], settings)
 }
 
 fn by_cpu(name: &str, options: &[&str], settings: &[&str]) -> PathBuf {

@@ -173,6 +173,8 @@ fn judge(sides: [&Side; 2], measurement: &Measurement, gauge: Option<Gauge>, gat
         // A change in the mean comes from somewhere, and a part says where.
         let says_more = |part: &Change| match (row.verdict, part.verdict) {
             (Verdict::Regression, verdict) => centre == Centre::Mean && verdict == Verdict::Regression,
+            // A doubtful part must not hide that the typical frame is slower too.
+            (Verdict::Unclear, Verdict::Unclear) => !test.is_typically_slower(program),
             _ => true,
         };
         match parts.next_if(|(at, _)| *at == index).map(|(_, part)| part).filter(says_more) {
@@ -238,6 +240,11 @@ impl Test<'_> {
         let gauge = self.gauge.filter(|_| self.measurement.drift.is_some());
         let is_explained = gauge.is_some_and(|gauge| gauge.explains((pct / 100.0).ln_1p(), self.judge.threshold_pct));
         pct > self.judge.threshold_pct && !is_explained
+    }
+
+    fn is_typically_slower(&self, program: &Measured) -> bool {
+        let estimate = self.estimator.estimate(&program.raw, program.even.as_ref(), Centre::Typical);
+        estimate.is_some_and(|estimate| percent(estimate.log) > self.judge.threshold_pct)
     }
 
     /// Half of what would make the frame a regression.
