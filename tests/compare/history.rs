@@ -8,7 +8,7 @@ use crate::*;
 static RUNS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
     let night = |night: usize| {
         let water = if night < 4 { "water=100" } else { SLOW_WATER };
-        by_cpu(
+        profile_with(
             &format!("night-{night}"),
             &[&format!("--tag=commit=c{night}"), "--tag=branch=main"],
             &["frames=30", water],

@@ -37,18 +37,14 @@ static BASE: LazyLock<PathBuf> = LazyLock::new(|| profile("base", &[]));
 static SLOW: LazyLock<PathBuf> = LazyLock::new(|| profile("slow", &[SLOW_WATER]));
 
 fn profile(name: &str, settings: &[&str]) -> PathBuf {
-    by_cpu(name, &[], settings)
-}
-
-fn by_cpu(name: &str, options: &[&str], settings: &[&str]) -> PathBuf {
-    profile_with(name, &[&["--clock=cpu"], options].concat(), settings)
+    profile_with(name, &[], settings)
 }
 
 fn profile_with(name: &str, options: &[&str], settings: &[&str]) -> PathBuf {
     let folder = FOLDER.join(name);
     succeed(
         fips()
-            .args(["run", "-q", "--every", "1", "--force", "-o"])
+            .args(["run", "-q", "--every=1", "--clock=cpu", "--force", "-o"])
             .arg(&folder)
             .args(options)
             .arg(&*SCENE)

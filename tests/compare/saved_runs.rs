@@ -18,12 +18,12 @@ fn an_unlabelled_shader_edited_to_be_slower_is_named_with_its_diff() {
 }
 
 #[test]
-fn the_change_is_the_one_that_the_cpus_clock_measures() {
-    let truth: f64 = succeed(Command::new(&*SCENE).args(SMALL).arg("truth=150")).trim().parse().unwrap();
+fn the_change_is_the_one_that_the_scene_itself_measures() {
+    let truth = succeed(Command::new(&*SCENE).args(SMALL).arg("truth=150").env("LP_NUM_THREADS", "0"));
+    let truth: f64 = truth.trim().parse().unwrap();
     assert!(truth > 20.0, "{truth}");
     let error = |_| {
-        let [before, after] = ["water=100", "water=150"].map(|water| profile_with(water, &["--clock=fence"], &[water]));
-        let output = compare(&before, &after, &["--format=json"]);
+        let output = compare(&profile("before", &[]), &profile("after", &["water=150"]), &["--format=json"]);
         let result: Value = serde_json::from_str(&stdout(&output)).unwrap();
         let water = result["rows"].as_array().unwrap().iter().find(|row| row["label"] == "water").unwrap();
         let found = water["change"]["pct"].as_f64().unwrap();
