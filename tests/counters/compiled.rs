@@ -240,3 +240,34 @@ fn a_new_run_in_the_folder_removes_the_figures() {
     succeed(Driver::Llvmpipe.select(&mut fips()).args(["demo", "--frames=2", "--force", "-o"]).arg(folder.path()));
     assert!(!folder.path().join("compiled.csv").exists());
 }
+
+#[test]
+fn compare_shows_what_an_edit_did_to_the_figures() {
+    let sides = [PLAIN, &keeping(70)].map(|water| {
+        report(&[
+            ("sky", &[VERTEX, ("fragment", &PLAIN.replace("sin", "cos"))]),
+            ("water", &[VERTEX, ("fragment", water)]),
+        ])
+    });
+    let compare =
+        |options: &[&str]| succeed(fips().arg("compare").args(sides.each_ref().map(TempDir::path)).args(options));
+    let plain = compare(&[]);
+    succeed(&mut shaders(&sides[0], "vangogh"));
+    assert_eq!(compare(&[]), plain);
+
+    succeed(&mut shaders(&sides[1], "navi21"));
+    assert!(compare(&[]).contains("run `fips shaders` alike on both"));
+
+    succeed(&mut shaders(&sides[1], "vangogh"));
+    let [old, new] = sides.each_ref().map(|side| saved(side).swap_remove(1));
+    let change = |column| format!("{column} {} to {}", old.text(column), new.text(column));
+    let id = new.text("program");
+    let note = format!("water ({id}), fragment stage, on vangogh: {}, {}, ", change("registers"), change("spills"));
+    let said = compare(&[]);
+    assert!(said.contains(&note) && said.contains(&change("waves")), "{note}\n{said}");
+    assert_eq!(said.matches("on vangogh").count(), 1, "{said}");
+    assert!(compare(&["--format=json"]).contains(&note) && !compare(&["--program=sky"]).contains("vangogh"));
+
+    fs::write(sides[1].path().join("compiled.csv"), "program,stage\nx,y\n").unwrap();
+    assert!(compare(&[]).contains("compiled.csv is left out"));
+}

@@ -3,6 +3,7 @@
 
 mod budget;
 mod checks;
+mod compiled;
 mod ending;
 pub mod format;
 mod gauge;
@@ -76,6 +77,7 @@ fn compare(base: Option<&Side>, new: &Side, budget: Option<&Budget>, gate: &Gate
     checks::has_frames(new)?;
     if let Some(base) = base {
         notes = checks::comparable(base, new, gate)?;
+        notes.extend(compiled::notes([base, new], &pairs, &gate.programs));
         let aligned = method::on_one_footing([base, new]);
         let sides = aligned.as_ref().map_or([base, new], |sides| sides.each_ref());
         rows = match gate.metric {
