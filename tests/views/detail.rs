@@ -33,6 +33,13 @@ fn pictures_are_in_the_rows_and_the_detail_of_a_page_that_is_sent_alone() {
         assert_near(browser.evaluate(&coloured(image)).as_f64().unwrap(), pct, 0.5);
     }
     browser.assert_says("figcaption", "It changed 30.0% of its target");
+
+    let frames = run.report.rows("frames.csv");
+    let aside: Vec<usize> = (0..frames.len()).filter(|&frame| frames[frame].text("frame_ms").is_empty()).collect();
+    browser.open_at(&page, &format!("#frame={}", aside[0]));
+    browser.assert_says("#moment b", &aside[0].to_string());
+    browser.assert_says("#moment", "used for pictures, and in no figure");
+    browser.assert_says("#chart-notes", &format!("{} frame", aside.len()));
 }
 
 #[test]
@@ -82,5 +89,10 @@ fn findings_read_as_in_the_terminal_and_shade_the_source() {
     assert_eq!(std::collections::BTreeSet::from_iter(browser.strings(colours)).len(), 4);
     browser.click(".explained tr.pick:last-child button");
     assert!(browser.has_focus("[data-line='61']"));
+
+    browser.open(&page);
+    browser.assert_says("#explanations", "ripple() trees.frag:4 takes 71% (68 to 74) of its time.Without this program");
+    browser.click("#explanations a");
+    browser.assert_says(".explained", "It is limited by math");
     browser.assert_quiet();
 }

@@ -33,11 +33,15 @@ fn the_report_is_whole_and_accessible_on_a_phone_a_tablet_and_a_desktop() {
 }
 
 #[test]
-fn a_long_source_can_be_shown_at_its_full_height() {
+fn a_long_source_keeps_its_place_and_can_be_shown_at_its_full_height() {
     let mut browser = Browser::start();
     browser.open_at(&levels_page(), &format!("#{}", id_of(TREES)));
     let is_all_in_sight = "(box => box.scrollHeight <= box.clientHeight)(document.querySelector('.code'))";
     assert!(!browser.holds(is_all_in_sight));
+    browser.evaluate("document.querySelector('.code').scrollTop = 200");
+    browser.settle();
+    browser.click("#sort-ms");
+    assert_eq!(browser.evaluate("document.querySelector('.code').scrollTop"), 200);
     browser.click(".tall");
     assert!(browser.holds(is_all_in_sight));
 }

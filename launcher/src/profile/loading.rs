@@ -92,6 +92,7 @@ impl LoadingLog {
             start_ms: stretch.start.as_millis(),
             ms: stretch.length.as_millis(),
             cause: stretch.cause(programs),
+            program: stretch.slowest.map(|(_, index)| programs.id(index).to_owned()),
         };
         Loading {
             frames: self.frames,

@@ -117,6 +117,8 @@ pub struct LoadingStretch {
     pub ms: f64,
     /// Empty if the data shows none.
     pub cause: String,
+    /// The one whose first use took longest.
+    pub program: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -7,7 +7,7 @@ import {WHOLE_RUN, change, parseFrames, view} from "report/html/address.js";
 import {FrameLane, Overview, ProgramLane, isSampled, spanOf} from "report/html/lanes.js";
 import {link, showProgram} from "report/html/links.js";
 import {loadingSpans} from "report/html/marks.js";
-import {blocks, hitches, run, sliceOf, slices} from "report/html/model.js";
+import {asideFrames, asideOf, asidePurpose, blocks, hitches, run, sliceOf, slices} from "report/html/model.js";
 import {panel, tooltip} from "report/html/moment.js";
 import {colourOf, narrow, remembered} from "report/html/narrow.js";
 import {nextHitch, onKey, reset, sheet, zoomAround} from "report/html/steer.js";
@@ -38,6 +38,7 @@ function caveats({stretch}) {
     stretch?.mean && stretch.gpu > stretch.mean && "GPU time is above frame time here: it comes from other frames, and counts overlapping work twice.",
     slices[0].last > slices[0].first && `The chart groups frames by ${slices[0].last - slices[0].first + 1}: the line is their mean, and the pale band the longest.`,
     isSampled && run.measured_frames > 0 && "The line skips the frames that fips timed, since that slowed them.",
+    asideFrames > 0 && `${count(asideFrames, "frame")} of the run ${asidePurpose ? `went to ${asidePurpose}` : "had no length"}; the figures and the chart leave ${asideFrames > 1 ? "them" : "it"} out.`,
   ].filter(Boolean).join(" ");
 }
 
@@ -119,7 +120,7 @@ export class FramesSection {
 
   #drawMoment = remembered((/** @type {Selection} */ selection, /** @type {number | null} */ frame) => {
     const hitch = hitches.find(hitch => hitch.frame === frame);
-    const span = frame == null ? null : hitch ? {start: hitch.start, end: hitch.start + hitch.ms} : sliceOf(frame);
+    const span = frame == null ? null : hitch ? {start: hitch.start, end: hitch.start + hitch.ms} : asideOf(frame) ?? sliceOf(frame);
     cover(this.marker, span, this.frameLane.view);
     /** @type {(id: string, text: string, onclick: () => void) => HTMLElement} */
     const button = (id, text, onclick) => h("button.button", {id, onclick}, text);

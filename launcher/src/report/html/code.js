@@ -58,11 +58,11 @@ function costOf(hotspots, line) {
 /**
  * @param {File} file
  * @param {Hotspot[]} hotspots
- * @returns {{element: HTMLElement, show: (line: number) => void}}
+ * @returns {{element: HTMLElement, show: (line: number) => void, scrollBack: () => void}}
  */
 export function source([name, index, origins], hotspots) {
   const title = h("h3", `${name.split(".")[1].replace("_", " ")} shader`);
-  if (index == null) return {element: h("", h(".head", title), h("p.soft", "Not in this page; see ", h("code", name))), show() {}};
+  if (index == null) return {element: h("", h(".head", title), h("p.soft", "Not in this page; see ", h("code", name))), show() {}, scrollBack() {}};
   const [text, shows, note] = sources()[index], lines = text.split("\n");
   /** @type {Map<number, {path: string, line: number}>} Where each line is in the game's own files. */
   const own = new Map();
@@ -71,6 +71,10 @@ export function source([name, index, origins], hotspots) {
   }
   const box = h(".code", {tabindex: 0, role: "group", "aria-label": name}), live = shows.replaceAll(/[^l]/g, "").length;
   let [isWhole, isTall, most] = [false, false, MORE_LINES];
+  /** @type {number | undefined} A box forgets this when the table around it is drawn again. */
+  let scrolled;
+  box.onscroll = () => { scrolled = box.scrollTop; };
+  const rowAt = (/** @type {number} */ line) => [...box.querySelectorAll(".line")].find(row => Number(row.getAttribute("data-line")) >= line);
 
   const draw = () => {
     const all = lines.map((_, at) => at + 1).filter(line => isWhole || shows[line - 1] === "l"), shown = all.slice(0, most);
@@ -97,9 +101,13 @@ export function source([name, index, origins], hotspots) {
     show(line) {
       most = Math.max(most, line + BOXED_LINES);
       draw();
-      const row = [...box.querySelectorAll(".line")].find(row => Number(row.getAttribute("data-line")) >= line);
-      row?.scrollIntoView({block: "center"});
-      focus(row);
+      rowAt(line)?.scrollIntoView({block: "center"});
+      focus(rowAt(line));
+    },
+    scrollBack() {
+      const costliest = scrolled == null && hotspots.length > 0 && rowAt(hotspots[0].shader_lines[0]);
+      if (costliest) box.scrollTop = costliest.getBoundingClientRect().top - box.getBoundingClientRect().top - box.clientHeight / 4;
+      else if (scrolled) box.scrollTop = scrolled;
     },
   };
 }

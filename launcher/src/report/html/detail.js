@@ -65,7 +65,7 @@ export function detail(program) {
     key && key !== program.id && `key ${key}`];
   const explanation = explanationOf(program), hotspots = explanation?.hotspots ?? [];
   const listings = files.map(file => source(file, hotspots.filter(hotspot => hotspot.shader === file[0])));
-  return h("",
+  const element = h("",
     explanation && explained(explanation, ({shader, shader_lines}) => listings[files.findIndex(([name]) => name === shader)]?.show(shader_lines[0])),
     h(".beside", h(".grow",
       h("h3", "Over the whole run"),
@@ -77,4 +77,5 @@ export function detail(program) {
     picture && h("figure", h("img", {src: picture.src, alt: `What ${program.label} draws`}),
       h("figcaption.soft.small", `It changed ${percent(picture.changed)} of its target. Those pixels are picked out.`))),
     h(".sources", listings.map(listing => listing.element)));
+  return {element, scrollBack: () => listings.forEach(listing => listing.scrollBack())};
 }

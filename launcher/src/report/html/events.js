@@ -63,9 +63,11 @@ export class LoadingSection {
     const unlisted = stretches.reduce((left, stretch) => left - stretch.frames, all);
     this.element.hidden = own.length === 0;
     fill(this.element, head("Loading", h("span.soft.small", `${figure(ms)} ms in ${count(all, "frame")} of the run, which the figures above leave out`)),
-      growing(["Frames", ">At", ">ms", "Cause"], own, ({first_frame: first, frames, start_ms, ms, cause}) =>
-        frameRow(first, frames > 1 ? `${first} to ${first + frames - 1}` : `${first}`, seconds(start_ms), number(figure(ms)),
-          h("td.wide", loadingCause(cause) || h("span.soft", "the data shows none")))),
+      growing(["Frames", ">At", ">ms", "Cause"], own, stretch => {
+        const {first_frame: first, frames, start_ms, ms} = stretch;
+        return frameRow(first, frames > 1 ? `${first} to ${first + frames - 1}` : `${first}`, seconds(start_ms), number(figure(ms)),
+          h("td.wide", loadingCause(stretch) || h("span.soft", "the data shows none")));
+      }),
       unlisted > 0 && h("p.soft.small.more", `${count(unlisted, "frame")} in shorter stretches are marked only in the chart and in frames.csv.`));
   });
 }

@@ -1,10 +1,14 @@
-// What `fips explain` found out about a program.
+// What `fips explain` found out: about one program, and in short about all of them.
 
-import {h} from "ui/dom.js";
+import {fill, h} from "ui/dom.js";
 import {count, figure, signed} from "ui/figures.js";
-import {bar, dot, number, table} from "ui/parts.js";
+import {bar, dot, head, number, table} from "ui/parts.js";
 import {baseName} from "report/html/code.js";
+import {programLink} from "report/html/links.js";
+import {explanationOf} from "report/html/model.js";
+import {remembered} from "report/html/narrow.js";
 /** @import {Explanation, Hotspot, Interval} from "report/html/model.js" */
+/** @import {Selection} from "report/html/narrow.js" */
 
 /** @type {Record<string, string>} */
 const COLOURS = {geometry: "vertex", fill: "c1", texture: "c4", math: "fragment"};
@@ -46,7 +50,26 @@ export function explained(explanation, show) {
       h(".legend", shares.map(([name, share]) => h("span", dot(COLOURS[name]), `${name} ${part(share)}`)))],
     gains.map(gain => h("p.gain", gain)),
     rows.length > 0 && [table(["Code", "Kind", "Where", "", ">Time saved without it"], rows),
-      h("p.soft.small", "Each was replaced on its own, so the savings need not add up. In brackets are 95% intervals.")],
+      h("p.soft.small", "Each was replaced on its own, so the savings need not add up. In brackets are 95% intervals.",
+        hotspots.some(({file, shader}) => file === shader) && " Lines in shaders/ are those of the report's copies; with --source DIR they are those of your own files.")],
     reasons.map(([reason, named]) => h("p.small.skipped", h("span.tag.warn", "skipped"), ` ${named.map(([name]) => name).join(", ")}: ${reason}`)),
     experiments.length > 0 && experimentTable(explanation));
+}
+
+export class ExplainedSection {
+  element = h("section", {id: "explanations"});
+
+  draw = remembered((/** @type {Selection} */ {rows}) => {
+    const lines = rows.flatMap(({program}) => {
+      const explanation = explanationOf(program);
+      if (!explanation) return [];
+      const {limit, hotspots: [hotspot], gains} = explanation;
+      return h("tr", h("td", programLink(program)), h("td", limit ? h("span.tag.warn", limitText(explanation)) : h("span.soft", "no single limit")),
+        h("td.wide", hotspot && h("", h("code", hotspot.name), " ", h("code.soft", placeOf(hotspot)), ` takes ${part(hotspot.saved)} of its time.`),
+          gains.map(gain => h(".soft", gain))));
+    });
+    this.element.hidden = lines.length === 0;
+    fill(this.element, head("Why they are slow", h("span.soft.small", "from the experiments of fips explain · click a program for its code, shaded by cost")),
+      table(["Program", "Limit", "Costliest code, and the gain"], lines));
+  });
 }

@@ -107,7 +107,7 @@ function flame(selection) {
   };
   const narrow = all.filter(bar => bar.ms <= NARROWEST * whole && bar.key !== `scope ${NO_SCOPE.index}`).length;
   return [h(".flame", {style: `height:${ROW_HEIGHT * (1 + highest(shown, bar => bar.row))}px`}, shown.map(draw)),
-    narrow > 0 && h("p.soft.small", `${count(narrow, "bar is", "bars are")} too narrow to draw; the tables have them.`)];
+    narrow > 0 && h("p.soft.small", `${count(narrow, "bar is", "bars are")} too narrow to draw, and only in the tables.`)];
 }
 
 /** @param {Selection} selection */

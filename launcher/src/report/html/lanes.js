@@ -164,6 +164,7 @@ export class FrameLane extends Lane {
     const cut = this.fit([...marked, ...others], isFullHeight), fits = (/** @type {Peak} */ peak) => peak.ms <= this.top;
     this.mark = (/** @type {Pen} */ pen) => {
       pen.loading(true);
+      pen.asides(true);
       if (isSampled) pen.dots(peaksOf(shown, step => step.busy).filter(fits), "good", shown.length > 300 ? 1.4 : 2);
       pen.dots(marked.filter(fits), "bad", marked.length > 20 ? 2.5 : 3.5);
       pen.peaks([...marked.filter(fits), ...cut]);
@@ -191,6 +192,7 @@ export class ProgramLane extends Lane {
     const cut = this.fit(peaksOf(shown, block => block.heights.at(-1)), isFullHeight);
     this.mark = (/** @type {Pen} */ pen) => {
       pen.hatch(joined(shown.filter(block => block.timed < block.play)));
+      pen.asides();
       // A run with no play is described by its loading.
       if (run.loading) pen.loading();
       pen.peaks(cut);

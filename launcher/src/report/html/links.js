@@ -2,11 +2,11 @@
 
 import {focus, h} from "ui/dom.js";
 import {change, view} from "report/html/address.js";
-import {programs, programsCalled, shortId} from "report/html/model.js";
+import {programsCalled, shortId} from "report/html/model.js";
 import {narrow} from "report/html/narrow.js";
 /** @import {Content} from "ui/dom.js" */
 /** @import {View} from "report/html/address.js" */
-/** @import {Cause, Program} from "report/html/model.js" */
+/** @import {Cause, LoadingStretch, Program} from "report/html/model.js" */
 
 /** @type {Record<string, string>} */
 const CAUSES = {compile: "compile", first_draw: "first use", upload: "upload", readback: "readback", spike: "spike", present: "present"};
@@ -71,13 +71,12 @@ export function causeText({kind, program: id, text}, name) {
 }
 
 /**
- * The cause of loading names a program by the start of its label. It becomes a link if only one program fits.
- * @param {string} cause
+ * As `causeText`, for a stretch of loading.
+ * @param {LoadingStretch} stretch
  */
-export function loadingCause(cause) {
-  const [, before, label, isCut, after] = /^(the first use of )"(.*?)(…?)"((?: and \d+ more)? took [\d.]+ ms(?:;.*)?)$/s.exec(cause) ?? [];
-  const fitting = before ? programs.filter(program => isCut ? program.label.startsWith(label) : program.label === label) : [];
-  return fitting.length === 1 ? [before, programLink(fitting[0]), after] : cause;
+export function loadingCause({cause, program: id}) {
+  const [, before, after] = /^(the first use of )".*"(.*)$/s.exec(cause) ?? [], [program] = id ? programsCalled(id) : [];
+  return before && program ? [before, programLink(program), after] : cause;
 }
 
 /** @param {Cause} cause */

@@ -2,7 +2,7 @@
 
 import {figure} from "ui/figures.js";
 import {FONT, ink} from "ui/plot.js";
-import {run, slices} from "report/html/model.js";
+import {asidePurpose, asides, run, slices} from "report/html/model.js";
 /** @import uPlot from "uplot" */
 
 /** @typedef {{start: number, end: number}} Span */
@@ -91,6 +91,17 @@ export class Pen {
       const text = [`loading, ${figure((end - start) / 1000)} s`, "loading"].find(text => context.measureText(text).width + 8 < right - left);
       context.fillStyle = ink("soft");
       if (isLabelled && text) context.fillText(text, (left + right) / 2, top + height / 2);
+    }
+  }
+
+  /** Clears whatever a block would have drawn across frames that are in no figure. */
+  asides(isLabelled = false) {
+    const {context, top, height} = this;
+    for (const {left, right} of this.place(asides).filter(({left, right}) => right - left >= 1)) {
+      context.fillStyle = ink("card");
+      context.fillRect(left, top, right - left, height - 1);
+      context.fillStyle = ink("soft");
+      if (isLabelled && context.measureText(asidePurpose).width + 8 < right - left) context.fillText(asidePurpose, (left + right) / 2, top + height / 2);
     }
   }
 

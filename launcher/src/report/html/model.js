@@ -4,7 +4,7 @@ import {part} from "ui/dom.js";
 /** @import {Figure} from "ui/figures.js" */
 
 /** @typedef {{kind: string, program: string | null, ms: Figure, text: string}} Cause */
-/** @typedef {{first_frame: number, frames: number, start_ms: number, ms: number, cause: string}} LoadingStretch */
+/** @typedef {{first_frame: number, frames: number, start_ms: number, ms: number, cause: string, program: string | null}} LoadingStretch */
 /**
  * @typedef {object} Run What the page reads of run.json.
  * @property {string[]} command
@@ -79,6 +79,16 @@ export function lastAtMost(items, key, value) {
 
 /** @param {number} frame */
 export const sliceOf = frame => lastAtMost(slices, "first", frame);
+
+/** The frames that went to pictures or experiments, where they lie between two slices. */
+export const asides = slices.flatMap((slice, index) => {
+  const next = slices[index + 1];
+  return next?.first > slice.last + 1 ? [{first: slice.last + 1, last: next.first - 1, start: slice.end, end: next.start}] : [];
+});
+export const asideFrames = data.slices.reduce((left, [, frames]) => left - frames, run.frames);
+
+/** @param {number} frame */
+export const asideOf = frame => asides.find(({first, last}) => first <= frame && frame <= last);
 
 /** The groups of frames in which programs and scopes have times. */
 export const blocks = data.blocks.map(([first, frames, play, timed, mean, max, nanos], index) => ({
@@ -171,6 +181,10 @@ export function pictureOf({id}) {
   const picture = part("pictures")[id];
   return picture && {src: `data:image/png;base64,${picture[0]}`, changed: picture[1]};
 }
+
+/** Frames also have no length in a process that never presents, and then this is empty. */
+export const asidePurpose = [["pictures", "pictures"], ["explained", "experiments"]]
+  .flatMap(([name, purpose]) => Object.keys(part(name)).length > 0 ? purpose : []).join(" and ");
 
 const SHORT_ID = 8;
 const byPrefix = Map.groupBy(programs, program => program.id.slice(0, SHORT_ID));

@@ -4,7 +4,7 @@ import {h} from "ui/dom.js";
 import {count, figure, sum} from "ui/figures.js";
 import {dot} from "ui/parts.js";
 import {causeLine, causeText, programLink} from "report/html/links.js";
-import {NO_SCOPE, blocks, hitches, lastAtMost, run, scopes, sliceOf} from "report/html/model.js";
+import {NO_SCOPE, asideOf, asidePurpose, blocks, hitches, lastAtMost, run, scopes, sliceOf} from "report/html/model.js";
 import {colourOf} from "report/html/narrow.js";
 /** @import {Content} from "ui/dom.js" */
 /** @import {Block, Hitch, Program} from "report/html/model.js" */
@@ -23,7 +23,8 @@ const hitchAt = frame => hitches.find(hitch => hitch.frame === frame);
  * @param {number} frame
  */
 function facts(frame) {
-  const hitch = hitchAt(frame), slice = sliceOf(frame), isOne = slice.first === slice.last;
+  const hitch = hitchAt(frame), slice = sliceOf(frame), isOne = slice.first === slice.last, aside = asideOf(frame);
+  if (aside) return [h("b", title(aside)), asidePurpose ? `used for ${asidePurpose}, and in no figure` : "no length was measured"];
   if (hitch) {
     return [h("b.bad", `Frame ${frame}: a hitch of ${figure(hitch.ms)} ms`), `usually ${figure(hitch.usual)} ms`,
       hitch.busy != null && `GPU busy ${figure(hitch.busy)} ms`];
@@ -57,7 +58,7 @@ export function layers({rows, colours, scope}, block) {
  */
 function blockPrograms(selection, frame, name) {
   const block = lastAtMost(blocks, "first", frame), slice = sliceOf(frame);
-  if (block?.gpu == null || run.loading && slice.isLoading && slice.first === slice.last) return null;
+  if (block?.gpu == null || asideOf(frame) || run.loading && slice.isLoading && slice.first === slice.last) return null;
   const {named, rest} = layers(selection, block), isExact = block.timed >= block.play;
   /** @type {(colour: string, ms: number, text: Content) => Content} */
   const line = (colour, ms, text) => ms >= 0.0005 && h("li", dot(colour), h("b", `${isExact ? "" : "≈ "}${figure(ms)} ms`), " ", text);

@@ -77,7 +77,7 @@ function remarks({stretch, scope, rows, unfiltered, found, times}) {
 
 export class ProgramsSection {
   most = FIRST_ROWS;
-  /** @type {Map<Program, HTMLElement>} Kept, so that a source stays as the user set it. */
+  /** @type {Map<Program, ReturnType<typeof detail>>} Kept, so that a source stays as the user set it. */
   details = new Map();
   tally = h("span.soft.small.grow", {id: "tally", role: "status"});
   body = h("");
@@ -111,7 +111,7 @@ export class ProgramsSection {
         bar(stageParts(program.stages, sum(program.stages, stage => stage.ms))), h("span.soft.small", stage.split(",")[0]))));
     if (!isOpen) return [line];
     if (!this.details.has(program)) this.details.set(program, detail(program));
-    return [line, h("tr.detail", h("td", {colspan: line.children.length}, this.details.get(program)))];
+    return [line, h("tr.detail", h("td", {colspan: line.children.length}, this.details.get(program)?.element))];
   }
 
   #drawTable = remembered((/** @type {Selection} */ selection, /** @type {string} */ sort, /** @type {Program[]} */ open, /** @type {number} */ most) => {
@@ -135,6 +135,7 @@ export class ProgramsSection {
       rest > 0 && h("button.button.more", {id: "more-programs", onclick: showMore}, `Show ${rest > MORE_ROWS ? `${MORE_ROWS} of ` : ""}${figure(rest)} more`),
       remarks(selection));
     fill(this.tally, tally(selection));
+    open.map(program => this.details.get(program)).forEach(shown => shown?.element.isConnected && shown.scrollBack());
   });
 
   /** @type {Selection | undefined} */

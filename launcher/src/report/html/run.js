@@ -6,11 +6,12 @@ import {header, hideTip, notes} from "ui/parts.js";
 import {change, view} from "report/html/address.js";
 import {FramesSection} from "report/html/chart.js";
 import {HitchesSection, LoadingSection} from "report/html/events.js";
+import {ExplainedSection} from "report/html/explained.js";
 import {wordsOf} from "report/html/filter.js";
 import {FindingsSection, nothingMeasured} from "report/html/findings.js";
 import {ScopesSection} from "report/html/flame.js";
 import {scrollToProgram} from "report/html/links.js";
-import {data, families, hitches, programs, run, scopes, slices} from "report/html/model.js";
+import {data, explanationOf, families, hitches, programs, run, scopes, slices} from "report/html/model.js";
 import {narrow} from "report/html/narrow.js";
 import {ProgramsSection, VariantsSection} from "report/html/programs.js";
 /** @import {View} from "report/html/address.js" */
@@ -18,6 +19,7 @@ import {ProgramsSection, VariantsSection} from "report/html/programs.js";
 const hasTimes = programs.some(program => program.ms != null);
 const cards = hasTimes && new FindingsSection();
 const sections = [
+  programs.some(explanationOf) && new ExplainedSection(),
   slices.length > 0 && new FramesSection(),
   scopes.some(scope => scope.ms) && new ScopesSection(),
   programs.length > 0 && new ProgramsSection(),

@@ -4,7 +4,7 @@ import {h} from "ui/dom.js";
 import {hideTip, showTip} from "ui/parts.js";
 import {WHOLE_RUN, change, view, within} from "report/html/address.js";
 import {slicesByTime} from "report/html/lanes.js";
-import {blocks, hitches, lastAtMost, sliceOf, slices} from "report/html/model.js";
+import {asideOf, blocks, hitches, lastAtMost, sliceOf, slices} from "report/html/model.js";
 import {narrow} from "report/html/narrow.js";
 /** @import {Content} from "ui/dom.js" */
 /** @import {Frames} from "report/html/address.js" */
@@ -56,7 +56,7 @@ function pick(frame) {
 
 /** @param {number} by */
 function step(by) {
-  const at = view.frame == null ? inView()[by > 0 ? 0 : 1] : sliceOf(view.frame).index + by;
+  const at = view.frame == null ? inView()[by > 0 ? 0 : 1] : sliceOf(view.frame).index + (by < 0 && asideOf(view.frame) ? 0 : by);
   pick(slices[clamp(at, 0, slices.length - 1)].first);
 }
 
@@ -123,6 +123,7 @@ export function sheet(lane, describe) {
   const timeAt = (/** @type {number} */ x) => lane.view.start + (lane.view.end - lane.view.start) * x / element.clientWidth;
   const frameAt = (/** @type {number} */ x) => {
     const slice = lastAtMost(slicesByTime, "start", timeAt(x));
+    if (timeAt(x - 1) > slice.end && asideOf(slice.last + 1)) return slice.last + 1;
     const near = narrow(view).hitches.find(({start, ms}) => start < timeAt(x + SLIP) && start + ms > timeAt(x - SLIP));
     return near && slice.end - slice.start < timeAt(SLIP) - timeAt(0) || near && sliceOf(near.frame) === slice ? near.frame : slice.first;
   };
