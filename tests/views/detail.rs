@@ -91,7 +91,7 @@ fn findings_read_as_in_the_terminal_and_shade_the_source() {
     assert!(browser.has_focus("[data-line='61']"));
 
     browser.open(&page);
-    browser.assert_says("#explanations", "ripple() trees.frag:4 takes 71% (68 to 74) of its time.Without this program");
+    browser.assert_says("#explanations", "ripple() trees.frag:4: 71% (68 to 74) of its timeWithout this program");
     browser.click("#explanations a");
     browser.assert_says(".explained", "It is limited by math");
     browser.assert_quiet();

@@ -1,6 +1,6 @@
 //! A stretch, a scope, a hitch and a filter each narrow the rest of the page.
 
-use fips_tests::{Report, assert_near, fips, succeed};
+use fips_tests::{Driver, Report, Run, assert_near, fips, on_cpu_clock, program, succeed};
 
 use crate::browser::{Browser, Engine};
 use crate::{LEVELS, TREES, across, id_of, levels_page};
@@ -165,12 +165,23 @@ fn a_hitch_is_picked_out_with_its_programs_as_links() {
 #[test]
 fn a_cause_has_its_programs_whole_name_and_id() {
     let (run, mut browser) = (crate::scenario("levels", &["--every", "1", "--frames", "480"]), Browser::start());
-    let run = run.with(fips_tests::on_cpu_clock).finish_anyhow();
+    let run = run.with(on_cpu_clock).finish_anyhow();
     browser.open_at(&run.report.folder.join("report.html"), "#frame=470");
     for selector in ["#moment .cause", "#hitches .cause"] {
         browser.assert_says(selector, &format!("{TREES} {} took", &id_of(TREES)[..8]));
     }
     assert_eq!(browser.texts("#moment .work li").iter().position(|line| line.ends_with("30 calls")), Some(0));
+}
+
+#[test]
+fn the_cause_of_loading_links_to_its_program() {
+    let run = Run::on(Driver::Llvmpipe, &[]).with(|fips| on_cpu_clock(fips).arg(program("play")).args(["loads", "120"]));
+    let (run, mut browser) = (run.finish(), Browser::start());
+    browser.open(&run.report.folder.join("report.html"));
+    let id = run.report.program("bake").text("program").to_owned();
+    browser.assert_says("#loading", &format!("the first use of bake {} took", &id[..8]));
+    browser.click(&format!("#loading a[href='#{id}']"));
+    browser.assert_says(".detail", &id);
 }
 
 #[test]

@@ -1,14 +1,12 @@
 // What `fips explain` found out: about one program, and in short about all of them.
 
-import {fill, h} from "ui/dom.js";
+import {h} from "ui/dom.js";
 import {count, figure, signed} from "ui/figures.js";
-import {bar, dot, head, number, table} from "ui/parts.js";
+import {bar, dot, number, section, table} from "ui/parts.js";
 import {baseName} from "report/html/code.js";
 import {programLink} from "report/html/links.js";
-import {explanationOf} from "report/html/model.js";
-import {remembered} from "report/html/narrow.js";
+import {explanationOf, programs} from "report/html/model.js";
 /** @import {Explanation, Hotspot, Interval} from "report/html/model.js" */
-/** @import {Selection} from "report/html/narrow.js" */
 
 /** @type {Record<string, string>} */
 const COLOURS = {geometry: "vertex", fill: "c1", texture: "c4", math: "fragment"};
@@ -56,20 +54,17 @@ export function explained(explanation, show) {
     experiments.length > 0 && experimentTable(explanation));
 }
 
-export class ExplainedSection {
-  element = h("section", {id: "explanations"});
-
-  draw = remembered((/** @type {Selection} */ {rows}) => {
-    const lines = rows.flatMap(({program}) => {
-      const explanation = explanationOf(program);
-      if (!explanation) return [];
-      const {limit, hotspots: [hotspot], gains} = explanation;
-      return h("tr", h("td", programLink(program)), h("td", limit ? h("span.tag.warn", limitText(explanation)) : h("span.soft", "no single limit")),
-        h("td.wide", hotspot && h("", h("code", hotspot.name), " ", h("code.soft", placeOf(hotspot)), ` takes ${part(hotspot.saved)} of its time.`),
-          gains.map(gain => h(".soft", gain))));
-    });
-    this.element.hidden = lines.length === 0;
-    fill(this.element, head("Why they are slow", h("span.soft.small", "from the experiments of fips explain · click a program for its code, shaded by cost")),
-      table(["Program", "Limit", "Costliest code, and the gain"], lines));
+/** The experiments belong to no stretch or scope, so no selection narrows this. */
+export function explanations() {
+  const rows = programs.flatMap(program => {
+    const explanation = explanationOf(program);
+    if (!explanation) return [];
+    const {limit, hotspots: [hotspot], gains} = explanation;
+    return h("tr", h("td", programLink(program)), h("td", limit ? h("span.tag.warn", limit.replace("-", " ")) : h("span.soft", "no single thing")),
+      h("td.wide", hotspot && h("", h("code", hotspot.name), " ", h("code.soft", placeOf(hotspot)), `: ${part(hotspot.saved)} of its time`),
+        gains.map(gain => h(".soft.small", gain))));
   });
+  return rows.length > 0 && section("explanations", "Why they are slow",
+    h("span.soft.small", "from the experiments of fips explain · click a program for its code, shaded by cost"),
+    table(["Program", "Limited by", "Costliest code, and the gain"], rows));
 }

@@ -6,12 +6,12 @@ import {header, hideTip, notes} from "ui/parts.js";
 import {change, view} from "report/html/address.js";
 import {FramesSection} from "report/html/chart.js";
 import {HitchesSection, LoadingSection} from "report/html/events.js";
-import {ExplainedSection} from "report/html/explained.js";
+import {explanations} from "report/html/explained.js";
 import {wordsOf} from "report/html/filter.js";
 import {FindingsSection, nothingMeasured} from "report/html/findings.js";
 import {ScopesSection} from "report/html/flame.js";
 import {scrollToProgram} from "report/html/links.js";
-import {data, explanationOf, families, hitches, programs, run, scopes, slices} from "report/html/model.js";
+import {data, families, hitches, programs, run, scopes, slices} from "report/html/model.js";
 import {narrow} from "report/html/narrow.js";
 import {ProgramsSection, VariantsSection} from "report/html/programs.js";
 /** @import {View} from "report/html/address.js" */
@@ -19,7 +19,6 @@ import {ProgramsSection, VariantsSection} from "report/html/programs.js";
 const hasTimes = programs.some(program => program.ms != null);
 const cards = hasTimes && new FindingsSection();
 const sections = [
-  programs.some(explanationOf) && new ExplainedSection(),
   slices.length > 0 && new FramesSection(),
   scopes.some(scope => scope.ms) && new ScopesSection(),
   programs.length > 0 && new ProgramsSection(),
@@ -81,6 +80,7 @@ document.body.append(h("main",
   faults,
   cards ? cards.element : nothingMeasured(),
   notes(remarks.filter(remark => remark !== false)),
+  explanations(),
   sections.map(section => section.element),
   h("footer", h("code", run.command.join(" ")),
     h("", `fips ${run.fips_version} · beside this page are the CSV files, and timeline.json for Perfetto or speedscope`),
