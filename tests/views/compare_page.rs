@@ -42,6 +42,7 @@ fn each_figure_follows_from_those_beside_it_and_edited_leads_to_its_diff() {
         assert_near(row[1] / row[0], measured, 0.002 * measured.max(1.0));
         assert_near(drift * change, measured, 0.002 * measured.max(1.0));
     }
+    browser.assert_says("#changes", "The first 10% of each run is left out as warm-up");
 }
 
 #[test]

@@ -9,6 +9,8 @@ use crate::{LEVELS, TREES, across, id_of, levels_page};
 fn assert_agrees_with_the_terminal(browser: &mut Browser<impl Engine>) {
     let [first, last] = browser.frames().expect("a stretch is selected");
     let printed = succeed(fips().arg("report").arg(&*LEVELS).arg(format!("--frames={first}-{last}")));
+    let (printed, excess) = printed.split_at(printed.find("  The scopes add up").unwrap_or(printed.len()));
+    assert_eq!(browser.text("#excess"), excess.trim());
     let [head, programs, scopes] = printed.split("\n\n").collect::<Vec<_>>()[..] else { panic!("{printed}") };
     let words = |table: &'_ str| -> Vec<Vec<String>> {
         table.lines().skip(1).map(|line| line.split_whitespace().map(str::to_owned).collect()).collect()
@@ -153,6 +155,18 @@ fn a_stretchs_frame_time_is_that_of_its_untimed_frames() {
 }
 
 #[test]
+fn scopes_that_come_to_more_than_their_programs_are_accounted_for() {
+    let folder = tempfile::tempdir().unwrap();
+    for file in ["run.json", "programs.csv", "series.csv", "scopes.csv"] {
+        std::fs::copy(LEVELS.join(file), folder.path().join(file)).unwrap();
+    }
+    let rows = "first_frame,frames,measured_frames,path,gpu_ms_per_frame\n700,4,1,world,500\n700,4,1,post,250\n";
+    std::fs::write(folder.path().join("scope_series.csv"), rows).unwrap();
+    let printed = succeed(fips().arg("report").arg(folder.path()).arg("--frames=700-703"));
+    assert!(printed.contains("The scopes add up to 750 ms and the programs to "), "{printed}");
+}
+
+#[test]
 fn a_scope_lists_its_programs() {
     clicks_a_scope(&mut Browser::start());
 }
@@ -175,7 +189,8 @@ fn a_cause_has_its_programs_whole_name_and_id() {
 
 #[test]
 fn the_cause_of_loading_links_to_its_program() {
-    let run = Run::on(Driver::Llvmpipe, &[]).with(|fips| on_cpu_clock(fips).arg(program("play")).args(["loads", "120"]));
+    let run =
+        Run::on(Driver::Llvmpipe, &[]).with(|fips| on_cpu_clock(fips).arg(program("play")).args(["loads", "120"]));
     let (run, mut browser) = (run.finish(), Browser::start());
     browser.open(&run.report.folder.join("report.html"));
     let id = run.report.program("bake").text("program").to_owned();

@@ -68,6 +68,7 @@ pub fn stretch(report: &Report, folder: &Path, asked: &RangeInclusive<u64>) -> R
     out += &pace(&lengths, programs.values().sum());
     let narrowed = narrow(report, &programs, &scopes);
     let _ = write!(out, "\n{}{}", program_table(&narrowed.programs), scope_tree(&narrowed));
+    out.extend(excess(&narrowed.scopes, programs.values().sum()));
     if scope_series.is_empty() && !report.scopes.is_empty() {
         let _ = writeln!(out, "\nScopes are left out, as this report has no {}.", ScopeSeriesRow::FILE);
     }
@@ -89,6 +90,17 @@ fn pace(blocks: &[BlockRow], gpu_ms: f64) -> String {
         "{fps} fps; frame time mean {mean}, max {max} ms\n{gpu}{}\n",
         if gpu_ms > time / frames { excess } else { "" }
     )
+}
+
+/// Accounts for scopes whose shares come to more than the whole.
+fn excess(scopes: &[ScopeRow], gpu_ms: f64) -> Option<String> {
+    let scoped: f64 = scopes.iter().filter(|row| row.depth == 0).filter_map(|row| row.gpu_ms_per_frame).sum();
+    let [ours, theirs] = [Some(scoped), Some(gpu_ms)].map(figure);
+    (scoped > 1.005 * gpu_ms).then(|| {
+        format!(
+            "  The scopes add up to {ours} ms and the programs to {theirs} ms, since each is estimated on its own.\n"
+        )
+    })
 }
 
 fn sums<'a>(parts: impl Iterator<Item = (&'a str, Option<f64>)>) -> HashMap<&'a str, f64> {

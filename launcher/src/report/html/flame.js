@@ -123,6 +123,10 @@ function scopeTable({times, gpu, stretch}) {
     ran.length > rows.length && h("p.soft", `${figure(ran.length - rows.length)} more are in scopes.csv and scope_series.csv.`)];
 }
 
+/** @type {(selection: Selection) => Content} stretch.rs says the same. */
+const excess = ({scoped, gpu}) => scoped > 1.005 * gpu
+  && h("p.soft.small", {id: "excess"}, `The scopes add up to ${figure(scoped)} ms and the programs to ${figure(gpu)} ms, since each is estimated on its own.`);
+
 export class ScopesSection {
   element = h("section", {id: "scopes"});
   rows = h("");
@@ -131,7 +135,7 @@ export class ScopesSection {
   draw = remembered((/** @type {Selection} */ selection) => {
     const origin = scopes.some(scope => scope.isInferred) ? "passes inferred from render targets" : "the game's own markers";
     const hint = [place({...selection, scope: null}), origin, "click one for its programs"].filter(Boolean).join(" · ");
-    fill(this.element, head("Scopes", h("span.soft.small", hint)), selection.gpu > 0 && flame(selection), this.table);
+    fill(this.element, head("Scopes", h("span.soft.small", hint)), selection.gpu > 0 && flame(selection), excess(selection), this.table);
     fill(this.rows, scopeTable(selection));
   });
 }
