@@ -13,7 +13,7 @@ use crate::run::{self, Job, Options};
 use crate::scene::{DEMO_FRAMES, Scene};
 use crate::ui::paint::Paint;
 use crate::ui::text::print;
-use crate::{compare, compiled, counters, doctor, manual};
+use crate::{compare, compiled, counters, doctor, explain, manual};
 
 /// A GPU profiler: time per shader program, for an unmodified game
 #[derive(Parser)]
@@ -51,6 +51,8 @@ pub enum Cli {
         #[command(flatten)]
         naming: NameOptions,
     },
+    /// Find why the slowest shaders are slow, by experiments on the running game
+    Explain(Box<explain::Args>),
     /// Compile a saved run's shaders for a GPU: registers, spills and occupancy
     Shaders(compiled::Args),
     /// Fail when a shader got slower between two saved runs
@@ -111,6 +113,7 @@ impl Cli {
                 });
                 Ok(0)
             }
+            Self::Explain(args) => explain::run(*args),
             Self::Shaders(args) => compiled::run(&args),
             Self::Compare(args) => compare::run(args),
             Self::Regress(args) => compare::regress(*args),

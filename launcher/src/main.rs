@@ -7,6 +7,7 @@ mod compiled;
 mod counters;
 mod doctor;
 mod error;
+mod explain;
 mod inject;
 mod live;
 mod manual;

@@ -22,7 +22,6 @@ const RUNS_AHEAD: &str = "the game does not wait for the GPU, and queues frames 
 
 impl RunInfo {
     /// Whether the game queued frames faster than they were drawn.
-    #[expect(dead_code)]
     pub fn runs_ahead(&self) -> bool {
         self.warnings.iter().any(|warning| warning == RUNS_AHEAD)
     }

@@ -306,6 +306,7 @@ impl Profiler<'_, '_> {
     fn finish(mut self, options: &Options, settings: Option<&Settings>) -> Report {
         self.session.tend_spares(&self.child);
         self.collector.finish(&mut |frame, profile| self.writer.add_frame(frame, profile));
+        self.study.iter_mut().for_each(|study| study.end());
         self.receive_pictures();
         if let Some(warning) = self.pictures.as_ref().and_then(|pictures| pictures.warning(self.collector.profile())) {
             self.collector.profile().warn(warning);

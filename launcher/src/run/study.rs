@@ -15,11 +15,12 @@ pub trait Study {
     fn steer(&mut self) -> Order;
     /// How far it has come, from 0 to 1, and what it is doing.
     fn progress(&self) -> (f64, String);
+    /// The game is over.
+    fn end(&mut self);
     /// Comes before each saving of the report.
     fn add_findings(&self, report: &mut Report);
 }
 
-#[expect(dead_code)]
 pub enum Order {
     GoOn,
     /// `None` ends the experiments.
