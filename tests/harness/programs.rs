@@ -78,7 +78,17 @@ pub struct Finished {
 
 impl Run {
     pub fn on(driver: Driver, options: &[&str]) -> Self {
+        Self::with_words(&[], driver, options)
+    }
+
+    /// For a command that takes the options of a run.
+    pub fn of(subcommand: &str, driver: Driver, options: &[&str]) -> Self {
+        Self::with_words(&[subcommand], driver, options)
+    }
+
+    fn with_words(words: &[&str], driver: Driver, options: &[&str]) -> Self {
         let (mut command, scratch) = (fips(), tempfile::tempdir().unwrap());
+        command.args(words);
         driver.select(&mut command).arg("-o").arg(scratch.path().join("report")).args(options);
         Self { command, scratch }
     }

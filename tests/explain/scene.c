@@ -1,0 +1,150 @@
+/* Scenes that are each limited by one thing, and scenes whose results must not be touched. They run until they are ended.
+   With FRAMES they draw that many, and print the least time that a frame took. With HASHES they print each frame's pixels.
+   A GL error or a debug message ends them. */
+#include "common.h"
+
+enum { SIDE = 256 };
+
+static const char *const QUAD = "#version 430\nout vec2 place; uniform float size = 1.0;\n"
+                                "void main() { place = vec2(gl_VertexID & 1, gl_VertexID >> 1 & 1);\n"
+                                "  gl_Position = vec4(2.0 * size * place - 1.0, 0.0, 1.0); }";
+
+static void GLAPIENTRY on_message(GLenum source, GLenum type, GLuint id, GLenum severity, GLsizei length, const char *text, const void *user) {
+    fail(text, "a debug message", 0);
+}
+
+static GLuint named(const char *name, const char *vertex, const char *body) {
+    static char source[1 << 16];
+    snprintf(source, sizeof source, "#version 430\n#define SHADER_NAME %s\n%s", name, body);
+    return link_program(vertex, source);
+}
+
+static GLuint plain(const char *name, const char *vertex) {
+    return named(name, vertex, "in vec2 place; out vec4 colour; void main() { colour = vec4(place, 0.5, 0.01); }");
+}
+
+static void quads(GLuint program, int count) {
+    glUseProgram(program);
+    glDrawArraysInstanced(GL_TRIANGLE_STRIP, 0, 4, count);
+}
+
+static GLuint texture(GLenum format, int side) {
+    GLuint name;
+    uint32_t *noise = malloc(4 * side * side);
+    for (int i = 0; i < side * side; i++)
+        noise[i] = rand() * 2654435761u;
+    glGenTextures(1, &name);
+    glBindTexture(GL_TEXTURE_2D, name);
+    glTexStorage2D(GL_TEXTURE_2D, 1, format, side, side);
+    glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, side, side, GL_RGBA, GL_UNSIGNED_BYTE, noise);
+    glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_LINEAR);
+    free(noise);
+    return name;
+}
+
+/* Ends the last frame, and says whether to draw another. */
+static int next_frame(void) {
+    static int frame;
+    static double began, least = 1e9;
+    if (frame++) {
+        glFinish();
+        if (getenv("HASHES"))
+            printf("%08x\n", hash_pixels()), fflush(stdout);
+        swap();
+        CHECK(glGetError() == GL_NO_ERROR);
+        if (now_ms() - began < least)
+            least = now_ms() - began;
+    }
+    if (getenv("FRAMES") && frame > atoi(getenv("FRAMES")))
+        return printf("%f\n", least), 0;
+    began = now_ms();
+    glClear(GL_COLOR_BUFFER_BIT);
+    return 1;
+}
+
+static void geometry(void) {
+    GLuint mesh = plain("it", "#version 430\nout vec2 place;\nvoid main() { place = vec2(gl_VertexID % 3 & 1, gl_VertexID % 3 >> 1);\n"
+                              "  vec2 v = vec2(gl_VertexID / 3);\n  for (int i = 0; i < 20; i++) v = sin(v * 1.7 + v.yx);\n"
+                              "  gl_Position = vec4(v + 1e-4 * place, 0.0, 1.0); }");
+    while (next_frame())
+        glUseProgram(mesh), glDrawArrays(GL_TRIANGLES, 0, 60000);
+}
+
+static void fill(void) {
+    GLuint smoke = plain("it", QUAD);
+    glEnable(GL_BLEND), glBlendFunc(GL_SRC_ALPHA, GL_ONE_MINUS_SRC_ALPHA);
+    while (next_frame())
+        quads(smoke, 30);
+}
+
+static void textures(void) {
+    GLuint blur = named("it", QUAD, "in vec2 place; out vec4 colour; uniform sampler2D noise;\nvoid main() { colour = vec4(0);\n"
+                                    "  for (int i = 1; i <= 12; i++) colour += 0.08 * texture(noise, place * float(37 * i)); }");
+    texture(GL_RGBA8, 1024);
+    while (next_frame())
+        quads(blur, 1);
+}
+
+static void draw_calls(void) {
+    GLuint sprite = plain("it", QUAD);
+    GLint size = glGetUniformLocation(sprite, "size");
+    while (next_frame())
+        for (int i = 0; i < 1500; i++)
+            glProgramUniform1f(sprite, size, 1e-4 * (1 + i % 7)), quads(sprite, 1);
+}
+
+/* Its fragment shader is the file that WATER names, after a header. Its pixels depend on an array and on a block. */
+static GLuint load_water(void) {
+    static char text[1 << 15];
+    GLuint buffer;
+    CHECK(fread(text, 1, sizeof text - 1, fopen(getenv("WATER"), "r")));
+    GLuint program = named("it", QUAD, text);
+    glProgramUniform1fv(program, glGetUniformLocation(program, "phases"), 2, (float[]){0.3, 0.9});
+    glUniformBlockBinding(program, glGetUniformBlockIndex(program, "Look"), 3);
+    glGenBuffers(1, &buffer);
+    glBindBufferBase(GL_UNIFORM_BUFFER, 3, buffer);
+    glBufferData(GL_UNIFORM_BUFFER, 16, (float[]){0.4, 0.5, 0.6, 1.0}, GL_STATIC_DRAW);
+    return program;
+}
+
+static void math(void) {
+    GLuint water = load_water();
+    while (next_frame())
+        quads(water, 1);
+}
+
+static void capped(void) {
+    GLuint water = load_water();
+    glProgramUniform1f(water, glGetUniformLocation(water, "size"), 0.25);
+    for (double due = now_ms(); next_frame(); quads(water, 1), glFinish()) {
+        double left = (due += 12) - now_ms();
+        left > 0 ? usleep(1000 * left) : (due = now_ms());
+    }
+}
+
+/* A trail that is never cleared, and a count of samples. A changed frame would leave its mark in every later one. */
+static void kept(void) {
+    GLuint trail = named("trail", QUAD, "in vec2 place; out vec4 colour; void main() { colour = vec4(sin(9.0 * place) * 0.001 + 0.002, 0, 0); }");
+    GLuint show = named("show", QUAD, "in vec2 place; out vec4 colour; uniform sampler2D trail; void main() { colour = fract(texture(trail, place)); }");
+    GLuint framebuffer, query, samples;
+    glGenFramebuffers(1, &framebuffer), glGenQueries(1, &query);
+    glBindFramebuffer(GL_FRAMEBUFFER, framebuffer);
+    glFramebufferTexture(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, texture(GL_RGBA32F, SIDE), 0);
+    glBindFramebuffer(GL_FRAMEBUFFER, 0);
+    glBlendFunc(GL_ONE, GL_ONE);
+    while (next_frame()) {
+        glBindFramebuffer(GL_FRAMEBUFFER, framebuffer), glEnable(GL_BLEND), quads(trail, 4), glDisable(GL_BLEND);
+        glBindFramebuffer(GL_FRAMEBUFFER, 0);
+        glBeginQuery(GL_SAMPLES_PASSED, query), quads(show, 1), glEndQuery(GL_SAMPLES_PASSED);
+        glGetQueryObjectuiv(query, GL_QUERY_RESULT, &samples);
+        CHECK(samples == SIDE * SIDE);
+    }
+}
+
+int main(int count, char **arguments) {
+    const Scenario scenarios[] = {SCENARIO(geometry), SCENARIO(fill),   SCENARIO(textures), SCENARIO(draw_calls),
+                                  SCENARIO(math),     SCENARIO(capped), SCENARIO(kept)};
+    open_screen(SIDE, CORE | DEBUG);
+    glEnable(GL_DEBUG_OUTPUT_SYNCHRONOUS), glDebugMessageCallback(on_message, NULL);
+    return run_scenario(scenarios, COUNT(scenarios), arguments);
+}
