@@ -93,7 +93,7 @@ impl Cli {
             let _ = error.print();
             match first.as_deref() {
                 _ if !error.use_stderr() => 0,
-                Some("compare" | "regress" | "history" | "budget") => 2,
+                Some("compare" | "explain" | "regress" | "history" | "budget") => 2,
                 _ => OWN_FAILURE,
             }
         })

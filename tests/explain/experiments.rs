@@ -24,19 +24,34 @@ fn functions_save_what_editing_them_saves_and_other_frames_keep_their_pixels() {
     for (name, steps, lines) in [("ripple()", "i < 36", ["6", "10"]), ("foam()", "i < 12", ["12", "16"])] {
         let row = hotspots.iter().find(|row| row.text("name") == name).unwrap_or_else(|| panic!("{}", run.stderr()));
         assert_near(row.number("saved_pct"), true_saving(&edited(folder.path(), steps, "i < 0")), 10.0);
-        assert!(row.text("file").ends_with("water.frag") && [row.text("line"), row.text("end_line")] == lines, "{row:?}");
+        assert!(
+            row.text("file").ends_with("water.frag") && [row.text("line"), row.text("end_line")] == lines,
+            "{row:?}"
+        );
     }
     assert!(run.report.rows("experiments.csv").iter().all(|row| !row.text("experiment").contains("never_called")));
     assert!(found.number("frame_ms_saved") > 0.5 * run.report.program("it").number("gpu_ms_per_frame"));
 
     let said = succeed(fips().arg("report").arg(&run.report.folder));
-    assert!(said.contains("limited by math") && said.contains("water.frag:6-10") && said.contains("Without ripple() the game would run at"), "{said}");
+    assert!(
+        said.contains("limited by math")
+            && said.contains("water.frag:6-10")
+            && said.contains("Without ripple() the game would run at"),
+        "{said}"
+    );
 
     // Half of the frames of an experiment are unchanged, and all that come before them.
-    let plain = succeed(Llvmpipe.select(&mut Command::new(game())).arg("math").env("WATER", water()).envs([("FRAMES", "1"), ("HASHES", "1")]));
+    let plain = succeed(
+        Llvmpipe
+            .select(&mut Command::new(game()))
+            .arg("math")
+            .env("WATER", water())
+            .envs([("FRAMES", "1"), ("HASHES", "1")]),
+    );
     let (hashes, frames) = (run.stdout(), run.report.rows("frames.csv"));
     let are_same: Vec<bool> = hashes.lines().map(|hash| plain.starts_with(hash)).collect();
-    let (aside, normal): (Vec<_>, Vec<_>) = frames.iter().zip(&are_same).partition(|(frame, _)| frame.text("frame_ms").is_empty());
+    let (aside, normal): (Vec<_>, Vec<_>) =
+        frames.iter().zip(&are_same).partition(|(frame, _)| frame.text("frame_ms").is_empty());
     assert!(normal.iter().all(|frame| *frame.1));
     assert!((aside.len() * 45 / 100..aside.len()).contains(&aside.iter().filter(|frame| *frame.1).count()));
 }
@@ -51,13 +66,17 @@ fn a_capped_game_gains_nothing() {
 #[test]
 fn results_that_the_game_keeps_are_never_changed() {
     let run = explain(&[], "kept").with(|fips| on_cpu_clock(fips).env("HASHES", "1")).finish();
-    assert_eq!(experiment(&run, "trail", "flat").text("note"), "skipped: it adds to a target that the game does not clear");
+    assert_eq!(
+        experiment(&run, "trail", "flat").text("note"),
+        "skipped: it adds to a target that the game does not clear"
+    );
     assert_eq!(experiment(&run, "show", "without").text("note"), "skipped: the game counts its work with a query");
     assert!(experiment(&run, "trail", "no-pixels").number("change_pct") < -50.0);
 
     let hashes = run.stdout();
     let frames = hashes.lines().count().to_string();
-    let plain = succeed(Llvmpipe.select(&mut Command::new(game())).arg("kept").envs([("FRAMES", &*frames), ("HASHES", "1")]));
+    let plain =
+        succeed(Llvmpipe.select(&mut Command::new(game())).arg("kept").envs([("FRAMES", &*frames), ("HASHES", "1")]));
     assert!(plain.starts_with(&hashes));
 }
 
@@ -95,5 +114,9 @@ fn a_question_that_cannot_be_answered_says_why() {
     let run = explain(&[], "math").with(|fips| fips.env("FRAMES", "5")).finish_anyhow();
     assert!(run.output.status.code() == Some(2) && run.stderr().contains("ended before any experiment could begin"));
     let run = explain(&["--program=sea", "--duration=3"], "math").finish_anyhow();
-    assert!(run.output.status.code() == Some(2) && run.stderr().contains("no program \"sea\" was drawn"), "{}", run.stderr());
+    assert!(
+        run.output.status.code() == Some(2) && run.stderr().contains("no program \"sea\" was drawn"),
+        "{}",
+        run.stderr()
+    );
 }

@@ -6,8 +6,13 @@ use std::process::Command;
 use fips_tests::Driver::Llvmpipe;
 use fips_tests::{Finished, Row, Run, compile, median, on_cpu_clock, root, succeed};
 
-pub const LIMITS: [(&str, &str); 5] =
-    [("geometry", "geometry"), ("fill", "fill"), ("textures", "texture"), ("math", "math"), ("draw_calls", "draw-calls")];
+pub const LIMITS: [(&str, &str); 5] = [
+    ("geometry", "geometry"),
+    ("fill", "fill"),
+    ("textures", "texture"),
+    ("math", "math"),
+    ("draw_calls", "draw-calls"),
+];
 
 pub fn water() -> PathBuf {
     root().join("tests/explain/water/water.frag")
@@ -24,7 +29,11 @@ pub fn explain(options: &[&str], scene: &str) -> Run {
 /// The row of `experiments.csv` of this name, for the program with this label.
 #[track_caller]
 pub fn experiment(run: &Finished, label: &str, name: &str) -> Row {
-    let found = run.report.rows("experiments.csv").into_iter().find(|row| [row.text("label"), row.text("experiment")] == [label, name]);
+    let found = run
+        .report
+        .rows("experiments.csv")
+        .into_iter()
+        .find(|row| [row.text("label"), row.text("experiment")] == [label, name]);
     found.unwrap_or_else(|| panic!("{label} has no experiment {name}:\n{}", run.stderr()))
 }
 

@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::profile::rows::{ProgramRow, Report};
 use crate::profile::{Profile, ProgramIndex};
 use crate::report::detail::matching;
-use crate::shader::rewrite::splice;
+use crate::shader::splice;
 use crate::ui::text::decode;
 
 const DEFAULT_TOP: usize = 5;
@@ -36,7 +36,8 @@ pub struct ChoiceOptions {
 /// A label may hold a `=` of its own, in the brackets of a variant.
 fn name_and_file(text: &str) -> std::result::Result<(String, PathBuf), &'static str> {
     let splits = || text.match_indices('=').map(|(at, _)| (&text[..at], &text[at + 1..]));
-    let (name, file) = splits().find(|(_, file)| Path::new(file).is_file()).or(splits().next_back()).unwrap_or_default();
+    let (name, file) =
+        splits().find(|(_, file)| Path::new(file).is_file()).or(splits().next_back()).unwrap_or_default();
     if name.is_empty() || file.is_empty() {
         return Err("give a program and a file, such as water=water_fast.frag");
     }
@@ -59,7 +60,9 @@ fn read_shader(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
     let read = File::open(path).and_then(|file| file.take(SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes));
     read.map_err(|error| Error::io("read", path, &error))?;
-    let refuse = |cause: &str| Error::new(format!("cannot try {}: {cause}", path.display()), "give one shader's GLSL, saved as UTF-8");
+    let refuse = |cause: &str| {
+        Error::new(format!("cannot try {}: {cause}", path.display()), "give one shader's GLSL, saved as UTF-8")
+    };
     if bytes.len() > SOURCE_BYTES {
         return Err(refuse("it is larger than 1 MiB"));
     }
@@ -70,7 +73,9 @@ fn read_shader(path: &Path) -> Result<String> {
 impl ChoiceOptions {
     /// Reads the files, so that a fault in one shows before the game starts.
     pub fn load(&self) -> Result<Choice> {
-        let tried = |(name, path): &(String, PathBuf)| Ok((name.clone(), Some((path.display().to_string(), read_shader(path)?))));
+        let tried = |(name, path): &(String, PathBuf)| {
+            Ok((name.clone(), Some((path.display().to_string(), read_shader(path)?))))
+        };
         let named = self.program.iter().map(|name| Ok((name.clone(), None))).chain(self.tries.iter().map(tried));
         Ok(Choice { top: self.top.map(usize::from), named: named.collect::<Result<_>>()? })
     }
@@ -82,7 +87,13 @@ impl Choice {
     }
 
     /// `costs` are those of the programs that are being drawn, from the most.
-    pub fn choose(&self, costs: &[(ProgramIndex, f64)], report: &Report, profile: &Profile, folder: &Path) -> Result<Chosen> {
+    pub fn choose(
+        &self,
+        costs: &[(ProgramIndex, f64)],
+        report: &Report,
+        profile: &Profile,
+        folder: &Path,
+    ) -> Result<Chosen> {
         let least = MIN_SHARE * costs.iter().map(|cost| cost.1).sum::<f64>();
         let described = |&(index, cost): &(ProgramIndex, f64)| {
             let row = report.programs.iter().find(|row| row.program == profile.programs.id(index))?;
@@ -102,14 +113,22 @@ impl Choice {
             }
         }
         if self.named.iter().all(|named| named.1.is_some()) && (self.named.is_empty() || self.top.is_some()) {
-            wishes.iter_mut().zip(&drawn).take(most).filter(|(_, drawn)| drawn.2 >= least).for_each(|(wish, _)| wish.0 = true);
+            wishes
+                .iter_mut()
+                .zip(&drawn)
+                .take(most)
+                .filter(|(_, drawn)| drawn.2 >= least)
+                .for_each(|(wish, _)| wish.0 = true);
         }
 
         let (mut subjects, mut unfit) = (Vec::new(), None);
-        for ((row, (index, request_id, _)), (asks_why, file)) in rows.iter().zip(drawn).zip(wishes).filter(|(_, wish)| wish.0 || wish.1.is_some()) {
+        for ((row, (index, request_id, _)), (asks_why, file)) in
+            rows.iter().zip(drawn).zip(wishes).filter(|(_, wish)| wish.0 || wish.1.is_some())
+        {
             let (code, is_compute) = (Code::load(report, row, folder), row.kind == Kind::Compute);
             let stages: Vec<_> = code.shaders.iter().map(|shader| (shader.stage, &*shader.text)).collect();
-            let spliced = file.map(|(name, text)| splice(&stages, name, text).map_err(|cause| (name, &row.label, cause)));
+            let spliced =
+                file.map(|(name, text)| splice(&stages, name, text).map_err(|cause| (name, &row.label, cause)));
             let (id, targets, experiments) = (row.program.clone(), Ok(Vec::new()), Vec::new());
             let mut subject = Subject { index, id, request_id, is_compute, code, tried: None, targets, experiments };
             match spliced {

@@ -44,8 +44,12 @@ impl StageCode {
         match &self.parsed {
             Ok(shader) => [shader.effects().stores_buffers, shader.effects().stores_images],
             Err(_) => {
-                let is_buffer = |word: &str| word == "buffer" || word.starts_with("atomic") || word.starts_with("imageAtomic");
-                [self.text.is_empty() || has_word(&self.text, is_buffer), has_word(&self.text, |word| word == "imageStore")]
+                let is_buffer =
+                    |word: &str| word == "buffer" || word.starts_with("atomic") || word.starts_with("imageAtomic");
+                [
+                    self.text.is_empty() || has_word(&self.text, is_buffer),
+                    has_word(&self.text, |word| word == "imageStore"),
+                ]
             }
         }
     }
@@ -69,7 +73,9 @@ impl Code {
         let obstacle = match () {
             () if !is_glsl => Some("it has no GLSL source"),
             // Using any other program, even for a moment, would reset the game's choice of them.
-            () if shaders.iter().any(|shader| has_word(&shader.text, |word| word == "subroutine")) => Some("it uses subroutines"),
+            () if shaders.iter().any(|shader| has_word(&shader.text, |word| word == "subroutine")) => {
+                Some("it uses subroutines")
+            }
             () => None,
         };
         Self { shaders, obstacle }
@@ -81,7 +87,9 @@ impl Code {
 
     /// Whether a call that is made twice would store twice. `with_pixels` is false if one of the two covers none.
     pub fn stores_twice(&self, with_pixels: bool) -> bool {
-        self.shaders.iter().any(|shader| (with_pixels || shader.stage != Stage::Fragment) && shader.stores() != [false; 2])
+        self.shaders
+            .iter()
+            .any(|shader| (with_pixels || shader.stage != Stage::Fragment) && shader.stores() != [false; 2])
     }
 
     /// The index of its fragment or compute shader.
@@ -99,10 +107,12 @@ impl Code {
         self.shaders[at.shader].parsed.as_ref().ok()?.sites().get(at.site)
     }
 
-    /// All of its shaders, with one replaced.
-    pub fn with(&self, replaced: usize, text: &str) -> Result<Vec<(Stage, String)>, String> {
+    /// All of its shaders, with those replaced for which `replace` gives a text.
+    pub fn with(&self, replace: impl Fn(usize, Stage) -> Option<String>) -> Result<Vec<(Stage, String)>, String> {
         self.obstacle.map_or(Ok(()), Err)?;
-        let shader = |(index, shader): (usize, &StageCode)| (shader.stage, if index == replaced { text } else { &shader.text }.to_owned());
+        let shader = |(index, shader): (usize, &StageCode)| {
+            (shader.stage, replace(index, shader.stage).unwrap_or_else(|| shader.text.clone()))
+        };
         Ok(self.shaders.iter().enumerate().map(shader).collect())
     }
 }

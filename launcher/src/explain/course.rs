@@ -83,7 +83,10 @@ impl Course {
     fn await_program(&mut self, name: String, drawn: &[String]) {
         let drawn = Vec::from_iter(drawn.iter().take(8).map(|label| format!("\"{}\"", fit(label, 40)))).join(", ");
         if self.play.1 > AWAITING && !std::io::stderr().is_terminal() {
-            self.fail(Error::new(format!("no program \"{name}\" was drawn"), format!("the slowest that were are {drawn}")));
+            self.fail(Error::new(
+                format!("no program \"{name}\" was drawn"),
+                format!("the slowest that were are {drawn}"),
+            ));
         } else if self.awaited.replace(name.clone()).is_none() {
             self.say(&format!("waiting for \"{}\" to be drawn; so far there are {drawn}", fit(&name, 60)));
         }
@@ -110,7 +113,9 @@ impl Study for Course {
         if let Some(aside) = frame.aside.as_deref() {
             self.unheeded = (0, Instant::now());
             match &mut self.phase {
-                Phase::Surveying(survey) if !aside.accesses.is_empty() && survey.frames() < SURVEY_FRAMES[1] => survey.add(&aside.accesses),
+                Phase::Surveying(survey) if !aside.accesses.is_empty() && survey.frames() < SURVEY_FRAMES[1] => {
+                    survey.add(&aside.accesses)
+                }
                 Phase::Experimenting => self.lab.iter_mut().for_each(|lab| lab.add_frame(frame, aside)),
                 _ => {}
             }

@@ -29,12 +29,14 @@ impl Effect {
         let usable = || pairs.iter().filter(|[base, _]| *base > 0.0);
         let logs: Vec<f64> = usable().map(|[base, changed]| (changed / base).max(MIN_RATIO).ln()).collect();
         let count = Some(logs.len()).filter(|&count| count >= MIN_PAIRS)?;
-        let mut means: Vec<f64> = (0..count).flat_map(|i| (i..count).map(move |j| (i, j))).map(|(i, j)| (logs[i] + logs[j]) / 2.0).collect();
+        let mut means: Vec<f64> =
+            (0..count).flat_map(|i| (i..count).map(move |j| (i, j))).map(|(i, j)| (logs[i] + logs[j]) / 2.0).collect();
         means.sort_by(f64::total_cmp);
         let n = count as f64;
         let outside = (n * (n + 1.0) / 4.0 - 1.96 * (n * (n + 1.0) * (2.0 * n + 1.0) / 24.0).sqrt() - 0.5) as usize;
         let percent = |log: f64| 100.0 * log.exp_m1();
-        let (low, high) = (percent(means[outside]) - COPY_ERROR, percent(means[means.len() - 1 - outside]) + COPY_ERROR);
+        let (low, high) =
+            (percent(means[outside]) - COPY_ERROR, percent(means[means.len() - 1 - outside]) + COPY_ERROR);
         let change = Percent { value: percent(median(means)?), low: low.max(-100.0), high };
         Some(Self { base: median(usable().map(|pair| pair[0]).collect())?, change, pairs: count })
     }
@@ -55,7 +57,8 @@ mod tests {
 
     /// A scene whose cost drifts, on a machine that is 10% noisy and now and then stalls a frame.
     fn pairs(random: &mut fastrand::Rng, count: usize, ratio: f64) -> Vec<[f64; 2]> {
-        let mut disturbed = |time: f64| time * (0.9 + 0.2 * random.f64()) * if random.u8(..12) == 0 { 5.0 } else { 1.0 };
+        let mut disturbed =
+            |time: f64| time * (0.9 + 0.2 * random.f64()) * if random.u8(..12) == 0 { 5.0 } else { 1.0 };
         (0..count).map(|pair| [1.0, ratio].map(|part| disturbed(part * (10.0 + pair as f64)))).collect()
     }
 

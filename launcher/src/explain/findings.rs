@@ -34,7 +34,8 @@ pub fn add_findings(subject: &Subject, report: &mut Report) {
         }
         fill(&mut rows[index], experiment);
     }
-    let hotspots = subject.hotspots().into_iter().filter_map(|(at, effect)| hotspot(subject, report, program, at, effect));
+    let hotspots =
+        subject.hotspots().into_iter().filter_map(|(at, effect)| hotspot(subject, report, program, at, effect));
     let hotspots: Vec<_> = hotspots.filter(|row| row.saved_pct >= MIN_SAVED_PCT).collect();
 
     let shares = shares(&Vec::from_iter(&rows), subject.is_compute).map(|share| share.map(|share| share.value));
@@ -72,7 +73,8 @@ fn name_of(subject: &Subject, question: Question) -> String {
             let Some(site) = subject.code.site(at) else { return String::new() };
             // Two reads of one texture can share a line.
             let earlier = (0..at.site).filter_map(|site| subject.code.site(SiteIndex { site, ..at }));
-            let twins = earlier.filter(|other| other.name == site.name && other.lines.start() == site.lines.start()).count();
+            let twins =
+                earlier.filter(|other| other.name == site.name && other.lines.start() == site.lines.start()).count();
             let number = if twins > 0 { format!(" #{}", twins + 1) } else { String::new() };
             format!("{} at {}:{}{number}", site.name, subject.code.shaders[at.shader].stage.name(), site.lines.start())
         }
@@ -85,7 +87,8 @@ fn fill(row: &mut ExperimentRow, experiment: &Experiment) {
         State::Measured(Effect { base, change, pairs }) => {
             let (base, figures) = (base / 1e6, [change.value, change.low, change.high].map(Some));
             if experiment.gauge == Gauge::FrameTime {
-                (row.frame_base_ms, [row.frame_change_pct, row.frame_low_pct, row.frame_high_pct]) = (Some(base), figures);
+                (row.frame_base_ms, [row.frame_change_pct, row.frame_low_pct, row.frame_high_pct]) =
+                    (Some(base), figures);
             } else {
                 (row.base_ms, [row.change_pct, row.low_pct, row.high_pct]) = (Some(base), figures);
                 row.variant_ms = Some(base * (1.0 + change.value / 100.0));
@@ -111,9 +114,16 @@ fn largest(shares: [Option<f64>; 4]) -> Option<usize> {
     known.max_by(|a, b| a.1.total_cmp(&b.1)).filter(|&(_, share)| share > unknown.max(0.0)).map(|(part, _)| part)
 }
 
-fn has_little_geometry(subject: &Subject, report: &Report, program: &ProgramRow, hotspots: &[HotspotRow], share: Option<f64>) -> bool {
+fn has_little_geometry(
+    subject: &Subject,
+    report: &Report,
+    program: &ProgramRow,
+    hotspots: &[HotspotRow],
+    share: Option<f64>,
+) -> bool {
     let (calls, share) = (program.calls_per_frame.unwrap_or(1.0), share.unwrap_or_default());
-    let before_pixels = report.stages.iter().filter(|row| row.program == program.program && row.stage < Stage::Fragment);
+    let before_pixels =
+        report.stages.iter().filter(|row| row.program == program.program && row.stage < Stage::Fragment);
     let is_small = match before_pixels.filter_map(|row| row.invocations_per_frame).reduce(f64::max) {
         Some(vertices) => vertices / calls <= FEW_VERTICES,
         None => {
@@ -124,16 +134,25 @@ fn has_little_geometry(subject: &Subject, report: &Report, program: &ProgramRow,
     is_small && !hotspots.iter().any(|row| row.stage < Stage::Fragment && row.saved_pct > share / 2.0)
 }
 
-fn hotspot(subject: &Subject, report: &Report, program: &ProgramRow, at: SiteIndex, effect: Effect) -> Option<HotspotRow> {
+fn hotspot(
+    subject: &Subject,
+    report: &Report,
+    program: &ProgramRow,
+    at: SiteIndex,
+    effect: Effect,
+) -> Option<HotspotRow> {
     let (shader, site, saved) = (&subject.code.shaders[at.shader], subject.code.site(at)?, effect.saved()?);
     let (first, last) = (*site.lines.start(), *site.lines.end());
     let stretches = stretches(report.lines.iter().filter(|row| row.shader == shader.file), &shader.stretches);
     let own = |line: usize| {
-        let stretch: &Stretch = stretches.iter().find(|stretch| (stretch.line..stretch.line + stretch.lines).contains(&line))?;
+        let stretch: &Stretch =
+            stretches.iter().find(|stretch| (stretch.line..stretch.line + stretch.lines).contains(&line))?;
         Some((&stretch.file, stretch.file_line + line - stretch.line))
     };
     // An engine that writes the code out anew keeps only some of its lines.
-    let start = (first..=last).find_map(own).filter(|_| own(first).is_some() || 2 * (first..=last).filter_map(own).count() > last - first);
+    let start = (first..=last)
+        .find_map(own)
+        .filter(|_| own(first).is_some() || 2 * (first..=last).filter_map(own).count() > last - first);
     let (file, line, end_line) = match start {
         Some((file, line)) => {
             let ends = (first..=last).filter_map(own).filter(|end| end.0 == file);

@@ -28,20 +28,26 @@ impl Survey {
     /// The targets that are drawn anew in every frame, for a program that may be changed; or else why it may not.
     pub fn targets(&self, program: ProgramIndex) -> Result<Vec<Vec<Resource>>, &'static str> {
         let offscreen = |access: &Access| {
-            Vec::from_iter(access.target.iter().chain(&access.depth).copied().filter(|&image| image != Resource::Window))
+            Vec::from_iter(
+                access.target.iter().chain(&access.depth).copied().filter(|&image| image != Resource::Window),
+            )
         };
-        let drawn: BTreeSet<Resource> = self.frames.iter().flatten().flat_map(|(_, access)| offscreen(access)).collect();
+        let drawn: BTreeSet<Resource> =
+            self.frames.iter().flatten().flat_map(|(_, access)| offscreen(access)).collect();
         let (mut carried, mut written_by_it) = (BTreeSet::new(), BTreeSet::new());
         let (mut frames_with, mut fault) = (BTreeMap::<&Vec<Resource>, usize>::new(), None);
         for frame in &self.frames {
             // What this frame has written so far, and what it has written with no regard to what was there.
             let (mut written, mut fresh, mut targets) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
             for (index, access) in frame {
-                let old = Vec::from_iter(access.reads.iter().filter(|image| drawn.contains(*image) && !written.contains(*image)));
+                let old = Vec::from_iter(
+                    access.reads.iter().filter(|image| drawn.contains(*image) && !written.contains(*image)),
+                );
                 let images = offscreen(access);
                 // Only a clear or a blit replaces depth. A draw tests against it.
                 let is_operation = index.as_usize() < fips_shim::wire::Builtin::ALL.len() && !is_fixed_function(*index);
-                let replaced = images.iter().filter(|&&image| is_operation || !access.blends && Some(image) != access.depth);
+                let replaced =
+                    images.iter().filter(|&&image| is_operation || !access.blends && Some(image) != access.depth);
                 fresh.extend(replaced.copied());
                 if *index == program {
                     fault = fault.or((!old.is_empty() && !images.is_empty()).then_some(FEEDS_BACK));
@@ -55,7 +61,8 @@ impl Survey {
             targets.into_iter().for_each(|target| *frames_with.entry(target).or_default() += 1);
         }
         // A window is shown and then drawn anew, however rarely the program has a part in that.
-        let is_steady = |(target, frames): &(&Vec<Resource>, usize)| *frames == self.frames.len() || **target == [Resource::Window];
+        let is_steady =
+            |(target, frames): &(&Vec<Resource>, usize)| *frames == self.frames.len() || **target == [Resource::Window];
         let steady: Vec<_> = frames_with.into_iter().filter(is_steady).map(|(target, _)| target.clone()).collect();
         match fault {
             _ if steady.is_empty() => Err(NOT_REDRAWN),

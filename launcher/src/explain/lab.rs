@@ -31,9 +31,21 @@ pub struct Lab {
 impl Lab {
     pub fn new(subjects: Vec<Subject>, run: &RunInfo) -> Self {
         let is_slow = run.frame_ms.is_some_and(|frame| frame.p50 > SLOW_FRAME_MS);
-        let is_fenced = run.contexts.iter().filter(|context| context.calls > 0).all(|context| ["fence", "cpu"].contains(&&*context.clock));
+        let is_fenced = run
+            .contexts
+            .iter()
+            .filter(|context| context.calls > 0)
+            .all(|context| ["fence", "cpu"].contains(&&*context.clock));
         let frame_hold = if is_slow && is_fenced { 1 } else { QUEUED_HOLD };
-        Self { subjects, is_slow, frame_hold, finishes: run.runs_ahead(), clock: Nanos::ZERO, next_key: 0, rejection: None }
+        Self {
+            subjects,
+            is_slow,
+            frame_hold,
+            finishes: run.runs_ahead(),
+            clock: Nanos::ZERO,
+            next_key: 0,
+            rejection: None,
+        }
     }
 
     fn experiments(&self) -> impl Iterator<Item = &Experiment> {
@@ -51,8 +63,10 @@ impl Lab {
 
     /// Whether the game went on to another scene before anything was learnt.
     pub fn has_lost_its_subjects(&self) -> bool {
-        let was_lost = |experiment: &Experiment| matches!(&experiment.state, State::Skipped(reason) if reason == NOT_DRAWN);
-        let has_answers = self.experiments().any(|experiment| experiment.round() != Round::Whole && experiment.effect().is_some());
+        let was_lost =
+            |experiment: &Experiment| matches!(&experiment.state, State::Skipped(reason) if reason == NOT_DRAWN);
+        let has_answers =
+            self.experiments().any(|experiment| experiment.round() != Round::Whole && experiment.effect().is_some());
         !has_answers && self.subjects.first().is_some_and(|top| top.experiments.iter().any(was_lost))
     }
 
@@ -87,13 +101,18 @@ impl Lab {
     fn end_finished(&mut self) -> bool {
         let mut has_ended = false;
         for (rank, subject) in self.subjects.iter_mut().enumerate() {
-            let is_late = |experiment: &Experiment| experiment.is_open() && self.clock > DEADLINES[experiment.round() as usize];
+            let is_late =
+                |experiment: &Experiment| experiment.is_open() && self.clock > DEADLINES[experiment.round() as usize];
             let is_over = |experiment: &Experiment| match &experiment.state {
-                State::Running(pairs) if experiment.gauge == Gauge::Pixels => pairs.difference.is_some() || pairs.effect().is_some() || pairs.is_hopeless(),
+                State::Running(pairs) if experiment.gauge == Gauge::Pixels => {
+                    pairs.difference.is_some() || pairs.effect().is_some() || pairs.is_hopeless()
+                }
                 State::Running(pairs) => pairs.is_hopeless() || pairs.has_reached(goal(experiment, rank)),
                 _ => false,
             };
-            while let Some(index) = subject.experiments.iter().position(|experiment| is_over(experiment) || is_late(experiment)) {
+            while let Some(index) =
+                subject.experiments.iter().position(|experiment| is_over(experiment) || is_late(experiment))
+            {
                 let experiment = &subject.experiments[index];
                 if let (State::Running(pairs), Some(tried)) = (&experiment.state, &subject.tried)
                     && let (Question::Try, Some(Refusal::Unbuilt(log))) = (experiment.question, &pairs.refusal)
@@ -115,9 +134,13 @@ impl Lab {
     /// A subject has one experiment running at a time.
     fn next_to_start(&self) -> Option<(usize, usize)> {
         let round = self.round()?;
-        let is_running = |subject: &Subject| subject.experiments.iter().any(|experiment| matches!(experiment.state, State::Running(_)));
+        let is_running = |subject: &Subject| {
+            subject.experiments.iter().any(|experiment| matches!(experiment.state, State::Running(_)))
+        };
         let idle = self.subjects.iter().enumerate().filter(|(_, subject)| !is_running(subject));
-        let waiting = |subject: &Subject| subject.experiments.iter().position(|experiment| experiment.is_open() && experiment.round() == round);
+        let waiting = |subject: &Subject| {
+            subject.experiments.iter().position(|experiment| experiment.is_open() && experiment.round() == round)
+        };
         idle.filter_map(|(rank, subject)| Some((rank, waiting(subject)?))).next()
     }
 
@@ -171,9 +194,9 @@ fn ending(experiment: &Experiment, otherwise: &str) -> State {
     let State::Running(pairs) = &experiment.state else { return State::Skipped(otherwise.into()) };
     let keeps_invocations = matches!(experiment.question, Question::Flat | Question::FreeTextures | Question::Site(_));
     match (pairs.effect(), pairs.changed_invocations().filter(|_| keeps_invocations), &pairs.refusal) {
-        _ if experiment.gauge == Gauge::Pixels => {
-            pairs.difference.map_or(State::Skipped("its target holds no colours that can be read".into()), State::Compared)
-        }
+        _ if experiment.gauge == Gauge::Pixels => pairs
+            .difference
+            .map_or(State::Skipped("its target holds no colours that can be read".into()), State::Compared),
         (Some(_), Some((stage, change)), _) => {
             State::Skipped(format!("the variant changed the {} stage's invocations by {change:+.0}%", stage.name()))
         }

@@ -43,14 +43,21 @@ pub fn run(Args { choice, options, command }: Args) -> Result<u8> {
 
     if let Some(log) = course.lab.as_ref().and_then(|lab| lab.rejection.as_ref()) {
         log.lines().for_each(|line| notice(printable(line)));
-        return Err(unanswered(Error::new("your file does not compile", "the driver's message is above; fix it and try again")));
+        return Err(unanswered(Error::new(
+            "your file does not compile",
+            "the driver's message is above; fix it and try again",
+        )));
     }
     let is_answer = |row: &ExperimentRow| row.pairs > 0 && (row.experiment == TRY || !course.has_tries());
     let has_answer = outcome.report.explained.experiments.iter().any(is_answer);
     let missing = match course.awaited() {
         _ if has_answer => None,
-        Some(name) => Some(Error::new(format!("no program \"{name}\" was drawn"), "give an id or a label from the table above")),
-        None if course.lab.is_some() => Some(Error::new("no experiment gave a figure", "each is listed as skipped, with the reason")),
+        Some(name) => {
+            Some(Error::new(format!("no program \"{name}\" was drawn"), "give an id or a label from the table above"))
+        }
+        None if course.lab.is_some() => {
+            Some(Error::new("no experiment gave a figure", "each is listed as skipped, with the reason"))
+        }
         None => Some(Error::new(
             "the run ended before any experiment could begin",
             "let the game play for longer: fips first watches it for up to 12 seconds",

@@ -59,7 +59,8 @@ impl Pairs {
         let Some(step) = aside.steps.iter().find(|step| step.trial == key) else { return };
         let refusal = aside.refusals.iter().find(|refusal| refusal.0 == key);
         self.refusal = refusal.map(|refusal| refusal.1.clone()).or(self.refusal.take());
-        self.difference = aside.differences.iter().find(|found| found.0 == key).map(|found| found.1).or(self.difference);
+        self.difference =
+            aside.differences.iter().find(|found| found.0 == key).map(|found| found.1).or(self.difference);
         // The first pair holds the compiling, which says nothing of how long the rest will take.
         let length = if step.pair > 0 { aside.length } else { Nanos::ZERO };
         (self.spent, self.fruitless) = (self.spent + length, (self.fruitless.0 + 1, self.fruitless.1 + length));
@@ -78,13 +79,17 @@ impl Pairs {
         }
         let side = &mut sides[usize::from(step.is_changed)];
         (side.frames, side.time) = (side.frames + 1, side.time + time.0 as f64);
-        let counted = aside.samples.stages.iter().filter(|(key, _)| key.0 == self.program && key.2 == Measure::Invocations);
+        let counted =
+            aside.samples.stages.iter().filter(|(key, _)| key.0 == self.program && key.2 == Measure::Invocations);
         side.invocations.extend(counted.map(|(key, amount)| (key.1, amount.value)));
 
         let frames = self.trial.hold.div_ceil(2);
         if sides.iter().all(|side| side.frames == frames) && self.times.len() < MAX_PAIRS {
             for (&stage, &base) in &sides[0].invocations {
-                self.invocations.entry(stage).or_default().extend(sides[1].invocations.get(&stage).map(|&changed| [base, changed]));
+                self.invocations
+                    .entry(stage)
+                    .or_default()
+                    .extend(sides[1].invocations.get(&stage).map(|&changed| [base, changed]));
             }
             self.times.extend((step.pair > 0).then(|| sides.each_ref().map(|side| side.time / f64::from(frames))));
             self.fruitless = Default::default();
@@ -103,7 +108,8 @@ impl Pairs {
 
     pub fn has_reached(&self, goal: Goal) -> bool {
         let count = self.times.len();
-        let is_narrow = |effect: Effect| effect.margin() <= goal.margin && (count >= CHEAP_PAIRS.0 || self.spent >= CHEAP_PAIRS.1);
+        let is_narrow =
+            |effect: Effect| effect.margin() <= goal.margin && (count >= CHEAP_PAIRS.0 || self.spent >= CHEAP_PAIRS.1);
         count >= MIN_PAIRS && (count == MAX_PAIRS || self.spent >= goal.time || self.effect().is_some_and(is_narrow))
     }
 
@@ -111,9 +117,12 @@ impl Pairs {
     pub fn changed_invocations(&self) -> Option<(Stage, f64)> {
         self.invocations.iter().find_map(|(&stage, pairs)| {
             let change = match Effect::of(pairs) {
-                Some(Effect { change, .. }) => Some(change.value).filter(|value| !change.is_noise() && value.abs() > SAME_INVOCATIONS[0]),
+                Some(Effect { change, .. }) => {
+                    Some(change.value).filter(|value| !change.is_noise() && value.abs() > SAME_INVOCATIONS[0])
+                }
                 None => {
-                    let changes = pairs.iter().filter(|pair| pair[0] > 0.0).map(|[base, changed]| 100.0 * (changed / base - 1.0));
+                    let changes =
+                        pairs.iter().filter(|pair| pair[0] > 0.0).map(|[base, changed]| 100.0 * (changed / base - 1.0));
                     median(changes.collect()).filter(|value| value.abs() > SAME_INVOCATIONS[1])
                 }
             };

@@ -7,7 +7,7 @@ use super::code::{Code, SiteIndex};
 use super::effect::Effect;
 use super::pairs::Pairs;
 use crate::profile::ProgramIndex;
-use crate::shader::rewrite::Spliced;
+use crate::shader::Spliced;
 
 /// In percent of the program's time: what a side of the pipeline must take for its code to be looked into, and what a site
 /// must save for those inside it to be.
@@ -93,14 +93,16 @@ impl Experiment {
 
 impl Subject {
     pub fn ask_why(&mut self) {
-        let has_textures = !matches!(self.code.parsed(self.code.last()).and_then(|shader| shader.free_textures()), Ok(None));
+        let has_textures =
+            !matches!(self.code.parsed(self.code.last()).and_then(|shader| shader.free_textures()), Ok(None));
         let asked = [
             (Question::NoPixels, Gauge::ProgramTime, !self.is_compute),
             (Question::Without, Gauge::FrameTime, true),
             (Question::Flat, Gauge::ProgramTime, !self.is_compute),
             (Question::FreeTextures, Gauge::ProgramTime, has_textures),
         ];
-        self.experiments.extend(asked.into_iter().filter(|asked| asked.2).map(|asked| Experiment::new(asked.0, asked.1)));
+        self.experiments
+            .extend(asked.into_iter().filter(|asked| asked.2).map(|asked| Experiment::new(asked.0, asked.1)));
         if self.is_compute {
             self.look_into(Stage::Compute..=Stage::Compute);
         }
@@ -108,7 +110,8 @@ impl Subject {
 
     pub fn ask_try(&mut self, spliced: Spliced) {
         self.tried = Some(spliced);
-        let gauges = [Gauge::ProgramTime, Gauge::FrameTime].into_iter().chain((!self.is_compute).then_some(Gauge::Pixels));
+        let gauges =
+            [Gauge::ProgramTime, Gauge::FrameTime].into_iter().chain((!self.is_compute).then_some(Gauge::Pixels));
         self.experiments.extend(gauges.map(|gauge| Experiment::new(Question::Try, gauge)));
     }
 
@@ -119,22 +122,26 @@ impl Subject {
     /// The error says why the experiment is skipped.
     pub fn change(&self, question: Question, gauge: Gauge) -> Result<Change, String> {
         let code = &self.code;
-        let kept = if code.stores_to_buffers() { Err("it stores to buffers, which the game may keep") } else { self.targets.clone().map(drop) };
-        let (shader, text) = match question {
-            Question::NoPixels if kept.is_err() && !code.stores_twice(false) => return Ok(Change::NoPixels { redraws: true }),
+        let kept = if code.stores_to_buffers() {
+            Err("it stores to buffers, which the game may keep")
+        } else {
+            self.targets.clone().map(drop)
+        };
+        let one =
+            |shader: Option<usize>, text: String| code.with(|index, _| (Some(index) == shader).then(|| text.clone()));
+        let shaders = match question {
+            Question::NoPixels if kept.is_err() && !code.stores_twice(false) => {
+                return Ok(Change::NoPixels { redraws: true });
+            }
             _ if gauge == Gauge::Pixels && code.stores_twice(true) => Err("it stores, and so cannot be drawn twice")?,
             _ if gauge != Gauge::Pixels && kept.is_err() => Err(kept.err().unwrap_or_default())?,
             Question::NoPixels => return Ok(Change::NoPixels { redraws: false }),
             Question::Without => return Ok(Change::Skip),
-            Question::Flat => (code.last(), code.parsed(code.last())?.flat()?),
-            Question::FreeTextures => (code.last(), code.parsed(code.last())?.free_textures()?.unwrap_or_default()),
-            Question::Site(at) => (Some(at.shader), code.parsed(Some(at.shader))?.without(at.site)?),
-            Question::Try => {
-                let tried = self.tried.as_ref().ok_or("there is no file to try")?;
-                (code.shaders.iter().position(|shader| shader.stage == tried.stage), tried.text.clone())
-            }
-        };
-        let shaders = code.with(shader.unwrap_or_default(), &text)?;
+            Question::Flat => one(code.last(), code.parsed(code.last())?.flat()?),
+            Question::FreeTextures => one(code.last(), code.parsed(code.last())?.free_textures()?.unwrap_or_default()),
+            Question::Site(at) => one(Some(at.shader), code.parsed(Some(at.shader))?.without(at.site)?),
+            Question::Try => code.with(|_, stage| self.tried.as_ref()?.text(stage)),
+        }?;
         Ok(if gauge == Gauge::Pixels { Change::Compare(shaders) } else { Change::Shaders(shaders) })
     }
 
@@ -191,7 +198,9 @@ impl Subject {
     /// Sites that save more than noise, from the most.
     pub fn hotspots(&self) -> Vec<(SiteIndex, Effect)> {
         let hotspot = |experiment: &Experiment| match (experiment.question, experiment.gauge) {
-            (Question::Site(at), Gauge::ProgramTime) => Some((at, experiment.effect().filter(|effect| effect.saved().is_some())?)),
+            (Question::Site(at), Gauge::ProgramTime) => {
+                Some((at, experiment.effect().filter(|effect| effect.saved().is_some())?))
+            }
             _ => None,
         };
         let mut hotspots: Vec<_> = self.experiments.iter().filter_map(hotspot).collect();
@@ -202,7 +211,8 @@ impl Subject {
     /// What the frame would gain from its top hotspot is measured too, as it need not follow from the program's time.
     pub fn ask_for_proof(&mut self) {
         let matters = self.effect(Question::Without, Gauge::FrameTime).and_then(|effect| effect.saved());
-        let is_asked = self.experiments.iter().any(|known| known.round() == Round::Proof && known.question != Question::Try);
+        let is_asked =
+            self.experiments.iter().any(|known| known.round() == Round::Proof && known.question != Question::Try);
         let top = self.hotspots().first().copied().filter(|_| !is_asked).zip(matters);
         // Less than this would be lost in the noise of a frame.
         if let Some(((at, _), _)) = top.filter(|((_, effect), gain)| -effect.change.value * gain.value / 100.0 >= 3.0) {

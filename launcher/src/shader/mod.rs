@@ -10,7 +10,6 @@ mod labels;
 mod listing;
 mod live;
 mod outline;
-#[allow(dead_code, unused_imports)]
 pub mod rewrite;
 #[cfg(test)]
 mod tests;
@@ -19,7 +18,7 @@ mod words;
 
 pub use describe::{Describer, Description, ShaderFile, stage_of};
 pub use driver::{Driver, extensions_named};
-pub use files::Index;
+pub use files::{Index, Spliced, splice};
 pub use hints::{Stretch, file_name};
 pub use labels::{Subject, labels};
 pub use listing::{Listing, Show};

@@ -29,13 +29,16 @@ impl CodeLine {
     }
 
     pub fn is_entry_point(&self) -> bool {
-        let tokens: Vec<&str> = self.tokens().take(3).collect();
-        matches!(tokens[..], ["void" | "vec4", name, "("] | [name, "(", _] if ENTRY_POINTS.contains(&name))
+        is_entry_point(&Vec::from_iter(self.tokens().take(3)))
     }
 }
 
+pub fn is_entry_point(tokens: &[&str]) -> bool {
+    matches!(tokens, ["void" | "vec4", name, "(", ..] | [name, "(", _, ..] if ENTRY_POINTS.contains(name))
+}
+
 #[derive(PartialEq)]
-enum Kind {
+pub enum Kind {
     Code,
     /// Engines add, drop and rewrite it freely.
     Ignored,
@@ -45,7 +48,7 @@ enum Kind {
     Border,
 }
 
-fn kind(line: &Line) -> Kind {
+pub fn kind(line: &Line) -> Kind {
     let code = line.code.trim();
     let names_stage = || {
         let words: Vec<&str> = tokens(code).filter(|token| is_identifier(token)).collect();

@@ -4,6 +4,7 @@ mod code;
 mod index;
 mod pasted;
 mod rewritten;
+mod splice;
 mod walk;
 
 use std::collections::HashSet;
@@ -12,6 +13,7 @@ use code::{CodeLine, sections};
 pub use index::Index;
 use pasted::{Haystack, Placement};
 use rewritten::{Statement, own_name, statements};
+pub use splice::{Spliced, splice};
 
 use super::hints::{Stretch, file_name};
 use super::text::Line;

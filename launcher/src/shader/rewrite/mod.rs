@@ -1,4 +1,4 @@
-//! Variants of a GLSL shader, for experiments: with one part replaced by a cheap stand-in, or with the user's edited file.
+//! Variants of a GLSL shader, for experiments, each with one part replaced by a cheap stand-in.
 //!
 //! The text is preprocessed to tokens, parsed, and followed from `main` to learn what each result comes from. A variant is those
 //! tokens with a few edits, so all that is not replaced, and the stage's interface, reach the driver as they were written.

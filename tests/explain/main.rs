@@ -1,0 +1,4 @@
+//! `fips explain`, end to end.
+
+mod experiments;
+mod harness;
