@@ -86,6 +86,11 @@ impl Choice {
         self.named.iter().any(|named| named.1.is_some())
     }
 
+    /// A name that fits none of these.
+    pub fn missing(&self, programs: &[ProgramRow]) -> Option<&str> {
+        self.named.iter().map(|named| &*named.0).find(|name| matching(programs, name).is_empty())
+    }
+
     /// `costs` are those of the programs that are being drawn, from the most.
     pub fn choose(
         &self,

@@ -107,6 +107,11 @@ impl Code {
         self.shaders[at.shader].parsed.as_ref().ok()?.sites().get(at.site)
     }
 
+    pub fn is_inside(&self, inner: SiteIndex, outer: SiteIndex) -> bool {
+        let sites = self.parsed(Some(outer.shader)).map(|shader| shader.inside(Some(outer.site))).unwrap_or_default();
+        inner.shader == outer.shader && sites.contains(&inner.site)
+    }
+
     /// All of its shaders, with those replaced for which `replace` gives a text.
     pub fn with(&self, replace: impl Fn(usize, Stage) -> Option<String>) -> Result<Vec<(Stage, String)>, String> {
         self.obstacle.map_or(Ok(()), Err)?;

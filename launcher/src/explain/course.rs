@@ -68,8 +68,8 @@ impl Course {
     }
 
     /// The name of a program that has yet to be drawn.
-    pub fn awaited(&self) -> Option<&str> {
-        self.awaited.as_deref()
+    pub fn awaited(&self, report: &Report) -> Option<&str> {
+        self.awaited.as_deref().or(self.choice.missing(&report.programs))
     }
 
     pub fn has_tries(&self) -> bool {

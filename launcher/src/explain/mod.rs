@@ -50,7 +50,7 @@ pub fn run(Args { choice, options, command }: Args) -> Result<u8> {
     }
     let is_answer = |row: &ExperimentRow| row.pairs > 0 && (row.experiment == TRY || !course.has_tries());
     let has_answer = outcome.report.explained.experiments.iter().any(is_answer);
-    let missing = match course.awaited() {
+    let missing = match course.awaited(&outcome.report) {
         _ if has_answer => None,
         Some(name) => {
             Some(Error::new(format!("no program \"{name}\" was drawn"), "give an id or a label from the table above"))

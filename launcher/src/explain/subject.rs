@@ -195,7 +195,7 @@ impl Subject {
         });
     }
 
-    /// Sites that save more than noise, from the most.
+    /// Sites that save more than noise, from the most. One that saves as much as the site around it comes after that.
     pub fn hotspots(&self) -> Vec<(SiteIndex, Effect)> {
         let hotspot = |experiment: &Experiment| match (experiment.question, experiment.gauge) {
             (Question::Site(at), Gauge::ProgramTime) => {
@@ -204,7 +204,16 @@ impl Subject {
             _ => None,
         };
         let mut hotspots: Vec<_> = self.experiments.iter().filter_map(hotspot).collect();
-        hotspots.sort_by(|a, b| a.1.change.value.total_cmp(&b.1.change.value));
+        // Each is tried after those around it, so their ranks are settled before its own.
+        let mut ranks: Vec<(SiteIndex, f64)> = Vec::new();
+        for &(at, effect) in &hotspots {
+            let around =
+                ranks.iter().filter(|outer| self.code.is_inside(at, outer.0)).map(|outer| outer.1).reduce(f64::min);
+            let tied = around.filter(|&outer| effect.change.value < outer && outer <= effect.change.high);
+            ranks.push((at, tied.unwrap_or(effect.change.value)));
+        }
+        let rank = |at: SiteIndex| ranks.iter().find(|known| known.0 == at).map_or(0.0, |known| known.1);
+        hotspots.sort_by(|a, b| rank(a.0).total_cmp(&rank(b.0)));
         hotspots
     }
 

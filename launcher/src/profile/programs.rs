@@ -235,7 +235,10 @@ impl Programs {
                 .then(|| totals.map_or(0, |totals| totals.calls) as f64 / play.frames as f64),
             label_origin: origin.to_owned(),
             shaders: program.shader_files.join(" "),
-            error_pct: time.filter(|time| time.total > 0.0).map(|time| 100.0 * time.margin / time.total),
+            // Under a nanosecond a frame is shown as 0, of which there is no percentage.
+            error_pct: time
+                .filter(|time| time.total >= times.frames.max(1.0))
+                .map(|time| 100.0 * time.margin / time.total),
             once_ms: once.map(|once| (once - time.map_or(0.0, |time| time.restored)).max(0.0) / 1e6),
             timing_ms_per_frame: time.map(|time| times.ms_per_frame(time.timing)),
             key: if origin == "builtin" { program.id.clone() } else { String::new() },

@@ -20,7 +20,13 @@ pub fn all(report: &Report, paint: Paint) -> String {
     let explained = report.explained.programs.iter().filter_map(|row| program(&row.program));
     let mut out: String = explained.map(|program| of_program(report, program, paint)).collect();
     if report.explained.hotspots.iter().any(|row| row.file == row.shader) {
-        out += "\nLines in shaders/ are those of the report's copies. With --source DIR they are those of your own files.\n";
+        let knows_files = report.programs.iter().any(|program| !program.files.is_empty());
+        out += "\nLines in shaders/ are those of the report's copies. ";
+        out += if knows_files {
+            "No file of yours has them.\n"
+        } else {
+            "With --source DIR they are those of your own files.\n"
+        };
     }
     out
 }
@@ -51,9 +57,9 @@ pub fn of_program(report: &Report, program: &ProgramRow, paint: Paint) -> String
     aligned(&["", "", ""], &rows).iter().skip(1).for_each(|line| _ = writeln!(out, "    {line}"));
     out.extend(named(WITHOUT).and_then(|row| frame_gain(row, "Without this program")));
     for hotspot in hotspots {
-        out.extend(
-            named(&hotspot.experiment).and_then(|row| frame_gain(row, &format!("Without {}", fit(&hotspot.name, 40)))),
-        );
+        let article = if hotspot.kind == "loop" { "the " } else { "" };
+        let condition = format!("Without {article}{}", fit(&hotspot.name, 40));
+        out.extend(named(&hotspot.experiment).and_then(|row| frame_gain(row, &condition)));
     }
     out.extend(named(TRY).map(tried));
     out + &skipped(&experiments)

@@ -82,7 +82,12 @@ fn shared(old: &[Item], new: &[Item]) -> Vec<(usize, usize)> {
 
 /// The lines that were the original's. They begin and end outside any braces.
 fn original(old: &[Item], new: &[Item]) -> Option<Range<usize>> {
-    let mut known = Vec::from_iter(shared(old, new).into_iter().map(|pair| pair.0).filter(|&at| old[at].weight() > 0));
+    let pairs = Vec::from_iter(shared(old, new).into_iter().filter(|pair| old[pair.0].weight() > 0));
+    let mut known = Vec::from_iter(pairs.iter().map(|pair| pair.0));
+    // An edited declaration above an include stays above what was pasted there.
+    let (old_top, new_top) = pairs.first().map_or((&old[..0], &new[..0]), |first| (&old[..first.0], &new[..first.1]));
+    let above_gap = new_top.iter().rev().skip_while(|item| !item.is_gap).filter_map(Item::declared);
+    known.extend(above_gap.filter_map(|name| old_top.iter().rposition(|item| item.declared() == Some(name))));
     let entry = new.iter().find(|item| is_entry_point(&item.tokens)).and_then(|item| item.tokens.get(..2));
     known.extend(old.iter().position(|item| entry.is_some_and(|entry| item.tokens.starts_with(entry))));
     let is_outside = |at: &usize| old.get(*at).is_none_or(|item| item.depth == 0 && item.tokens[0] != "{");
