@@ -58,9 +58,10 @@ fn functions_save_what_editing_them_saves_and_other_frames_keep_their_pixels() {
 
 #[test]
 fn a_capped_game_gains_nothing() {
-    let run = explain(&["--duration=14"], "capped").finish();
+    let run = explain(&[], "capped").with(on_cpu_clock).finish();
     let change = experiment(&run, "it", "without");
-    assert!(change.number("frame_change_pct").abs() < 5.0, "{}", run.stderr());
+    assert!(change.number("frame_change_pct").abs() < 2.0, "{}", run.stderr());
+    assert_eq!(run.report.rows("explain.csv")[0].number("fps_gain_pct"), 0.0);
 }
 
 #[test]

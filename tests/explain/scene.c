@@ -116,10 +116,10 @@ static void math(void) {
 static void capped(void) {
     GLuint water = load_water();
     glProgramUniform1f(water, glGetUniformLocation(water, "size"), 0.25);
-    for (double due = now_ms(); next_frame(); quads(water, 1), glFinish()) {
-        double left = (due += 12) - now_ms();
-        left > 0 ? usleep(1000 * left) : (due = now_ms());
-    }
+    /* It spins, as the CPU's clock stands still in a sleep. */
+    for (double due = now_ms() + 8; next_frame(); due = now_ms() + 8)
+        for (quads(water, 1), glFinish(); now_ms() < due;)
+            ;
 }
 
 /* A trail that is never cleared, and a count of samples. A changed frame would leave its mark in every later one. */
