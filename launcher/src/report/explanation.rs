@@ -14,6 +14,8 @@ use crate::ui::text::{fit, printable};
 
 const MAX_HOTSPOTS: usize = 8;
 const MAX_SKIPPED_NAMES: usize = 3;
+/// Noise that could hide more than this is worth a word.
+const SMALL_SHARE_PCT: f64 = 10.0;
 
 pub fn all(report: &Report, paint: Paint) -> String {
     let program = |id: &String| report.programs.iter().find(|program| program.program == *id);
@@ -67,7 +69,8 @@ pub fn of_program(report: &Report, program: &ProgramRow, paint: Paint) -> String
 
 fn part(share: Percent) -> String {
     match share.value {
-        0.0 => "none".to_owned(),
+        0.0 if share.high < SMALL_SHARE_PCT => "none".to_owned(),
+        0.0 => format!("none seen (up to {:.0}%)", share.high),
         value => format!("{value:.0}% ({:.0} to {:.0})", share.low, share.high),
     }
 }
