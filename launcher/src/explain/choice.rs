@@ -99,12 +99,17 @@ impl Choice {
         profile: &Profile,
         folder: &Path,
     ) -> Result<Chosen> {
-        let least = MIN_SHARE * costs.iter().map(|cost| cost.1).sum::<f64>();
         let described = |&(index, cost): &(ProgramIndex, f64)| {
             let row = report.programs.iter().find(|row| row.program == profile.programs.id(index))?;
+            // Timing many small calls costs more than the calls do.
+            let own = row.gpu_ms_per_frame.zip(row.timing_ms_per_frame).filter(|(_, timing)| *timing > 0.0);
+            let cost = cost * own.map_or(1.0, |(ms, timing)| ms / (ms + timing));
             Some((row.clone(), (index, profile.programs.request_id(index)?, cost)))
         };
-        let (rows, drawn): (Vec<ProgramRow>, Vec<_>) = costs.iter().filter_map(described).unzip();
+        let mut described = Vec::from_iter(costs.iter().filter_map(described));
+        described.sort_by(|a, b| b.1.2.total_cmp(&a.1.2));
+        let (rows, drawn): (Vec<ProgramRow>, Vec<_>) = described.into_iter().unzip();
+        let least = MIN_SHARE * drawn.iter().map(|drawn| drawn.2).sum::<f64>();
         let most = self.top.unwrap_or(DEFAULT_TOP);
         // For each place in `rows`: whether to ask why, and which file to try.
         let mut wishes = vec![(false, None); rows.len()];
@@ -126,7 +131,7 @@ impl Choice {
                 .for_each(|(wish, _)| wish.0 = true);
         }
 
-        let (mut subjects, mut unfit) = (Vec::new(), None);
+        let (mut subjects, mut unfit) = (Vec::<Subject>::new(), None);
         for ((row, (index, request_id, _)), (asks_why, file)) in
             rows.iter().zip(drawn).zip(wishes).filter(|(_, wish)| wish.0 || wish.1.is_some())
         {
@@ -135,7 +140,9 @@ impl Choice {
             let spliced =
                 file.map(|(name, text)| splice(&stages, name, text).map_err(|cause| (name, &row.label, cause)));
             let (id, targets, experiments) = (row.program.clone(), Ok(Vec::new()), Vec::new());
-            let mut subject = Subject { index, id, request_id, is_compute, code, tried: None, targets, experiments };
+            let is_first = subjects.is_empty();
+            let mut subject =
+                Subject { index, id, request_id, is_first, is_compute, code, tried: None, targets, experiments };
             match spliced {
                 Some(Ok(spliced)) => subject.ask_try(spliced),
                 Some(Err(fault)) => unfit = unfit.or(Some(fault)),

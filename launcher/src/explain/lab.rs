@@ -100,14 +100,15 @@ impl Lab {
 
     fn end_finished(&mut self) -> bool {
         let mut has_ended = false;
-        for (rank, subject) in self.subjects.iter_mut().enumerate() {
+        for subject in &mut self.subjects {
+            let is_first = subject.is_first;
             let is_late =
                 |experiment: &Experiment| experiment.is_open() && self.clock > DEADLINES[experiment.round() as usize];
             let is_over = |experiment: &Experiment| match &experiment.state {
                 State::Running(pairs) if experiment.gauge == Gauge::Pixels => {
                     pairs.difference.is_some() || pairs.effect().is_some() || pairs.is_hopeless()
                 }
-                State::Running(pairs) => pairs.is_hopeless() || pairs.has_reached(goal(experiment, rank)),
+                State::Running(pairs) => pairs.is_hopeless() || pairs.has_reached(goal(experiment, is_first)),
                 _ => false,
             };
             while let Some(index) =
@@ -176,9 +177,8 @@ impl Lab {
     }
 }
 
-/// The first subject is the one that the user will act on.
-fn goal(experiment: &Experiment, rank: usize) -> Goal {
-    let is_first = rank == 0 || experiment.question == Question::Try;
+fn goal(experiment: &Experiment, is_first: bool) -> Goal {
+    let is_first = is_first || experiment.question == Question::Try;
     let (margin, seconds) = match (experiment.gauge, is_first) {
         (Gauge::FrameTime, true) => (2.0, 15),
         (Gauge::FrameTime, false) => (2.0, 5),

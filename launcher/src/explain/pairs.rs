@@ -110,7 +110,12 @@ impl Pairs {
         let count = self.times.len();
         let is_narrow =
             |effect: Effect| effect.margin() <= goal.margin && (count >= CHEAP_PAIRS.0 || self.spent >= CHEAP_PAIRS.1);
-        count >= MIN_PAIRS && (count == MAX_PAIRS || self.spent >= goal.time || self.effect().is_some_and(is_narrow))
+        // One experiment in twenty shows a change by luck. More pairs settle one that only just shows.
+        let is_doubtful =
+            |effect: Effect| !effect.change.is_noise() && effect.margin() > effect.change.value.abs() / 2.0;
+        let effect = self.effect();
+        let is_late = self.spent.0 >= goal.time.0 * if effect.is_some_and(is_doubtful) { 3 } else { 1 };
+        count >= MIN_PAIRS && (count == MAX_PAIRS || is_late || effect.is_some_and(is_narrow))
     }
 
     /// A stage that ran more or less often in the variant, and by how many percent.

@@ -14,7 +14,8 @@ use crate::shader::Spliced;
 const WORTH_A_LOOK: f64 = 12.0;
 const MAX_SITES_IN_MAIN: usize = 10;
 const MAX_SITES_INSIDE: usize = 4;
-const MAX_SITES: usize = 18;
+/// For the slowest program, and for each other one. Every variant has to be compiled.
+const MAX_SITES: [usize; 2] = [18, 8];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Question {
@@ -61,6 +62,8 @@ pub struct Subject {
     pub index: ProgramIndex,
     pub id: String,
     pub request_id: ProgramId,
+    /// The slowest is the one that the user will act on.
+    pub is_first: bool,
     pub is_compute: bool,
     pub code: Code,
     pub tried: Option<Spliced>,
@@ -187,11 +190,11 @@ impl Subject {
         let new: Vec<_> = new.map(|question| Experiment::new(question, Gauge::ProgramTime)).collect();
         self.experiments.splice(position..position, new);
         // The least likely of those that still wait make room.
-        let mut sites = 0;
+        let (mut sites, most) = (0, MAX_SITES[usize::from(!self.is_first)]);
         self.experiments.retain(|experiment| {
             let is_site = matches!(experiment.question, Question::Site(_));
             sites += usize::from(is_site && !matches!(experiment.state, State::Skipped(_)));
-            !is_site || sites <= MAX_SITES || !matches!(experiment.state, State::Waiting)
+            !is_site || sites <= most || !matches!(experiment.state, State::Waiting)
         });
     }
 

@@ -47,8 +47,8 @@ pub struct Experiments {
     /// By the name of the game's program.
     variants: HashMap<(TrialKey, u32), Result<Variant, String>>,
     inputs: HashMap<u32, Inputs>,
-    /// That of the last draw, until the game turns to another.
-    target: Option<Vec<Resource>>,
+    /// That of the last draw, until the game turns to another, or to a program that may choose other draw buffers.
+    target: Option<(ProgramKey, Vec<Resource>)>,
     last_access: Option<Access>,
     refused: HashSet<TrialKey>,
     comparison: Option<(TrialKey, Comparison)>,
@@ -132,6 +132,7 @@ impl Experiments {
         if turn.plan.surveys && gl.can_hide_now() && gl.can_hide_messages() {
             self.survey(gl, call);
         }
+        self.target.take_if(|known| known.0 != call.program);
         let step = self.steps.iter().find(|step| step.0 == call.program)?.1;
         let trial = turn.trial(step.trial)?;
         if let Err(refusal) = self.check(gl, trial, call).and_then(|()| self.change(gl, trial, step, call.name)) {
@@ -182,12 +183,12 @@ impl Experiments {
             None => {}
         }
         // Asking waits for a threaded driver, so what only a hooked call can change is asked once.
-        let known = self.target.take();
+        let known = self.target.take().map(|known| known.1);
         let inputs = self.inputs(gl, call.name);
         let is_steady = call.work.is_draw() && !inputs.has_images();
         let target = known.filter(|_| is_steady).unwrap_or_else(|| gl.unseen(|| inputs.target(gl, call.work)).0);
         let is_allowed = trial.targets.contains(&target);
-        self.target = is_steady.then_some(target);
+        self.target = is_steady.then_some((call.program, target));
         if is_allowed { Ok(()) } else { refuse("it draws to a target that the game may keep") }
     }
 
