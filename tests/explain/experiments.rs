@@ -12,6 +12,9 @@ fn each_limit_is_named() {
     for (scene, limit) in LIMITS.into_iter().filter(|limit| limit.0 != "math") {
         let run = explain(&["--top=1"], scene).with(on_cpu_clock).finish();
         assert_eq!(run.report.rows("explain.csv")[0].text("limit"), limit, "{}", run.stderr());
+        let (base, play) =
+            (experiment(&run, "it", "without").number("frame_base_ms"), &run.report.run["frame_ms"]["p50"]);
+        assert!(base < 1.5 * play.as_f64().unwrap(), "{scene}: the experiment made a frame of {play} ms take {base}");
     }
 }
 

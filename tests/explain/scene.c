@@ -70,8 +70,11 @@ static void geometry(void) {
         glUseProgram(mesh), glDrawArrays(GL_TRIANGLES, 0, 60000);
 }
 
+/* Its block has thousands of members, which take long to list. */
 static void fill(void) {
-    GLuint smoke = plain("it", QUAD);
+    GLuint smoke = named("it", QUAD, "in vec2 place; out vec4 colour; struct Light { vec4 a, b, c, d; };\n"
+                                     "layout(std140) uniform Lights { Light lights[1000]; };\n"
+                                     "void main() { colour = vec4(place, 0.5, 0.01); }");
     glEnable(GL_BLEND), glBlendFunc(GL_SRC_ALPHA, GL_ONE_MINUS_SRC_ALPHA);
     while (next_frame())
         quads(smoke, 30);

@@ -46,7 +46,8 @@ pub struct Experiments {
     steps: Vec<(ProgramKey, Step)>,
     /// By the name of the game's program.
     variants: HashMap<(TrialKey, u32), Result<Variant, String>>,
-    inputs: HashMap<u32, Inputs>,
+    /// Kept from frame to frame, as listing the uniforms of a large block takes the driver longer than a frame.
+    inputs: HashMap<(ProgramKey, u32), Inputs>,
     /// That of the last draw, until the game turns to another, or to a program that may choose other draw buffers.
     target: Option<(ProgramKey, Vec<Resource>)>,
     last_access: Option<Access>,
@@ -96,7 +97,7 @@ impl Experiments {
         self.steps =
             turn.iter().flat_map(|turn| turn.steps.iter().filter_map(move |&step| with_key(turn, step))).collect();
         (self.frame, self.turn, self.target, self.last_access) = (frame, turn, None, None);
-        self.inputs.clear();
+        self.inputs.retain(|_, _| self.turn.is_some());
         self.refused.clear();
     }
 
@@ -145,9 +146,9 @@ impl Experiments {
         trial.is_timed.then_some(Timing { must_count: step.pair == 0, stands_alone })
     }
 
-    fn inputs(&mut self, gl: &Gl, name: u32) -> &Inputs {
+    fn inputs(&mut self, gl: &Gl, program: ProgramKey, name: u32) -> &Inputs {
         let of = || if name == 0 { Inputs::default() } else { gl.unseen(|| Inputs::of(gl, name)).0 };
-        self.inputs.entry(name).or_insert_with(of)
+        self.inputs.entry((program, name)).or_insert_with(of)
     }
 
     fn survey(&mut self, gl: &Gl, call: NextCall) {
@@ -155,7 +156,7 @@ impl Experiments {
         if is_operation && !call.work.uses_framebuffer() {
             return;
         }
-        let inputs = self.inputs(gl, if is_operation { 0 } else { call.name });
+        let inputs = self.inputs(gl, call.program, if is_operation { 0 } else { call.name });
         let access = gl.unseen(|| inputs.access(gl, call.work, call.program)).0;
         if self.last_access.replace(access.clone()).as_ref() != Some(&access) {
             self.sink.send(&Record::Access { frame: self.frame, access });
@@ -184,7 +185,7 @@ impl Experiments {
         }
         // Asking waits for a threaded driver, so what only a hooked call can change is asked once.
         let known = self.target.take().map(|known| known.1);
-        let inputs = self.inputs(gl, call.name);
+        let inputs = self.inputs(gl, call.program, call.name);
         let is_steady = call.work.is_draw() && !inputs.has_images();
         let target = known.filter(|_| is_steady).unwrap_or_else(|| gl.unseen(|| inputs.target(gl, call.work)).0);
         let is_allowed = trial.targets.contains(&target);
