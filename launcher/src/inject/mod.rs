@@ -34,7 +34,7 @@ pub use child::{Child, Leftover};
 pub use linux::{unreached_game, without_loader};
 pub use platform::Injector;
 pub use priority::in_background;
-pub use session::{Session, variables_for};
+pub use session::Session;
 pub use signals::{Event, Signals};
 
 use crate::error::{CANNOT_RUN, Error, NOT_FOUND, Result};

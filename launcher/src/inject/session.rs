@@ -29,7 +29,7 @@ pub struct Session {
 }
 
 /// What the driver must be told, for these settings to work.
-pub fn variables_for(settings: &Settings) -> Vec<(&'static str, &'static str)> {
+fn variables_for(settings: &Settings) -> Vec<(&'static str, &'static str)> {
     // Mesa would otherwise print a notice about the second of them into the game's output.
     let quiet = std::env::var_os("MESA_DEBUG").is_none().then_some(("MESA_DEBUG", "silent"));
     Method::ONE_THREAD.iter().copied().chain(quiet).filter(|_| settings.clock == Some(Method::Cpu)).collect()
