@@ -1,5 +1,8 @@
 //! Default runs against the truth, on real games and over many runs. Too long for CI: `scripts/truth-sweep` runs it.
 
+mod explain;
+#[path = "../explain/harness.rs"]
+mod explained;
 mod sources;
 
 use std::collections::BTreeMap;

@@ -1,0 +1,166 @@
+//! `fips explain` by the wall clock: over many runs of built scenes, and on real games whose top hotspot is then edited.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use fips_tests::Driver::Llvmpipe;
+use fips_tests::{Finished, Row, Run, Xvfb, assert_near, median, root, run, succeed};
+
+use crate::SUPERTUXKART;
+use crate::explained::{LIMITS, edited, experiment, explain, true_saving, water};
+
+const SEA: &str = "shader_type spatial;\n\nfloat ripple(vec2 at) {\n\tfloat height = 0.0;\n\
+    \tfor (int i = 1; i < 40; i++) {\n\t\theight += sin(length(at - vec2(float(i) * 0.02)) * 90.0 + height) / float(i);\n\t}\n\
+    \treturn height;\n}\n\nvoid fragment() {\n\tALBEDO = mix(vec3(0.0, 0.2, 0.6), vec3(1.0), 0.3 * abs(ripple(UV)));\n}\n";
+const ADD_SEA: &str = "\tvar sea: MeshInstance = MeshInstance.new()\n\tsea.mesh = PlaneMesh.new()\n\
+    \tsea.scale = Vector3(20, 1, 20)\n\tsea.material_override = ShaderMaterial.new()\n\
+    \tsea.material_override.shader = load(\"res://sea.shader\")\n\tadd_child(sea)\n";
+
+#[test]
+fn each_limit_is_named_in_ten_runs() {
+    let named = LIMITS.map(|(scene, limit)| {
+        let is_named = |_: &u32| explain(&[], scene).finish().report.rows("explain.csv")[0].text("limit") == limit;
+        (limit, (0..10).filter(is_named).count())
+    });
+    println!("named in 10 runs: {named:?}");
+    assert!(named.iter().all(|found| found.1 == 10));
+}
+
+#[test]
+fn functions_save_what_editing_them_saves() {
+    let (folder, hotspots) = (tempfile::tempdir().unwrap(), explain(&[], "math").finish().report.rows("hotspots.csv"));
+    for (name, steps) in [("ripple()", "i < 36"), ("foam()", "i < 12")] {
+        let found = hotspots.iter().find(|row| row.text("name") == name).unwrap().number("saved_pct");
+        let truth = true_saving(&edited(folder.path(), steps, "i < 0"));
+        println!("{name} saves {found:.1}%, and {truth:.1}% when it is edited");
+        assert_near(found, truth, 10.0);
+    }
+}
+
+#[test]
+fn an_unchanged_file_shows_no_change() {
+    let is_same = |_: &u32| {
+        let row = experiment(&explain(&["--try", &format!("it={}", water().display())], "math").finish(), "it", "try");
+        row.number("low_pct") <= 0.0 && row.number("high_pct") >= 0.0
+    };
+    let same = (0..20).filter(is_same).count();
+    println!("no change in {same} runs of 20");
+    assert!(same >= 19);
+}
+
+struct Game {
+    home: tempfile::TempDir,
+    command: &'static str,
+    /// In its home.
+    source: &'static str,
+    x: Xvfb,
+}
+
+impl Game {
+    fn new(command: &'static str, source: &'static str, prepare: impl FnOnce(&Path)) -> Self {
+        let home = tempfile::tempdir().unwrap();
+        prepare(home.path());
+        Self { home, command, source, x: Xvfb::start() }
+    }
+
+    fn start<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        let home = self.home.path();
+        Llvmpipe.select(command).args(self.command.split_whitespace()).current_dir(home).env_remove("XDG_CACHE_HOME");
+        command.envs([("DISPLAY", &*self.x.display), ("SDL_AUDIODRIVER", "dummy"), ("ALSOFT_DRIVERS", "null")]);
+        command.envs([("HOME", home), ("SUPERTUXKART_DATADIR", home)])
+    }
+
+    fn explain(&self) -> Finished {
+        let run = Run::of("explain", Llvmpipe, &["--source", self.source]).with(|fips| self.start(fips)).finish();
+        let (said, frames) = (run.stderr(), run.report.rows("frames.csv"));
+        let loaded = frames.iter().rfind(|frame| frame.text("loading") == "1").unwrap_or(&frames[0]);
+        let seconds = (frames.last().unwrap().number("start_ms") - loaded.number("start_ms")) / 1e3;
+        println!("{}\nit took {seconds:.0} s of play", &said[said.rfind("\nfips: ").unwrap()..]);
+        assert!(seconds < 180.0 && !said.contains("a target that the game may keep"));
+        run
+    }
+
+    /// The median frame of a run's second half, with no fips, as Mesa's own display has it.
+    fn frame_ms(&self, seconds: u32) -> f64 {
+        let (folder, mut timeout) = (tempfile::tempdir().unwrap(), Command::new("timeout"));
+        timeout.envs([("GALLIUM_HUD", "frametime"), ("GALLIUM_HUD_PERIOD", "0"), ("GALLIUM_HUD_VISIBLE", "false")]);
+        timeout
+            .args(["--signal=KILL", "--foreground", &seconds.to_string()])
+            .env("GALLIUM_HUD_DUMP_DIR", folder.path());
+        run(self.start(&mut timeout));
+        let dump = fs::read_to_string(fs::read_dir(folder.path()).unwrap().next().unwrap().unwrap().path()).unwrap();
+        let times = Vec::from_iter(dump.lines().map(|time| time.parse::<f64>().unwrap()));
+        let (all, mut passed) = (times.iter().sum::<f64>(), 0.0);
+        median(times.into_iter().filter(|time| {
+            passed += time;
+            passed > all / 2.0
+        }))
+    }
+
+    /// Plays `rounds` times as it is and with the top hotspot edited, for `seconds` each.
+    fn assert_gains_what_was_predicted(&self, rounds: u32, seconds: u32) {
+        let run = self.explain();
+        let top = &run.report.rows("hotspots.csv")[0];
+        let proof = experiment(&run, top.text("label"), top.text("experiment"));
+        let [predicted, most, least] =
+            ["change", "low", "high"].map(|part| -proof.number(&format!("frame_{part}_pct")));
+        let file = self.home.path().join(self.source).join(top.text("file"));
+        let text = fs::read_to_string(&file).unwrap();
+        let time = |text: &str| fs::write(&file, text).map(|()| self.frame_ms(seconds)).unwrap();
+        let gains = Vec::from_iter((0..rounds).map(|_| 100.0 * (1.0 - time(&without(&text, top)) / time(&text))));
+        let gain = median(gains.iter().copied());
+        println!(
+            "{}: predicted {predicted:.1}% ({least:.1} to {most:.1}), gained {gain:.1}% {gains:.1?}",
+            top.text("name")
+        );
+        let is_inside = (least..=most).contains(&gain) && most - least <= predicted / 2.0;
+        assert!((gain - predicted).abs() <= predicted / 4.0 || is_inside);
+    }
+}
+
+/// The edit that a programmer would make to see what a piece of code costs. Each function here returns one number.
+fn without(text: &str, hotspot: &Row) -> String {
+    let start: usize = text.split_inclusive('\n').take(hotspot.number("line") as usize - 1).map(str::len).sum();
+    let (before, rest) = text.split_at(start);
+    let (old, new) = match hotspot.text("kind") {
+        "loop" => ("; i ++".to_owned(), " && false; i ++"),
+        "function" => ("{".to_owned(), "{ return 0.5;"),
+        _ => (hotspot.text("name").replace(')', ","), "vec4(0.5, 0.5,"),
+    };
+    // The same words, however they are spaced.
+    let fits = |&(from, to): &(usize, usize)| rest[from..to].replace(' ', "") == old.replace(' ', "");
+    let (from, to) = (0..200).flat_map(|from| (from..from + 40).map(move |to| (from, to))).find(fits).unwrap();
+    [before, &rest[..from], new, &rest[to..]].concat()
+}
+
+#[test]
+fn gain_in_terrain() {
+    let game = Game::new("glmark2 -s 800x600 --data-path data -b terrain:duration=300", "data/shaders", |home| {
+        succeed(Command::new("cp").args(["-rL", "/usr/share/glmark2"]).arg(home.join("data")));
+    });
+    game.assert_gains_what_was_predicted(9, 6);
+}
+
+#[test]
+fn gain_in_godot() {
+    let game = Game::new("godot3 --audio-driver Dummy --path godot", "godot", |home| {
+        succeed(Command::new("cp").arg("-r").arg(root().join("tests/truth/godot")).arg(home));
+        let script = home.join("godot/scene.gd");
+        fs::write(&script, fs::read_to_string(&script).unwrap() + ADD_SEA).unwrap();
+        fs::write(home.join("godot/sea.shader"), SEA).unwrap();
+    });
+    game.assert_gains_what_was_predicted(3, 20);
+}
+
+#[test]
+fn gain_in_supertuxkart() {
+    let game = Game::new(SUPERTUXKART, "data/shaders", |home| {
+        succeed(Command::new("cp").arg("-rs").arg("/usr/share/games/supertuxkart/data").arg(home));
+        let copy = ["-rL", "--remove-destination", "/usr/share/games/supertuxkart/data/shaders"];
+        succeed(Command::new("cp").args(copy).arg(home.join("data")));
+        let shader = home.join("data/shaders/importance_sampling_specular.frag");
+        succeed(Command::new("sed").args(["-i", "s/i < 1024/i < 2/"]).arg(shader));
+    });
+    game.assert_gains_what_was_predicted(3, 30);
+}
