@@ -101,8 +101,12 @@ impl Game {
     /// Plays `rounds` times as it is and with the top hotspot edited, for `seconds` each.
     fn assert_gains_what_was_predicted(&self, rounds: u32, seconds: u32) {
         let run = self.explain();
-        let top = &run.report.rows("hotspots.csv")[0];
-        let proof = experiment(&run, top.text("label"), top.text("experiment"));
+        let proof_of = |row: &Row| experiment(&run, row.text("label"), row.text("experiment"));
+        let saved = |row: &Row| row.number("saved_pct") * proof_of(row).number("base_ms");
+        let hotspots = run.report.rows("hotspots.csv");
+        let tops = hotspots.chunk_by(|a, b| a.text("program") == b.text("program")).map(|rows| &rows[0]);
+        let top = tops.max_by(|a, b| saved(a).total_cmp(&saved(b))).unwrap();
+        let proof = proof_of(top);
         let [predicted, most, least] =
             ["change", "low", "high"].map(|part| -proof.number(&format!("frame_{part}_pct")));
         let file = self.home.path().join(self.source).join(top.text("file"));

@@ -6,7 +6,8 @@ use super::code::SiteIndex;
 use super::effect::Effect;
 use super::subject::{Experiment, Gauge, Question, State, Subject};
 use crate::profile::explained::{
-    ExperimentRow, ExplainRow, FLAT, FREE_TEXTURES, HotspotRow, NO_PIXELS, PARTS, SKIPPED, TRY, WITHOUT, shares,
+    ExperimentRow, ExplainRow, FLAT, FREE_TEXTURES, HotspotRow, NO_PIXELS, PARTS, Percent, SKIPPED, TRY, WITHOUT,
+    shares,
 };
 use crate::profile::rows::{ProgramRow, Report};
 use crate::report::code::stretches;
@@ -38,10 +39,10 @@ pub fn add_findings(subject: &Subject, report: &mut Report) {
         subject.hotspots().into_iter().filter_map(|(at, effect)| hotspot(subject, report, program, at, effect));
     let hotspots: Vec<_> = hotspots.filter(|row| row.saved_pct >= MIN_SAVED_PCT).collect();
 
-    let shares = shares(&Vec::from_iter(&rows), subject.is_compute).map(|share| share.map(|share| share.value));
+    let shares = shares(&Vec::from_iter(&rows), subject.is_compute);
     let gain = subject.effect(Question::Without, Gauge::FrameTime);
     let saved = gain.map(|effect| effect.saved().map_or(0.0, |saved| saved.value / 100.0));
-    let [geometry_pct, fill_pct, texture_pct, math_pct] = shares;
+    let [geometry_pct, fill_pct, texture_pct, math_pct] = shares.map(|share| Some(share?.value));
     let row = ExplainRow {
         program: program.program.clone(),
         label: program.label.clone(),
@@ -107,11 +108,11 @@ fn fill(row: &mut ExperimentRow, experiment: &Experiment) {
     }
 }
 
-/// The index of the largest share, if what is not known could not be larger.
-fn largest(shares: [Option<f64>; 4]) -> Option<usize> {
-    let unknown = if shares.contains(&None) { 100.0 - shares.iter().flatten().sum::<f64>() } else { 0.0 };
-    let known = shares.into_iter().enumerate().filter_map(|(part, share)| Some((part, share?)));
-    known.max_by(|a, b| a.1.total_cmp(&b.1)).filter(|&(_, share)| share > unknown.max(0.0)).map(|(part, _)| part)
+/// The index of the share whose whole interval is above each other one, and above what is not known.
+fn largest(shares: [Option<Percent>; 4]) -> Option<usize> {
+    let unknown = 100.0 - shares.iter().flatten().map(|share| share.value).sum::<f64>();
+    let value = |part: usize| shares[part].map_or(unknown, |share| share.value).max(0.0);
+    (0..4).find(|&part| shares[part].is_some_and(|share| (0..4).all(|other| other == part || share.low > value(other))))
 }
 
 fn has_little_geometry(
@@ -182,4 +183,18 @@ fn hotspot(
         shader_end_line: last as u32,
         experiment: name_of(subject, Question::Site(at)),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_limit_is_named_only_if_it_stands_out() {
+        let share = |value: f64, margin: f64| Some(Percent { value, low: value - margin, high: value + margin });
+        assert_eq!(largest([share(50.0, 4.0), share(10.0, 6.0), share(27.0, 5.0), share(13.0, 6.0)]), Some(0));
+        assert_eq!(largest([share(46.0, 22.0), share(0.0, 0.0), share(39.0, 17.0), share(39.0, 17.0)]), None);
+        assert_eq!(largest([share(6.0, 3.0), None, share(42.0, 5.0), None]), None);
+        assert_eq!(largest([None, None, share(20.0, 5.0), share(80.0, 5.0)]), Some(3));
+    }
 }

@@ -100,15 +100,19 @@ impl Lab {
 
     fn end_finished(&mut self) -> bool {
         let mut has_ended = false;
+        let saving = |subject: &Subject| subject.best_saving().map_or(0.0, |best| best.1);
+        let most = self.subjects.iter().map(saving).fold(0.0, f64::max);
         for subject in &mut self.subjects {
-            let is_first = subject.is_first;
+            let (is_first, saves_most) = (subject.is_first, saving(subject) == most);
             let is_late =
                 |experiment: &Experiment| experiment.is_open() && self.clock > DEADLINES[experiment.round() as usize];
             let is_over = |experiment: &Experiment| match &experiment.state {
                 State::Running(pairs) if experiment.gauge == Gauge::Pixels => {
                     pairs.difference.is_some() || pairs.effect().is_some() || pairs.is_hopeless()
                 }
-                State::Running(pairs) => pairs.is_hopeless() || pairs.has_reached(goal(experiment, is_first)),
+                State::Running(pairs) => {
+                    pairs.is_hopeless() || pairs.has_reached(goal(experiment, is_first, saves_most))
+                }
                 _ => false,
             };
             while let Some(index) =
@@ -177,9 +181,17 @@ impl Lab {
     }
 }
 
-fn goal(experiment: &Experiment, is_first: bool) -> Goal {
+/// The hotspot that saves most is the one that the user will fix, so its proof may take all the time that is left.
+fn goal(experiment: &Experiment, is_first: bool, saves_most: bool) -> Goal {
     let is_first = is_first || experiment.question == Question::Try;
     let (margin, seconds) = match (experiment.gauge, is_first) {
+        (Gauge::FrameTime, _) if matches!(experiment.question, Question::Site(_)) => {
+            if saves_most {
+                (2.0, 60)
+            } else {
+                (2.0, 5)
+            }
+        }
         (Gauge::FrameTime, true) => (2.0, 15),
         (Gauge::FrameTime, false) => (2.0, 5),
         _ if experiment.question == Question::Try => (2.0, 15),

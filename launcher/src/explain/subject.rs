@@ -12,6 +12,8 @@ use crate::shader::Spliced;
 /// In percent of the program's time: what a side of the pipeline must take for its code to be looked into, and what a site
 /// must save for those inside it to be.
 const WORTH_A_LOOK: f64 = 12.0;
+/// In percent of the frame. A smaller gain would be lost in its noise.
+const WORTH_A_PROOF: f64 = 3.0;
 const MAX_SITES_IN_MAIN: usize = 10;
 const MAX_SITES_INSIDE: usize = 4;
 /// For the slowest program, and for each other one. Every variant has to be compiled.
@@ -220,14 +222,19 @@ impl Subject {
         hotspots
     }
 
+    /// Its top hotspot, and the nanoseconds that that saves in a frame.
+    pub fn best_saving(&self) -> Option<(SiteIndex, f64)> {
+        self.hotspots().first().map(|(at, effect)| (*at, -effect.base * effect.change.value / 100.0))
+    }
+
     /// What the frame would gain from its top hotspot is measured too, as it need not follow from the program's time.
     pub fn ask_for_proof(&mut self) {
-        let matters = self.effect(Question::Without, Gauge::FrameTime).and_then(|effect| effect.saved());
         let is_asked =
             self.experiments.iter().any(|known| known.round() == Round::Proof && known.question != Question::Try);
-        let top = self.hotspots().first().copied().filter(|_| !is_asked).zip(matters);
-        // Less than this would be lost in the noise of a frame.
-        if let Some(((at, _), _)) = top.filter(|((_, effect), gain)| -effect.change.value * gain.value / 100.0 >= 3.0) {
+        if let Some((at, nanos)) = self.best_saving().filter(|_| !is_asked)
+            && let Some(whole) = self.effect(Question::Without, Gauge::FrameTime)
+            && (100.0 * nanos / whole.base).min(-whole.change.low) >= WORTH_A_PROOF
+        {
             self.experiments.push(Experiment::new(Question::Site(at), Gauge::FrameTime));
         }
     }

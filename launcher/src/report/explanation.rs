@@ -38,7 +38,6 @@ pub fn of_program(report: &Report, program: &ProgramRow, paint: Paint) -> String
     let explained = &report.explained;
     let Some(row) = explained.programs.iter().find(|row| row.program == program.program) else { return String::new() };
     let experiments: Vec<_> = explained.experiments.iter().filter(|other| other.program == row.program).collect();
-    let named = |name: &str| experiments.iter().copied().find(|row| row.experiment == name);
 
     let mut out = format!("\n{}   {} ms", paint.with(BOLD, &fit(&program.label, 60)), figure(program.gpu_ms_per_frame));
     if let Some((ms, frame)) = program.gpu_ms_per_frame.zip(report.run.frame_ms).filter(|(_, frame)| frame.mean > 0.0) {
@@ -57,14 +56,18 @@ pub fn of_program(report: &Report, program: &ProgramRow, paint: Paint) -> String
     let hotspots: Vec<_> = explained.hotspots.iter().filter(|other| other.program == row.program).collect();
     let rows: Vec<_> = hotspots.iter().take(MAX_HOTSPOTS).map(|row| hotspot(row)).collect();
     aligned(&["", "", ""], &rows).iter().skip(1).for_each(|line| _ = writeln!(out, "    {line}"));
-    out.extend(named(WITHOUT).and_then(|row| frame_gain(row, "Without this program")));
-    for hotspot in hotspots {
+    out + &gains(&experiments, &hotspots) + &skipped(&experiments)
+}
+
+/// What the frame rate would gain, and what the user's own file does, in indented lines.
+pub fn gains(experiments: &[&ExperimentRow], hotspots: &[&HotspotRow]) -> String {
+    let named = |name: &str| experiments.iter().copied().find(|row| row.experiment == name);
+    let of_hotspot = |hotspot: &&HotspotRow| {
         let article = if hotspot.kind == "loop" { "the " } else { "" };
-        let condition = format!("Without {article}{}", fit(&hotspot.name, 40));
-        out.extend(named(&hotspot.experiment).and_then(|row| frame_gain(row, &condition)));
-    }
-    out.extend(named(TRY).map(tried));
-    out + &skipped(&experiments)
+        frame_gain(named(&hotspot.experiment)?, &format!("Without {article}{}", fit(&hotspot.name, 40)))
+    };
+    let whole = named(WITHOUT).and_then(|row| frame_gain(row, "Without this program"));
+    whole.into_iter().chain(hotspots.iter().filter_map(of_hotspot)).chain(named(TRY).map(tried)).collect()
 }
 
 fn part(share: Percent) -> String {
@@ -82,7 +85,7 @@ fn hotspot(row: &HotspotRow) -> Vec<String> {
     vec![fit(&row.name, 40), format!("{}:{}{end}", fit(file, 48), row.line), part(saved)]
 }
 
-pub fn frame_gain(row: &ExperimentRow, condition: &str) -> Option<String> {
+fn frame_gain(row: &ExperimentRow, condition: &str) -> Option<String> {
     let (base, change) = row.frame_base_ms.zip(row.frame_change())?;
     let decimals = usize::from(1e3 / base < 30.0);
     let [now, then, least, most] = [0.0, change.value, change.high, change.low]
@@ -94,7 +97,7 @@ pub fn frame_gain(row: &ExperimentRow, condition: &str) -> Option<String> {
     })
 }
 
-pub fn tried(row: &ExperimentRow) -> String {
+fn tried(row: &ExperimentRow) -> String {
     let Some(change) = row.change() else { return String::new() };
     let interval = format!("{} to {}", signed(change.low), signed(change.high));
     let mut out = if change.is_noise() {

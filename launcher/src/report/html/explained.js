@@ -10,9 +10,12 @@ import {explanationOf, programs} from "report/html/model.js";
 
 /** @type {Record<string, string>} */
 const COLOURS = {geometry: "vertex", fill: "c1", texture: "c4", math: "fragment"};
+/** explanation.rs has the same limit. */
+const SMALL_SHARE = 10;
 
 /** @param {Interval} share */
-const part = ([value, low, high]) => value === 0 ? "none" : `${value.toFixed(0)}% (${low.toFixed(0)} to ${high.toFixed(0)})`;
+const part = ([value, low, high]) => value > 0 ? `${value.toFixed(0)}% (${low.toFixed(0)} to ${high.toFixed(0)})`
+  : high < SMALL_SHARE ? "none" : `none seen (up to ${high.toFixed(0)}%)`;
 
 /** @param {Explanation} explanation */
 export const limitText = ({limit}) => limit && `limited by ${limit.replace("-", " ")}`;

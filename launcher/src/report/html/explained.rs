@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use fips_shim::wire::Kind;
 use serde::Serialize;
 
-use crate::profile::explained::{ExplainRow, PARTS, Percent, SKIPPED, TRY, WITHOUT, shares};
+use crate::profile::explained::{ExplainRow, PARTS, Percent, SKIPPED, shares};
 use crate::profile::rows::Report;
-use crate::report::explanation::{frame_gain, tried};
+use crate::report::explanation::gains;
 
 /// A percentage, and the ends of its interval.
 type Interval = [f64; 3];
@@ -50,12 +50,9 @@ fn of<'a>(report: &'a Report, row: &'a ExplainRow) -> Explanation<'a> {
     let experiments: Vec<_> =
         report.explained.experiments.iter().filter(|other| other.program == row.program).collect();
     let hotspots = || report.explained.hotspots.iter().filter(|other| other.program == row.program);
-    let named = |name: &str| experiments.iter().copied().find(|row| row.experiment == name);
     let is_compute = report.programs.iter().any(|other| other.program == row.program && other.kind == Kind::Compute);
 
-    let mut gains = named(WITHOUT).and_then(|row| frame_gain(row, "Without this program")).unwrap_or_default();
-    gains.extend(hotspots().filter_map(|row| frame_gain(named(&row.experiment)?, &format!("Without {}", row.name))));
-    gains.extend(named(TRY).map(tried));
+    let gains = gains(&experiments, &Vec::from_iter(hotspots()));
     let shares = PARTS.into_iter().zip(shares(&experiments, is_compute));
     let hotspots = hotspots().map(|row| Hotspot {
         name: &row.name,
