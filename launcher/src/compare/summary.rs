@@ -32,17 +32,14 @@ pub fn finding(row: &Change) -> String {
         _ => row.title(),
     };
     let Some(change) = row.change else { return format!("{name} {}", row.remark) };
+    let measured = row.measured_pct().unwrap_or(change.pct);
     match row.figure {
         Figure::Time if row.part.is_some() => {
             format!("{name} is {:.1}% slower ({}) {}", change.pct, interval(change), row.remark)
         }
-        Figure::Time if row.verdict == Verdict::Unclear && row.measured_pct() > Some(change.pct + 5.0) => {
-            let measured = row.measured_pct().unwrap_or_default();
-            format!(
-                "{name} is {measured:.1}% slower, or {} without the drift ({})",
-                signed(change.pct),
-                interval(change)
-            )
+        Figure::Time if row.verdict == Verdict::Unclear && (measured - change.pct).abs() > 5.0 => {
+            let (size, way) = (measured.abs(), if measured < 0.0 { "faster" } else { "slower" });
+            format!("{name} is {size:.1}% {way}, or {} without the drift ({})", signed(change.pct), interval(change))
         }
         Figure::Time => format!("{name} is {:.1}% slower ({})", change.pct, interval(change)),
         count => {

@@ -96,7 +96,7 @@ impl Estimator<'_> {
         let is_short = self.measurement.drift.as_ref().is_some_and(|drift| program.share < drift.typical_share);
         // Short draws escape the interruptions that slowed the base's control.
         let escaped = if is_short && centre == Centre::Typical { (-pace).min(-3.0 * self.contention()) } else { 0.0 };
-        // Where frames of equal speed settle the typical time, the mean need not be trusted through the drift.
+        // Where stretches of equal speed settle the typical time, the mean need not be trusted through the drift.
         let is_trusted = program.has_cause() && (centre == Centre::Typical || program.matched_drift.is_none());
         escaped.max(if is_trusted { 0.0 } else { UNEVEN_DRIFT * pace.abs() })
     }

@@ -25,7 +25,7 @@ pub struct Measured<'a> {
     pub raw: Samples,
     /// `None` where no other program shows the machine's speed.
     pub even: Option<Samples>,
-    /// The drift in the frames that `even` rests on, where those are the ones in which the machine changed least.
+    /// The drift in the stretches that `even` rests on, where those are the ones in which the machine changed least.
     pub matched_drift: Option<f64>,
     traces: [Vec<Trace>; 2],
 }
@@ -204,6 +204,7 @@ pub fn measure<'a>(sides: [&Side; 2], pairs: &[Pair<'a>], warm_up: f64, referenc
             if controls.has(index) { controls.pace(Some(index)).as_ref().map(even) } else { Some(even(&pace)) };
         if let Some((own, matched)) = own.as_mut().zip(matches[index]) {
             own.by_centre[Centre::Typical as usize].move_to(matched);
+            own.noise *= matched::NOISE;
             program.matched_drift = Some(matched.drift);
         }
         frame_parts.push(own.clone().unwrap_or_else(|| even(&pace)));
