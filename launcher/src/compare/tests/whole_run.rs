@@ -168,3 +168,23 @@ fn a_longer_frame_is_shown_and_fails_nothing() {
     );
     assert_eq!(try_reports(with_frame(1, 11.0), with_frame(2, 11.9), "").unwrap().summary.len(), 1);
 }
+
+#[test]
+fn a_core_that_slows_on_and_off_hides_no_change_of_a_tenth_and_makes_none() {
+    // A third of all draws take up to 70% longer, each by itself.
+    let run = |passes: Vec<Pass>, seed: u64| {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut slowed = |ms: f64| ms * if random.f64() < 0.33 { 1.0 + 0.7 * random.f64() } else { 1.0 };
+        let uneven = |pass: Pass| Pass { ms: pass.ms.iter().map(|&ms| slowed(ms)).collect(), ..pass };
+        by_cpu_clock(&Vec::from_iter(passes.into_iter().map(uneven)), seed)
+    };
+    for seed in 0..10 {
+        let judged = |by: f64| {
+            let new = run(game_with(|water| water.edited().scaled(by)), 100 + seed);
+            try_reports(run(game(), seed), new, "--threshold 5").unwrap()
+        };
+        let (same, slower) = (judged(1.0), judged(1.1));
+        assert!(same.outcome != Outcome::Regression && slower.regressions() == ["water"], "{same:?} {slower:?}");
+        assert_change(slower.row("water"), 10.0);
+    }
+}

@@ -9,7 +9,7 @@ use crate::compare::stats::{deviation, median, quantile, weighted_median};
 
 /// The quantile that stands for a stretch. Other work on the core only adds time.
 const FASTEST: f64 = 0.1;
-/// This close in speed is the same, as a logarithm.
+/// Stretches are taken up to this much further apart in speed than the closest one, as a logarithm.
 const SAME_SPEED: f64 = 0.15;
 /// If fewer stretches are that close, the closest are taken.
 const MIN_STRETCHES: usize = 2;
@@ -49,7 +49,8 @@ pub fn compare(program: &[Vec<Trace>; 2], controls: &[(&[Vec<Trace>; 2], f64)]) 
     all.sort_by(|a, b| a.1.abs().total_cmp(&b.1.abs()));
     // Too few stretches would not show their scatter.
     let all = Some(all).filter(|all| all.len() >= 2 * MIN_STRETCHES)?;
-    let chosen = &all[..all.partition_point(|(_, pace)| pace.abs() <= SAME_SPEED).max(MIN_STRETCHES)];
+    let furthest = all[0].1.abs() + SAME_SPEED;
+    let chosen = &all[..all.partition_point(|(_, pace)| pace.abs() <= furthest).max(MIN_STRETCHES)];
     Some(Matched {
         log: median(chosen.iter().map(|&(log, _)| log))?,
         // A median's variance is half again that of a mean.

@@ -188,12 +188,13 @@ pub fn measure<'a>(sides: [&Side; 2], pairs: &[Pair<'a>], warm_up: f64, referenc
         return Measurement { programs, has_series, frame, drift: None, variance_inflation: [1.0; 2] };
     };
     let can_match = has_series && sides.iter().all(|side| side.has_cpu_clock() && !side.runs[0].is_sampled());
-    let matched = |(index, program): (usize, &Measured)| {
-        let others = controls.weights().filter(|&(member, _)| member != index);
+    let matched = |programs: &[Measured], index: usize, without: Option<usize>| {
+        let others = controls.weights().filter(|&(member, _)| Some(member) != without);
         let others: Vec<_> = others.map(|(member, weight)| (&programs[member].traces, weight)).collect();
-        (can_match && program.is_steady()).then(|| matched::compare(&program.traces, &others))?
+        (can_match && programs[index].is_steady()).then(|| matched::compare(&programs[index].traces, &others))?
     };
-    let matches: Vec<Option<Matched>> = programs.iter().enumerate().map(matched).collect();
+    let matches: Vec<Option<Matched>> =
+        (0..programs.len()).map(|index| matched(&programs, index, Some(index))).collect();
     let mut frame_parts = Vec::new();
     for (index, program) in programs.iter_mut().enumerate().filter(|(_, program)| !program.is_untimed) {
         let even = |pace: &Pace| {
@@ -214,7 +215,10 @@ pub fn measure<'a>(sides: [&Side; 2], pairs: &[Pair<'a>], warm_up: f64, referenc
         let miss = |&(index, weight): &(usize, f64)| {
             let even = programs[index].even.as_ref()?;
             let sample = &even.by_centre[centre];
-            Some((sample.log()?.abs() / even.noise.hypot(sample.variance.sqrt()), weight))
+            // Left out of a few controls, a program would be charged with half of what one of the others missed by.
+            let beside_all = matched(&programs, index, None).filter(|_| centre == Centre::Typical as usize);
+            let log = beside_all.map(|matched| matched.log).or(sample.log())?;
+            Some((log.abs() / even.noise.hypot(sample.variance.sqrt()), weight))
         };
         variance_inflation(expected_unchanged.iter().filter_map(miss).collect())
     });

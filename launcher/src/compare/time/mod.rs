@@ -341,6 +341,7 @@ impl Test<'_> {
         let verdict = match (mean.verdict, row.verdict) {
             (Verdict::Regression, _) if program.has_cause() || self.estimator.is_repeated => Verdict::Regression,
             (Verdict::Regression, _) => Verdict::Unclear,
+            (Verdict::Unclear, Verdict::Unclear) if program.matched_drift.is_some() => return (row, first),
             (Verdict::Unclear, _) if program.has_cause() || !self.measurement.has_series => Verdict::Unclear,
             _ => return (row, first),
         };

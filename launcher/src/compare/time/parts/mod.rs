@@ -24,6 +24,8 @@ const MIN_SPIKE_PCT: f64 = 50.0;
 const PASSING_DRIFT: f64 = 0.7;
 /// The share of blocks that must be interrupted before the scheduler could do so all through a stretch.
 const CROWDED: f64 = 0.05;
+/// In timed blocks. Fewer slow ones in a row are chance, if the program is often as slow in single ones.
+const SHORT_STRETCH: usize = 16;
 
 pub struct Search<'a> {
     pub sides: [&'a Side; 2],
@@ -114,6 +116,11 @@ impl Search<'_> {
         let swapped: Vec<[&Curve; 2]> = witnesses.iter().map(|&[base, new]| [new, base]).collect();
         if stretch::find([new, base], &swapped, bar, noise).is_some_and(|gone| gone.total_ms() > found.total_ms() / 2.0)
         {
+            return None;
+        }
+        // No interruption adds to the CPU clock, but a busy twin core does, and may do so for a few frames in a row.
+        let is_short = new.within(&found.frames).len() < SHORT_STRETCH;
+        if self.has_cpu_clock() && is_short && may_be_interruptions(&found, [base, new].into_iter()) {
             return None;
         }
         let part = Part {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::curve::{Curve, Point};
-use crate::compare::stats::{Estimate, median, quantile, scatter};
+use crate::compare::stats::{Estimate, median, quantile, scatter, weighted_median};
 use crate::compare::time::estimator::UNEVEN_DRIFT as UNEVEN;
 
 const MAX_CELLS: usize = 32;
@@ -53,9 +53,12 @@ impl Cell {
         ];
         let base_ms = near.iter().filter_map(|frames| base.typical(frames)).reduce(f64::max)?;
         let pace = |[base, new]: &[&Curve; 2]| {
-            Some((new.typical(&frames)? / base.typical(&base.in_proportion(new, &frames))?).ln())
+            let before = base.typical(&base.in_proportion(new, &frames))?;
+            Some(((new.typical(&frames)? / before).ln(), before))
         };
-        Some(Self { base_ms, new_ms: new.typical(&frames)?, pace: median(witnesses.iter().filter_map(pace)), frames })
+        // A small program says little: a clear can get faster while the draws around it take twice as long.
+        let pace = weighted_median(witnesses.iter().filter_map(pace).map(|(log, ms)| (log, ms.min(base_ms))));
+        Some(Self { base_ms, new_ms: new.typical(&frames)?, pace, frames })
     }
 
     fn log(&self) -> f64 {
