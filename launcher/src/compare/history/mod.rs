@@ -24,7 +24,6 @@ use crate::compare::budget::suggestion;
 use crate::compare::input::Side;
 use crate::compare::result::{CANNOT_COMPARE, Outcome, Subject};
 use crate::error::{Error, Result};
-use crate::report::naming::NAMELESS_KEY;
 use crate::ui::text::{self, notice, printable};
 
 /// Of the runs that were left out, when there is no result to list them in.
@@ -121,20 +120,16 @@ fn choose(rows: &mut Rows, follower: &Follower, names: &[String]) -> Result<()> 
 
 /// The frame, then the programs by key. Those that share a key are added up, since no name would keep them apart.
 fn benchmarks(side: &Side) -> Vec<Benchmark> {
-    let mut sums: BTreeMap<String, (f64, f64)> = BTreeMap::new();
+    let empty = |name: &str, label: &str| Benchmark { name: name.into(), label: label.into(), ms: 0.0, margin_ms: 0.0 };
+    let (mut frame, mut programs) = (empty("whole frame", "all programs"), BTreeMap::new());
     for row in side.programs().iter().map(|program| program.row) {
         let Some(ms) = side.median(|run| run.programs.get(&row.program)?.gpu_ms_per_frame) else { continue };
-        let name = match &row.key {
-            key if key.is_empty() => {
-                Some(row.alias_or_label()).filter(|label| !label.is_empty()).unwrap_or(&row.program).to_owned()
-            }
-            key if key.starts_with(NAMELESS_KEY) => format!("{} ({key})", row.alias_or_label()),
-            key => key.clone(),
-        };
-        let sum = sums.entry(name).or_default();
-        *sum = (sum.0 + ms, sum.1.hypot(ms * row.error_pct.unwrap_or(0.0) / 100.0));
+        // A derived label can change with the very edit that should raise an alert, so it is no part of the name.
+        let name = [&row.key, row.alias_or_label()].into_iter().find(|name| !name.is_empty()).unwrap_or(&row.program);
+        for sum in [programs.entry(name).or_insert_with(|| empty(name, row.alias_or_label())), &mut frame] {
+            sum.ms += ms;
+            sum.margin_ms = sum.margin_ms.hypot(ms * row.error_pct.unwrap_or(0.0) / 100.0);
+        }
     }
-    let frame = sums.values().fold((0.0, 0.0), |sum: (f64, f64), &(ms, margin)| (sum.0 + ms, sum.1.hypot(margin)));
-    let all = [("whole frame".to_owned(), frame)].into_iter().chain(sums.into_iter().filter(|(_, (ms, _))| *ms > 0.0));
-    all.map(|(name, (ms, margin_ms))| Benchmark { name, ms, margin_ms }).collect()
+    [frame].into_iter().chain(programs.into_values().filter(|program| program.ms > 0.0)).collect()
 }

@@ -82,7 +82,8 @@ pub struct Diff {
 #[derive(Clone, Debug)]
 pub struct Benchmark {
     pub name: String,
+    pub label: String,
     pub ms: f64,
-    /// Half its 95% interval.
+    /// Half the 95% interval that sampling leaves; 0 where every frame was timed.
     pub margin_ms: f64,
 }

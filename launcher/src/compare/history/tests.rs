@@ -269,6 +269,7 @@ fn dashboards_get_the_latest_run_under_names_that_survive_edits() {
         let entries = json(folder, Format::GithubBenchmark);
         let entry = entries.as_array().unwrap().iter().find(|entry| entry["name"] == "water@1").unwrap();
         assert!((nanos / 1e6 / ms - 1.0).abs() < 0.011 && entry["value"] == nanos / 1e6 && entry["unit"] == "ms/frame");
+        assert!(entry["extra"] == "water" && entry.get("range").is_none(), "{entry}");
     }
 }
 

@@ -21,17 +21,26 @@ fn latest(history: &History) -> Result<impl Iterator<Item = (String, &Benchmark)
 pub fn bencher(history: &History) -> Result<String> {
     let entry = |(name, Benchmark { ms, margin_ms, .. }): (String, &Benchmark)| {
         let [value, low, high] = [*ms, (ms - margin_ms).max(0.0), ms + margin_ms].map(|ms| (ms * 1e6).round());
-        (name, json!({"latency": {"value": value, "lower_value": low, "upper_value": high}}))
+        let latency = match *margin_ms > 0.0 {
+            true => json!({"value": value, "lower_value": low, "upper_value": high}),
+            false => json!({"value": value}),
+        };
+        (name, json!({"latency": latency}))
     };
     Ok(format!("{:#}\n", Value::from(latest(history)?.map(entry).collect::<Map<_, _>>())))
 }
 
 /// What github-action-benchmark reads as `customSmallerIsBetter`.
 pub fn github_benchmark(history: &History) -> Result<String> {
-    let entry = |(name, Benchmark { ms, margin_ms, .. }): (String, &Benchmark)| {
-        // It puts names into its page and its comments as they are.
-        let name = name.replace(['<', '>', '&', '`', '|'], "_");
-        json!({"name": name, "unit": "ms/frame", "value": (ms * 1e6).round() / 1e6, "range": format!("± {margin_ms:.4}")})
+    let entry = |(name, Benchmark { label, ms, margin_ms, .. }): (String, &Benchmark)| {
+        // It puts text into its page and its comments as it is.
+        let [name, label] =
+            [name, fit(&printable(label), NAME_WIDTH)].map(|text| text.replace(['<', '>', '&', '`', '|'], "_"));
+        let mut entry = json!({"name": name, "unit": "ms/frame", "value": (ms * 1e6).round() / 1e6, "extra": label});
+        if *margin_ms > 0.0 {
+            entry["range"] = format!("± {margin_ms:.4}").into();
+        }
+        entry
     };
     Ok(format!("{:#}\n", latest(history)?.map(entry).collect::<Value>()))
 }

@@ -31,6 +31,9 @@ const nameOf = (/** @type {Trend} */ row) => row.label || row.program;
 const FIRST_CHARTS = 40;
 /** A chart spans at least this part of its lowest value, so that noise looks flat. */
 const LEAST_RANGE = 0.2;
+/** An axis has room for the start of a run's name, or for its end where most names start alike. */
+const startsDiffer = new Set(runs.map(run => run.name.slice(0, 10))).size > runs.length / 2;
+const tickOf = (/** @type {string} */ name) => name.length <= 11 ? name : startsDiffer ? name.slice(0, 10) : `…${name.slice(-10)}`;
 
 /**
  * A line at each step, with its size, and a notch at each edit.
@@ -70,7 +73,7 @@ function chart(row) {
       return [Math.max(0, low - margin), high + 1.5 * margin];
     }}},
     padding: [4, 28, 0, 0],
-    axes: [{size: 26, space: 90, incrs: [1, 2, 5, 10, 20, 50, 100, 200, 500], values: (_, ticks) => ticks.map(run => runs[run]?.name.slice(0, 10) ?? "")},
+    axes: [{size: 26, space: 90, incrs: [1, 2, 5, 10, 20, 50, 100, 200, 500], values: (_, ticks) => ticks.map(run => runs[run] ? tickOf(runs[run].name) : "")},
       {size: 48, values: (_, ticks) => ticks.map(figure)}],
     hooks: {draw: [chart => drawMarks(chart, row)]},
   });
