@@ -2,14 +2,17 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use fips_tests::Driver::Llvmpipe;
-use fips_tests::{Finished, Row, Run, Xvfb, assert_near, median, root, run, succeed};
+use fips_tests::{Background, Finished, Row, Run, Xvfb, assert_near, median, root, succeed};
 
 use crate::SUPERTUXKART;
 use crate::explained::{LIMITS, edited, experiment, explain, true_saving, water};
 
+const TURN: Duration = Duration::from_secs(2);
+const BLUR: &str = "terrain-blur.frag";
 const SEA: &str = "shader_type spatial;\n\nfloat ripple(vec2 at) {\n\tfloat height = 0.0;\n\
     \tfor (int i = 1; i < 40; i++) {\n\t\theight += sin(length(at - vec2(float(i) * 0.02)) * 90.0 + height) / float(i);\n\t}\n\
     \treturn height;\n}\n\nvoid fragment() {\n\tALBEDO = mix(vec3(0.0, 0.2, 0.6), vec3(1.0), 0.3 * abs(ripple(UV)));\n}\n";
@@ -81,46 +84,73 @@ impl Game {
         run
     }
 
-    /// The median frame of a run's second half, with no fips, as Mesa's own display has it.
-    fn frame_ms(&self, seconds: u32) -> f64 {
-        let (folder, mut timeout) = (tempfile::tempdir().unwrap(), Command::new("timeout"));
-        timeout.envs([("GALLIUM_HUD", "frametime"), ("GALLIUM_HUD_PERIOD", "0"), ("GALLIUM_HUD_VISIBLE", "false")]);
-        timeout
-            .args(["--signal=KILL", "--foreground", &seconds.to_string()])
-            .env("GALLIUM_HUD_DUMP_DIR", folder.path());
-        run(self.start(&mut timeout));
-        let dump = fs::read_to_string(fs::read_dir(folder.path()).unwrap().next().unwrap().unwrap().path()).unwrap();
-        let times = Vec::from_iter(dump.lines().map(|time| time.parse::<f64>().unwrap()));
-        let (all, mut passed) = (times.iter().sum::<f64>(), 0.0);
-        median(times.into_iter().filter(|time| {
-            passed += time;
-            passed > all / 2.0
-        }))
+    /// Starts it with no fips. Mesa's own display writes each frame's time to a file in `folder`.
+    fn play(&self, folder: &Path) -> Background {
+        let mut env = Command::new("env");
+        env.envs([("GALLIUM_HUD", "frametime"), ("GALLIUM_HUD_PERIOD", "0"), ("GALLIUM_HUD_VISIBLE", "false")]);
+        env.env("GALLIUM_HUD_DUMP_DIR", folder).stdout(Stdio::null()).stderr(Stdio::null());
+        Background(self.start(&mut env).spawn().unwrap())
     }
+}
 
-    /// Plays `rounds` times as it is and with the top hotspot edited, for `seconds` each.
-    fn assert_gains_what_was_predicted(&self, rounds: u32, seconds: u32) {
-        let run = self.explain();
-        let proof_of = |row: &Row| experiment(&run, row.text("label"), row.text("experiment"));
-        let saved = |row: &Row| row.number("saved_pct") * proof_of(row).number("base_ms");
-        let hotspots = run.report.rows("hotspots.csv");
-        let tops = hotspots.chunk_by(|a, b| a.text("program") == b.text("program")).map(|rows| &rows[0]);
-        let top = tops.max_by(|a, b| saved(a).total_cmp(&saved(b))).unwrap();
-        let proof = proof_of(top);
-        let [predicted, most, least] =
-            ["change", "low", "high"].map(|part| -proof.number(&format!("frame_{part}_pct")));
-        let file = self.home.path().join(self.source).join(top.text("file"));
-        let text = fs::read_to_string(&file).unwrap();
-        let time = |text: &str| fs::write(&file, text).map(|()| self.frame_ms(seconds)).unwrap();
-        let gains = Vec::from_iter((0..rounds).map(|_| 100.0 * (1.0 - time(&without(&text, top)) / time(&text))));
-        let gain = median(gains.iter().copied());
-        println!(
-            "{}: predicted {predicted:.1}% ({least:.1} to {most:.1}), gained {gain:.1}% {gains:.1?}",
-            top.text("name")
-        );
-        let is_inside = (least..=most).contains(&gain) && most - least <= predicted / 2.0;
-        assert!((gain - predicted).abs() <= predicted / 4.0 || is_inside);
-    }
+/// The percentage of a frame that the second game saves. The two take turns, and so meet the same machine and scenes.
+fn true_gain(games: &[Game; 2], loading_turns: u32, turns: u32) -> f64 {
+    let folders = games.each_ref().map(|game| game.home.path());
+    let players = [0, 1].map(|side| games[side].play(folders[side]));
+    let times = |side: usize| -> Vec<f64> {
+        let dump = fs::read_to_string(folders[side].join("frametime_(ms)")).unwrap_or_default();
+        dump.lines().map(|time| time.parse().unwrap()).collect()
+    };
+    let turn = |side: usize| {
+        let before = times(side).len();
+        players[1 - side].signal(libc::SIGSTOP);
+        players[side].signal(libc::SIGCONT);
+        std::thread::sleep(TURN);
+        // The first two hold the other's turn, and the catching up with it.
+        Vec::from_iter(times(side).into_iter().skip(before + 2))
+    };
+    let pairs = Vec::from_iter((0..loading_turns + turns).map(|_| [0, 1].map(turn)).skip(loading_turns as usize));
+    players.iter().for_each(|player| player.signal(libc::SIGKILL));
+    let gain = |[base, edited]: [Vec<f64>; 2]| 100.0 * (1.0 - median(edited) / median(base));
+    let gains = Vec::from_iter(pairs.into_iter().filter(|pair| pair.iter().all(|times| !times.is_empty())).map(gain));
+    println!("gains in each turn: {gains:.0?}");
+    median(gains)
+}
+
+fn assert_gains_what_was_predicted(
+    command: &'static str,
+    source: &'static str,
+    loading_turns: u32,
+    prepare: fn(&Path),
+) {
+    let games = [(); 2].map(|()| Game::new(command, source, prepare));
+    let run = games[0].explain();
+    let proof_of = |row: &Row| experiment(&run, row.text("label"), row.text("experiment"));
+    let saved = |row: &Row| row.number("saved_pct") * proof_of(row).number("base_ms");
+    let hotspots = run.report.rows("hotspots.csv");
+    let tops = hotspots.chunk_by(|a, b| a.text("program") == b.text("program")).map(|rows| &rows[0]);
+    let top = tops.max_by(|a, b| saved(a).total_cmp(&saved(b))).unwrap();
+    let [predicted, most, least] =
+        ["change", "low", "high"].map(|part| -proof_of(top).number(&format!("frame_{part}_pct")));
+
+    let is_generated = top.text("label").starts_with(BLUR);
+    let file = games[1].home.path().join(source).join(if is_generated { BLUR } else { top.text("file") });
+    let text = fs::read_to_string(&file).unwrap();
+    fs::write(&file, if is_generated { without_blur(&text, top) } else { without(&text, top) }).unwrap();
+    let gain = true_gain(&games, loading_turns, 25);
+    println!("{}: predicted {predicted:.1}% ({least:.1} to {most:.1}), gained {gain:.1}%", top.text("name"));
+    let is_inside = (least..=most).contains(&gain) && most - least <= predicted / 2.0;
+    assert!((gain - predicted).abs() <= predicted / 4.0 || is_inside);
+}
+
+/// glmark2 writes the reads of four blurs into one file. Only one of them has both a tilt and a step along this axis.
+fn without_blur(text: &str, hotspot: &Row) -> String {
+    let step = if hotspot.text("label").contains("StepY") { "stepY" } else { "stepX" };
+    let test = format!(
+        "const bool {step} = false;\nbool has(bool it) {{ return false; }}\nbool has(float it) {{ return true; }}\n"
+    );
+    let flat = format!("if (TiltShift > 0.0 && has({step})) result = vUv.xyxy;\ngl_FragColor");
+    text.replace("void main", &(test + "void main")).replace("gl_FragColor", &flat)
 }
 
 /// The edit that a programmer would make to see what a piece of code costs. Each function here returns one number.
@@ -140,31 +170,33 @@ fn without(text: &str, hotspot: &Row) -> String {
 
 #[test]
 fn gain_in_terrain() {
-    let game = Game::new("glmark2 -s 800x600 --data-path data -b terrain:duration=300", "data/shaders", |home| {
-        succeed(Command::new("cp").args(["-rL", "/usr/share/glmark2"]).arg(home.join("data")));
-    });
-    game.assert_gains_what_was_predicted(9, 6);
+    assert_gains_what_was_predicted(
+        "glmark2 -s 800x600 --data-path data -b terrain:duration=300",
+        "data/shaders",
+        1,
+        |home| {
+            succeed(Command::new("cp").args(["-rL", "/usr/share/glmark2"]).arg(home.join("data")));
+        },
+    );
 }
 
 #[test]
 fn gain_in_godot() {
-    let game = Game::new("godot3 --audio-driver Dummy --path godot", "godot", |home| {
+    assert_gains_what_was_predicted("godot3 --audio-driver Dummy --path godot", "godot", 3, |home| {
         succeed(Command::new("cp").arg("-r").arg(root().join("tests/truth/godot")).arg(home));
         let script = home.join("godot/scene.gd");
         fs::write(&script, fs::read_to_string(&script).unwrap() + ADD_SEA).unwrap();
         fs::write(home.join("godot/sea.shader"), SEA).unwrap();
     });
-    game.assert_gains_what_was_predicted(3, 20);
 }
 
 #[test]
 fn gain_in_supertuxkart() {
-    let game = Game::new(SUPERTUXKART, "data/shaders", |home| {
+    assert_gains_what_was_predicted(SUPERTUXKART, "data/shaders", 14, |home| {
         succeed(Command::new("cp").arg("-rs").arg("/usr/share/games/supertuxkart/data").arg(home));
         let copy = ["-rL", "--remove-destination", "/usr/share/games/supertuxkart/data/shaders"];
         succeed(Command::new("cp").args(copy).arg(home.join("data")));
         let shader = home.join("data/shaders/importance_sampling_specular.frag");
         succeed(Command::new("sed").args(["-i", "s/i < 1024/i < 2/"]).arg(shader));
     });
-    game.assert_gains_what_was_predicted(3, 30);
 }
