@@ -1,5 +1,6 @@
 //! Chromium, driven over its debugging pipe.
 
+use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
@@ -47,6 +48,16 @@ impl Chromium {
         assert_ne!(message["method"], "Page.javascriptDialogOpening", "the game's text ran as a script");
         self.events.extend(message["method"].is_string().then(|| message.clone()));
         message
+    }
+
+    /// The milliseconds of CPU time that each of its processes has used.
+    pub fn cpu_times(&mut self) -> HashMap<u64, f64> {
+        // This is asked of the browser, and not of a page.
+        let session = self.session.take();
+        let reply = self.call("SystemInfo.getProcessInfo", json!({}));
+        self.session = session;
+        let processes = reply["processInfo"].as_array().unwrap().iter();
+        processes.map(|process| (process["id"].as_u64().unwrap(), 1e3 * process["cpuTime"].as_f64().unwrap())).collect()
     }
 
     pub fn call(&mut self, method: &str, params: Value) -> Value {

@@ -11,12 +11,19 @@ const ROUNDS: usize = 7;
 
 type Step = fn(&mut Browser);
 
-/// The milliseconds until what it did is on the screen.
-fn timed(browser: &mut Browser, act: impl FnOnce(&mut Browser)) -> f64 {
-    let started = Instant::now();
+/// The milliseconds until what it did is on the screen, and the CPU time of all of the browser's processes meanwhile.
+fn timed(browser: &mut Browser, act: impl FnOnce(&mut Browser)) -> [f64; 2] {
+    let (before, started) = (browser.engine.cpu_times(), Instant::now());
     act(browser);
     browser.settle();
-    1e3 * started.elapsed().as_secs_f64()
+    let wall = 1e3 * started.elapsed().as_secs_f64();
+    [wall, browser.engine.cpu_times().iter().map(|(id, ms)| ms - before.get(id).unwrap_or(&0.0)).sum()]
+}
+
+fn print_medians(name: &str, times: &[[f64; 2]]) -> [f64; 2] {
+    let [wall, cpu] = [0, 1].map(|clock| median(times.iter().map(|time| time[clock])));
+    println!("  {name:<16}{wall:5.0} ms, {cpu:5.0} ms of CPU time");
+    [wall, cpu]
 }
 
 #[test]
@@ -24,6 +31,8 @@ fn timed(browser: &mut Browser, act: impl FnOnce(&mut Browser)) -> f64 {
 fn opening_and_selecting() {
     let pages = std::env::var_os("PAGES").expect("PAGES has this build's page, and perhaps another's after a colon");
     let (pages, mut browser): (Vec<PathBuf>, _) = (std::env::split_paths(&pages).collect(), Browser::start());
+    // Reporting each request to a debugger is work that no user's browser does.
+    browser.engine.call("Network.disable", serde_json::json!({}));
     let mut opening = vec![Vec::new(); pages.len()];
     for _ in 0..ROUNDS {
         for (page, times) in pages.iter().zip(&mut opening) {
@@ -32,12 +41,10 @@ fn opening_and_selecting() {
             assert!(!browser.texts(".label").is_empty());
         }
     }
-    let opening: Vec<f64> = opening.into_iter().map(median).collect();
-    for (page, ms) in pages.iter().zip(&opening) {
-        println!("  {:<14}{ms:5.0} ms, {:.1} MB", "open", page.metadata().unwrap().len() as f64 / 1e6);
-    }
+    let name = |page: &PathBuf| format!("open, {:.1} MB", page.metadata().unwrap().len() as f64 / 1e6);
+    let opening: Vec<_> = pages.iter().zip(&opening).map(|(page, times)| print_medians(&name(page), times)).collect();
     if let [new, base] = opening[..] {
-        println!("  {:<14}{:5.2} of the other build's time", "", new / base);
+        println!("  {:<16}{:5.2} and {:.2} of the other build's", "", new[0] / base[0], new[1] / base[1]);
     }
 
     // Each is the first of its kind in a page that has just been opened, and so finds nothing remembered.
@@ -58,6 +65,6 @@ fn opening_and_selecting() {
             assert_ne!(browser.address(), "");
             ms
         });
-        println!("  {name:<14}{:5.0} ms", median(times));
+        print_medians(name, &times);
     }
 }

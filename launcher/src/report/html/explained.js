@@ -1,7 +1,7 @@
 // What `fips explain` found out: about one program, and in short about all of them.
 
 import {h} from "ui/dom.js";
-import {count, figure, signed} from "ui/figures.js";
+import {count, figure, signed, sum} from "ui/figures.js";
 import {bar, dot, number, section, table} from "ui/parts.js";
 import {baseName} from "report/html/code.js";
 import {programLink} from "report/html/links.js";
@@ -47,7 +47,7 @@ export function explained(explanation, show) {
   const reasons = [...Map.groupBy(skipped, ([, reason]) => reason)];
   return h(".explained",
     h("h3", "Why it is slow"), h("p.big.long", explanation.limit ? `It is ${limitText(explanation)}` : "The experiments name no single limit"),
-    shares.length > 0 && [bar(shares.map(([name, [value]]) => [value / 100, COLOURS[name]])),
+    shares.length > 0 && [bar(shares.map(([name, [value]]) => [value / Math.max(100, sum(shares, ([, [pct]]) => pct)), COLOURS[name]])),
       h(".legend", shares.map(([name, share]) => h("span", dot(COLOURS[name]), `${name} ${part(share)}`)))],
     gains.map(gain => h("p.gain", gain)),
     rows.length > 0 && [table(["Code", "Kind", "Where", "", ">Time saved without it"], rows),
