@@ -175,6 +175,21 @@ fn the_machines_noise_does_not_add_up_over_a_long_history() {
 }
 
 #[test]
+fn a_small_program_that_slows_along_with_the_machine_is_not_blamed() {
+    let blamed = |machine: f64| {
+        let with_cursor = |ms: f64| [plain().programs, vec![("cursor".into(), 0, ms)]].concat();
+        let [before, after] =
+            [(0.2, 1.0), (0.4, machine)].map(|(ms, machine)| Made { programs: with_cursor(ms), machine, ..plain() });
+        save((0..12).map(|run| if run < 4 { before.clone() } else { after.clone() }))
+            .history("")
+            .row("cursor")
+            .creep
+            .verdict
+    };
+    assert_eq!([blamed(1.3), blamed(1.0)], [Verdict::Unclear, Verdict::Regression]);
+}
+
+#[test]
 fn a_change_that_only_the_mean_shows_counts() {
     let found = save((0..12).map(|run| Made { late: if run < 8 { 1.0 } else { 1.5 }, ..plain() })).history("");
     assert_eq!((found.regressions(), found.steps()), (vec!["water"], vec![("water", 8)]));

@@ -9,7 +9,7 @@ use crate::compare::gauge::{Gauge, Reading};
 use crate::compare::judge::{FLOOR_SHARE, Judge};
 use crate::compare::result::{Change, Figure, Presence, Subject, Verdict};
 use crate::compare::stats::{Estimate, median, percent, weighted_median};
-use crate::compare::time::{Centre, MIN_FLOOR_MS, UNEVEN_DRIFT, run_noise};
+use crate::compare::time::{Centre, LARGE_DRIFT, MIN_FLOOR_MS, UNEVEN_DRIFT, run_noise};
 
 /// A frame is not added up without a program that usually has this much of it.
 const MATTERS: f64 = 0.01;
@@ -182,9 +182,13 @@ impl<'a> Analysis<'a> {
         let may_be_interrupted =
             self.follower.can_be_interrupted && !course.is_confirmed() && (!has_cause || centre == Centre::Mean);
         let may_hide = unlinked > 0.0 && row.measured_pct().is_some_and(|pct| pct > self.judge.threshold_pct);
+        // A small program is mostly the cost of a call, which can double on a machine that slows the rest by a third.
+        let may_be_drift = !has_cause
+            && paces[1] - paces[0] > LARGE_DRIFT
+            && share * percent(estimate.log) < self.judge.threshold_pct / 2.0;
         row.verdict = match row.verdict {
             Verdict::Unclear if is_noise => Verdict::Ok,
-            Verdict::Regression if may_be_interrupted => Verdict::Unclear,
+            Verdict::Regression if may_be_drift || may_be_interrupted => Verdict::Unclear,
             Verdict::Ok if may_hide && row.subject == Subject::Frame => Verdict::Unclear,
             verdict => verdict,
         };

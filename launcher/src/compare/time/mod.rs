@@ -29,7 +29,7 @@ const WARM_UP_PCT: f64 = 10.0;
 /// Unedited programs with less of the frame than this say less about the machine than the fixed workload does.
 pub const MIN_CONTROL_SHARE: f64 = 0.03;
 /// A logarithm.
-const LARGE_DRIFT: f64 = 0.1;
+pub const LARGE_DRIFT: f64 = 0.1;
 /// With this many runs a side, their own scatter shows how the machine drifts.
 pub const REPEATED: usize = 3;
 /// The error of a stage's share of its program. It grows as that share shrinks.
