@@ -148,7 +148,7 @@ function diffSection({label, base_run, run, base_program, program, diff}, index)
 const leftOut = history.left_out.map(({path, cause}) => h("tr", h("td", h("code", path)), h("td.wide", cause)));
 const steps = history.rows.filter(row => row.subject === "program").flatMap(row => row.steps.map(step => ({row, step})))
   .toSorted((a, b) => b.step.run - a.step.run).slice(0, 50)
-  .map(({row, step}) => h("tr", h("td", runs[step.run].name), h("td", nameOf(row)), number(h(`b.${stepTone(step)}`, signed(step.change_pct))),
+  .map(({row, step}) => h("tr", h("td", nameOf(row)), h("td.wide", runs[step.run].name), number(h(`b.${stepTone(step)}`, signed(step.change_pct))),
     h("td", step.diff == null ? step.cause : h("a", {href: `#diff-${step.diff}`}, "see the diff"))));
 document.body.append(h("main",
   header("GPU performance history", `${count(runs.length, "run")}, from ${runs[0].name} to ${runs[runs.length - 1].name}`),
@@ -157,7 +157,7 @@ document.body.append(h("main",
   h(".legend", {style: "margin-bottom:10px"}, h("span", dot("accent"), "ms a frame, without the machine's drift"), h("span", dot("rest"), "as measured"),
     h("span", "an upright line is a step, and a notch is an edit"), h("span", `threshold ${history.threshold_pct}% · confidence ${history.confidence_pct}%`)),
   charts(),
-  steps.length > 0 && section("steps", "The latest steps", null, table(["Run", "Program", ">Change", "Cause"], steps)),
+  steps.length > 0 && section("steps", "The latest steps", null, table(["Program", "Run", ">Change", "Cause"], steps)),
   leftOut.length > 0 && section("left-out", "Runs that were left out", null, table(["Run", "Why"], leftOut)),
   history.diffs.map(diffSection)));
 // The browser looked for the address's target before the page was built.
