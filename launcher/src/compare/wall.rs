@@ -13,6 +13,15 @@ fn cpu_ms(run: &RunInfo) -> Option<f64> {
     Some((frame_ms(run)? - run.gpu_busy_ms?.max(run.present_ms.unwrap_or(0.0))).max(0.0))
 }
 
+/// Whether the GPU now waits for the CPU twice as long as it did, and for longer than it works.
+pub fn has_longer_pauses(sides: [&Side; 2]) -> bool {
+    let level = |side: &Side, figure: fn(&RunInfo) -> Option<f64>| side.median(|run| figure(run.info.as_ref()?));
+    match [level(sides[0], cpu_ms), level(sides[1], cpu_ms), level(sides[1], |run| run.gpu_busy_ms)] {
+        [Some(before), Some(now), Some(busy)] => now > busy.max(2.0 * before),
+        _ => false,
+    }
+}
+
 pub fn rows(sides: [&Side; 2], threshold_pct: f64) -> Vec<WallTime> {
     let levels = |figure: fn(&RunInfo) -> Option<f64>| {
         let [base, new] = sides.map(|side| side.median(|run| figure(run.info.as_ref()?)));

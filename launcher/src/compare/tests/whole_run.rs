@@ -188,3 +188,18 @@ fn a_core_that_slows_on_and_off_hides_no_change_of_a_tenth_and_makes_none() {
         assert_change(slower.row("water"), 10.0);
     }
 }
+
+#[test]
+fn a_small_program_that_follows_a_longer_pause_is_not_blamed() {
+    let verdict = |hud_ms: f64, frame_ms: f64| {
+        let with_frame = |passes: &[Pass], seed, mean: f64| {
+            let mut report = by_cpu_clock(passes, seed);
+            (report.run.frame_ms, report.run.gpu_busy_ms) = (Some(Spread { mean, ..Spread::default() }), Some(10.0));
+            report
+        };
+        let new = [&game()[..3], &[pass("hud", hud_ms)]].concat();
+        try_reports(with_frame(&game(), 1, 11.0), with_frame(&new, 2, frame_ms), "").unwrap().row("hud").verdict
+    };
+    assert_eq!(verdict(1.5, 44.0), Verdict::Unclear);
+    assert_eq!([verdict(1.5, 11.5), verdict(3.0, 44.0)], [Verdict::Regression; 2]);
+}

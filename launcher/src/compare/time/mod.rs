@@ -23,6 +23,7 @@ use super::matching::Pair;
 use super::options::Gate;
 use super::result::{Change, Figure, Presence, Subject, Verdict};
 use super::stats::{Estimate, level, percent};
+use super::wall::has_longer_pauses;
 
 pub const MIN_FLOOR_MS: f64 = 0.005;
 const WARM_UP_PCT: f64 = 10.0;
@@ -281,6 +282,10 @@ impl Test<'_> {
             Verdict::Ok if row.presence == Presence::Edited && self.estimator.slack > 0.0 => {
                 let drift = self.estimator.drift_met(program, centre).abs();
                 drift > LARGE_DRIFT && counts(percent((change.pct / 100.0).ln_1p() + UNEVEN_DRIFT * drift))
+            }
+            // The first draws after a long pause find the caches cold.
+            Verdict::Regression if !program.has_cause() && has_longer_pauses(self.sides) => {
+                row.added_ms() < 2.0 * self.least_ms_without_cause()
             }
             // A clear or a copy is all memory traffic, and takes twice as long once other work has emptied the caches.
             Verdict::Regression if program.pair.is_operation() && !program.has_cause() => {
