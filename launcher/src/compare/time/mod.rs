@@ -179,7 +179,7 @@ fn judge(sides: [&Side; 2], measurement: &Measurement, gauge: Option<Gauge>, gat
             _ => true,
         };
         match parts.next_if(|(at, _)| *at == index).map(|(_, part)| part).filter(says_more) {
-            Some(part) => rows.push(part),
+            Some(part) => rows.push(test.doubt(program, part, Centre::Typical)),
             None => rows.extend([row].into_iter().chain(stages)),
         }
     }
