@@ -87,13 +87,16 @@ fn spirv_specialisations_are_separate_programs() {
 }
 
 #[test]
-fn a_program_binary_has_a_stable_id_and_a_label_from_its_uniforms() {
+fn an_unknown_program_binary_has_a_stable_id_and_a_label_from_its_uniforms() {
     let folder = tempfile::tempdir().unwrap();
-    let run = || {
+    // With another cache, fips does not know which source the binary came from.
+    let run = |cache: &str| {
         let run = scenario(Llvmpipe, &[], "attribution", "binary");
-        run.with(|fips| fips.current_dir(&folder).env("MESA_SHADER_CACHE_DIR", folder.path())).finish()
+        let caches = [("MESA_SHADER_CACHE_DIR", "mesa"), ("XDG_CACHE_HOME", cache)];
+        run.with(|fips| fips.current_dir(&folder).envs(caches.map(|(name, own)| (name, folder.path().join(own)))))
+            .finish()
     };
-    let (built, loaded, again) = (run(), run(), run());
+    let (built, loaded, again) = (run("first"), run("second"), run("second"));
     assert_calls(&built, &[("cached", 3)]);
     assert_calls(&loaded, &[("sunDirection", 3)]);
     assert_eq!(
