@@ -10,8 +10,8 @@ use crate::ui::table::table;
 
 /// How far a share may be from the truth, in points. The faults that these checks look for move one much further.
 const SHARE_TOLERANCE: f64 = 10.0;
-/// In percent of the truth.
-const MIN_TOTAL: f64 = 50.0;
+/// In percent of the truth. llvmpipe's own timestamps can miss half of each part, and so get the shares right.
+const MIN_TOTAL: f64 = 70.0;
 /// What a short run may cost, and how far this check can be out, in percent.
 const MAX_OVERHEAD: f64 = 5.0;
 const OVERHEAD_NOISE: f64 = 3.0;
@@ -78,21 +78,18 @@ fn run(check: Check, options: &[&str]) -> Result<Finding> {
             overhead(first.truth, plain, trial.report.run.overhead_pct)
         }
         Check::Halves => vertex_share(&trial)
-            .map_or(absent("there are no stage times"), |share| compare("the vertex side", truth, Some(share))),
-        // A clock that misses nearly everything can get the shares right by chance.
-        _ => compare(
-            "its share",
-            truth,
-            measured.filter(|_| trial.errors().is_some_and(|(_, total)| total >= MIN_TOTAL)),
-        ),
+            .map_or(absent("there are no stage times"), |share| compare("the vertex side", truth, share)),
+        _ => match trial.errors().map_or(0.0, |(_, total)| total) {
+            total if total >= MIN_TOTAL => compare("its share", truth, measured.unwrap_or_default()),
+            total => Finding { passes: Some(false), figures: format!("fips sees only {total:.0}% of the time") },
+        },
     })
 }
 
-fn compare(what: &str, truth: f64, measured: Option<f64>) -> Finding {
-    let said = measured.map_or("misses most of the time".to_owned(), |share| format!("says {share:.0}%"));
+fn compare(what: &str, truth: f64, measured: f64) -> Finding {
     Finding {
-        passes: Some(measured.is_some_and(|share| (share - truth).abs() <= SHARE_TOLERANCE)),
-        figures: format!("{what} is {truth:.0}%, and fips {said}"),
+        passes: Some((measured - truth).abs() <= SHARE_TOLERANCE),
+        figures: format!("{what} is {truth:.0}%, and fips says {measured:.0}%"),
     }
 }
 
