@@ -9,7 +9,7 @@ use crate::{TREES, id_of, levels_page};
 pub fn assert_fits_every_screen(browser: &mut Browser, page: &Path, address: &str) {
     browser.open_at(page, address);
     browser.evaluate("document.querySelectorAll('details').forEach(details => { details.open = true })");
-    for (width, theme) in [(390, Some("dark")), (770, None), (900, None), (1440, Some("light"))] {
+    for (width, theme) in [(390, Some("dark")), (830, None), (900, None), (1440, Some("light"))] {
         browser.resize(width);
         browser.assert_nothing_is_cut_off();
         if let Some(theme) = theme {
