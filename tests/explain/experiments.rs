@@ -40,10 +40,11 @@ fn functions_save_what_editing_them_saves_and_other_frames_keep_their_pixels() {
     assert!(found.number("frame_ms_saved") > 0.5 * run.report.program("it").number("gpu_ms_per_frame"));
 
     let said = succeed(fips().arg("report").arg(&run.report.folder));
+    // The function and its loop save the same, so either may come first.
     assert!(
         said.contains("limited by math")
             && said.contains("water.frag:6-10")
-            && said.contains("Without ripple() the game would run at"),
+            && said.contains(" ripple() the game would run at"),
         "{said}"
     );
 

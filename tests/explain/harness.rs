@@ -45,12 +45,10 @@ pub fn edited(folder: &Path, old: &str, new: &str) -> PathBuf {
     path
 }
 
-/// The percentage of the frame's CPU time that a file saves, with no fips. The variable turns the CPU's clock on.
+/// The percentage of the water's CPU time that a file saves, with no fips. The variable turns the CPU's clock on.
 pub fn true_saving(file: &Path) -> f64 {
-    let time = |file: &Path| -> f64 {
-        let mut command = Command::new(game());
-        on_cpu_clock(Llvmpipe.select(&mut command)).envs([("FRAMES", "12"), ("FIPS_SESSION", "none")]);
-        succeed(command.env("WATER", file).arg("math")).trim().parse().unwrap()
-    };
-    median([(); 3].map(|()| 100.0 * (1.0 - time(file) / time(&water()))))
+    let mut command = Command::new(game());
+    on_cpu_clock(Llvmpipe.select(&mut command)).envs([("FRAMES", "41"), ("FIPS_SESSION", "none")]);
+    let parts = succeed(command.env("WATER", water()).env("EDITED", file).arg("saving"));
+    100.0 * median(parts.lines().map(|part| part.parse().unwrap()))
 }

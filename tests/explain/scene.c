@@ -1,5 +1,5 @@
 /* Scenes that are each limited by one thing, and scenes whose results must not be touched. They run until they are ended.
-   With FRAMES they draw that many, and print the least time that a frame took. With HASHES they print each frame's pixels.
+   With FRAMES they draw that many. With HASHES they print each frame's pixels.
    A GL error or a debug message ends them. */
 #include "common.h"
 
@@ -45,19 +45,15 @@ static GLuint texture(GLenum format, int side) {
 /* Ends the last frame, and says whether to draw another. */
 static int next_frame(void) {
     static int frame;
-    static double began, least = 1e9;
     if (frame++) {
         glFinish();
         if (getenv("HASHES"))
             printf("%08x\n", hash_pixels()), fflush(stdout);
         swap();
         CHECK(glGetError() == GL_NO_ERROR);
-        if (now_ms() - began < least)
-            least = now_ms() - began;
     }
     if (getenv("FRAMES") && frame > atoi(getenv("FRAMES")))
-        return printf("%f\n", least), 0;
-    began = now_ms();
+        return 0;
     glClear(GL_COLOR_BUFFER_BIT);
     return 1;
 }
@@ -96,11 +92,11 @@ static void draw_calls(void) {
             glProgramUniform1f(sprite, size, 1e-4 * (1 + i % 7)), quads(sprite, 1);
 }
 
-/* Its fragment shader is the file that WATER names, after a header. Its pixels depend on an array and on a block. */
-static GLuint load_water(void) {
-    static char text[1 << 15];
+/* Its fragment shader is the file that a variable names, after a header. Its pixels depend on an array and on a block. */
+static GLuint load_water(const char *variable) {
+    char text[1 << 15] = "";
     GLuint buffer;
-    CHECK(fread(text, 1, sizeof text - 1, fopen(getenv("WATER"), "r")));
+    CHECK(fread(text, 1, sizeof text - 1, fopen(getenv(variable), "r")));
     GLuint program = named("it", QUAD, text);
     glProgramUniform1fv(program, glGetUniformLocation(program, "phases"), 2, (float[]){0.3, 0.9});
     glUniformBlockBinding(program, glGetUniformBlockIndex(program, "Look"), 3);
@@ -111,13 +107,27 @@ static GLuint load_water(void) {
 }
 
 static void math(void) {
-    GLuint water = load_water();
+    GLuint water = load_water("WATER");
     while (next_frame())
         quads(water, 1);
 }
 
+/* Prints the part of a frame that EDITED saves. The two take turns, as a machine's speed moves from second to second. */
+static void saving(void) {
+    GLuint programs[] = {load_water("WATER"), load_water("EDITED")};
+    while (next_frame()) {
+        double times[2];
+        for (int side = 0; side < 2; side++) {
+            double began = now_ms();
+            quads(programs[side], 1), glFinish();
+            times[side] = now_ms() - began;
+        }
+        printf("%f\n", 1 - times[1] / times[0]);
+    }
+}
+
 static void capped(void) {
-    GLuint water = load_water();
+    GLuint water = load_water("WATER");
     glProgramUniform1f(water, glGetUniformLocation(water, "size"), 0.25);
     /* It spins, as the CPU's clock stands still in a sleep. */
     for (double due = now_ms() + 8; next_frame(); due = now_ms() + 8)
@@ -146,7 +156,7 @@ static void kept(void) {
 
 int main(int count, char **arguments) {
     const Scenario scenarios[] = {SCENARIO(geometry), SCENARIO(fill),   SCENARIO(textures), SCENARIO(draw_calls),
-                                  SCENARIO(math),     SCENARIO(capped), SCENARIO(kept)};
+                                  SCENARIO(math),     SCENARIO(saving), SCENARIO(capped),   SCENARIO(kept)};
     open_screen(SIDE, CORE | DEBUG);
     glEnable(GL_DEBUG_OUTPUT_SYNCHRONOUS), glDebugMessageCallback(on_message, NULL);
     return run_scenario(scenarios, COUNT(scenarios), arguments);
