@@ -72,7 +72,7 @@ fn nothing_is_left_out_in_silence() {
     let unscoped = browser.rows("#scopes tbody tr").pop().unwrap();
     assert_eq!(unscoped[0], "in no scope");
     let upload = report.program("buffer upload").number("gpu_ms_per_frame");
-    assert_near(unscoped[2].parse().unwrap(), upload, 0.02 * upload);
+    assert_near(unscoped[2].parse().unwrap(), upload, 0.0006 + 0.005 * upload);
     browser.click(".flame [aria-label^='in no scope']");
     assert_eq!(browser.texts(".label"), ["buffer upload"]);
     browser.press("Escape");

@@ -68,9 +68,23 @@ const inStretch = remembered((/** @type {Frames | null} */ frames) => {
     times[scope.index].self = Math.max(0, (times[scope.index].ms ?? 0) - children);
   }
   const scoped = sum(scopes, scope => scope.depth === 0 ? times[scope.index].ms : 0);
-  times[NO_SCOPE.index] = {ms: Math.max(0, gpu - scoped), self: Math.max(0, gpu - scoped)};
+  // What the scopes leave over also holds the error of every estimate, so it is the last resort.
+  const unscoped = unscopedTime(rows, stretch != null) ?? Math.max(0, gpu - scoped);
+  times[NO_SCOPE.index] = {ms: unscoped, self: unscoped};
   return {stretch, gpu, scoped, times, rows: stretch ? rows.sort(slowestFirst) : rows};
 });
+
+/**
+ * The time measured outside every scope. A stretch does not know it for a program that also runs inside one.
+ * @type {(rows: Row[], isStretch: boolean) => Figure}
+ */
+function unscopedTime(rows, isStretch) {
+  const isUnscoped = (/** @type {{scope: number}} */ pass) => pass.scope === NO_SCOPE.index;
+  const outside = rows.filter(row => row.program.passes.some(isUnscoped));
+  if (outside.length === 0) return null;
+  if (!isStretch) return sum(outside, row => row.program.passes.find(isUnscoped)?.ms ?? 0);
+  return outside.every(row => row.program.passes.length === 1) ? sum(outside, row => row.ms) : null;
+}
 
 /**
  * A program's passes, with the part of its time that each has. The report knows those parts only for the whole run, so in
