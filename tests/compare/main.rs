@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::LazyLock;
 
-use fips_tests::{compile, fips, fips_path, root, run, stderr, stdout, succeed};
+use fips_tests::{Report, compile, fips, fips_path, root, run, stderr, stdout, succeed};
 use serde_json::Value;
 
 /// Four times the water's loop.
@@ -40,17 +40,19 @@ fn profile(name: &str, settings: &[&str]) -> PathBuf {
     profile_with(name, &[], settings)
 }
 
+/// The median of three runs, since a rare process runs one of its shaders at half speed from start to end.
 fn profile_with(name: &str, options: &[&str], settings: &[&str]) -> PathBuf {
+    let trials = tempfile::tempdir_in(&*FOLDER).unwrap();
+    let mut runs = ["first", "second", "third"].map(|trial| {
+        let (folder, mut command) = (trials.path().join(trial), fips());
+        command.args(["run", "-q", "--every=1", "--clock=cpu", "-o"]).arg(&folder).args(options);
+        succeed(command.arg(&*SCENE).args(SMALL).args(settings));
+        let programs = Report::open(&folder).rows("programs.csv");
+        (programs.iter().map(|program| program.number("p50_ms")).sum::<f64>(), folder)
+    });
+    runs.sort_by(|a, b| a.0.total_cmp(&b.0));
     let folder = FOLDER.join(name);
-    succeed(
-        fips()
-            .args(["run", "-q", "--every=1", "--clock=cpu", "--force", "-o"])
-            .arg(&folder)
-            .args(options)
-            .arg(&*SCENE)
-            .args(SMALL)
-            .args(settings),
-    );
+    std::fs::rename(&runs[1].1, &folder).unwrap();
     folder
 }
 

@@ -22,8 +22,9 @@ fn the_change_is_the_one_that_the_scene_itself_measures() {
     let truth = succeed(Command::new(&*SCENE).args(SMALL).arg("truth=150").env("LP_NUM_THREADS", "0"));
     let truth: f64 = truth.trim().parse().unwrap();
     assert!(truth > 20.0, "{truth}");
-    let error = |_| {
-        let output = compare(&profile("before", &[]), &profile("after", &["water=150"]), &["--format=json"]);
+    let error = |trial| {
+        let [before, after] = ["water=100", "water=150"].map(|water| profile(&format!("{water}-{trial}"), &[water]));
+        let output = compare(&before, &after, &["--format=json"]);
         let result: Value = serde_json::from_str(&stdout(&output)).unwrap();
         let water = result["rows"].as_array().unwrap().iter().find(|row| row["label"] == "water").unwrap();
         let found = water["change"]["pct"].as_f64().unwrap();

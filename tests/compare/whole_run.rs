@@ -5,14 +5,14 @@ use crate::*;
 #[test]
 fn a_slow_stretch_and_a_slow_frame_in_ten_are_found_where_they_are() {
     let base = profile("steady", &["extra=0"]);
-    let part = |settings: &[&str]| {
-        let result = json(1, &compare(&base, &profile("uneven", settings), &["--format=json", "--threshold=50"]));
+    let part = |name: &str, settings: &[&str]| {
+        let result = json(1, &compare(&base, &profile(name, settings), &["--format=json", "--threshold=50"]));
         assert_blames(&result, "water, extra");
         regressions(&result)[0]["part"].clone()
     };
-    let late = part(&["extra=800", "from=60"]);
+    let late = part("late", &["extra=800", "from=60"]);
     assert_eq!([&late["first_frame"], &late["last_frame"], &late["every"]], [60, 79, 1]);
-    let spikes = part(&["extra=800", "period=10"]);
+    let spikes = part("spikes", &["extra=800", "period=10"]);
     assert_eq!([&spikes["first_frame"], &spikes["every"]], [9, 10]);
 }
 
