@@ -208,7 +208,8 @@ fn a_32_bit_program_runs_without_the_loaders_errors() {
     let beside = beside.with(|fips| fips.env("XDG_CACHE_HOME", cache.path())).finish();
     assert_eq!(beside.stdout(), "hello\nhello\n");
     assert_all_measured(&beside, 10);
-    let alone = run(&mut Run::on(Llvmpipe, &["-q"]).with(|fips| fips.arg(&hello)).command);
+    let alone =
+        run(&mut Run::on(Llvmpipe, &["-q"]).with(|fips| fips.env("XDG_CACHE_HOME", cache.path()).arg(&hello)).command);
     assert_eq!(alone.status.code(), Some(3));
     let has_shim_32 = !stderr(&alone).contains("32-bit");
     assert_eq!(beside.stderr().matches("32-bit programs run unmeasured").count(), usize::from(!has_shim_32));

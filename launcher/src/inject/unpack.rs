@@ -4,7 +4,7 @@
 //! after a wrapper has closed descriptors or fips has gone.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -51,7 +51,7 @@ pub fn unpack(libraries: &[(&str, &[u8])]) -> Result<PathBuf> {
 }
 
 fn write_library(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    if !fs::read(path).is_ok_and(|present| present == bytes) {
+    if !read_unnoticed(path).is_ok_and(|present| present == bytes) {
         let folder = path.parent().unwrap_or(path);
         private::make(folder)?;
         let mut draft = tempfile::NamedTempFile::new_in(folder)?;
@@ -64,11 +64,35 @@ fn write_library(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if unsafe { libc::access(path.as_ptr(), libc::X_OK) } == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
+/// Another run may take a library's access time as the sign that its game has loaded it.
+fn read_unnoticed(path: &Path) -> io::Result<Vec<u8>> {
+    let (mut options, mut bytes) = (File::options(), Vec::new());
+    #[cfg(target_os = "linux")]
+    std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NOATIME);
+    options.read(true).open(path)?.read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
 fn remove_unused(cache: &Path) {
     for entry in fs::read_dir(cache).into_iter().flatten().flatten() {
         let unused = entry.metadata().ok().and_then(|metadata| metadata.modified().ok()?.elapsed().ok());
         if entry.file_name().as_bytes().starts_with(b"shim-") && unused.is_some_and(|unused| unused > KEEP_UNUSED) {
             let _ = fs::remove_dir_all(entry.path());
         }
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn checking_a_library_does_not_look_like_loading_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("shim/libfips.so");
+        write_library(&path, b"code").unwrap();
+        File::open(&path).unwrap().set_times(fs::FileTimes::new().set_accessed(SystemTime::UNIX_EPOCH)).unwrap();
+        write_library(&path, b"code").unwrap();
+        assert_eq!(path.metadata().unwrap().accessed().unwrap(), SystemTime::UNIX_EPOCH);
     }
 }
