@@ -13,8 +13,9 @@ use crate::explained::{LIMITS, edited, experiment, explain, true_saving, water};
 
 const TURN: Duration = Duration::from_secs(2);
 const BLUR: &str = "terrain-blur.frag";
+/// Costly enough for its gain to stand clear of the noise in `true_gain`, which is about 3 points.
 const SEA: &str = "shader_type spatial;\n\nfloat ripple(vec2 at) {\n\tfloat height = 0.0;\n\
-    \tfor (int i = 1; i < 40; i++) {\n\t\theight += sin(length(at - vec2(float(i) * 0.02)) * 90.0 + height) / float(i);\n\t}\n\
+    \tfor (int i = 1; i < 160; i++) {\n\t\theight += sin(length(at - vec2(float(i) * 0.02)) * 90.0 + height) / float(i);\n\t}\n\
     \treturn height;\n}\n\nvoid fragment() {\n\tALBEDO = mix(vec3(0.0, 0.2, 0.6), vec3(1.0), 0.3 * abs(ripple(UV)));\n}\n";
 const ADD_SEA: &str = "\tvar sea: MeshInstance = MeshInstance.new()\n\tsea.mesh = PlaneMesh.new()\n\
     \tsea.scale = Vector3(20, 1, 20)\n\tsea.material_override = ShaderMaterial.new()\n\
