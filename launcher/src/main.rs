@@ -13,6 +13,7 @@ mod live;
 mod manual;
 mod pictures;
 mod profile;
+mod quantile;
 mod report;
 mod run;
 mod scene;

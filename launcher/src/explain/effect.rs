@@ -1,6 +1,7 @@
 //! What a change did, from pairs of times. A few disturbed pairs move neither the figure nor its interval.
 
 use crate::profile::explained::Percent;
+use crate::quantile::median;
 
 /// With fewer, no interval reaches 95%.
 pub const MIN_PAIRS: usize = 6;
@@ -15,11 +16,6 @@ pub struct Effect {
     pub base: f64,
     pub change: Percent,
     pub pairs: usize,
-}
-
-pub fn median(mut values: Vec<f64>) -> Option<f64> {
-    values.sort_by(f64::total_cmp);
-    Some((values.get(values.len().checked_sub(1)? / 2)? + values[values.len() / 2]) / 2.0)
 }
 
 impl Effect {
@@ -38,7 +34,7 @@ impl Effect {
         let (low, high) =
             (percent(means[outside]) - COPY_ERROR, percent(means[means.len() - 1 - outside]) + COPY_ERROR);
         let change = Percent { value: percent(median(means)?), low: low.max(-100.0), high };
-        Some(Self { base: median(usable().map(|pair| pair[0]).collect())?, change, pairs: count })
+        Some(Self { base: median(usable().map(|pair| pair[0]))?, change, pairs: count })
     }
 
     pub fn margin(&self) -> f64 {

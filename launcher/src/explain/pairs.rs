@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use fips_shim::wire::experiments::{Difference, Refusal, Step, Trial};
 use fips_shim::wire::{Measure, Nanos, Stage};
 
-use super::effect::{Effect, MIN_PAIRS, median};
+use super::effect::{Effect, MIN_PAIRS};
 use crate::profile::{Aside, Frame, ProgramIndex};
+use crate::quantile::median;
 
 const MAX_PAIRS: usize = 200;
 /// A game this fast can afford more pairs than the least, whose interval may be narrow by luck.
@@ -128,7 +129,7 @@ impl Pairs {
                 None => {
                     let changes =
                         pairs.iter().filter(|pair| pair[0] > 0.0).map(|[base, changed]| 100.0 * (changed / base - 1.0));
-                    median(changes.collect()).filter(|value| value.abs() > SAME_INVOCATIONS[1])
+                    median(changes).filter(|value| value.abs() > SAME_INVOCATIONS[1])
                 }
             };
             Some((stage, change?))
