@@ -46,15 +46,34 @@ pub fn compare(program: &[Vec<Trace>; 2], controls: &[(&[Vec<Trace>; 2], f64)]) 
         Some(((*own)? - pace, pace))
     };
     let mut all: Vec<(f64, f64)> = own.iter().enumerate().filter_map(beside_pace).collect();
-    all.sort_by(|a, b| a.1.abs().total_cmp(&b.1.abs()));
     // Too few stretches would not show their scatter.
-    let all = Some(all).filter(|all| all.len() >= 2 * MIN_STRETCHES)?;
+    let scatter = (all.len() >= 2 * MIN_STRETCHES).then(|| deviation(all.iter().map(|&(log, _)| log).collect()))?;
+    // A stretch that stands out by more than its speed explains holds a change in a part of the run, which is not typical.
+    let (usual, usual_pace) = (median(all.iter().map(|each| each.0))?, median(all.iter().map(|each| each.1))?);
+    all.retain(|&(log, pace)| (log - usual).abs() <= (pace - usual_pace).abs() + SAME_SPEED.max(2.0 * scatter));
+    all.sort_by(|a, b| a.1.abs().total_cmp(&b.1.abs()));
+    all.get(MIN_STRETCHES - 1)?;
     let furthest = all[0].1.abs() + SAME_SPEED;
     let chosen = &all[..all.partition_point(|(_, pace)| pace.abs() <= furthest).max(MIN_STRETCHES)];
     Some(Matched {
         log: median(chosen.iter().map(|&(log, _)| log))?,
         // A median's variance is half again that of a mean.
-        variance: 1.5 * deviation(all.iter().map(|&(log, _)| log).collect()).powi(2) / chosen.len() as f64,
+        variance: 1.5 * scatter.powi(2) / chosen.len() as f64,
         drift: median(chosen.iter().map(|&(_, pace)| pace))?,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slow_stretch_does_not_stand_for_the_run_though_only_there_the_machine_was_as_fast() {
+        let sides = |new: [f64; 2]| {
+            let new = (0..24).map(|block| new[usize::from(block >= 18)]).collect();
+            [vec![1.0; 24], new].map(|blocks| vec![Trace::of_pace(blocks)])
+        };
+        let found = compare(&sides([0.8, 8.0]), &[(&sides([0.8, 1.0]), 1.0)]).unwrap();
+        assert!(found.log.abs() < 1e-9, "{}", found.log);
+    }
 }
