@@ -30,6 +30,8 @@ fn try_build(builder: &Builder, target: &str) -> Option<PathBuf> {
     let (mut cargo, folder) = builder.cargo(target);
     // A hook's address must be the hook, even if the game has a variable of the same name.
     cargo.arg("-Clink-arg=-Wl,-Bsymbolic-functions");
+    // Vulkan's loader closes a layer with its last instance, and the shim's exit handlers must outlive that.
+    cargo.arg("-Clink-arg=-Wl,-z,nodelete");
     // Before glibc 2.34, these held functions that the shim calls. Since then they are empty, and would be left out.
     cargo.arg("-Clink-arg=-Wl,--no-as-needed,-l:libdl.so.2,-l:libpthread.so.0");
     cargo.status().ok()?.success().then(|| folder.join("libfips_shim.so"))

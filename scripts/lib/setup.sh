@@ -78,7 +78,7 @@ need_shim_32() {
     RUSTC_BOOTSTRAP=1 __CARGO_TESTS_ONLY_SRC_ROOT=$1/source-$version/lib/rustlib/src/rust/library \
         CARGO_PROFILE_RELEASE_LTO=true CARGO_PROFILE_RELEASE_STRIP=symbols \
         cargo rustc --quiet --locked -Zbuild-std --package fips-shim --lib --crate-type cdylib --release --target $target --target-dir "$1" \
-        -- --cfg=preload -Clink-arg=-Wl,-Bsymbolic-functions -Clink-arg=-Wl,--no-as-needed,-l:libdl.so.2,-l:libpthread.so.0
+        -- --cfg=preload -Clink-arg=-Wl,-Bsymbolic-functions,-z,nodelete -Clink-arg=-Wl,--no-as-needed,-l:libdl.so.2,-l:libpthread.so.0
     export FIPS_PREBUILT_SHIM32=$1/$target/release/libfips_shim.so
 }
 

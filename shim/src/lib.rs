@@ -19,8 +19,8 @@ mod loader;
 mod sink;
 
 #[cfg(any(preload, test))]
-// Only Metal uses the parts for command buffers.
-#[cfg_attr(not(any(target_os = "macos", metal_double)), allow(dead_code))]
+// Metal and Vulkan each use only some of the parts for command buffers, and no build has both.
+#[allow(dead_code)]
 mod core;
 
 #[cfg(any(preload, test))]
@@ -28,6 +28,9 @@ mod gl;
 
 #[cfg(all(preload, any(target_os = "macos", metal_double)))]
 mod metal;
+
+#[cfg(all(any(preload, test), target_os = "linux", not(metal_double)))]
+mod vulkan;
 
 #[cfg(all(preload, target_os = "linux"))]
 loader::export_loader_hooks!(gl::hooks::AllHooks);

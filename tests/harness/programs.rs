@@ -1,5 +1,6 @@
 //! The C programs that tests profile, and the drivers and displays that they run on.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
@@ -10,8 +11,10 @@ use crate::{Report, fips, root, run, stderr, stdout, succeed, target};
 /// Builds a file under `tests/`, unless it is up to date. `flags` follow the source.
 pub fn compile(source: &str, flags: &[&str]) -> PathBuf {
     let (source, header) = (root().join("tests").join(source), root().join("tests/programs/common.h"));
-    let inputs =
-        [&source, &header].map(|path| std::fs::read(path).unwrap_or_else(|e| panic!("{}: {e}", path.display())));
+    let beside = source.parent().unwrap().read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let headers = beside.filter(|path| path.extension().is_some_and(|extension| extension == "h"));
+    let read = |path: PathBuf| std::fs::read(&path).unwrap_or_else(|e| panic!("{}: {e}", path.display()));
+    let inputs: BTreeSet<Vec<u8>> = headers.chain([source.clone(), header.clone()]).map(read).collect();
     let hash = std::hash::BuildHasher::hash_one(
         &std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::new(),
         (inputs, flags),

@@ -16,7 +16,7 @@ fn assert_only_cause(warnings: &str, cause: &str) {
 #[test]
 fn the_library_that_a_game_used_is_named_even_once_it_is_closed() {
     let warnings = |name| shell(&[], &format!("$0 {name}; true")).finish().report.warnings();
-    assert_only_cause(&warnings("uses_vulkan"), "game loaded Vulkan and made no OpenGL context");
+    assert_only_cause(&warnings("uses_vulkan"), "game loaded Vulkan, and made no device through fips's layer");
     assert_only_cause(&warnings("uses_osmesa"), "game renders with OSMesa, and OSMesa is not measured");
 }
 

@@ -70,7 +70,7 @@ impl Definitions {
             let program = programs.get_mut(index);
             program.compile = info.compile;
             program.derived_label = info.derived_label.as_deref().filter(|label| !label.is_empty()).map(clipped);
-            run.shaders.want(index, info.shaders);
+            run.shaders.want(index, info.id, info.shaders);
             Some(index)
         });
         let Some(index) = index else {

@@ -63,6 +63,7 @@ impl Process {
             Record::Shader { hash, stage, language, code } => {
                 run.shaders.add(hash, stage, language, code, &mut run.profile);
             }
+            Record::Specialisation { program, shader, choices } => run.shaders.specialise(program, shader, choices),
             Record::Program(info) => self.definitions.define_program(info, run),
             Record::Label { program, text } => self.definitions.label_program(program, text, run),
             Record::Scope { key, parent, name, inferred } => {

@@ -10,13 +10,15 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use fips_shim::wire::parcel::{Parcel, Sources};
-use fips_shim::wire::{Language, ShaderHash, Stage, limits};
+use fips_shim::wire::spirv::Choices;
+use fips_shim::wire::{Language, ProgramId, ShaderHash, Stage, limits};
 
 use super::Binaries;
 use crate::profile::{Profile, ProgramIndex, Traits};
 use crate::report::folder::SHADER_FOLDER;
 use crate::report::load::read_shaders;
 use crate::report::naming::{Namer, Unnamed};
+use crate::shader::spirv::specialise;
 use crate::shader::{Description, Driver, extensions_named};
 
 const SPOOL_BYTES: u64 = 1 << 30;
@@ -29,7 +31,8 @@ pub struct ShaderStore {
     spool: File,
     spooled: u64,
     shaders: HashMap<ShaderHash, Shader>,
-    wanted: Vec<(ProgramIndex, Vec<ShaderHash>)>,
+    wanted: Vec<(ProgramIndex, ProgramId, Vec<ShaderHash>)>,
+    choices: HashMap<(ProgramId, ShaderHash), Choices>,
     namer: Namer,
     binaries: Option<Binaries>,
     unread: Vec<ProgramIndex>,
@@ -53,6 +56,7 @@ impl ShaderStore {
             spooled: 0,
             shaders: HashMap::new(),
             wanted: Vec::new(),
+            choices: HashMap::new(),
             namer: Namer::default(),
             binaries: None,
             unread: Vec::new(),
@@ -116,8 +120,14 @@ impl ShaderStore {
         self.shaders.get(&hash).map(|shader| &shader.traits)
     }
 
-    pub(super) fn want(&mut self, program: ProgramIndex, shaders: Vec<ShaderHash>) {
-        self.wanted.push((program, shaders));
+    pub(super) fn want(&mut self, program: ProgramIndex, id: ProgramId, shaders: Vec<ShaderHash>) {
+        self.wanted.push((program, id, shaders));
+    }
+
+    pub(super) fn specialise(&mut self, program: ProgramId, shader: ShaderHash, choices: Choices) {
+        if self.choices.len() < limits::SHADERS {
+            self.choices.insert((program, shader), choices);
+        }
     }
 
     pub(super) fn save(&mut self, profile: &mut Profile) {
@@ -176,16 +186,17 @@ impl ShaderStore {
     }
 
     fn write_files(&mut self, profile: &mut Profile) {
-        for (program, hashes) in std::mem::take(&mut self.wanted) {
+        for (program, id, hashes) in std::mem::take(&mut self.wanted) {
             self.unread.push(program);
-            let mut shaders: Vec<&Shader> = hashes.iter().filter_map(|hash| self.shaders.get(hash)).collect();
-            shaders.sort_by_key(|shader| shader.stage);
-            for (index, shader) in shaders.iter().enumerate() {
-                let earlier = shaders[..index].iter().filter(|other| other.stage == shader.stage).count();
+            let mut shaders: Vec<_> = hashes.iter().filter_map(|&hash| Some((hash, self.shaders.get(&hash)?))).collect();
+            shaders.sort_by_key(|(_, shader)| shader.stage);
+            for (index, &(hash, shader)) in shaders.iter().enumerate() {
+                let choices = self.choices.remove(&(id, hash));
+                let earlier = shaders[..index].iter().filter(|(_, other)| other.stage == shader.stage).count();
                 let number = if earlier > 0 { format!("-{}", earlier + 1) } else { String::new() };
                 let (id, stage, ending) = (profile.programs.id(program), shader.stage.name(), shader.language.name());
                 let name = format!("{SHADER_FOLDER}/{id}.{stage}{number}.{ending}");
-                match shader.extent.map(|extent| self.copy_out(extent, &name)) {
+                match shader.extent.map(|extent| self.copy_out(extent, choices.map(|choices| (shader.stage, choices)), &name)) {
                     Some(Ok(())) => profile.programs.get_mut(program).shader_files.push(name),
                     Some(Err(error)) => warn_unsaved(profile, &error),
                     None => {}
@@ -194,8 +205,9 @@ impl ShaderStore {
         }
     }
 
-    fn copy_out(&self, extent: (u64, usize), name: &str) -> io::Result<()> {
+    fn copy_out(&self, extent: (u64, usize), choices: Option<(Stage, Choices)>, name: &str) -> io::Result<()> {
         let (code, path) = (read_extent(&self.spool, extent)?, self.report_folder.join(name));
+        let code = choices.map(|(stage, choices)| specialise(&code, stage, &choices)).unwrap_or(code);
         fs::create_dir_all(self.report_folder.join(SHADER_FOLDER))?;
         fs::write(&path, code).inspect_err(|_| drop(fs::remove_file(&path)))
     }

@@ -9,6 +9,7 @@ use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use super::input::SavedProgram;
 use crate::report::load::read_shaders;
+use crate::shader::spirv::Reading;
 use crate::shader::{ShaderFile, lines, tokens};
 
 /// A diff takes time in proportion to the lines times the changed lines, so a rewrite gets none.
@@ -39,11 +40,17 @@ impl Fingerprint {
         let files = Some(files_of(program)).filter(|files| !files.is_empty())?;
         let mut sums = Self { text: 0, code: 0 };
         for file in &files {
-            let text = file.text.as_deref().filter(|text| (1..SOURCE_BYTES).contains(&text.len()))?;
             let mut code = Xxh3Default::new();
             code.update(stage_in(&file.name).as_bytes());
-            hash_code(text, file.name.ends_with(".arb"), &mut code);
-            sums.text = sums.text.wrapping_add(xxh3_64(text.as_bytes()));
+            let bytes = if let Some(module) = &file.spirv {
+                module.hash_code(&mut code);
+                module.bytes()
+            } else {
+                hash_code(file.text.as_ref()?, file.name.ends_with(".arb"), &mut code);
+                file.text.clone()?.into_bytes()
+            };
+            let is_whole = (1..SOURCE_BYTES).contains(&bytes.len());
+            sums.text = sums.text.wrapping_add(is_whole.then(|| xxh3_64(&bytes))?);
             sums.code = sums.code.wrapping_add(code.digest());
         }
         Some(sums)
@@ -93,7 +100,7 @@ impl Source {
         let mut stages: BTreeMap<String, String> = BTreeMap::new();
         for file in files {
             let stage = stage_in(&file.name);
-            if let Some(text) = file.text {
+            if let Some(text) = file.text.or_else(|| Some(file.spirv?.read(Reading::Decompiled).0)).filter(|text| !text.is_empty()) {
                 stages.entry(stage.to_owned()).or_default().extend(text.lines().flat_map(|line| [line, "\n"]));
             }
         }

@@ -107,6 +107,6 @@ fn kind(stage: Stage) -> Option<u32> {
         Stage::Geometry => glow::GEOMETRY_SHADER,
         Stage::Fragment => glow::FRAGMENT_SHADER,
         Stage::Compute => glow::COMPUTE_SHADER,
-        Stage::Task | Stage::Mesh | Stage::PreRaster => return None,
+        _ => return None,
     })
 }

@@ -23,7 +23,7 @@ pub fn shim() -> Result<std::borrow::Cow<'static, [u8]>> {
     fs::read(&path).map(Into::into).map_err(|error| Error::io("read FIPS_SHIM,", &path, &error))
 }
 
-/// Writes libraries, by their relative paths, to a folder named for their contents, and returns that.
+/// Writes libraries and their manifests, by their relative paths, to a folder named for their contents, and returns that.
 pub fn unpack(libraries: &[(&str, &[u8])]) -> Result<PathBuf> {
     let hash = libraries.iter().fold(0, |seed, (_, bytes)| xxhash_rust::xxh3::xxh3_64_with_seed(bytes, seed));
     let cache = folder_in("XDG_CACHE_HOME").or_else(|| Some(folder_in("HOME")?.join(".cache")));

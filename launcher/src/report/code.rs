@@ -6,6 +6,7 @@ use fips_shim::wire::Stage;
 
 use super::naming::driver;
 use crate::profile::rows::{LineRow, ProgramRow, Report, StageRow};
+use crate::shader::spirv::Reading;
 use crate::shader::{Listing, ShaderFile, Show, Stretch};
 use crate::ui::text::printable;
 
@@ -36,7 +37,7 @@ pub fn code(report: &Report, program: &ProgramRow, mut files: Vec<ShaderFile>, i
     let (mut out, mut has_folds) = (String::new(), false);
     for file in files {
         let _ = write!(out, "\n{}", printable(&file.name));
-        let Some(mut listing) = Listing::of(&file, driver(&report.run, program)) else {
+        let Some(mut listing) = Listing::of(&file, driver(&report.run, program), Reading::Decompiled) else {
             out.push('\n');
             continue;
         };

@@ -84,11 +84,8 @@ pub fn load_shaders(folder: &Path, program: &ProgramRow) -> Vec<ShaderFile> {
 }
 
 pub fn read_shaders<'a>(folder: &Path, names: impl Iterator<Item = &'a str>) -> Vec<ShaderFile> {
-    let read = |name: &str| {
-        let path = inside(folder, name).filter(|_| !name.ends_with(".spv"))?;
-        Some(String::from_utf8_lossy(&read_start(&path, SOURCE_BYTES as u64).ok()?).into_owned())
-    };
-    names.map(|name| ShaderFile { name: name.to_owned(), text: read(name) }).collect()
+    let read = |name: &str| read_start(&inside(folder, name)?, SOURCE_BYTES as u64).ok();
+    names.map(|name| ShaderFile::new(name, read(name).as_deref())).collect()
 }
 
 pub fn picture_name(program: &str) -> String {

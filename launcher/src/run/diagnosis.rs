@@ -86,8 +86,10 @@ impl Diagnosis {
             return vec![Error::new(cause, "have it use GLX, or EGL, which needs no display either")];
         }
         let vulkan = user_of(Library::Vulkan).map(|Visitor { name, .. }| {
-            let cause = format!("{name} loaded Vulkan and made no OpenGL context, and Vulkan is not measured");
-            Error::new(cause, "choose its OpenGL renderer, if it has one")
+            let cause = format!("{name} loaded Vulkan, and made no device through fips's layer");
+            let hint = "check that it finds a driver, that it keeps XDG_DATA_DIRS, and that neither FIPS_NO_VULKAN, \
+                VK_LOADER_LAYERS_DISABLE nor VK_IMPLICIT_LAYER_PATH is set";
+            Error::new(cause, hint)
         });
         let opengl = user_of(Library::OpenGl).map(|visitor| &visitor.name);
         let failure = facts.failure.map(|status| {
@@ -127,7 +129,7 @@ fn heading(visitors: &[Visitor]) -> String {
         (names, false) if visitors.iter().all(|visitor| visitor.libraries.is_empty()) => {
             format!("It was loaded into {names}, which opened no graphics library")
         }
-        (names, false) => format!("It was loaded into {names}, which made no OpenGL context"),
+        (names, false) => format!("It was loaded into {names}, which made no OpenGL context or Vulkan device"),
     };
     format!("no frames: the program drew nothing that fips could see. {evidence}")
 }

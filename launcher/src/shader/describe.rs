@@ -10,6 +10,7 @@ use super::driver::Driver;
 use super::files::{Candidates, Found, Index};
 use super::hints::{self, Stretch, file_name};
 use super::live::{State, preprocess};
+use super::spirv::Module;
 use super::text::lines;
 use super::words::{Role, Words};
 
@@ -19,8 +20,9 @@ pub(super) type Word = (Role, Arc<str>);
 /// One of a program's files in `shaders/`.
 pub struct ShaderFile {
     pub name: String,
-    /// `None` for SPIR-V, and for a file that is missing.
+    /// `None` for SPIR-V that carries no source, and for a file that is missing.
     pub text: Option<String>,
+    pub spirv: Option<Module>,
 }
 
 /// From the name of a file in `shaders/`.
@@ -30,6 +32,23 @@ pub fn stage_of(name: &str) -> Option<Stage> {
 }
 
 impl ShaderFile {
+    pub fn new(name: &str, bytes: Option<&[u8]>) -> Self {
+        let mut file = Self { name: name.to_owned(), text: None, spirv: None };
+        if file.is(Language::SpirV) {
+            file.spirv = bytes.map(Module::of);
+            file.text = file.spirv.as_ref().and_then(Module::source);
+        } else {
+            file.text = bytes.map(|bytes| String::from_utf8_lossy(bytes).into_owned());
+        }
+        file
+    }
+
+    /// Of all that it holds. `None` if it is missing.
+    pub fn hash(&self, driver: Driver) -> Option<u64> {
+        let hash = |bytes: &[u8]| xxh3_64_with_seed(bytes, driver.is_es.into());
+        self.spirv.as_ref().map(|module| hash(&module.bytes())).or_else(|| Some(hash(self.text.as_ref()?.as_bytes())))
+    }
+
     pub fn stage(&self) -> Option<Stage> {
         stage_of(&self.name)
     }
@@ -138,24 +157,30 @@ impl Describer {
     }
 
     fn shader(&mut self, file: &ShaderFile, driver: Driver) -> Arc<Shader> {
-        let Some(text) = file.text.as_deref().filter(|_| !file.is(Language::Metal)) else { return Arc::default() };
-        let hash = xxh3_64_with_seed(text.as_bytes(), driver.is_es.into());
+        let Some(hash) = file.hash(driver).filter(|_| !file.is(Language::Metal)) else { return Arc::default() };
         if let Some(shader) = self.shaders.get(&hash) {
             return shader.clone();
         }
-        let (lines, mut shader) = (lines(text), Shader::default());
+        let (lines, mut shader) = (lines(file.text.as_deref().unwrap_or_default()), Shader::default());
         let mut words = if file.is(Language::Assembly) {
             Words::of_assembly(&lines)
         } else {
             // Where it is not known what is live, no word is safe to use.
             let live = preprocess(&lines, driver).ok();
-            shader.hint =
-                hints::main_file(&lines, |index| live.as_ref().is_none_or(|live| live.states[index] != State::Dead));
+            let is_live = |index: usize| live.as_ref().is_none_or(|live| live.states[index] != State::Dead);
+            shader.hint = file.spirv.as_ref().and_then(Module::path).or_else(|| hints::main_file(&lines, is_live));
             if let Some(index) = &self.index {
                 shader.candidates = index.candidates(&lines, shader.hint.as_deref());
             }
             live.map(|live| Words::of(&lines, &live)).unwrap_or_default()
         };
+        if let Some(module) = &file.spirv {
+            if words.words.is_empty() {
+                words = module.words();
+            }
+            module.add_choices(&mut words);
+            words = words.tidy();
+        }
         words.interface.sort();
         shader.interface = xxh3_64(words.interface.join(" ").as_bytes());
         shader.switches = words.switches;

@@ -7,6 +7,7 @@ use super::driver::Driver;
 use super::hints::{Stretch, stretches};
 use super::live::{Live, State, preprocess};
 use super::outline::Outline;
+use super::spirv::Reading;
 use super::text::{Line, lines};
 
 /// A shader with folds and more lines than this is shown without its empty ones, and without long comments.
@@ -30,7 +31,12 @@ pub struct Listing {
 }
 
 impl Listing {
-    pub fn of(file: &ShaderFile, driver: Driver) -> Option<Self> {
+    pub fn of(file: &ShaderFile, driver: Driver, reading: Reading) -> Option<Self> {
+        if let Some(module) = file.spirv.as_ref().filter(|_| file.text.is_none()) {
+            let (text, note) = module.read(reading);
+            let lines = text.lines().map(|line| (line.to_owned(), Show::Line)).collect();
+            return Some(Self { lines, note: Some(note), stretches: Vec::new() });
+        }
         let lines = lines(file.text.as_deref()?);
         let live = file.is(Language::Glsl).then(|| preprocess(&lines, driver)).transpose();
         let note = match &live {

@@ -11,6 +11,7 @@ mod listing;
 mod live;
 mod outline;
 pub mod rewrite;
+pub mod spirv;
 #[cfg(test)]
 mod tests;
 mod text;

@@ -2,6 +2,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use proptest::prelude::*;
 
+use super::spirv::Reading;
 use super::*;
 
 const VERTEX: &str = "attribute vec4 corner;\nvoid main() {\n    gl_Position = corner;\n}\n";
@@ -11,12 +12,12 @@ static NO_EXTENSIONS: BTreeMap<String, bool> = BTreeMap::new();
 const DESKTOP: Driver = Driver { is_es: false, extensions: &NO_EXTENSIONS };
 
 fn file(stage: &str, text: &str) -> ShaderFile {
-    ShaderFile { name: format!("shaders/p-0.{stage}.glsl"), text: Some(text.to_owned()) }
+    ShaderFile::new(&format!("shaders/p-0.{stage}.glsl"), Some(text.as_bytes()))
 }
 
 /// The lines that are shown, joined by spaces, and the note.
 fn shown(text: &str, driver: Driver) -> (String, String) {
-    let listing = Listing::of(&file("fragment", text), driver).unwrap();
+    let listing = Listing::of(&file("fragment", text), driver, Reading::Disassembled).unwrap();
     let lines: Vec<_> = listing.lines.into_iter().filter(|line| line.1 == Show::Line).map(|line| line.0).collect();
     (lines.join(" "), listing.note.unwrap_or_default())
 }
@@ -153,7 +154,7 @@ fn the_text_names_its_file_by_line_directives_or_a_path() {
         format!("// see sky.frag\n#if 0\n// sky.frag\n#endif\n{WATER}"),
     ];
     assert_eq!(labels_of(Describer::default(), &texts), ["water.frag", "lava.glsl", "mud.fs", "depth"]);
-    let stretches = Listing::of(&file("fragment", &texts[1]), DESKTOP).unwrap().stretches;
+    let stretches = Listing::of(&file("fragment", &texts[1]), DESKTOP, Reading::Disassembled).unwrap().stretches;
     assert_eq!(stretches[1], Stretch { line: 4, lines: 6, file: "lava.glsl".into(), file_line: 7 });
 }
 

@@ -14,7 +14,7 @@ const MAX_WORDS: usize = 2_048;
 /// Among equally rare words, the earlier roles say more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Role {
-    /// The file of another stage.
+    /// The file of another stage, or an entry point.
     File,
     Sampler,
     /// A macro that a condition tests.
@@ -28,6 +28,14 @@ pub enum Role {
     Value,
     Token,
     Statement,
+}
+
+impl Role {
+    pub fn of_uniform(name: &str) -> Self {
+        let lower = name.to_lowercase();
+        let is_transform = ["matrix", "mvp", "proj", "modelview", "transform"].iter().any(|part| lower.contains(part));
+        if is_transform { Self::Plain } else { Self::Uniform }
+    }
 }
 
 #[derive(Default)]
@@ -58,11 +66,8 @@ impl Words {
                 found.add(Role::Construct, word);
             }
         }
-        // Tells a blur from the copy that has the same inputs.
         let is_read = |pair: &&[&str]| pair[0].starts_with("texture") && pair[1] == "(" && !outline.defines(pair[0]);
-        if let reads @ 3.. = running.windows(2).filter(is_read).count() {
-            found.add(Role::Construct, &format!("{reads} texture reads"));
-        }
+        found.add_texture_reads(running.windows(2).filter(is_read).count());
         found.add_tokens(running.iter().copied());
         for statement in running.split(|token| [";", "{", "}"].contains(token)).filter(|statement| statement.len() > 2)
         {
@@ -79,8 +84,15 @@ impl Words {
         found.tidy()
     }
 
-    fn add(&mut self, role: Role, word: &str) {
+    pub fn add(&mut self, role: Role, word: &str) {
         self.words.push((role, clip(word, WORD_BYTES).to_owned()));
+    }
+
+    /// Tells a blur from the copy that has the same inputs.
+    pub fn add_texture_reads(&mut self, reads: usize) {
+        if reads >= 3 {
+            self.add(Role::Construct, &format!("{reads} texture reads"));
+        }
     }
 
     fn add_macro(&mut self, index: usize, name: &str, body: &str, is_switch: bool) {
@@ -125,13 +137,10 @@ impl Words {
                 [")" | "]", _] => depth = depth.saturating_sub(1),
                 [name, ";" | "," | "[" | "="] if depth == 0 && is_identifier(name) => {
                     self.interface.push(name.to_owned());
-                    let lower = name.to_lowercase();
-                    let is_transform =
-                        ["matrix", "mvp", "proj", "modelview", "transform"].iter().any(|part| lower.contains(part));
                     match () {
                         () if !used.contains(name) => {}
                         () if is_uniform && is_sampler => self.add(Role::Sampler, name),
-                        () if is_uniform && !is_transform => self.add(Role::Uniform, name),
+                        () if is_uniform => self.add(Role::of_uniform(name), name),
                         () => self.add(Role::Plain, name),
                     }
                 }
@@ -146,7 +155,7 @@ impl Words {
         telling.take(MAX_WORDS).for_each(|token| self.add(Role::Token, token));
     }
 
-    fn tidy(mut self) -> Self {
+    pub fn tidy(mut self) -> Self {
         let mut seen = HashSet::new();
         self.words.sort_by_key(|word| word.0);
         self.words.retain(|(_, word)| seen.insert(word.trim_end_matches("()").to_owned()));

@@ -10,7 +10,7 @@ pub fn short_name(stage: Stage) -> &'static str {
         Stage::Geometry => "gs",
         Stage::Fragment => "fs",
         Stage::Compute => "cs",
-        Stage::Task | Stage::Mesh | Stage::PreRaster => stage.name(),
+        _ => stage.name(),
     }
 }
 

@@ -7,7 +7,7 @@ use objc2_metal::MTLDrawable;
 
 use super::objects::{Id, address, own, typed};
 use super::swizzle::Hooks;
-use super::timeline::Timeline;
+use crate::core::submit::timeline::Timeline;
 use crate::core::submit::frames::DrawableId;
 use crate::wire::Nanos;
 

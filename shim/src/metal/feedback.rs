@@ -12,7 +12,7 @@ use objc2::runtime::{AnyClass, AnyObject};
 use super::flight::Flight;
 use super::objects::{Id, own};
 use super::recording::{Queue, Recording, Sampling};
-use super::timeline::Timeline;
+use crate::core::submit::timeline::Timeline;
 use crate::core::submit::pass::{Interval, Segment};
 use crate::wire::{Builtin, ScopeKey};
 

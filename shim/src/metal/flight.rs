@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use super::recording::{Queue, Recording, Sampling};
-use super::timeline::Timeline;
+use crate::core::submit::timeline::Timeline;
 use crate::core::submit::attribute::Finished;
 use crate::core::submit::frames::BufferCalls;
 use crate::core::submit::overlap::Ticket;
@@ -30,6 +30,7 @@ impl Flight {
             context: queue.device.context,
             calls: segments.map(|segment| (segment.program.key, segment.scope, segment.calls)).collect(),
             sampled: !passes.iter().any(|(_, sampling)| matches!(sampling, Sampling::Off)),
+            counted_apart: false,
         };
         let ticket = timeline.change(|frames| frames.commit(work, &targets, &presents, Nanos::now()));
         Self { queue, timeline, ticket, passes: Mutex::new(Some(passes)), waited: waits }

@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::constants;
 use super::objects::{Id, Table, address, own, text, typed};
 use super::swizzle::{Handler, Hooks, watch};
-use super::timeline::compiling;
+use crate::core::submit::timeline::compiling;
 use crate::wire::{ShaderHash, Stage, limits};
 
 /// What sets a library or function apart from others of the same name.

@@ -30,4 +30,3 @@ mod pool;
 mod queue;
 mod recording;
 mod sets;
-mod timeline;

@@ -11,7 +11,7 @@ use objc2_metal::*;
 use super::library::Shader;
 use super::objects::{Id, Table, own, text, typed};
 use super::swizzle::{Handler, Hooks, ReflectingHandler, watch, watch_reflecting};
-use super::timeline::compiling;
+use crate::core::submit::timeline::compiling;
 use crate::core::program::{Program, ProgramObject, StageSet};
 use crate::sink::{Definition, Sink};
 use crate::wire::{Builtin, Kind, Language, Nanos, ShaderHash, Stage};

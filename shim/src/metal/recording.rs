@@ -7,7 +7,7 @@ use objc2_foundation::NSString;
 use super::device::Device;
 use super::objects::{Id, Table, text, typed};
 use super::pool::{Lease, Pool};
-use super::timeline::Timeline;
+use crate::core::submit::timeline::Timeline;
 use crate::core::scopes::ScopeStack;
 use crate::core::submit::frames::DrawableId;
 use crate::core::submit::overlap::QueueProgress;

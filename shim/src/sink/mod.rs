@@ -2,6 +2,7 @@
 
 mod batch;
 mod catalog;
+mod exit;
 mod fault;
 mod link;
 mod per_process;
@@ -19,6 +20,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use batch::Batch;
 pub use catalog::{Definition, clip_label};
+pub use exit::at_exit;
 pub use fault::contain;
 pub use per_process::PerProcess;
 pub use plain_draws::PlainDraws;

@@ -14,6 +14,7 @@ pub mod pictures;
 pub mod requests;
 pub mod ring;
 pub mod settings;
+pub mod spirv;
 mod units;
 mod work;
 
@@ -39,6 +40,12 @@ pub enum Record<'a> {
         language: Language,
         #[serde(with = "bytes")]
         code: &'a [u8],
+    },
+    /// Comes before the program's own record.
+    Specialisation {
+        program: ProgramId,
+        shader: ShaderHash,
+        choices: spirv::Choices,
     },
     Program(ProgramInfo),
     /// The name that the game gave a program.
@@ -142,7 +149,7 @@ pub enum Record<'a> {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ContextInfo {
     pub key: ContextKey,
-    /// `gl`, `gles` or `metal`.
+    /// `gl`, `gles`, `metal` or `vulkan`.
     pub api: String,
     /// How the context was made, such as `glx` or `egl`.
     pub binding: String,

@@ -29,6 +29,7 @@ named! {
     Kind {
         Graphics = "graphics",
         Compute = "compute",
+        RayTracing = "ray_tracing",
         Operation = "operation",
     }
 }
@@ -46,6 +47,12 @@ named! {
         PreRaster = "pre_raster",
         Fragment = "fragment",
         Compute = "compute",
+        RayGeneration = "ray_generation",
+        Intersection = "intersection",
+        AnyHit = "any_hit",
+        ClosestHit = "closest_hit",
+        Miss = "miss",
+        Callable = "callable",
     }
 }
 
@@ -116,6 +123,7 @@ named! {
         PoolFull = "too many were in flight at once; try a larger --every, or no --per-draw",
         ContextLost = "their context was lost",
         UnseenWork = "they may have included work that fips did not see",
+        Untimeable = "Vulkan has no way to time their calls",
         NeverArrived = "their results were not ready when their context ended",
     }
 }
@@ -126,6 +134,7 @@ named! {
         FixedFunction = "fixed-function",
         Clear = "op-clear",
         Blit = "op-blit",
+        Resolve = "op-resolve",
         BufferUpload = "op-buffer-upload",
         BufferCopy = "op-buffer-copy",
         BufferClear = "op-buffer-clear",

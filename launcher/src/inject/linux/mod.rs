@@ -1,9 +1,10 @@
-//! Injection through `LD_PRELOAD`.
+//! Injection through `LD_PRELOAD`, and as a Vulkan layer.
 
 mod diagnosis;
 mod elf;
 mod family;
 mod glibc;
+mod layer;
 
 use std::ffi::OsString;
 use std::fs::{File, FileTimes};
@@ -40,12 +41,17 @@ impl Injector {
     pub fn prepare() -> Result<Self> {
         let shim = glibc::for_oldest(&unpack::shim()?);
         if !cfg!(target_arch = "x86_64") {
-            let folder = unpack::unpack(&[(LIBRARY, &shim)])?;
+            let (name, manifest) = layer::manifest(LIBRARY, usize::BITS);
+            let folder = unpack::unpack(&[(LIBRARY, &shim), (&name, &manifest)])?;
             return Ok(Self { library: folder.join(LIBRARY), folder });
         }
         // Each loader fills in its own `$PLATFORM`, so a 32-bit process never complains of a 64-bit library.
         let shim_32 = if SHIM_32.is_empty() { elf::empty_library_32() } else { glibc::for_oldest(SHIM_32) };
-        let folder = unpack::unpack(&[(LIBRARY_64, &shim), (LIBRARY_32, &shim_32)])?;
+        let layers = [Some((LIBRARY_64, 64)), (!SHIM_32.is_empty()).then_some((LIBRARY_32, 32))];
+        let manifests: Vec<_> = layers.into_iter().flatten().map(|(path, bits)| layer::manifest(path, bits)).collect();
+        let mut files = vec![(LIBRARY_64, &shim[..]), (LIBRARY_32, &shim_32)];
+        files.extend(manifests.iter().map(|(name, manifest)| (name.as_str(), &manifest[..])));
+        let folder = unpack::unpack(&files)?;
         // A wrapper may pass the path through `eval`. The first takes away the backslash, and a second the variable.
         let escaped = |name: &str| format!("\\{name}");
         for (alias, platform) in PLATFORMS {
@@ -67,6 +73,7 @@ impl Injector {
         // ASan otherwise refuses to start behind a preload. The shim replaces nothing that it needs.
         let options = [Some("verify_asan_link_order=0".into()), set("ASAN_OPTIONS")];
         command.env("ASAN_OPTIONS", options.into_iter().flatten().collect::<Vec<OsString>>().join(":".as_ref()));
+        command.env(layer::DATA_FOLDERS, layer::data_folders(&self.folder, set(layer::DATA_FOLDERS)));
         if set("SteamAppId").or(set("SteamGameId")).is_some() {
             let folders = [set(STEAM_SHARES), Some(self.cache().into())];
             command.env(STEAM_SHARES, folders.into_iter().flatten().collect::<Vec<OsString>>().join(":".as_ref()));

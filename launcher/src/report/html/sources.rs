@@ -8,12 +8,15 @@ use crate::profile::rows::{LineRow, ProgramRow, Report, RunInfo};
 use crate::report::code;
 use crate::report::load::load_shaders;
 use crate::report::naming::driver;
+use crate::shader::spirv::Reading;
 use crate::shader::{Listing, Show};
 
 /// The slowest programs get these. The page says where the rest are.
 const MAX_BYTES: usize = 16 << 20;
 /// Records wait in the rings meanwhile, so the sources that are left after this long go into the next save.
 const READING_TIME: Duration = Duration::from_millis(40);
+/// After this long in all, SPIR-V is only disassembled. `fips report --program` still decompiles any.
+const DECOMPILING_TIME: Duration = Duration::from_secs(3);
 
 /// The text, a letter for how each line is shown, and a note.
 type Text<'a> = (String, String, &'a Option<String>);
@@ -30,6 +33,7 @@ pub struct Sources {
     indices: HashMap<u64, usize>,
     listings: Vec<Listing>,
     bytes: usize,
+    reading_time: Duration,
 }
 
 impl Sources {
@@ -49,14 +53,14 @@ impl Sources {
         }
         for file in load_shaders(folder, program) {
             let driver = driver(run, program);
-            let index = file.text.as_ref().map(|text| {
-                let hash = xxhash_rust::xxh3::xxh3_64_with_seed(text.as_bytes(), driver.is_es.into());
-                *self.indices.entry(hash).or_insert_with(|| {
-                    self.bytes += text.len();
-                    self.listings.extend(Listing::of(&file, driver));
-                    self.listings.len() - 1
-                })
-            });
+            let index = file.hash(driver).and_then(|hash| self.indices.get(&hash).copied().or_else(|| {
+                let reading = if self.reading_time < DECOMPILING_TIME { Reading::Decompiled } else { Reading::Disassembled };
+                let (started, listing) = (Instant::now(), Listing::of(&file, driver, reading)?);
+                self.reading_time += started.elapsed();
+                self.bytes += listing.lines.iter().map(|line| line.0.len() + 1).sum::<usize>();
+                self.listings.push(listing);
+                Some(*self.indices.entry(hash).or_insert(self.listings.len() - 1))
+            }));
             self.files.insert(file.name, index);
         }
     }

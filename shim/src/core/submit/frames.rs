@@ -1,10 +1,11 @@
-//! Puts command buffers into frames, and sends a frame once it has ended and its last buffer has finished.
+//! Puts command buffers into frames.
 //!
 //! A buffer belongs to the frame in which it was committed. A game that presents the drawable itself usually does so
 //! later, from another thread, when it may have committed work for the next frame. So a frame is cut after the last
 //! buffer that drew into its drawable, and the buffers after that one wait to learn their frame.
 //!
-//! Buffers are sent in order. A timed one also waits for all that may have run beside it.
+//! Calls and frames are sent as soon as they are certain, so that a crash loses none. Times follow in order, and a
+//! buffer's wait for all that may have run beside it.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -13,9 +14,9 @@ use super::overlap::{Overlap, Ticket};
 use super::slowdown::Slowdown;
 use super::steering::Steering;
 use super::times::BufferTimes;
-use crate::core::plan::{FrameEnds, FrameOutcome, FramePlan, Probing, first_role};
+use crate::core::plan::{Device, FrameEnds, FrameOutcome, FramePlan, Probing, first_role};
 use crate::sink::Demand;
-use crate::wire::{ContextKey, Frame, FrameEnd, FrameKey, InFlight, Loss, Nanos, ProgramKey, Role, ScopeKey};
+use crate::wire::{Builtin, Kind, ContextKey, Frame, FrameEnd, FrameKey, InFlight, Loss, Nanos, ProgramKey, Role, ScopeKey};
 
 /// Past these, a drawable is taken for abandoned, a buffer's frame for the current one, and a buffer for stuck.
 const DRAWABLES: usize = 64;
@@ -27,7 +28,8 @@ const UNSENT_BUFFERS: usize = 16_384;
 pub trait Outlet {
     fn next_frame(&mut self) -> FrameKey;
     fn demand(&self) -> Demand;
-    fn send_work(&mut self, frame: FrameKey, work: &BufferCalls, timing: &mut BufferTimes, timed: bool);
+    fn send_calls(&mut self, frame: FrameKey, work: &BufferCalls, timed: bool);
+    fn send_results(&mut self, frame: FrameKey, work: &BufferCalls, timing: &mut BufferTimes, timed: bool);
     fn send_frame(&mut self, frame: Frame);
     fn set_in_flight(&mut self, in_flight: InFlight);
     fn warn(&mut self, text: &str);
@@ -39,6 +41,14 @@ pub struct BufferCalls {
     pub calls: Vec<(ProgramKey, ScopeKey, u32)>,
     /// Whether all of it was encoded while samples were being taken.
     pub sampled: bool,
+    /// Whether it holds statistics and no times.
+    pub counted_apart: bool,
+}
+
+impl BufferCalls {
+    pub fn total(&self) -> u32 {
+        self.calls.iter().fold(0, |sum, entry| sum.saturating_add(entry.2))
+    }
 }
 
 /// A layer's address and its number for a drawable, which a validation wrapper shares with what it wraps.
@@ -118,11 +128,27 @@ impl<O: Outlet> Frames<O> {
         self.wants_samples
     }
 
-    /// The game has taken a drawable from its layer. That is where it waits for the display.
-    pub fn acquire(&mut self, id: DrawableId, texture: usize, waited: Nanos, now: Nanos) {
+    pub fn wants_counts(&self) -> bool {
+        self.open.role == Role::Counters
+    }
+
+    pub fn set_device(&mut self, device: Device) {
+        self.plan.set_device(device);
+    }
+
+    pub fn expect_presents(&mut self) {
+        self.ends.expect_presents();
+    }
+
+    pub fn waited_for_display(&mut self, waited: Nanos, now: Nanos) {
         self.ends.expect_presents();
         self.open.first_call.get_or_insert(now - waited);
         *self.open.present.get_or_insert_default() += waited;
+    }
+
+    /// The game has taken a drawable from its layer. That is where it waits for the display.
+    pub fn acquire(&mut self, id: DrawableId, texture: usize, waited: Nanos, now: Nanos) {
+        self.waited_for_display(waited, now);
         self.drawables.retain(|drawable| drawable.id != id);
         self.add_drawable(Drawable { id, texture, drawn_by: None, presented: false });
     }
@@ -136,18 +162,48 @@ impl<O: Outlet> Frames<O> {
         }
     }
 
-    /// `targets` are the textures that the buffer draws into, and `presents` the drawables that it presents.
-    pub fn commit(&mut self, work: BufferCalls, targets: &[usize], presents: &[DrawableId], now: Nanos) -> Ticket {
-        let (ticket, context) = (self.next, work.context);
+    fn enter(&mut self, work: BufferCalls, now: Nanos) -> Ticket {
+        let ticket = self.next;
         self.next.0 += 1;
-        self.open.context = context;
+        self.open.context = work.context;
         self.open.first_call.get_or_insert(now);
-        self.has_work |= !work.calls.is_empty();
         self.commits.insert(ticket, Commit { work, frame: None, is_timed: false, timing: None, horizon: self.next });
         if self.commits.len() > UNSENT_BUFFERS {
             self.give_up_on(self.running);
         }
         self.show_oldest_work();
+        ticket
+    }
+
+    /// For an API whose queues present, so that a buffer's frame is certain. Also says whether its results are of use.
+    pub fn submit(&mut self, work: BufferCalls, now: Nanos) -> (Ticket, bool) {
+        // One that is not timed itself may run beside one that is.
+        let is_of_use = work.counted_apart || work.sampled && self.wants_samples;
+        // An upload or a readback has a submit of its own, and is no frame by itself.
+        let is_operation = |key: ProgramKey| Builtin::ALL.get(key.0 as usize).is_some_and(|row| row.kind() == Kind::Operation);
+        self.has_work |= work.calls.iter().any(|entry| !is_operation(entry.0));
+        let ticket = self.enter(work, now);
+        self.assign(self.next);
+        (ticket, is_of_use || self.commits.get(&ticket).is_some_and(|commit| commit.is_timed))
+    }
+
+    /// The call that handed over the latest buffers has returned.
+    pub fn submitted(&mut self, now: Nanos) {
+        self.pass(FrameEnd::Flush, now);
+    }
+
+    /// A queue has presented, after all that was submitted so far.
+    pub fn presented(&mut self, surface: usize, context: ContextKey, now: Nanos) {
+        self.open.presents += 1;
+        if self.ends.ends_frame(FrameEnd::Present, surface) {
+            self.end_frame(FrameEnd::Present, self.next, context, now);
+        }
+    }
+
+    /// `targets` are the textures that the buffer draws into, and `presents` the drawables that it presents.
+    pub fn commit(&mut self, work: BufferCalls, targets: &[usize], presents: &[DrawableId], now: Nanos) -> Ticket {
+        self.has_work |= !work.calls.is_empty();
+        let (context, ticket) = (work.context, self.enter(work, now));
         for drawable in self.drawables.iter_mut().filter(|drawable| !drawable.presented) {
             if targets.contains(&drawable.texture) {
                 drawable.drawn_by = Some((ticket, context));
@@ -223,7 +279,7 @@ impl<O: Outlet> Frames<O> {
         while !self.ended.is_empty() {
             self.give_up_on_oldest_frame();
         }
-        // Work after the last frame still counts.
+        // A program that ends no frame has all its work here.
         self.commits.retain(|_, commit| commit.timing.is_some());
         self.running = self.next;
         self.send_what_is_ready();
@@ -256,7 +312,9 @@ impl<O: Outlet> Frames<O> {
             role => role,
         };
         let is_provisional = self.ends.is_provisional(ended_by);
-        self.ended.push_back(Frame { context, end: now, role, ended_by, is_provisional, ..self.open });
+        let ended = Frame { context, end: now, role, ended_by, is_provisional, ..self.open };
+        self.outlet.send_frame(ended);
+        self.ended.push_back(ended);
         let demand = self.outlet.demand();
         self.open = begin(&mut self.outlet, self.plan.begin_frame(demand, Probing::Impossible), context, now);
         let is_owed = self.steering.begin_frame(self.open.key, self.plan.patience(demand));
@@ -284,6 +342,7 @@ impl<O: Outlet> Frames<O> {
             let Some(commit) = self.commits.get_mut(&ticket) else { continue };
             commit.frame = Some(self.open.key);
             commit.is_timed = self.steering.add(&commit.work.calls, commit.work.sampled, self.open.role.is_timed());
+            self.outlet.send_calls(self.open.key, &commit.work, commit.is_timed);
             if self.open.role.is_timed() && !commit.work.sampled {
                 self.open.role = Role::Counted;
                 self.plan.look_further();
@@ -293,7 +352,7 @@ impl<O: Outlet> Frames<O> {
     }
 
     fn send_what_is_ready(&mut self) {
-        self.send_finished_frames();
+        self.close_finished_frames();
         while let Some(mut oldest) = self.commits.first_entry()
             && let Commit { work, frame: Some(frame), is_timed, timing: Some(timing), horizon } = oldest.get_mut()
             && (!*is_timed || *horizon <= self.running)
@@ -305,15 +364,15 @@ impl<O: Outlet> Frames<O> {
             if *is_timed {
                 self.overlap.settle(work.context, timing);
             }
-            self.outlet.send_work(*frame, work, timing, *is_timed);
+            self.outlet.send_results(*frame, work, timing, *is_timed);
             oldest.remove();
-            self.send_finished_frames();
+            self.close_finished_frames();
         }
         self.overlap.forget_before(self.commits.keys().next().copied().unwrap_or(self.next));
     }
 
-    /// Frames are sent in order, so the oldest is finished unless it holds the oldest commit.
-    fn send_finished_frames(&mut self) {
+    /// Results are sent in order, so the oldest is finished unless it holds the oldest commit.
+    fn close_finished_frames(&mut self) {
         let unfinished = self.commits.values().next().and_then(|commit| commit.frame);
         while let Some(frame) = self.ended.pop_front_if(|frame| Some(frame.key) != unfinished) {
             if let Some(percent) = self.slowdown.end_frame(frame.role.is_timed()) {
@@ -326,7 +385,6 @@ impl<O: Outlet> Frames<O> {
             if !frame.is_provisional {
                 self.overlap.end_frame();
             }
-            self.outlet.send_frame(frame);
         }
     }
 
@@ -343,8 +401,7 @@ impl<O: Outlet> Frames<O> {
 
     fn give_up_on(&mut self, ticket: Ticket) {
         let Some(commit) = self.commits.get(&ticket) else { return };
-        let calls = commit.work.calls.iter().map(|entry| entry.2).sum();
-        self.complete(ticket, BufferTimes::lost(Loss::NeverArrived, calls));
+        self.complete(ticket, BufferTimes::lost(Loss::NeverArrived, commit.work.total()));
     }
 }
 

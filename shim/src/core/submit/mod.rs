@@ -15,4 +15,5 @@ mod slowdown;
 mod steering;
 #[cfg(test)]
 mod tests;
+pub mod timeline;
 pub mod times;

@@ -27,11 +27,18 @@ impl Outlet for RingOutlet {
         self.sink.demand()
     }
 
-    fn send_work(&mut self, frame: FrameKey, work: &BufferCalls, timing: &mut BufferTimes, timed: bool) {
-        let (sink, context) = (self.sink, work.context);
+    fn send_calls(&mut self, frame: FrameKey, work: &BufferCalls, timed: bool) {
         work.calls.iter().for_each(|&(program, scope, calls)| self.tally.add(program, scope, calls));
-        self.tally.timed = if timed { work.calls.iter().fold(0, |sum, entry| sum.saturating_add(entry.2)) } else { 0 };
-        self.tally.send(sink, frame, context);
+        self.tally.timed = if timed || work.counted_apart { work.total() } else { 0 };
+        self.tally.send(self.sink, frame, work.context);
+    }
+
+    fn send_results(&mut self, frame: FrameKey, work: &BufferCalls, timing: &mut BufferTimes, timed: bool) {
+        let (sink, context) = (self.sink, work.context);
+        if work.counted_apart {
+            timing.batch.send(sink, frame, context);
+            sink.send(&Record::Untimed { frame, calls: work.total() });
+        }
         if !timed {
             return;
         }

@@ -30,9 +30,12 @@ impl Outlet for Log {
         Demand::Timings
     }
 
-    fn send_work(&mut self, frame: FrameKey, work: &BufferCalls, _: &mut BufferTimes, is_timed: bool) {
+    fn send_calls(&mut self, frame: FrameKey, _: &BufferCalls, _: bool) {
+        assert_eq!(frame.0, self.frames.len() as u64, "calls came outside their frame");
+    }
+
+    fn send_results(&mut self, frame: FrameKey, work: &BufferCalls, _: &mut BufferTimes, is_timed: bool) {
         self.timed.extend(is_timed.then_some(frame.0));
-        assert!(frame.0 >= self.frames.len() as u64, "work came after its frame");
         self.work.push((frame.0, work.calls[0].2));
     }
 
@@ -51,7 +54,7 @@ fn frames(every: u32) -> Frames<Log> {
 }
 
 fn work(calls: u32, sampled: bool) -> BufferCalls {
-    BufferCalls { context: ContextKey(1), calls: vec![(ProgramKey(0), ScopeKey::ROOT, calls)], sampled }
+    BufferCalls { context: ContextKey(1), calls: vec![(ProgramKey(0), ScopeKey::ROOT, calls)], sampled, counted_apart: false }
 }
 
 proptest! {

@@ -26,6 +26,8 @@ pub struct BufferTimes {
     pub pieces: Vec<Piece>,
     /// Whether a sample looked sound, but fell outside the buffer.
     pub has_strays: bool,
+    /// Whether it ran on a software renderer, where timing adds to each span.
+    pub is_software: bool,
     pub batch: Batch,
     /// Work that belongs to no span.
     pub unnamed: Vec<Interval>,
@@ -97,7 +99,8 @@ impl BufferTimes {
         for &Segment { program, scope, calls, call } in &piece.segments {
             let (start, end) = (after(done), after(done + calls));
             let (program, duration) = (program.key, end - start);
-            self.batch.spans.push(Span { program, scope, calls, call, start, duration, wait: Nanos::ZERO, method });
+            let wait = if self.is_software { duration } else { Nanos::ZERO };
+            self.batch.spans.push(Span { program, scope, calls, call, start, duration, wait, method });
             done += calls;
         }
     }

@@ -29,7 +29,7 @@ fn kind_of(stage: Stage) -> u32 {
         Stage::Mesh => 0x9559,
         Stage::Fragment => glow::FRAGMENT_SHADER,
         Stage::Compute => glow::COMPUTE_SHADER,
-        Stage::Vertex | Stage::PreRaster => glow::VERTEX_SHADER,
+        _ => glow::VERTEX_SHADER,
     }
 }
 

@@ -13,7 +13,7 @@ pub mod dlopen;
 pub mod dlsym;
 #[cfg(preload)]
 mod exports;
-mod objects;
+pub mod objects;
 mod process;
 pub mod real;
 

@@ -1,0 +1,130 @@
+//! The commands that fips itself calls, and ways to read what the game passes.
+
+use std::ffi::{CStr, c_char, c_void};
+
+use ash::vk::{self, Handle, TaggedStructure};
+
+/// ash's own tables fill their gaps with functions that panic.
+macro_rules! commands {
+    ($table:ident { $($field:ident: $type:ident,)* }) => {
+        pub struct $table {
+            $(pub $field: vk::$type,)*
+        }
+
+        impl $table {
+            /// `None` if one is missing.
+            pub fn load(find: impl Fn(&CStr) -> vk::PFN_vkVoidFunction) -> Option<Self> {
+                let find = |name: &str| find(CStr::from_bytes_with_nul(name.strip_prefix("PFN_")?.as_bytes()).ok()?);
+                // SAFETY: each function is found by the name of its type.
+                Some(Self { $($field: unsafe { cast(find(concat!(stringify!($type), "\0"))?) },)* })
+            }
+        }
+    };
+}
+
+commands!(InstanceCommands {
+    destroy_instance: PFN_vkDestroyInstance,
+    properties: PFN_vkGetPhysicalDeviceProperties,
+    features: PFN_vkGetPhysicalDeviceFeatures,
+    families: PFN_vkGetPhysicalDeviceQueueFamilyProperties,
+    memory: PFN_vkGetPhysicalDeviceMemoryProperties,
+    extensions: PFN_vkEnumerateDeviceExtensionProperties,
+});
+
+commands!(Commands {
+    create_query_pool: PFN_vkCreateQueryPool,
+    destroy_query_pool: PFN_vkDestroyQueryPool,
+    create_event: PFN_vkCreateEvent,
+    destroy_event: PFN_vkDestroyEvent,
+    create_fence: PFN_vkCreateFence,
+    destroy_fence: PFN_vkDestroyFence,
+    reset_fences: PFN_vkResetFences,
+    fence_status: PFN_vkGetFenceStatus,
+    wait_for_fences: PFN_vkWaitForFences,
+    create_buffer: PFN_vkCreateBuffer,
+    destroy_buffer: PFN_vkDestroyBuffer,
+    buffer_needs: PFN_vkGetBufferMemoryRequirements,
+    allocate_memory: PFN_vkAllocateMemory,
+    free_memory: PFN_vkFreeMemory,
+    bind_memory: PFN_vkBindBufferMemory,
+    map_memory: PFN_vkMapMemory,
+    create_command_pool: PFN_vkCreateCommandPool,
+    destroy_command_pool: PFN_vkDestroyCommandPool,
+    reset_command_pool: PFN_vkResetCommandPool,
+    allocate_command_buffers: PFN_vkAllocateCommandBuffers,
+    begin_command_buffer: PFN_vkBeginCommandBuffer,
+    end_command_buffer: PFN_vkEndCommandBuffer,
+    submit: PFN_vkQueueSubmit,
+    write_timestamp: PFN_vkCmdWriteTimestamp,
+    begin_query: PFN_vkCmdBeginQuery,
+    end_query: PFN_vkCmdEndQuery,
+    reset_queries: PFN_vkCmdResetQueryPool,
+    copy_results: PFN_vkCmdCopyQueryPoolResults,
+    set_event: PFN_vkCmdSetEvent,
+    wait_events: PFN_vkCmdWaitEvents,
+    barrier: PFN_vkCmdPipelineBarrier,
+});
+
+/// Makes a dispatchable object that a layer has created fit to be passed to other layers.
+pub type SetLoaderData = unsafe extern "system" fn(vk::Device, *mut c_void) -> vk::Result;
+
+/// A device, as the next layer presents it.
+pub struct Vk {
+    pub device: vk::Device,
+    pub call: Commands,
+    pub set_loader_data: SetLoaderData,
+    pub memory: vk::PhysicalDeviceMemoryProperties,
+}
+
+/// # Safety
+/// `F` is the function's own type.
+pub unsafe fn cast<F: Copy>(function: unsafe extern "system" fn()) -> F {
+    const { assert!(size_of::<F>() == size_of::<usize>()) };
+    // SAFETY: as the caller promises.
+    unsafe { std::mem::transmute_copy(&function) }
+}
+
+/// Gives `create` the place for its result.
+pub fn created<T: Default>(create: impl FnOnce(*mut T) -> vk::Result) -> Option<T> {
+    let mut object = T::default();
+    (create(&mut object) == vk::Result::SUCCESS).then_some(object)
+}
+
+/// The address of the loader's table, which a device shares with its queues and command buffers, and an instance with
+/// its physical devices.
+///
+/// # Safety
+/// The handle is dispatchable and alive.
+#[inline]
+pub unsafe fn dispatch_key(handle: impl Handle) -> u64 {
+    // SAFETY: such a handle points to that address.
+    unsafe { *(handle.as_raw() as usize as *const usize) as u64 }
+}
+
+/// # Safety
+/// `first` is null, or points to `count` items that outlive the result.
+pub unsafe fn slice<'a, T>(first: *const T, count: u32) -> &'a [T] {
+    // SAFETY: as the caller promises.
+    if first.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(first, count as usize) } }
+}
+
+/// # Safety
+/// `text` is null or a C string.
+pub unsafe fn text(text: *const c_char) -> String {
+    // SAFETY: as the caller promises.
+    if text.is_null() { String::new() } else { unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned() }
+}
+
+/// # Safety
+/// `next` is a structure's `pNext`.
+pub unsafe fn chain<'a>(next: *const c_void) -> impl Iterator<Item = &'a vk::BaseInStructure<'a>> {
+    // SAFETY: every structure in a chain begins like this one.
+    unsafe { std::iter::successors(next.cast::<vk::BaseInStructure>().as_ref(), |link| link.p_next.as_ref()) }
+}
+
+/// # Safety
+/// As for [`chain`].
+pub unsafe fn extension<'a, T: TaggedStructure>(next: *const c_void) -> Option<&'a T> {
+    // SAFETY: a structure's tag gives its type.
+    unsafe { chain(next).find(|link| link.s_type == T::STRUCTURE_TYPE).map(|link| &*std::ptr::from_ref(link).cast()) }
+}

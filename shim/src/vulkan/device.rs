@@ -1,0 +1,140 @@
+//! One device: the next layer's functions, and the parts that measure it.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, Weak};
+
+use ash::vk::{self, Handle};
+
+use super::api::dispatch_key;
+use super::gpu::Gpu;
+use super::passes::RenderPass;
+use super::programs::Programs;
+use super::queue::Queue;
+use super::table::Table;
+use crate::core::program::Program;
+use crate::sink::{at_exit, contain, lock};
+use crate::wire::{Builtin, ContextKey};
+
+pub const MAX_HOOKS: usize = 192;
+
+/// By dispatch key.
+pub static DEVICES: Table<Arc<Device>, 64> = Table::new();
+/// The pipelines that have been bound. Two devices may give out the same handle, and then the second looks in its own map.
+static BOUND: Table<(ContextKey, Program), 16_384> = Table::new();
+static METERS: Mutex<Vec<Weak<Meter>>> = Mutex::new(Vec::new());
+
+pub struct Device {
+    /// By the index of each hook.
+    pub next: [vk::PFN_vkVoidFunction; MAX_HOOKS],
+    pub find_next: vk::PFN_vkGetDeviceProcAddr,
+    /// `None` for a device that is only passed through.
+    pub meter: Option<Arc<Meter>>,
+}
+
+impl Device {
+    /// # Safety
+    /// The handle is a device, queue or command buffer that outlives the result.
+    #[inline]
+    pub unsafe fn of<'a>(handle: impl Handle) -> Option<&'a Arc<Self>> {
+        // SAFETY: the entry is removed only with the device.
+        unsafe { DEVICES.get(dispatch_key(handle)) }
+    }
+
+    pub fn measure<T>(&self, work: impl FnOnce(&Meter) -> T) -> Option<T> {
+        self.meter.as_ref().and_then(|meter| contain(|| work(meter)))
+    }
+}
+
+#[derive(Default)]
+pub struct CommandPool {
+    pub family: u32,
+    /// A query is not allowed in protected work, and would be written once for each GPU of a group.
+    pub is_untimeable: bool,
+    pub buffers: HashSet<vk::CommandBuffer>,
+}
+
+pub struct Meter {
+    pub gpu: Gpu,
+    pub is_group: bool,
+    pub programs: Mutex<Programs>,
+    pub passes: Mutex<HashMap<vk::RenderPass, RenderPass>>,
+    pub command_pools: Mutex<HashMap<vk::CommandPool, CommandPool>>,
+    /// The game's pools of pipeline statistics.
+    pub statistics_pools: Mutex<HashSet<vk::QueryPool>>,
+    /// A swapchain is remade at each resize, so frames go by its surface.
+    pub surfaces: Mutex<HashMap<vk::SwapchainKHR, vk::SurfaceKHR>>,
+    queues: Mutex<Vec<(vk::Queue, Arc<Mutex<Queue>>)>>,
+}
+
+impl Meter {
+    pub fn new(gpu: Gpu, is_group: bool) -> Arc<Self> {
+        let (programs, passes, command_pools, statistics_pools, surfaces, queues) = Default::default();
+        let meter = Arc::new(Self { gpu, is_group, programs, passes, command_pools, statistics_pools, surfaces, queues });
+        let mut meters = lock(&METERS);
+        if meters.is_empty() {
+            at_exit(|| {
+                for meter in lock(&METERS).iter().filter_map(Weak::upgrade) {
+                    meter.for_free_queues(Queue::land_what_is_written);
+                }
+            });
+        }
+        meters.retain(|meter| meter.strong_count() > 0);
+        meters.push(Arc::downgrade(&meter));
+        meter
+    }
+
+    pub fn add_queue(&self, handle: vk::Queue, family: u32) {
+        let mut queues = lock(&self.queues);
+        if queues.iter().all(|known| known.0 != handle) {
+            queues.push((handle, Arc::new(Queue::new(family).into())));
+        }
+    }
+
+    pub fn queue(&self, handle: vk::Queue) -> Option<Arc<Mutex<Queue>>> {
+        lock(&self.queues).iter().find(|known| known.0 == handle).map(|known| known.1.clone())
+    }
+
+    /// Passes over a queue that another thread is submitting to, since that may block.
+    fn for_free_queues(&self, visit: fn(&mut Queue, &Gpu)) {
+        for (_, queue) in lock(&self.queues).iter() {
+            queue.try_lock().into_iter().for_each(|mut queue| visit(&mut queue, &self.gpu));
+        }
+    }
+
+    pub fn poll(&self) {
+        self.for_free_queues(Queue::poll);
+    }
+
+    #[inline]
+    pub fn program(&self, pipeline: vk::Pipeline) -> Program {
+        // SAFETY: the game keeps the pipeline alive while it binds it.
+        match unsafe { BOUND.get(pipeline.as_raw()) } {
+            Some(&(context, program)) if context == self.gpu.context => program,
+            _ => self.first_bind(pipeline),
+        }
+    }
+
+    #[cold]
+    fn first_bind(&self, pipeline: vk::Pipeline) -> Program {
+        let program = lock(&self.programs).of_pipeline(self.gpu.timeline.sink, pipeline);
+        program.inspect(|&known| BOUND.insert(pipeline.as_raw(), (self.gpu.context, known))).unwrap_or(Builtin::Unattributed.into())
+    }
+
+    pub fn forget_pipeline(&self, pipeline: vk::Pipeline) {
+        lock(&self.programs).pipelines.remove(&pipeline);
+        // SAFETY: the game is destroying it, so nothing binds it.
+        unsafe {
+            if BOUND.get(pipeline.as_raw()).is_some_and(|bound| bound.0 == self.gpu.context) {
+                BOUND.remove(pipeline.as_raw());
+            }
+        }
+    }
+
+    /// The device is about to be destroyed.
+    pub fn destroy(&self) {
+        lock(&self.queues).drain(..).for_each(|(_, queue)| lock(&queue).destroy(&self.gpu));
+        let pipelines: Vec<vk::Pipeline> = lock(&self.programs).pipelines.keys().copied().collect();
+        pipelines.into_iter().for_each(|pipeline| self.forget_pipeline(pipeline));
+        self.gpu.destroy();
+    }
+}

@@ -1,0 +1,172 @@
+//! One run of a command buffer and its secondaries: its calls under their scopes, and then their times.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::queries::QueryKind;
+use super::recording::{Recording, Sampling, Step};
+use crate::core::scopes::{PassTarget, ScopeStack};
+use crate::core::submit::frames::BufferCalls;
+use crate::core::submit::pass::{Interval, Segment, calls_of};
+use crate::core::submit::times::{BufferTimes, Piece};
+use crate::sink::Sink;
+use crate::wire::{Builtin, ContextKey, Loss, Measure, Method, Nanos, ScopeKey, StageSample};
+
+/// A command buffer with no timestamps that has run this often is not going to be recorded again.
+const STALE_AFTER: u32 = 8;
+const MAX_PASS_NAMES: usize = 256;
+
+/// Where a queue's work stands.
+#[derive(Default)]
+pub struct Scopes {
+    pub labels: ScopeStack,
+    pass: ScopeKey,
+    named: Vec<(PassTarget, ScopeKey)>,
+}
+
+impl Scopes {
+    fn enter(&mut self, sink: &Sink, target: Option<PassTarget>) {
+        // Under a label, a pass needs no name.
+        let Some(target) = target.filter(|_| self.labels.innermost().is_none()) else {
+            return self.pass = ScopeKey::ROOT;
+        };
+        self.pass = self.named.iter().find(|known| known.0 == target).map(|known| known.1).unwrap_or_else(|| {
+            self.named.truncate(MAX_PASS_NAMES - 1);
+            self.named.insert(0, (target, target.scope(sink)));
+            self.named[0].1
+        });
+    }
+}
+
+#[derive(Default)]
+pub struct Execution {
+    /// Those that write queries. Their results follow each other in this order, timestamps before statistics.
+    pub recordings: Vec<Arc<Recording>>,
+    /// How many numbers that makes.
+    pub results: usize,
+    /// Why some of it can never be timed.
+    pub obstacle: Option<Loss>,
+    /// Whether a recording with timestamps has run before.
+    pub is_reused: bool,
+    /// The index in the results of each timestamp.
+    edges: Vec<usize>,
+    /// Each with the number of edges before it.
+    segments: Vec<(usize, Segment)>,
+    counted: Vec<(usize, QueryKind, Segment)>,
+    is_unsampled: bool,
+    is_for_counts: bool,
+}
+
+impl Execution {
+    pub fn of(recording: &Arc<Recording>, scopes: &mut Scopes, sink: &Sink) -> Self {
+        let mut execution = Self::default();
+        execution.add(recording, scopes, sink);
+        execution
+    }
+
+    fn add(&mut self, recording: &Arc<Recording>, scopes: &mut Scopes, sink: &Sink) {
+        let (earlier, segments) = (recording.executions.fetch_add(1, Relaxed), self.segments.len());
+        let mut edge = self.results;
+        let mut count = edge + recording.timestamps.as_ref().map_or(0, |slots| slots.queries);
+        self.results += recording.slots().map(|slots| slots.queries * slots.kind().width()).sum::<usize>();
+        if self.results > edge {
+            self.recordings.push(recording.clone());
+            self.is_reused |= earlier > 0;
+        }
+        for step in &recording.steps {
+            match step {
+                Step::Edge => {
+                    self.edges.push(edge);
+                    edge += 1;
+                }
+                Step::Run(run) => {
+                    let scope = scopes.labels.innermost().unwrap_or(scopes.pass);
+                    let segment = Segment { program: run.program, scope, calls: run.calls, call: run.call };
+                    self.segments.push((self.edges.len(), segment));
+                    if let Some(slots) = recording.statistics.as_ref().filter(|_| run.is_counted) {
+                        self.counted.push((count, slots.kind(), segment));
+                        count += slots.kind().width();
+                    }
+                }
+                Step::Pass(target) => scopes.enter(sink, *target),
+                Step::Push(name) => scopes.labels.push(sink, ScopeKey::ROOT, name),
+                Step::Pop => scopes.labels.pop(),
+                Step::Execute(secondary) => self.add(secondary, scopes, sink),
+            }
+        }
+        match recording.sampling {
+            _ if self.segments.len() == segments => {}
+            Sampling::Off | Sampling::Counts if earlier >= STALE_AFTER => self.obstacle = Some(Loss::Untimeable),
+            Sampling::Off => self.is_unsampled = true,
+            Sampling::Counts => (self.is_unsampled, self.is_for_counts) = (true, true),
+            Sampling::Impossible(loss) => self.obstacle = Some(loss),
+            Sampling::Times | Sampling::FromOutside => {}
+        }
+    }
+
+    pub fn calls(&self, context: ContextKey) -> BufferCalls {
+        BufferCalls {
+            context,
+            calls: self.segments.iter().map(|(_, each)| (each.program.key, each.scope, each.calls)).collect(),
+            sampled: !self.is_unsampled,
+            counted_apart: self.is_for_counts && !self.counted.is_empty(),
+        }
+    }
+
+    pub fn lost(&self, reason: Loss) -> BufferTimes {
+        BufferTimes::lost(reason, self.segments.iter().fold(0, |sum, (_, each)| sum.saturating_add(each.calls)))
+    }
+
+    /// `place` turns ticks into moments.
+    pub fn times(&self, results: &[u64], place: impl FnOnce(&[u64]) -> Option<Vec<Nanos>>) -> BufferTimes {
+        let ticks: Vec<u64> = self.edges.iter().map(|&index| results[index]).collect();
+        let mut times = match self.obstacle {
+            _ if self.is_unsampled => BufferTimes::default(),
+            Some(loss) => self.lost(loss),
+            None if ticks.is_empty() => self.lost(Loss::Untimeable),
+            None => place(&ticks).map_or_else(|| self.lost(Loss::Impossible), |moments| self.share_out(&moments)),
+        };
+        for &(index, kind, Segment { program, calls, .. }) in &self.counted {
+            let counts = kind.statistics().iter().zip(&results[index..]).filter(|((stage, _), _)| program.has(*stage));
+            times.batch.stages.extend(counts.map(|(&(stage, _), &count)| StageSample {
+                program: program.key,
+                stage,
+                measure: Measure::Invocations,
+                calls,
+                value: count as f64,
+            }));
+        }
+        times
+    }
+
+    fn share_out(&self, moments: &[Nanos]) -> BufferTimes {
+        let whole = Interval { start: moments[0], end: moments[moments.len() - 1] };
+        let mut times = BufferTimes { interval: Some(whole), own: whole.duration(), ..BufferTimes::default() };
+        let mut left = self.segments.iter().peekable();
+        for edges in 0..=moments.len() {
+            let mut segments: Vec<Segment> = std::iter::from_fn(|| Some(left.next_if(|at| at.0 == edges)?.1)).collect();
+            let Some((&start, &end)) = moments.get(edges.wrapping_sub(1)).zip(moments.get(edges)) else {
+                if !segments.is_empty() {
+                    times.batch.lose(Loss::Untimeable, 1, calls_of(&segments));
+                }
+                continue;
+            };
+            let mut add = |segments, method, end| {
+                let parts = vec![(Interval { start, end }, None)];
+                times.pieces.push(Piece { segments, method, parts, counter: None });
+            };
+            // In a pass that is timed whole, a share by calls would give its clear as much as a draw.
+            let is_of_pass = |each: &Segment| [Builtin::Clear, Builtin::Resolve].map(Builtin::key).contains(&each.program.key);
+            if !segments.iter().all(is_of_pass) {
+                segments.extract_if(.., |each| is_of_pass(each)).for_each(|each| add(vec![each], Method::Estimate, start));
+            }
+            segments.dedup_by(|next, kept| {
+                let is_same = (next.program, next.scope) == (kept.program, kept.scope);
+                kept.calls += if is_same { next.calls } else { 0 };
+                is_same
+            });
+            add(segments, Method::Timestamp, end);
+        }
+        times
+    }
+}

@@ -1,0 +1,85 @@
+//! What the parts know of a device that is measured, and share.
+
+use std::ptr::null;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
+
+use ash::vk;
+
+use super::api::Vk;
+use super::clock::Clock;
+use super::drivers::Driver;
+use super::queries::{Pools, QueryKind};
+use crate::core::submit::timeline::Timeline;
+use crate::sink::lock;
+use crate::wire::{ContextKey, Nanos};
+
+pub struct Gpu {
+    pub vk: Vk,
+    pub timeline: &'static Timeline,
+    pub context: ContextKey,
+    pub driver: Driver,
+    pub families: Vec<Family>,
+    /// Statistics would stall the GPU inside its timestamps, and so get frames of their own.
+    pub counts_apart: bool,
+    pub clock: Mutex<Clock>,
+    pub read_clock: Option<vk::PFN_vkGetCalibratedTimestampsKHR>,
+    /// What a driver that needs draining waits for. The first submit sets it for good.
+    pub event: Option<vk::Event>,
+    pub is_event_set: AtomicBool,
+    pub pools: [Arc<Pools>; 3],
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Family {
+    /// 0 where its queues cannot be timed.
+    pub timestamp_bits: u32,
+    pub statistics: Option<QueryKind>,
+    /// How many the game has asked for.
+    pub queues: u32,
+}
+
+impl Family {
+    pub fn of(properties: &vk::QueueFamilyProperties, has_statistics: bool, queues: u32) -> Self {
+        let [draws, computes] =
+            [vk::QueueFlags::GRAPHICS, vk::QueueFlags::COMPUTE].map(|flag| properties.queue_flags.contains(flag));
+        let statistics = if draws { QueryKind::Statistics } else { QueryKind::ComputeStatistics };
+        Self {
+            // A queue that only transfers can neither reset queries nor copy them.
+            timestamp_bits: if draws || computes { properties.timestamp_valid_bits.min(64) } else { 0 },
+            statistics: (has_statistics && computes).then_some(statistics),
+            queues,
+        }
+    }
+}
+
+impl Gpu {
+    pub fn new_pools() -> [Arc<Pools>; 3] {
+        [QueryKind::Timestamp, QueryKind::Statistics, QueryKind::ComputeStatistics].map(Pools::new)
+    }
+
+    pub fn family(&self, index: u32) -> Family {
+        self.families.get(index as usize).copied().unwrap_or_default()
+    }
+
+    pub fn calibrate(&self) {
+        lock(&self.clock).keep_calibrated(|| {
+            let info = vk::CalibratedTimestampInfoKHR::default().time_domain(vk::TimeDomainKHR::DEVICE);
+            let (mut ticks, mut deviation) = (0, 0);
+            // SAFETY: the device is alive during the game's call, and has the extension.
+            unsafe { self.read_clock?(self.vk.device, 1, &info, &mut ticks, &mut deviation) }.result().ok()?;
+            Some(ticks)
+        });
+    }
+
+    pub fn place(&self, ticks: &[u64], family: u32, submitted: Nanos) -> Option<Vec<Nanos>> {
+        lock(&self.clock).place(ticks, self.family(family).timestamp_bits, (submitted, Nanos::now()))
+    }
+
+    /// The device is about to be destroyed, and runs nothing.
+    pub fn destroy(&self) {
+        self.pools.iter().for_each(|pools| pools.destroy(&self.vk));
+        // SAFETY: as said.
+        self.event.into_iter().for_each(|event| unsafe { (self.vk.call.destroy_event)(self.vk.device, event, null()) });
+    }
+}

@@ -1,0 +1,206 @@
+//! The commands that submit work, wait for it and present it.
+
+use ash::vk::{self, Handle};
+
+use super::commands::HAS_RECORDED;
+use crate::loader::Address;
+use crate::sink::{contain, lock};
+use crate::vulkan::api::{cast, extension, slice, text};
+use crate::vulkan::device::{Device, Meter};
+use crate::vulkan::queue::{Insertion, note_failure};
+use crate::vulkan::recorder::Recorder;
+use crate::wire::{InFlight, Nanos, ScopeKey};
+
+/// The two forms of a submit's batch.
+trait Batch: Copy + Default {
+    type Item: Copy;
+
+    fn item(buffer: vk::CommandBuffer) -> Self::Item;
+    fn buffer(item: &Self::Item) -> vk::CommandBuffer;
+    fn list(&mut self) -> (&mut *const Self::Item, &mut u32);
+
+    /// Whether its list of command buffers may grow.
+    fn can_grow(&self) -> bool {
+        true
+    }
+
+    fn items<'a>(mut self) -> &'a [Self::Item] {
+        let (&mut first, &mut count) = self.list();
+        // SAFETY: a batch is the game's, and is only used during its call.
+        if count == 0 { &[] } else { unsafe { slice(first, count) } }
+    }
+
+    fn with_items(mut self, items: &[Self::Item]) -> Self {
+        let (first, count) = self.list();
+        (*first, *count) = (items.as_ptr(), items.len() as u32);
+        self
+    }
+}
+
+impl Batch for vk::SubmitInfo<'_> {
+    type Item = vk::CommandBuffer;
+
+    fn item(buffer: vk::CommandBuffer) -> Self::Item {
+        buffer
+    }
+
+    fn buffer(item: &Self::Item) -> vk::CommandBuffer {
+        *item
+    }
+
+    fn list(&mut self) -> (&mut *const Self::Item, &mut u32) {
+        (&mut self.p_command_buffers, &mut self.command_buffer_count)
+    }
+
+    /// A list of device masks would have to grow with it, in a chain that is the game's.
+    fn can_grow(&self) -> bool {
+        // SAFETY: as in `items`.
+        unsafe { extension::<vk::DeviceGroupSubmitInfo>(self.p_next) }.is_none()
+    }
+}
+
+impl<'a> Batch for vk::SubmitInfo2<'a> {
+    type Item = vk::CommandBufferSubmitInfo<'a>;
+
+    fn item(buffer: vk::CommandBuffer) -> Self::Item {
+        Self::Item::default().command_buffer(buffer)
+    }
+
+    fn buffer(item: &Self::Item) -> vk::CommandBuffer {
+        item.command_buffer
+    }
+
+    fn list(&mut self) -> (&mut *const Self::Item, &mut u32) {
+        (&mut self.p_command_buffer_infos, &mut self.command_buffer_info_count)
+    }
+}
+
+/// The batches with fips's command buffers put in, and the lists that they point to.
+fn with_insertions<B: Batch>(batches: &[B], insertions: &[Insertion]) -> (Vec<B>, Vec<Vec<B::Item>>) {
+    let (mut all, mut lists) = (Vec::new(), Vec::new());
+    for (index, &batch) in batches.iter().enumerate() {
+        let own = insertions.iter().filter(|insertion| insertion.batch == index);
+        let mut add = |all: &mut Vec<B>, batch: B, list: Vec<B::Item>| {
+            all.push(batch.with_items(&list));
+            lists.push(list);
+        };
+        if batch.can_grow() {
+            let mut list = batch.items().to_vec();
+            own.rev().for_each(|insertion| list.insert(insertion.index, B::item(insertion.buffer)));
+            add(&mut all, batch, list);
+            continue;
+        }
+        let (before, after): (Vec<_>, Vec<_>) = own.partition(|insertion| insertion.index == 0);
+        before.iter().for_each(|insertion| add(&mut all, B::default(), vec![B::item(insertion.buffer)]));
+        all.push(batch);
+        after.iter().for_each(|insertion| add(&mut all, B::default(), vec![B::item(insertion.buffer)]));
+    }
+    (all, lists)
+}
+
+type Submit<B> = unsafe extern "system" fn(vk::Queue, u32, *const B, vk::Fence) -> vk::Result;
+
+unsafe fn submit<B: Batch>(device: &Device, handle: vk::Queue, batches: &[B], fence: vk::Fence, next: Submit<B>) -> vk::Result {
+    // SAFETY: this is the game's call, with valid command buffers added, and a fence only where it has none.
+    let real = |batches: &[B], fence| unsafe { next(handle, batches.len() as u32, batches.as_ptr(), fence) };
+    HAS_RECORDED.set(true);
+    let queue = device.measure(|meter| (meter.poll(), meter.queue(handle)).1).flatten();
+    let Some((meter, queue)) = device.meter.as_ref().zip(queue) else { return real(batches, fence) };
+    let (gpu, mut queue) = (&meter.gpu, lock(&queue));
+    let prepared = contain(|| {
+        // SAFETY: the game is submitting them.
+        let recording = |item| unsafe { Recorder::recording_of(B::buffer(item)) };
+        let contents = batches.iter().map(|batch| (batch.items().iter().map(recording).collect(), batch.can_grow()));
+        let flight = queue.prepare(gpu, &contents.collect::<Vec<_>>())?;
+        Some((with_insertions(batches, &flight.insertions), flight))
+    });
+    let result = match prepared.flatten() {
+        None => real(batches, fence),
+        Some(((wrapped, _lists), flight)) => {
+            let result = real(&wrapped, if fence.is_null() { flight.fence() } else { fence });
+            contain(|| queue.launch(gpu, handle, flight, result, fence.is_null()));
+            result
+        }
+    };
+    contain(|| (note_failure(gpu, result), gpu.timeline.change(|frames| frames.submitted(Nanos::now()))));
+    result
+}
+
+/// Makes a call that may block, and then gives `after` the time that it took.
+fn wait(device: &Device, real: impl Fn() -> vk::Result, after: impl FnOnce(&Meter, vk::Result, Nanos)) -> vk::Result {
+    // If the GPU hangs here, the launcher still learns what it was given.
+    device.measure(|meter| meter.gpu.timeline.sink.set_in_flight(InFlight::Unknown));
+    let start = Nanos::now();
+    let (result, took) = (real(), Nanos::now() - start);
+    device.measure(|meter| {
+        meter.gpu.timeline.sink.set_in_flight(InFlight::Nothing);
+        note_failure(&meter.gpu, result);
+        after(meter, result, took);
+        meter.poll();
+    });
+    result
+}
+
+fn wait_for_work(device: &Device, real: impl Fn() -> vk::Result) -> vk::Result {
+    wait(device, real, |meter, result, _| {
+        if result == vk::Result::SUCCESS {
+            meter.gpu.timeline.change(|frames| frames.waited(Nanos::now()));
+        }
+    })
+}
+
+fn acquire(device: &Device, real: impl Fn() -> vk::Result) -> vk::Result {
+    wait(device, real, |meter, _, took| meter.gpu.timeline.change(|frames| frames.waited_for_display(took, Nanos::now())))
+}
+
+table! { super::objects::END, hook;
+    vkGetDeviceQueue(handle: vk::Device, family: u32, index: u32, found: *mut vk::Queue) => { |device, real| {
+        real();
+        device.measure(|meter| meter.add_queue(*found, family));
+    }}
+    vkGetDeviceQueue2(handle: vk::Device, info: *const vk::DeviceQueueInfo2, found: *mut vk::Queue) => { |device, real| {
+        real();
+        device.measure(|meter| meter.add_queue(*found, (*info).queue_family_index));
+    }}
+
+    vkQueueSubmit(queue: vk::Queue, count: u32, batches: *const vk::SubmitInfo<'static>, fence: vk::Fence) -> vk::Result
+    => { |device, real, next| if count == 0 { real() } else { submit(device, queue, slice(batches, count), fence, next) } }
+    vkQueueSubmit2 | vkQueueSubmit2KHR(queue: vk::Queue, count: u32, batches: *const vk::SubmitInfo2<'static>, fence: vk::Fence)
+    -> vk::Result
+    => { |device, real, next| if count == 0 { real() } else { submit(device, queue, slice(batches, count), fence, next) } }
+
+    vkQueueWaitIdle(queue: vk::Queue) -> vk::Result => { |device, real| wait_for_work(device, real) }
+    vkDeviceWaitIdle(handle: vk::Device) -> vk::Result => { |device, real| wait_for_work(device, real) }
+    vkWaitForFences(handle: vk::Device, count: u32, fences: Address, all: u32, timeout: u64) -> vk::Result
+    => { |device, real| wait_for_work(device, real) }
+    vkWaitSemaphores | vkWaitSemaphoresKHR(handle: vk::Device, info: Address, timeout: u64) -> vk::Result
+    => { |device, real| wait_for_work(device, real) }
+
+    vkAcquireNextImageKHR(handle: vk::Device, swapchain: u64, timeout: u64, semaphore: u64, fence: u64, found: Address)
+    -> vk::Result => { |device, real| acquire(device, real) }
+    vkAcquireNextImage2KHR(handle: vk::Device, info: Address, found: Address) -> vk::Result
+    => { |device, real| acquire(device, real) }
+    vkQueuePresentKHR(queue: vk::Queue, info: *const vk::PresentInfoKHR) -> vk::Result => { |device, real| {
+        wait(device, real, |meter, _, took| {
+            let first = slice((*info).p_swapchains, (*info).swapchain_count).first();
+            let surface = first.and_then(|swapchain| lock(&meter.surfaces).get(swapchain).copied()).unwrap_or_default();
+            meter.gpu.timeline.change(|frames| {
+                frames.waited_for_display(took, Nanos::now());
+                frames.presented(surface.as_raw() as usize, meter.gpu.context, Nanos::now());
+            });
+        })
+    }}
+
+    vkQueueBeginDebugUtilsLabelEXT(queue: vk::Queue, label: *const vk::DebugUtilsLabelEXT) => { |device, real| {
+        device.measure(|meter| meter.queue(queue).map(|queue| {
+            let mut queue = lock(&queue);
+            queue.follow_frame(&meter.gpu);
+            queue.scopes.labels.push(meter.gpu.timeline.sink, ScopeKey::ROOT, &text((*label).p_label_name));
+        }));
+        real()
+    }}
+    vkQueueEndDebugUtilsLabelEXT(queue: vk::Queue) => { |device, real| {
+        device.measure(|meter| meter.queue(queue).map(|queue| lock(&queue).scopes.labels.pop()));
+        real()
+    }}
+}

@@ -1,0 +1,195 @@
+//! The layer's side of the loader's interface: how it is found, and how it finds the next layer.
+
+use std::ffi::{CStr, CString, c_char, c_void};
+use std::sync::Arc;
+
+use ash::vk::{self, Handle};
+
+use super::api::{InstanceCommands, SetLoaderData, cast, chain, dispatch_key, slice, text};
+use super::device::{DEVICES, Device, MAX_HOOKS};
+use super::hooks;
+use super::opening::{Instance, Opening};
+use super::table::Table;
+use crate::loader::objects;
+use crate::sink::contain;
+use crate::wire::control::Library;
+
+const INTERFACE_VERSION: u32 = 2;
+/// What a structure of the loader's holds.
+const NEXT_LAYER: u32 = 0;
+const LOADER_DATA_CALLBACK: u32 = 1;
+
+static INSTANCES: Table<Instance, 64> = Table::new();
+
+#[repr(C)]
+struct Negotiation {
+    kind: u32,
+    next: *mut c_void,
+    version: u32,
+    find_in_instance: vk::PFN_vkGetInstanceProcAddr,
+    find_in_device: vk::PFN_vkGetDeviceProcAddr,
+    find_in_physical_device: vk::PFN_vkVoidFunction,
+}
+
+/// The start of each structure that the loader puts into a creation's chain.
+#[repr(C)]
+struct LoaderInfo {
+    kind: vk::StructureType,
+    next: *const c_void,
+    holds: u32,
+    value: *const c_void,
+}
+
+/// An instance's links have another function in the place of the last.
+#[repr(C)]
+struct LayerLink {
+    next: *const Self,
+    find_in_instance: vk::PFN_vkGetInstanceProcAddr,
+    find_in_device: Option<vk::PFN_vkGetDeviceProcAddr>,
+}
+
+/// The manifest names it. An export called `vk…` would be found by a game that has no loader, or has the layer off.
+#[cfg_attr(preload, unsafe(no_mangle))]
+unsafe extern "system" fn fips_negotiate_layer(negotiation: &mut Negotiation) -> vk::Result {
+    if negotiation.version < INTERFACE_VERSION {
+        return vk::Result::ERROR_INITIALIZATION_FAILED;
+    }
+    *negotiation =
+        Negotiation { version: INTERFACE_VERSION, find_in_instance, find_in_device, find_in_physical_device: None, ..*negotiation };
+    vk::Result::SUCCESS
+}
+
+unsafe fn loader_info(next: *const c_void, kind: vk::StructureType, holds: u32) -> Option<*mut LoaderInfo> {
+    let is_wanted = |link: &*mut LoaderInfo| {
+        // SAFETY: the tag is read first, and gives the type.
+        unsafe { (**link).kind == kind && (**link).holds == holds }
+    };
+    // SAFETY: the loader has passed the chain.
+    unsafe { chain(next) }.map(|link| std::ptr::from_ref(link).cast_mut().cast()).find(is_wanted)
+}
+
+/// Each layer takes the first link, and leaves the rest for those below it.
+unsafe fn take_link<'a>(next: *const c_void, kind: vk::StructureType) -> Option<&'a LayerLink> {
+    // SAFETY: the loader means this structure to be written to.
+    unsafe {
+        let info = loader_info(next, kind, NEXT_LAYER)?;
+        let link = (*info).value.cast::<LayerLink>().as_ref()?;
+        (*info).value = link.next.cast();
+        Some(link)
+    }
+}
+
+unsafe extern "system" fn find_in_instance(instance: vk::Instance, name: *const c_char) -> vk::PFN_vkVoidFunction {
+    // SAFETY: the caller passes a C string, and null or a live instance. It casts the result by its name.
+    unsafe {
+        let own = match CStr::from_ptr(name).to_bytes() {
+            b"vkGetInstanceProcAddr" => find_in_instance as *const (),
+            b"vkGetDeviceProcAddr" => find_in_device as *const (),
+            b"vkCreateInstance" => create_instance as *const (),
+            b"vkDestroyInstance" => destroy_instance as *const (),
+            b"vkCreateDevice" => create_device as *const (),
+            _ if instance.is_null() => return None,
+            _ => {
+                let known = INSTANCES.get(dispatch_key(instance))?;
+                let next = (known.find_next)(instance, name)?;
+                let hook = hooks::find(CStr::from_ptr(name)).filter(|hook| known.is_measured && hook.is_of_instance());
+                return hook.map_or(Some(next), |hook| hook.function());
+            }
+        };
+        std::mem::transmute::<*const (), vk::PFN_vkVoidFunction>(own)
+    }
+}
+
+unsafe extern "system" fn find_in_device(handle: vk::Device, name: *const c_char) -> vk::PFN_vkVoidFunction {
+    // SAFETY: as above.
+    unsafe {
+        if CStr::from_ptr(name) == c"vkGetDeviceProcAddr" {
+            return std::mem::transmute::<*const (), vk::PFN_vkVoidFunction>(find_in_device as *const ());
+        }
+        let device = Device::of(handle)?;
+        let next = (device.find_next)(handle, name)?;
+        let hook = hooks::find(CStr::from_ptr(name)).filter(|hook| device.meter.is_some() || hook.name == "vkDestroyDevice");
+        hook.map_or(Some(next), |hook| hook.function())
+    }
+}
+
+/// Whether it turns OpenGL into Vulkan, where the OpenGL back end has already counted the work.
+fn serves_opengl(engine: &str) -> bool {
+    let mut has_library = false;
+    // A game that has ANGLE built in makes no call that fips could see above it.
+    objects::for_each(|object| has_library |= Library::named(object.file()) == Some(Library::OpenGl));
+    engine == "mesa zink" || engine == "ANGLE" && has_library
+}
+
+unsafe extern "system" fn create_instance(
+    info: &vk::InstanceCreateInfo,
+    allocator: *const vk::AllocationCallbacks,
+    made: *mut vk::Instance,
+) -> vk::Result {
+    // SAFETY: the loader passes the game's valid call, with its own structures in the chain.
+    unsafe {
+        let link = take_link(info.p_next, vk::StructureType::LOADER_INSTANCE_CREATE_INFO);
+        let find_next = link.map(|link| link.find_in_instance);
+        let create = find_next.and_then(|find| find(vk::Instance::null(), c"vkCreateInstance".as_ptr()));
+        let Some((find_next, create)) = find_next.zip(create) else { return vk::Result::ERROR_INITIALIZATION_FAILED };
+        let result = cast::<vk::PFN_vkCreateInstance>(create)(info, allocator, made);
+        if result != vk::Result::SUCCESS {
+            return result;
+        }
+        let (handle, application) = (*made, info.p_application_info.as_ref().copied().unwrap_or_default());
+        let Some(call) = InstanceCommands::load(|name| find_next(handle, name.as_ptr())) else {
+            return vk::Result::ERROR_INITIALIZATION_FAILED;
+        };
+        let mut extensions = slice(info.pp_enabled_extension_names, info.enabled_extension_count).iter();
+        let has_properties_2 = application.api_version >= vk::API_VERSION_1_1
+            || extensions.any(|&name| CStr::from_ptr(name) == vk::KHR_GET_PHYSICAL_DEVICE_PROPERTIES2_NAME);
+        let engine = text(application.p_engine_name);
+        let is_measured = !serves_opengl(&engine);
+        INSTANCES.insert(dispatch_key(handle), Instance { handle, find_next, call, engine, has_properties_2, is_measured });
+        result
+    }
+}
+
+unsafe extern "system" fn destroy_instance(handle: vk::Instance, allocator: *const vk::AllocationCallbacks) {
+    // SAFETY: the game is destroying it, so nothing else uses it.
+    unsafe {
+        if let Some(instance) = INSTANCES.remove(dispatch_key(handle)) {
+            (instance.call.destroy_instance)(handle, allocator);
+        }
+    }
+}
+
+unsafe extern "system" fn create_device(
+    physical: vk::PhysicalDevice,
+    info: &vk::DeviceCreateInfo,
+    allocator: *const vk::AllocationCallbacks,
+    made: *mut vk::Device,
+) -> vk::Result {
+    const LOADER: vk::StructureType = vk::StructureType::LOADER_DEVICE_CREATE_INFO;
+    // SAFETY: as in `create_instance`.
+    let create = || unsafe {
+        let (instance, link) = (INSTANCES.get(dispatch_key(physical))?, take_link(info.p_next, LOADER)?);
+        // Some layers need the real instance here.
+        let create = (link.find_in_instance)(instance.handle, c"vkCreateDevice".as_ptr())?;
+        let find_next = link.find_in_device?;
+        let set_loader_data = loader_info(info.p_next, LOADER, LOADER_DATA_CALLBACK)
+            .and_then(|info| std::mem::transmute::<*const c_void, Option<SetLoaderData>>((*info).value));
+        let opening = instance.is_measured.then(|| contain(|| Opening::new(instance, physical, info))).flatten().flatten();
+        let create = |info: &vk::DeviceCreateInfo| cast::<vk::PFN_vkCreateDevice>(create)(physical, info, allocator, made);
+        let result = opening.as_ref().map_or_else(|| create(info), |opening| opening.create(info, create));
+        if result != vk::Result::SUCCESS {
+            return Some(result);
+        }
+        let (handle, mut next) = (*made, [None; MAX_HOOKS]);
+        for (slot, hook) in next.iter_mut().zip(hooks::all()) {
+            let name = CString::new(hook.name).ok()?;
+            let of_instance = || (instance.find_next)(instance.handle, name.as_ptr());
+            *slot = find_next(handle, name.as_ptr()).or_else(|| hook.is_of_instance().then(of_instance).flatten());
+        }
+        let find = |name: &CStr| find_next(handle, name.as_ptr());
+        let meter = contain(|| opening?.finish(handle, find, set_loader_data?)).flatten();
+        DEVICES.insert(dispatch_key(handle), Arc::new(Device { next, find_next, meter }));
+        Some(result)
+    };
+    create().unwrap_or(vk::Result::ERROR_INITIALIZATION_FAILED)
+}

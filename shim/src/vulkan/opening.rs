@@ -1,0 +1,176 @@
+//! Opens a device for measuring: asks for what fips needs beside the game's own wishes, and announces it.
+
+use std::ffi::{CStr, c_char};
+use std::ptr::{self, null};
+use std::sync::{Arc, Mutex};
+
+use ash::vk;
+
+use super::api::{Commands, InstanceCommands, SetLoaderData, Vk, cast, chain, created, extension, slice};
+use super::clock::Clock;
+use super::device::Meter;
+use super::drivers::{Driver, vendor_name};
+use super::gpu::{Family, Gpu};
+use crate::core::plan;
+use crate::core::submit::timeline::Timeline;
+use crate::wire::settings::{Every, StageMethod};
+use crate::wire::{ContextInfo, Method, Record};
+
+const STALLS: &str = "on a GPU, counting invocations in a timed frame stalls it at each span, so programs with short \
+    spans read high; for truer times, use --every auto or --stages off";
+
+pub struct Instance {
+    pub handle: vk::Instance,
+    pub find_next: vk::PFN_vkGetInstanceProcAddr,
+    pub call: InstanceCommands,
+    pub engine: String,
+    /// The extension that reads the GPU's clock depends on it.
+    pub has_properties_2: bool,
+    pub is_measured: bool,
+}
+
+pub struct Opening {
+    timeline: &'static Timeline,
+    engine: String,
+    properties: vk::PhysicalDeviceProperties,
+    memory: vk::PhysicalDeviceMemoryProperties,
+    driver: Driver,
+    families: Vec<Family>,
+    has_statistics: bool,
+    can_calibrate: bool,
+    is_group: bool,
+}
+
+/// Makes the two calls that give a list.
+fn listed<T: Default + Clone>(list: impl Fn(*mut u32, *mut T)) -> Vec<T> {
+    let mut count = 0;
+    list(&mut count, ptr::null_mut());
+    let mut items = vec![T::default(); count as usize];
+    list(&mut count, items.as_mut_ptr());
+    items
+}
+
+/// The last of the loader's structures, if the game's features come straight after it.
+///
+/// The game's own memory may be read-only, and a structure that fips does not know cannot be copied. So only there can
+/// a copy of the features take their place.
+unsafe fn link_to_features<'a>(info: &'a vk::DeviceCreateInfo) -> Option<&'a vk::BaseInStructure<'a>> {
+    let is_loaders = |link: &&vk::BaseInStructure| link.s_type == vk::StructureType::LOADER_DEVICE_CREATE_INFO;
+    // SAFETY: the loader has passed the chain.
+    let (last, next) = unsafe { chain(info.p_next).take_while(is_loaders).last().map(|last| (last, last.p_next.as_ref()))? };
+    (next?.s_type == vk::StructureType::PHYSICAL_DEVICE_FEATURES_2).then_some(last)
+}
+
+impl Opening {
+    /// `None` outside a run.
+    ///
+    /// # Safety
+    /// This and `create` take the arguments of the game's call.
+    pub unsafe fn new(instance: &Instance, physical: vk::PhysicalDevice, info: &vk::DeviceCreateInfo) -> Option<Self> {
+        let (timeline, call) = (Timeline::get()?, &instance.call);
+        let (mut properties, mut memory, mut features) = Default::default();
+        // SAFETY: as the caller promises.
+        unsafe {
+            (call.properties)(physical, &mut properties);
+            (call.memory)(physical, &mut memory);
+            (call.features)(physical, &mut features);
+            let (properties, features): (vk::PhysicalDeviceProperties, vk::PhysicalDeviceFeatures) = (properties, features);
+            let driver = Driver::of(properties.vendor_id, properties.device_type, &device_name(&properties));
+            let can_ask = extension::<vk::PhysicalDeviceFeatures2>(info.p_next)
+                .is_none_or(|asked| asked.features.pipeline_statistics_query == vk::TRUE || link_to_features(info).is_some());
+            let wants_statistics = timeline.sink.settings.stages != StageMethod::Off && !driver.is_tiler;
+            let has_statistics = wants_statistics && can_ask && features.pipeline_statistics_query == vk::TRUE;
+            let asked = slice(info.p_queue_create_infos, info.queue_create_info_count);
+            let family = |(index, properties): (u32, &vk::QueueFamilyProperties)| {
+                let queues = asked.iter().filter(|each| each.queue_family_index == index).map(|each| each.queue_count);
+                Family::of(properties, has_statistics, queues.sum())
+            };
+            let families = (0..).zip(&listed(|count, list| (call.families)(physical, count, list))).map(family).collect();
+            let is_calibration =
+                |each: &vk::ExtensionProperties| each.extension_name_as_c_str() == Ok(vk::EXT_CALIBRATED_TIMESTAMPS_NAME);
+            let can_calibrate = instance.has_properties_2
+                && listed(|count, list| _ = (call.extensions)(physical, null(), count, list)).iter().any(is_calibration);
+            let group = extension::<vk::DeviceGroupDeviceCreateInfo>(info.p_next);
+            let (engine, is_group) = (instance.engine.clone(), group.is_some_and(|group| group.physical_device_count > 1));
+            Some(Self { timeline, engine, properties, memory, driver, families, has_statistics, can_calibrate, is_group })
+        }
+    }
+
+    pub unsafe fn create(&self, game: &vk::DeviceCreateInfo, create: impl Fn(&vk::DeviceCreateInfo) -> vk::Result) -> vk::Result {
+        // SAFETY: as the caller promises. The loader's structure is writable, and gets its own value back.
+        unsafe {
+            let mut names: Vec<*const c_char> = slice(game.pp_enabled_extension_names, game.enabled_extension_count).to_vec();
+            if self.can_calibrate && names.iter().all(|&name| CStr::from_ptr(name) != vk::EXT_CALIBRATED_TIMESTAMPS_NAME) {
+                names.push(vk::EXT_CALIBRATED_TIMESTAMPS_NAME.as_ptr());
+            }
+            let info = game.enabled_extension_names(&names);
+            match (extension::<vk::PhysicalDeviceFeatures2>(game.p_next), link_to_features(game)) {
+                (None, _) if self.has_statistics => {
+                    let features = game.p_enabled_features.as_ref().copied().unwrap_or_default();
+                    create(&info.enabled_features(&features.pipeline_statistics_query(true)))
+                }
+                (Some(asked), Some(link)) if self.has_statistics => {
+                    let copy = asked.features(asked.features.pipeline_statistics_query(true));
+                    let next = &raw mut (*ptr::from_ref(link).cast_mut()).p_next;
+                    let original = next.replace((&raw const copy).cast());
+                    let result = create(&info);
+                    next.write(original);
+                    result
+                }
+                _ => create(&info),
+            }
+        }
+    }
+
+    pub fn finish(
+        self,
+        device: vk::Device,
+        find: impl Fn(&CStr) -> vk::PFN_vkVoidFunction,
+        set_loader_data: SetLoaderData,
+    ) -> Option<Arc<Meter>> {
+        let Self { timeline, properties, driver, .. } = self;
+        let (sink, vk) = (timeline.sink, Vk { device, call: Commands::load(&find)?, set_loader_data, memory: self.memory });
+        // SAFETY: the device has just been made.
+        let new_event = || created(|made| unsafe { (vk.call.create_event)(device, &Default::default(), null(), made) });
+        let event = if driver.needs_drain { Some(new_event()?) } else { None };
+        let stalls = self.has_statistics && !driver.is_software;
+        let counts_apart = stalls && sink.settings.every == Every::Auto;
+        if stalls && !counts_apart {
+            sink.warn(STALLS);
+        }
+        let (context, renderer) = (sink.next_context(), device_name(&properties));
+        if let Some(asked) = sink.settings.clock.filter(|&asked| asked != Method::Timestamp) {
+            sink.warn(&format!("Vulkan has no {} clock, so timestamp was used", asked.name()));
+        }
+        let version = [vk::api_version_major, vk::api_version_minor, vk::api_version_patch];
+        let version = format!("Vulkan {}", version.map(|part| part(properties.api_version).to_string()).join("."));
+        sink.log(format_args!("context {}: {renderer}, {version}, taken for {}", context.0, driver.name));
+        sink.send(&Record::Context(ContextInfo {
+            key: context,
+            api: "vulkan".to_owned(),
+            binding: if self.engine.is_empty() { "layer".to_owned() } else { self.engine },
+            vendor: vendor_name(properties.vendor_id),
+            renderer,
+            version,
+            clock: Method::Timestamp,
+            counters: None,
+        }));
+        timeline.change(|frames| {
+            frames.set_device(match () {
+                () if driver.is_software => plan::Device::Software,
+                () if counts_apart => plan::Device::GpuCountingApart,
+                () => plan::Device::Gpu,
+            })
+        });
+        // SAFETY: it is found by its own name.
+        let read_clock = find(c"vkGetCalibratedTimestampsEXT").filter(|_| self.can_calibrate).map(|found| unsafe { cast(found) });
+        let (clock, families) = (Mutex::new(Clock::new(properties.limits.timestamp_period)), self.families);
+        let (pools, is_event_set) = (Gpu::new_pools(), false.into());
+        let gpu = Gpu { vk, timeline, context, driver, families, counts_apart, clock, read_clock, event, is_event_set, pools };
+        Some(Meter::new(gpu, self.is_group))
+    }
+}
+
+fn device_name(properties: &vk::PhysicalDeviceProperties) -> String {
+    properties.device_name_as_c_str().unwrap_or_default().to_string_lossy().into_owned()
+}
