@@ -28,7 +28,7 @@ static void name_object(struct gpu *gpu, VkObjectType type, uint64_t handle, con
     if (name && !setting("unnamed", 0)) CHECK(EXTENSION(gpu, vkSetDebugUtilsObjectNameEXT)(gpu->device, &info));
 }
 
-/* `first` is the ending of its first stage. With `libraries`, it is linked from two, which are destroyed at once. */
+/* `first` is the ending of its first stage. With `libraries`, it is linked from two, which are never destroyed. */
 static VkPipeline make_graphics(struct gpu *gpu, const char *name, const char *first, int steps, int waves) {
     VkSpecializationInfo constants = {2, ENTRIES, 2 * sizeof(int), (int[]){steps, waves}};
     int is_mesh = strcmp(first, "mesh") == 0, is_dynamic = setting("dynamic", 0) || setting("suspend", 0);
@@ -59,9 +59,9 @@ static VkPipeline make_graphics(struct gpu *gpu, const char *name, const char *f
         part.pNext = &state, part.flags = VK_PIPELINE_CREATE_LIBRARY_BIT_KHR, part.stageCount = 1, part.pStages = &stage;
         CHECK(vkCreateGraphicsPipelines(gpu->device, VK_NULL_HANDLE, 1, &part, NULL, &parts[i]));
     }
-    if (parts[0]) info = (VkGraphicsPipelineCreateInfo){S(GRAPHICS_PIPELINE_CREATE_INFO), &linked, .layout = gpu->layout, .renderPass = info.renderPass};
+    if (parts[0]) info = (VkGraphicsPipelineCreateInfo){S(GRAPHICS_PIPELINE_CREATE_INFO), &linked, .layout = gpu->layout};
     CHECK(vkCreateGraphicsPipelines(gpu->device, VK_NULL_HANDLE, 1, &info, NULL, &made));
-    for (int i = 0; i < 2; i++) vkDestroyShaderModule(gpu->device, stages[i].module, NULL), vkDestroyPipeline(gpu->device, parts[i], NULL);
+    for (int i = 0; i < 2; i++) vkDestroyShaderModule(gpu->device, stages[i].module, NULL);
     name_object(gpu, VK_OBJECT_TYPE_PIPELINE, (uint64_t)made, name);
     return made;
 }

@@ -105,7 +105,8 @@ struct job {
 static void *record_secondary(void *given) {
     struct job *job = given;
     struct gpu *gpu = &job->scene->gpu;
-    VkCommandBufferInheritanceRenderingInfo rendering = {S(COMMAND_BUFFER_INHERITANCE_RENDERING_INFO), NULL, 0, gpu->view_mask, 1,
+    VkRenderingFlags half = !setting("suspend", 0) ? 0 : job->index < 2 ? VK_RENDERING_SUSPENDING_BIT : VK_RENDERING_RESUMING_BIT;
+    VkCommandBufferInheritanceRenderingInfo rendering = {S(COMMAND_BUFFER_INHERITANCE_RENDERING_INFO), NULL, half, gpu->view_mask, 1,
                                                          &(VkFormat){(VkFormat)FORMAT}, .rasterizationSamples = 1};
     VkCommandBufferInheritanceInfo inherited = {S(COMMAND_BUFFER_INHERITANCE_INFO), is_dynamic() ? &rendering : NULL, is_dynamic() ? VK_NULL_HANDLE : gpu->pass};
     VkCommandBuffer buffer = job->scene->secondaries[job->set][job->index];

@@ -188,7 +188,8 @@ impl ShaderStore {
     fn write_files(&mut self, profile: &mut Profile) {
         for (program, id, hashes) in std::mem::take(&mut self.wanted) {
             self.unread.push(program);
-            let mut shaders: Vec<_> = hashes.iter().filter_map(|&hash| Some((hash, self.shaders.get(&hash)?))).collect();
+            let mut shaders: Vec<_> =
+                hashes.iter().filter_map(|&hash| Some((hash, self.shaders.get(&hash)?))).collect();
             shaders.sort_by_key(|(_, shader)| shader.stage);
             for (index, &(hash, shader)) in shaders.iter().enumerate() {
                 let choices = self.choices.remove(&(id, hash));
@@ -196,7 +197,10 @@ impl ShaderStore {
                 let number = if earlier > 0 { format!("-{}", earlier + 1) } else { String::new() };
                 let (id, stage, ending) = (profile.programs.id(program), shader.stage.name(), shader.language.name());
                 let name = format!("{SHADER_FOLDER}/{id}.{stage}{number}.{ending}");
-                match shader.extent.map(|extent| self.copy_out(extent, choices.map(|choices| (shader.stage, choices)), &name)) {
+                match shader
+                    .extent
+                    .map(|extent| self.copy_out(extent, choices.map(|choices| (shader.stage, choices)), &name))
+                {
                     Some(Ok(())) => profile.programs.get_mut(program).shader_files.push(name),
                     Some(Err(error)) => warn_unsaved(profile, &error),
                     None => {}

@@ -100,7 +100,9 @@ impl Source {
         let mut stages: BTreeMap<String, String> = BTreeMap::new();
         for file in files {
             let stage = stage_in(&file.name);
-            if let Some(text) = file.text.or_else(|| Some(file.spirv?.read(Reading::Decompiled).0)).filter(|text| !text.is_empty()) {
+            if let Some(text) =
+                file.text.or_else(|| Some(file.spirv?.read(Reading::Decompiled).0)).filter(|text| !text.is_empty())
+            {
                 stages.entry(stage.to_owned()).or_default().extend(text.lines().flat_map(|line| [line, "\n"]));
             }
         }

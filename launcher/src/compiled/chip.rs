@@ -18,6 +18,8 @@ const GET_DEVICE: &str = "on Debian 13, or 12 with backports: apt install mesa-d
 const OVERRIDES: [&str; 5] =
     ["LIBGL_ALWAYS_SOFTWARE", "GALLIUM_DRIVER", "MESA_LOADER_DRIVER_OVERRIDE", "DRI_PRIME", DEVICE_VARIABLE];
 const ONLY_MESA: &str = r#"{"file_format_version": "1.0.0", "ICD": {"library_path": "libEGL_mesa.so.0"}}"#;
+const ONLY_RADV: &str =
+    r#"{"file_format_version": "1.0.0", "ICD": {"library_path": "libvulkan_radeon.so", "api_version": "1.3.0"}}"#;
 const DEVICE_ENDING: &str = "_noop_drm_shim.so";
 
 /// Mesa's name for it. The device knows which there are, so that a newer Mesa brings its own.
@@ -40,10 +42,13 @@ impl Chip {
 
     /// `scratch` is a folder that outlives the command.
     pub fn select(&self, command: &mut Command, scratch: &Path) -> io::Result<()> {
-        let ((library, variable, value), vendor) = (self.device(), scratch.join("mesa.json"));
+        let ((library, variable, value), [vendor, driver]) =
+            (self.device(), ["mesa.json", "radv.json"].map(|name| scratch.join(name)));
         if !vendor.exists() {
             std::fs::write(&vendor, ONLY_MESA)?;
+            std::fs::write(&driver, ONLY_RADV)?;
         }
+        command.env("VK_ICD_FILENAMES", &driver).env("VK_DRIVER_FILES", &driver);
         // The loader seeks a bare name on the library path.
         command.env("LD_PRELOAD", library).env(variable, value).env("__EGL_VENDOR_LIBRARY_FILENAMES", vendor);
         OVERRIDES.iter().for_each(|name| _ = command.env_remove(name));

@@ -5,7 +5,6 @@ use std::sync::mpsc;
 
 use fips_shim::wire::Stage;
 use glow::HasContext;
-use rustix::process::{Resource, Rlimit, setrlimit};
 
 use super::job::{Answer, Job, Reply};
 use super::messages;
@@ -14,19 +13,12 @@ use crate::scene::egl::Context;
 
 type SetParameter = Option<unsafe extern "C" fn(u32, u32, i32)>;
 
-/// A cached shader is not reported, and nor is one that another thread compiles.
-const SETTINGS: [(&str, &str); 3] =
-    [("MESA_SHADER_CACHE_DISABLE", "true"), ("GALLIUM_THREAD", "0"), ("mesa_glthread", "false")];
 const SMALLEST: [(Stage, &str); 2] = [
     (Stage::Vertex, "void main() { gl_Position = vec4(1.0); }"),
     (Stage::Fragment, "void main() { gl_FragColor = vec4(1.0); }"),
 ];
 
 pub fn compile(job: &Job) -> Reply {
-    // SAFETY: this process has no other thread yet.
-    SETTINGS.iter().for_each(|(name, value)| unsafe { std::env::set_var(name, value) });
-    // A crash is reported, and should leave no file behind.
-    let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
     let context = Context::for_compiling(job.api == "gles").map_err(|error| error.cause)?;
     let shaders = job.shaders.iter().map(|(stage, code)| (*stage, code.as_str()));
     let mut shaders: Vec<_> = if job.shaders.is_empty() { SMALLEST.into() } else { shaders.collect() };

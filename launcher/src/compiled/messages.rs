@@ -53,7 +53,7 @@ fn intel(text: &str) -> Option<CompiledRow> {
     })
 }
 
-fn blank(stage: Stage) -> CompiledRow {
+pub fn blank(stage: Stage) -> CompiledRow {
     let [program, label, gpu, compiler] = Default::default();
     let [registers, spills, code_bytes, instructions, waves, max_waves, scratch_bytes] = [None; 7];
     CompiledRow {

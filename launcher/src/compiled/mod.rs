@@ -1,7 +1,7 @@
 //! `fips shaders`: what a real compiler makes of a report's programs.
 //!
 //! Each program is compiled in a child of its own. A driver that crashes or hangs so costs only that program, and no
-//! driver's cache can stand in for the compiler. Only `gl` and `messages` know a graphics API.
+//! driver's cache can stand in for the compiler. Only `gl`, `messages` and `vulkan` know a graphics API.
 
 mod children;
 mod chip;
@@ -11,6 +11,8 @@ mod job;
 #[cfg(all(target_os = "linux", not(metal_double)))]
 mod messages;
 mod table;
+#[cfg(all(target_os = "linux", not(metal_double)))]
+mod vulkan;
 
 use std::path::{Path, PathBuf};
 
@@ -24,9 +26,11 @@ use crate::profile::rows::{ProgramRow, Row};
 use crate::report::load::{load_run, load_shaders};
 use crate::report::sheet::read_rows;
 use crate::report::writer::Replacement;
-use crate::scene::DeviceChoice;
+use crate::scene::{DeviceChoice, choose_vulkan};
 use crate::ui::paint::Paint;
 use crate::ui::text::{print, printable};
+
+const VULKAN: &str = "vulkan";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -48,24 +52,33 @@ pub fn run(args: &Args) -> Result<u8> {
     programs.retain(|program| program.kind != Kind::Operation);
     let cost = |program: &ProgramRow| program.gpu_ms_per_frame.unwrap_or(-1.0);
     programs.sort_by(|a, b| cost(b).total_cmp(&cost(a)));
-    if programs.iter().all(|program| plan(folder, program).is_err()) {
+    let Some(slowest) = programs.iter().find(|program| plan(folder, program).is_ok()) else {
         return Err(nothing_to_compile(folder, &programs));
-    }
+    };
 
+    // The figures of one report come from one compiler.
+    let is_vulkan = slowest.api == VULKAN;
+    if is_vulkan {
+        choose_vulkan()?;
+    }
     args.device.apply()?;
-    let smallest = children::compile([Ok(Job::smallest())], chip)?.remove(0);
+    let smallest = children::compile([Ok(Job::smallest(if is_vulkan { VULKAN } else { "" }))], chip)?.remove(0);
     let smallest = chip::check(chip, smallest)?;
     let gpu = chip.map_or_else(|| smallest.gpu(), Chip::to_string);
-    let max_waves = smallest.stages.iter().filter_map(|stage| stage.waves).max();
+    let max_waves = smallest.stages.iter().filter_map(|stage| stage.waves).max().filter(|_| !is_vulkan);
 
-    let answers = children::compile(programs.iter().map(|program| plan(folder, program)), chip)?;
+    let job = |program: &ProgramRow| {
+        let job = Some(plan(folder, program)?).filter(|job| (job.api == VULKAN) == is_vulkan);
+        job.ok_or_else(|| "it has another API than the slowest program".to_owned())
+    };
+    let answers = children::compile(programs.iter().map(job), chip)?;
     let named = |program: &ProgramRow, answer: Answer| {
-        let row = |stage| CompiledRow {
+        let row = |stage: CompiledRow| CompiledRow {
             program: program.program.clone(),
             label: program.label.clone(),
             gpu: gpu.clone(),
             compiler: smallest.compiler.clone(),
-            max_waves,
+            max_waves: stage.max_waves.or(max_waves),
             ..stage
         };
         answer.stages.into_iter().map(row).collect()
@@ -82,14 +95,19 @@ fn plan(folder: &Path, program: &ProgramRow) -> std::result::Result<Job, String>
     if files.is_empty() {
         return Err("the report has no source for it".to_owned());
     }
-    if !files.iter().all(|file| file.is(Language::Glsl)) {
+    if program.api != VULKAN && !files.iter().all(|file| file.is(Language::Glsl)) {
         return Err("it is not written in GLSL".to_owned());
     }
-    let shaders = files.into_iter().map(|file| {
+    let mut job = Job::smallest(&program.api);
+    for file in files {
         let stage = file.stage().ok_or_else(|| format!("{} names no stage", file.name))?;
-        Ok((stage, file.text.ok_or_else(|| format!("{} is missing from the report", file.name))?))
-    });
-    Ok(Job { api: program.api.clone(), shaders: shaders.collect::<std::result::Result<_, String>>()? })
+        match (file.spirv, file.text) {
+            (Some(module), _) => job.modules.push((stage, module.0)),
+            (None, Some(text)) if program.api != VULKAN => job.shaders.push((stage, text)),
+            (None, _) => return Err(format!("{} is missing from the report", file.name)),
+        }
+    }
+    Ok(job)
 }
 
 fn nothing_to_compile(folder: &Path, programs: &[ProgramRow]) -> Error {
@@ -100,7 +118,7 @@ fn nothing_to_compile(folder: &Path, programs: &[ProgramRow]) -> Error {
             folder.display(),
             programs.first().and_then(reason).unwrap_or_default()
         ),
-        "give the report of a game that draws with GLSL shaders, with its shaders/ folder",
+        "give the report of a game that draws with GLSL shaders or with Vulkan, with its shaders/ folder",
     )
 }
 
@@ -120,7 +138,7 @@ fn save(folder: &Path, rows: Vec<CompiledRow>) -> Result<()> {
 /// The child's side.
 pub fn serve() -> Result<u8> {
     #[cfg(all(target_os = "linux", not(metal_double)))]
-    return job::serve(gl::compile);
+    return job::serve(|job| if job.api == VULKAN { vulkan::compile(job) } else { gl::compile(job) });
     #[cfg(any(target_os = "macos", metal_double))]
     job::serve(|_| Err("this needs Mesa; copy the report to a Linux machine".to_owned()))
 }

@@ -34,25 +34,40 @@ pub struct Args {
     /// The clock to check, in place of the one that fips would choose
     #[arg(long, value_enum, default_value_t = Clock::Auto)]
     clock: Clock,
+    /// The graphics API to check [default: OpenGL, or on macOS Metal]
+    #[arg(long, value_enum)]
+    api: Option<Api>,
     #[command(flatten)]
     device: DeviceChoice,
 }
 
+#[derive(ValueEnum, Clone, Copy)]
+enum Api {
+    Vulkan,
+}
+
 /// Exits 0 if the clock is accurate, and 1 if not.
 pub fn run(args: &Args) -> Result<u8> {
+    args.api.map(|Api::Vulkan| scene::choose_vulkan()).transpose()?;
     args.device.apply()?;
+    let frame_end = if args.api.is_some() { "--frame-end=flush" } else { "--frame-end=present" };
     let clock = format!("--clock={}", args.clock.to_possible_value().unwrap_or_default().get_name());
     let skip = format!("--skip={WARM_UP_FRAMES}");
     let on_cpu = args.clock == Clock::Cpu;
-    let trial =
-        Trial::run(Scene::Known { on_cpu }, &[&clock, &skip, "--every=1", "--stages=off", "--frame-end=present"])?;
+    let trial = Trial::run(Scene::Known { on_cpu }, &[&clock, &skip, "--every=1", "--stages=off", frame_end])?;
     print(&describe(&trial, args.clock));
     // The further checks are of what a driver queues, and under the CPU clock it queues nothing.
     if is_opengl(&trial) && !on_cpu && trial.errors().is_some() {
         print(&format!("\n{}", checks::describe(&clock)?));
     }
     let stages = Trial::run(Scene::Demo { frames: STAGE_FRAMES }, &[&clock, "--every=1"])?;
-    print(&format!("\n{}{}", describe_stages(&stages.report), counters::describe()));
+    print(&format!("\n{}", describe_stages(&stages.report)));
+    if args.api.is_none() {
+        print(&counters::describe());
+    }
+    if is_opengl(&trial) {
+        print("\nThis was OpenGL. For Vulkan and Proton, run `fips doctor --api vulkan`.\n");
+    }
     Ok(u8::from(!is_accurate(&trial)))
 }
 

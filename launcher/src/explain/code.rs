@@ -61,7 +61,8 @@ impl Code {
         let (files, driver) = (load_shaders(folder, program), driver(&report.run, program));
         let is_glsl = !files.is_empty() && files.iter().all(|file| file.is(Language::Glsl) && file.text.is_some());
         let stage_code = |file: crate::shader::ShaderFile| {
-            let (stage, stretches) = (file.stage()?, Listing::of(&file, driver, Reading::Disassembled).map(|listing| listing.stretches));
+            let (stage, stretches) =
+                (file.stage()?, Listing::of(&file, driver, Reading::Disassembled).map(|listing| listing.stretches));
             let text = file.text.unwrap_or_default();
             let parsed = if is_glsl { Shader::parse(&text, stage, driver) } else { Err("it is not GLSL".into()) };
             Some(StageCode { file: file.name, stage, text, parsed, stretches: stretches.unwrap_or_default() })

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use fips_shim::wire::settings::{Every, Settings};
 use fips_shim::wire::{Method, Nanos};
 
-use super::{Load, Renderer, Scene, amount_for, time_alone};
+use super::{Load, Renderer, Scene, VULKAN_VARIABLE, amount_for, time_alone};
 use crate::error::Result;
 use crate::profile::rows::{ContextRow, Machine};
 use crate::ui::text::print;
@@ -29,13 +29,14 @@ const GPU_DRAW: Duration = Duration::from_millis(2);
 pub fn measure_machine(settings: &Settings, contexts: &[ContextRow], timed_frames: u64) -> Option<Machine> {
     let is_for_comparing = settings.every != Every::Auto || settings.clock == Some(Method::Cpu);
     let context = contexts.iter().max_by_key(|context| context.calls)?;
-    if !is_for_comparing || timed_frames < MIN_TIMED_FRAMES || !context.api.starts_with("gl") {
+    if !is_for_comparing || timed_frames < MIN_TIMED_FRAMES || context.api == "metal" {
         return None;
     }
     let words = Scene::Machine.command().ok()?;
     let mut command = Command::new(&words[0]);
     // A software renderer's threads would make the workload's CPU time vary. An overlay that the user has preloaded is meant for the game.
     command.args(&words[1..]).envs(Method::ONE_THREAD.iter().copied()).env_remove("LD_PRELOAD");
+    command.envs((context.api == "vulkan").then_some((VULKAN_VARIABLE, "1")));
     let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
     let start = Instant::now();
     while child.try_wait().ok()?.is_none() {

@@ -13,6 +13,8 @@ mod machine;
 pub mod metal;
 #[cfg(any(target_os = "macos", metal_double))]
 use metal::open;
+#[cfg(all(target_os = "linux", not(metal_double)))]
+pub mod vulkan;
 
 use std::ffi::OsString;
 use std::time::Duration;
@@ -87,9 +89,29 @@ pub enum Check {
 /// Holds the number of the device that the scenes use.
 pub const DEVICE_VARIABLE: &str = "FIPS_DEVICE";
 
+/// While it is set, the scenes use Vulkan.
+const VULKAN_VARIABLE: &str = "FIPS_SCENE_VULKAN";
+
+fn uses_vulkan() -> bool {
+    std::env::var_os(VULKAN_VARIABLE).is_some()
+}
+
+/// For this process and its children. It must come before any thread starts.
+pub fn choose_vulkan() -> Result<()> {
+    if cfg!(any(target_os = "macos", metal_double)) {
+        return Err(Error::new(
+            "fips measures Vulkan only on Linux",
+            "on macOS it measures the Metal that MoltenVK makes of it",
+        ));
+    }
+    // SAFETY: no other thread reads the environment yet.
+    unsafe { std::env::set_var(VULKAN_VARIABLE, "1") };
+    Ok(())
+}
+
 #[derive(clap::Args)]
 pub struct DeviceChoice {
-    /// The OpenGL device to use, by its number in `fips doctor` [default: the one that a program gets]
+    /// The device to use, by its number in `fips doctor` [default: the one that a program gets]
     #[arg(long, value_name = "N")]
     device: Option<usize>,
 }
@@ -101,14 +123,24 @@ impl DeviceChoice {
         // SAFETY: no other thread reads the environment yet.
         unsafe { std::env::set_var(DEVICE_VARIABLE, number.to_string()) };
         if number >= devices().len() {
-            return Err(Error::new(format!("there is no device {number}"), "`fips doctor` lists the OpenGL devices"));
+            let hint = if uses_vulkan() {
+                "`fips doctor --api vulkan` lists the Vulkan devices"
+            } else {
+                "`fips doctor` lists the OpenGL devices"
+            };
+            return Err(Error::new(format!("there is no device {number}"), hint));
         }
         Ok(())
     }
 }
 
 #[cfg(all(target_os = "linux", not(metal_double)))]
-pub use egl::{devices, has_several_gpus};
+pub use egl::has_several_gpus;
+
+#[cfg(all(target_os = "linux", not(metal_double)))]
+pub fn devices() -> Vec<String> {
+    if uses_vulkan() { vulkan::device::devices() } else { egl::devices() }
+}
 
 #[cfg(any(target_os = "macos", metal_double))]
 pub fn devices() -> Vec<String> {
@@ -140,17 +172,24 @@ impl Scene {
     }
 
     pub fn draw(self) -> Result<u8> {
-        let mut renderer = open()?;
         match self {
-            Self::Demo { frames } => demo(&mut renderer, frames),
-            Self::Known { on_cpu } => known(&mut renderer, if on_cpu { Nanos::thread_time } else { Nanos::now }),
-            Self::Machine => machine::draw(&mut renderer),
             #[cfg(all(target_os = "linux", not(metal_double)))]
-            Self::Check { check } => checks::draw(&mut renderer, check),
-            #[cfg(any(target_os = "macos", metal_double))]
-            Self::Check { .. } => Ok(()),
+            _ if uses_vulkan() => self.draw_with(&mut vulkan::open()?),
+            #[cfg(all(target_os = "linux", not(metal_double)))]
+            Self::Check { check } => checks::draw(&mut open()?, check),
+            _ => self.draw_with(&mut open()?),
         }
         .map(|()| 0)
+    }
+
+    fn draw_with(self, renderer: &mut impl Renderer) -> Result<()> {
+        match self {
+            Self::Demo { frames } => demo(renderer, frames),
+            Self::Known { on_cpu } => known(renderer, if on_cpu { Nanos::thread_time } else { Nanos::now }),
+            Self::Machine => machine::draw(renderer),
+            // They are of OpenGL's drivers.
+            Self::Check { .. } => Ok(()),
+        }
     }
 }
 

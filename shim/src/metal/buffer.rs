@@ -14,8 +14,8 @@ use super::flight::Flight;
 use super::objects::{Id, own, typed};
 use super::recording::{BUFFERS, Buffer, Queue, Recording, group_name};
 use super::swizzle::Hooks;
-use crate::core::submit::timeline::Timeline;
 use crate::core::submit::pass::Interval;
+use crate::core::submit::timeline::Timeline;
 use crate::sink::lock;
 use crate::wire::{Nanos, ScopeKey};
 

@@ -7,8 +7,8 @@ use objc2_metal::MTLDrawable;
 
 use super::objects::{Id, address, own, typed};
 use super::swizzle::Hooks;
-use crate::core::submit::timeline::Timeline;
 use crate::core::submit::frames::DrawableId;
+use crate::core::submit::timeline::Timeline;
 use crate::wire::Nanos;
 
 // Metal may run the game's scheduled handler, which presents, from inside `commit`. Repeats are known by their id.

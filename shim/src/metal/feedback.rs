@@ -12,8 +12,8 @@ use objc2::runtime::{AnyClass, AnyObject};
 use super::flight::Flight;
 use super::objects::{Id, own};
 use super::recording::{Queue, Recording, Sampling};
-use crate::core::submit::timeline::Timeline;
 use crate::core::submit::pass::{Interval, Segment};
+use crate::core::submit::timeline::Timeline;
 use crate::wire::{Builtin, ScopeKey};
 
 const WARNING: &str = "the game uses a Metal 4 queue, of which fips measures only frames and their GPU time, not \

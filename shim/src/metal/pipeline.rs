@@ -11,8 +11,8 @@ use objc2_metal::*;
 use super::library::Shader;
 use super::objects::{Id, Table, own, text, typed};
 use super::swizzle::{Handler, Hooks, ReflectingHandler, watch, watch_reflecting};
-use crate::core::submit::timeline::compiling;
 use crate::core::program::{Program, ProgramObject, StageSet};
+use crate::core::submit::timeline::compiling;
 use crate::sink::{Definition, Sink};
 use crate::wire::{Builtin, Kind, Language, Nanos, ShaderHash, Stage};
 

@@ -7,11 +7,11 @@ use objc2_foundation::NSString;
 use super::device::Device;
 use super::objects::{Id, Table, text, typed};
 use super::pool::{Lease, Pool};
-use crate::core::submit::timeline::Timeline;
 use crate::core::scopes::ScopeStack;
 use crate::core::submit::frames::DrawableId;
 use crate::core::submit::overlap::QueueProgress;
 use crate::core::submit::pass::{Samples, Segment, SetSamples};
+use crate::core::submit::timeline::Timeline;
 use crate::wire::Loss;
 
 /// A queue that is measured.

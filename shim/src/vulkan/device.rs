@@ -69,7 +69,8 @@ pub struct Meter {
 impl Meter {
     pub fn new(gpu: Gpu, is_group: bool) -> Arc<Self> {
         let (programs, passes, command_pools, statistics_pools, surfaces, queues) = Default::default();
-        let meter = Arc::new(Self { gpu, is_group, programs, passes, command_pools, statistics_pools, surfaces, queues });
+        let meter =
+            Arc::new(Self { gpu, is_group, programs, passes, command_pools, statistics_pools, surfaces, queues });
         let mut meters = lock(&METERS);
         if meters.is_empty() {
             at_exit(|| {
@@ -117,7 +118,9 @@ impl Meter {
     #[cold]
     fn first_bind(&self, pipeline: vk::Pipeline) -> Program {
         let program = lock(&self.programs).of_pipeline(self.gpu.timeline.sink, pipeline);
-        program.inspect(|&known| BOUND.insert(pipeline.as_raw(), (self.gpu.context, known))).unwrap_or(Builtin::Unattributed.into())
+        program
+            .inspect(|&known| BOUND.insert(pipeline.as_raw(), (self.gpu.context, known)))
+            .unwrap_or(Builtin::Unattributed.into())
     }
 
     pub fn forget_pipeline(&self, pipeline: vk::Pipeline) {

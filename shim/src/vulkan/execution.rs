@@ -156,9 +156,12 @@ impl Execution {
                 times.pieces.push(Piece { segments, method, parts, counter: None });
             };
             // In a pass that is timed whole, a share by calls would give its clear as much as a draw.
-            let is_of_pass = |each: &Segment| [Builtin::Clear, Builtin::Resolve].map(Builtin::key).contains(&each.program.key);
+            let is_of_pass =
+                |each: &Segment| [Builtin::Clear, Builtin::Resolve].map(Builtin::key).contains(&each.program.key);
             if !segments.iter().all(is_of_pass) {
-                segments.extract_if(.., |each| is_of_pass(each)).for_each(|each| add(vec![each], Method::Estimate, start));
+                segments
+                    .extract_if(.., |each| is_of_pass(each))
+                    .for_each(|each| add(vec![each], Method::Estimate, start));
             }
             segments.dedup_by(|next, kept| {
                 let is_same = (next.program, next.scope) == (kept.program, kept.scope);

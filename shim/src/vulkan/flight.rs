@@ -51,7 +51,9 @@ impl Mapped {
             (vk.call.buffer_needs)(vk.device, self.buffer, &mut needs);
             let with = |flags: Flags| {
                 let mut types = (0..).zip(vk.memory.memory_types_as_slice());
-                types.find(|(index, kind)| needs.memory_type_bits >> index & 1 == 1 && kind.property_flags.contains(flags))
+                types.find(|(index, kind)| {
+                    needs.memory_type_bits >> index & 1 == 1 && kind.property_flags.contains(flags)
+                })
             };
             let shared = Flags::HOST_VISIBLE | Flags::HOST_COHERENT;
             let (index, _) = with(shared | Flags::HOST_CACHED).or_else(|| with(shared))?;
@@ -182,7 +184,16 @@ impl Carrier {
                     let width = slots.kind().width();
                     for range in &slots.written {
                         let (offset, stride) = (8 * index as u64, 8 * width as u64);
-                        (vk.call.copy_results)(buffer, range.pool, range.first, range.count, target, offset, stride, flags);
+                        (vk.call.copy_results)(
+                            buffer,
+                            range.pool,
+                            range.first,
+                            range.count,
+                            target,
+                            offset,
+                            stride,
+                            flags,
+                        );
                         index += range.count as usize * width;
                     }
                 }

@@ -54,8 +54,13 @@ unsafe extern "system" fn fips_negotiate_layer(negotiation: &mut Negotiation) ->
     if negotiation.version < INTERFACE_VERSION {
         return vk::Result::ERROR_INITIALIZATION_FAILED;
     }
-    *negotiation =
-        Negotiation { version: INTERFACE_VERSION, find_in_instance, find_in_device, find_in_physical_device: None, ..*negotiation };
+    *negotiation = Negotiation {
+        version: INTERFACE_VERSION,
+        find_in_instance,
+        find_in_device,
+        find_in_physical_device: None,
+        ..*negotiation
+    };
     vk::Result::SUCCESS
 }
 
@@ -108,7 +113,8 @@ unsafe extern "system" fn find_in_device(handle: vk::Device, name: *const c_char
         }
         let device = Device::of(handle)?;
         let next = (device.find_next)(handle, name)?;
-        let hook = hooks::find(CStr::from_ptr(name)).filter(|hook| device.meter.is_some() || hook.name == "vkDestroyDevice");
+        let hook =
+            hooks::find(CStr::from_ptr(name)).filter(|hook| device.meter.is_some() || hook.name == "vkDestroyDevice");
         hook.map_or(Some(next), |hook| hook.function())
     }
 }
@@ -145,7 +151,8 @@ unsafe extern "system" fn create_instance(
             || extensions.any(|&name| CStr::from_ptr(name) == vk::KHR_GET_PHYSICAL_DEVICE_PROPERTIES2_NAME);
         let engine = text(application.p_engine_name);
         let is_measured = !serves_opengl(&engine);
-        INSTANCES.insert(dispatch_key(handle), Instance { handle, find_next, call, engine, has_properties_2, is_measured });
+        INSTANCES
+            .insert(dispatch_key(handle), Instance { handle, find_next, call, engine, has_properties_2, is_measured });
         result
     }
 }
@@ -174,8 +181,10 @@ unsafe extern "system" fn create_device(
         let find_next = link.find_in_device?;
         let set_loader_data = loader_info(info.p_next, LOADER, LOADER_DATA_CALLBACK)
             .and_then(|info| std::mem::transmute::<*const c_void, Option<SetLoaderData>>((*info).value));
-        let opening = instance.is_measured.then(|| contain(|| Opening::new(instance, physical, info))).flatten().flatten();
-        let create = |info: &vk::DeviceCreateInfo| cast::<vk::PFN_vkCreateDevice>(create)(physical, info, allocator, made);
+        let opening =
+            instance.is_measured.then(|| contain(|| Opening::new(instance, physical, info))).flatten().flatten();
+        let create =
+            |info: &vk::DeviceCreateInfo| cast::<vk::PFN_vkCreateDevice>(create)(physical, info, allocator, made);
         let result = opening.as_ref().map_or_else(|| create(info), |opening| opening.create(info, create));
         if result != vk::Result::SUCCESS {
             return Some(result);

@@ -57,7 +57,8 @@ fn listed<T: Default + Clone>(list: impl Fn(*mut u32, *mut T)) -> Vec<T> {
 unsafe fn link_to_features<'a>(info: &'a vk::DeviceCreateInfo) -> Option<&'a vk::BaseInStructure<'a>> {
     let is_loaders = |link: &&vk::BaseInStructure| link.s_type == vk::StructureType::LOADER_DEVICE_CREATE_INFO;
     // SAFETY: the loader has passed the chain.
-    let (last, next) = unsafe { chain(info.p_next).take_while(is_loaders).last().map(|last| (last, last.p_next.as_ref()))? };
+    let (last, next) =
+        unsafe { chain(info.p_next).take_while(is_loaders).last().map(|last| (last, last.p_next.as_ref()))? };
     (next?.s_type == vk::StructureType::PHYSICAL_DEVICE_FEATURES_2).then_some(last)
 }
 
@@ -74,10 +75,12 @@ impl Opening {
             (call.properties)(physical, &mut properties);
             (call.memory)(physical, &mut memory);
             (call.features)(physical, &mut features);
-            let (properties, features): (vk::PhysicalDeviceProperties, vk::PhysicalDeviceFeatures) = (properties, features);
+            let (properties, features): (vk::PhysicalDeviceProperties, vk::PhysicalDeviceFeatures) =
+                (properties, features);
             let driver = Driver::of(properties.vendor_id, properties.device_type, &device_name(&properties));
-            let can_ask = extension::<vk::PhysicalDeviceFeatures2>(info.p_next)
-                .is_none_or(|asked| asked.features.pipeline_statistics_query == vk::TRUE || link_to_features(info).is_some());
+            let can_ask = extension::<vk::PhysicalDeviceFeatures2>(info.p_next).is_none_or(|asked| {
+                asked.features.pipeline_statistics_query == vk::TRUE || link_to_features(info).is_some()
+            });
             let wants_statistics = timeline.sink.settings.stages != StageMethod::Off && !driver.is_tiler;
             let has_statistics = wants_statistics && can_ask && features.pipeline_statistics_query == vk::TRUE;
             let asked = slice(info.p_queue_create_infos, info.queue_create_info_count);
@@ -85,22 +88,44 @@ impl Opening {
                 let queues = asked.iter().filter(|each| each.queue_family_index == index).map(|each| each.queue_count);
                 Family::of(properties, has_statistics, queues.sum())
             };
-            let families = (0..).zip(&listed(|count, list| (call.families)(physical, count, list))).map(family).collect();
-            let is_calibration =
-                |each: &vk::ExtensionProperties| each.extension_name_as_c_str() == Ok(vk::EXT_CALIBRATED_TIMESTAMPS_NAME);
+            let families =
+                (0..).zip(&listed(|count, list| (call.families)(physical, count, list))).map(family).collect();
+            let is_calibration = |each: &vk::ExtensionProperties| {
+                each.extension_name_as_c_str() == Ok(vk::EXT_CALIBRATED_TIMESTAMPS_NAME)
+            };
             let can_calibrate = instance.has_properties_2
-                && listed(|count, list| _ = (call.extensions)(physical, null(), count, list)).iter().any(is_calibration);
+                && listed(|count, list| _ = (call.extensions)(physical, null(), count, list))
+                    .iter()
+                    .any(is_calibration);
             let group = extension::<vk::DeviceGroupDeviceCreateInfo>(info.p_next);
-            let (engine, is_group) = (instance.engine.clone(), group.is_some_and(|group| group.physical_device_count > 1));
-            Some(Self { timeline, engine, properties, memory, driver, families, has_statistics, can_calibrate, is_group })
+            let (engine, is_group) =
+                (instance.engine.clone(), group.is_some_and(|group| group.physical_device_count > 1));
+            Some(Self {
+                timeline,
+                engine,
+                properties,
+                memory,
+                driver,
+                families,
+                has_statistics,
+                can_calibrate,
+                is_group,
+            })
         }
     }
 
-    pub unsafe fn create(&self, game: &vk::DeviceCreateInfo, create: impl Fn(&vk::DeviceCreateInfo) -> vk::Result) -> vk::Result {
+    pub unsafe fn create(
+        &self,
+        game: &vk::DeviceCreateInfo,
+        create: impl Fn(&vk::DeviceCreateInfo) -> vk::Result,
+    ) -> vk::Result {
         // SAFETY: as the caller promises. The loader's structure is writable, and gets its own value back.
         unsafe {
-            let mut names: Vec<*const c_char> = slice(game.pp_enabled_extension_names, game.enabled_extension_count).to_vec();
-            if self.can_calibrate && names.iter().all(|&name| CStr::from_ptr(name) != vk::EXT_CALIBRATED_TIMESTAMPS_NAME) {
+            let mut names: Vec<*const c_char> =
+                slice(game.pp_enabled_extension_names, game.enabled_extension_count).to_vec();
+            if self.can_calibrate
+                && names.iter().all(|&name| CStr::from_ptr(name) != vk::EXT_CALIBRATED_TIMESTAMPS_NAME)
+            {
                 names.push(vk::EXT_CALIBRATED_TIMESTAMPS_NAME.as_ptr());
             }
             let info = game.enabled_extension_names(&names);
@@ -129,7 +154,8 @@ impl Opening {
         set_loader_data: SetLoaderData,
     ) -> Option<Arc<Meter>> {
         let Self { timeline, properties, driver, .. } = self;
-        let (sink, vk) = (timeline.sink, Vk { device, call: Commands::load(&find)?, set_loader_data, memory: self.memory });
+        let (sink, vk) =
+            (timeline.sink, Vk { device, call: Commands::load(&find)?, set_loader_data, memory: self.memory });
         // SAFETY: the device has just been made.
         let new_event = || created(|made| unsafe { (vk.call.create_event)(device, &Default::default(), null(), made) });
         let event = if driver.needs_drain { Some(new_event()?) } else { None };
@@ -163,10 +189,23 @@ impl Opening {
             })
         });
         // SAFETY: it is found by its own name.
-        let read_clock = find(c"vkGetCalibratedTimestampsEXT").filter(|_| self.can_calibrate).map(|found| unsafe { cast(found) });
+        let read_clock =
+            find(c"vkGetCalibratedTimestampsEXT").filter(|_| self.can_calibrate).map(|found| unsafe { cast(found) });
         let (clock, families) = (Mutex::new(Clock::new(properties.limits.timestamp_period)), self.families);
         let (pools, is_event_set) = (Gpu::new_pools(), false.into());
-        let gpu = Gpu { vk, timeline, context, driver, families, counts_apart, clock, read_clock, event, is_event_set, pools };
+        let gpu = Gpu {
+            vk,
+            timeline,
+            context,
+            driver,
+            families,
+            counts_apart,
+            clock,
+            read_clock,
+            event,
+            is_event_set,
+            pools,
+        };
         Some(Meter::new(gpu, self.is_group))
     }
 }

@@ -70,13 +70,23 @@ impl RenderPass {
         unsafe {
             let multiview = extension::<vk::RenderPassMultiviewCreateInfo>(info.p_next);
             let masks = multiview.map_or(&[][..], |views| slice(views.p_view_masks, views.subpass_count));
-            described!(info, vk::SubpassDescription, vk::AttachmentReference, |index: usize, _| masks.get(index).copied().unwrap_or(0))
+            described!(info, vk::SubpassDescription, vk::AttachmentReference, |index: usize, _| masks
+                .get(index)
+                .copied()
+                .unwrap_or(0))
         }
     }
 
     pub unsafe fn of_second_form(info: &vk::RenderPassCreateInfo2) -> Self {
         // SAFETY: as the caller promises.
-        unsafe { described!(info, vk::SubpassDescription2, vk::AttachmentReference2, |_, subpass: &vk::SubpassDescription2| subpass.view_mask) }
+        unsafe {
+            described!(
+                info,
+                vk::SubpassDescription2,
+                vk::AttachmentReference2,
+                |_, subpass: &vk::SubpassDescription2| subpass.view_mask
+            )
+        }
     }
 
     pub unsafe fn of_rendering(info: &vk::RenderingInfo) -> Self {

@@ -96,7 +96,11 @@ unsafe fn choices(entry_point: *const std::ffi::c_char, info: *const vk::Special
     // SAFETY: as the caller promises.
     let (entry_point, entries, data) = unsafe {
         let info = info.as_ref().copied().unwrap_or_default();
-        (text(entry_point), slice(info.p_map_entries, info.map_entry_count), slice(info.p_data.cast::<u8>(), info.data_size as u32))
+        (
+            text(entry_point),
+            slice(info.p_map_entries, info.map_entry_count),
+            slice(info.p_data.cast::<u8>(), info.data_size as u32),
+        )
     };
     let constant = |entry: &vk::SpecializationMapEntry| {
         let bytes = data.get(entry.offset as usize..)?.get(..entry.size.min(8))?;
@@ -133,7 +137,8 @@ impl Pipeline {
     fn register(&mut self, sink: &Sink) -> Program {
         self.shaders.sort_by_key(|shader| shader.stage);
         // With one shader unknown, different programs could get one id.
-        let hashes: Vec<ShaderHash> = self.shaders.iter().map(Shader::identity).collect::<Option<_>>().unwrap_or_default();
+        let hashes: Vec<ShaderHash> =
+            self.shaders.iter().map(Shader::identity).collect::<Option<_>>().unwrap_or_default();
         let stages = self.shaders.iter().map(|shader| shader.stage).collect();
         let object = ProgramObject { hashes: &hashes, stages, is_pure: false, label: &self.label() };
         let define = || {

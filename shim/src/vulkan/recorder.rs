@@ -87,7 +87,13 @@ struct State {
 }
 
 impl Recorder {
-    pub fn new(device: &Arc<Device>, meter: &Arc<Meter>, pool: &CommandPool, handle: vk::CommandBuffer, is_secondary: bool) -> Self {
+    pub fn new(
+        device: &Arc<Device>,
+        meter: &Arc<Meter>,
+        pool: &CommandPool,
+        handle: vk::CommandBuffer,
+        is_secondary: bool,
+    ) -> Self {
         let family = meter.gpu.family(pool.family);
         Self {
             open: None,
@@ -176,7 +182,8 @@ impl Recorder {
         let (program, sink) = (self.program_for(work), self.meter.gpu.timeline.sink);
         self.edge();
         // A query of these statistics must not be active around a mesh draw.
-        let is_counted = [Stage::Vertex, Stage::Compute].iter().any(|&stage| program.has(stage)) && self.begin_statistics();
+        let is_counted =
+            [Stage::Vertex, Stage::Compute].iter().any(|&stage| program.has(stage)) && self.begin_statistics();
         self.state.run = Some(Run { program, calls: 0, call: sink.call(name), is_counted });
         (self.state.needs_edge, self.state.is_at_edge) = (true, false);
         (self.open, self.calls) = (Some(work).filter(|_| !sink.settings.per_draw), 1);
@@ -226,7 +233,8 @@ impl Recorder {
     /// Under multiview a driver may spread the counts over slots that fips does not read.
     fn begin_statistics(&mut self) -> bool {
         let (may_count, vk) = (!self.state.game_has_statistics && self.views() == 1, &self.meter.gpu.vk);
-        self.state.statistics_query = self.recording.statistics.as_mut().filter(|_| may_count).and_then(|slots| slots.take(vk, 1));
+        self.state.statistics_query =
+            self.recording.statistics.as_mut().filter(|_| may_count).and_then(|slots| slots.take(vk, 1));
         let Some((pool, query)) = self.state.statistics_query else { return false };
         // SAFETY: as in `edge`, and no other query of this type is active.
         unsafe { (vk.call.begin_query)(self.handle, pool, query, vk::QueryControlFlags::empty()) };
@@ -304,7 +312,8 @@ impl Recorder {
             self.recording.resumes = true;
             if self.state.is_simultaneous {
                 let recording = &mut self.recording;
-                (recording.sampling, recording.timestamps, recording.statistics) = (Sampling::Impossible(Loss::Untimeable), None, None);
+                (recording.sampling, recording.timestamps, recording.statistics) =
+                    (Sampling::Impossible(Loss::Untimeable), None, None);
             }
         }
     }

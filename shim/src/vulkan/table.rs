@@ -110,7 +110,8 @@ mod tests {
                     None => prop_assert_eq!(unsafe { table.remove(handle) }, truth.remove(&handle)),
                 }
                 // SAFETY: as above.
-                prop_assert!((1..40).all(|handle| unsafe { table.get(handle) } == truth.get(&handle)));
+                let agrees = (1..40).all(|handle| unsafe { table.get(handle) } == truth.get(&handle));
+                prop_assert!(agrees);
             }
         }
     }

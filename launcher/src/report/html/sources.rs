@@ -53,14 +53,17 @@ impl Sources {
         }
         for file in load_shaders(folder, program) {
             let driver = driver(run, program);
-            let index = file.hash(driver).and_then(|hash| self.indices.get(&hash).copied().or_else(|| {
-                let reading = if self.reading_time < DECOMPILING_TIME { Reading::Decompiled } else { Reading::Disassembled };
-                let (started, listing) = (Instant::now(), Listing::of(&file, driver, reading)?);
-                self.reading_time += started.elapsed();
-                self.bytes += listing.lines.iter().map(|line| line.0.len() + 1).sum::<usize>();
-                self.listings.push(listing);
-                Some(*self.indices.entry(hash).or_insert(self.listings.len() - 1))
-            }));
+            let index = file.hash(driver).and_then(|hash| {
+                self.indices.get(&hash).copied().or_else(|| {
+                    let reading =
+                        if self.reading_time < DECOMPILING_TIME { Reading::Decompiled } else { Reading::Disassembled };
+                    let (started, listing) = (Instant::now(), Listing::of(&file, driver, reading)?);
+                    self.reading_time += started.elapsed();
+                    self.bytes += listing.lines.iter().map(|line| line.0.len() + 1).sum::<usize>();
+                    self.listings.push(listing);
+                    Some(*self.indices.entry(hash).or_insert(self.listings.len() - 1))
+                })
+            });
             self.files.insert(file.name, index);
         }
     }

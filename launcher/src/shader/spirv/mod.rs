@@ -81,7 +81,9 @@ impl Module {
                 (OP_EXT_INST, [_, _, set, DEBUG_SOURCE, file, text @ ..]) if is_debug(set) => {
                     (Some(text_of(Some(file))), text_of(text.first()))
                 }
-                (OP_EXT_INST, [_, _, set, DEBUG_SOURCE_CONTINUED, text]) if is_debug(set) => (None, text_of(Some(text))),
+                (OP_EXT_INST, [_, _, set, DEBUG_SOURCE_CONTINUED, text]) if is_debug(set) => {
+                    (None, text_of(Some(text)))
+                }
                 _ => continue,
             };
             match path {
@@ -97,7 +99,8 @@ impl Module {
     /// Without the lines that glslang puts before it, so that its numbers are those of the file.
     pub fn source(&self) -> Option<String> {
         let text = self.origin().text;
-        let own = text.split_once("#line 1\n").filter(|(added, _)| added.lines().all(|line| line.starts_with("// OpModule")));
+        let own =
+            text.split_once("#line 1\n").filter(|(added, _)| added.lines().all(|line| line.starts_with("// OpModule")));
         Some(own.map_or(&*text, |(_, own)| own).to_owned()).filter(|text| !text.trim().is_empty())
     }
 
@@ -113,7 +116,9 @@ impl Module {
 
     /// Leaves out names, paths, source and line numbers.
     pub fn hash_code(&self, hash: &mut Xxh3Default) {
-        let is_debug = |opcode| (OP_SOURCE_CONTINUED..=OP_LINE).contains(&opcode) || [OP_NO_LINE, OP_MODULE_PROCESSED].contains(&opcode);
+        let is_debug = |opcode| {
+            (OP_SOURCE_CONTINUED..=OP_LINE).contains(&opcode) || [OP_NO_LINE, OP_MODULE_PROCESSED].contains(&opcode)
+        };
         for each in instructions(&self.0).filter(|each| !is_debug(each.opcode)) {
             self.0[each.at..=each.at + each.operands.len()].iter().for_each(|word| hash.update(&word.to_le_bytes()));
         }

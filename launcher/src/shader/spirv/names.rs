@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use fips_shim::wire::spirv::{OP_ENTRY_POINT, OP_FUNCTION, instructions, string};
 
 use super::{
-    Module, OP_DECORATE, OP_MEMBER_NAME, OP_NAME, OP_SPEC_CONSTANT, OP_SPEC_CONSTANT_FALSE, OP_SPEC_CONSTANT_TRUE, SPEC_ID,
+    Module, OP_DECORATE, OP_MEMBER_NAME, OP_NAME, OP_SPEC_CONSTANT, OP_SPEC_CONSTANT_FALSE, OP_SPEC_CONSTANT_TRUE,
+    SPEC_ID,
 };
 use crate::shader::words::{Role, Words};
 
@@ -48,7 +49,9 @@ impl Module {
             let (id, value) = match (each.opcode, each.operands) {
                 (OP_SPEC_CONSTANT_TRUE, &[_, id]) => (id, "true".to_owned()),
                 (OP_SPEC_CONSTANT_FALSE, &[_, id]) => (id, "false".to_owned()),
-                (OP_SPEC_CONSTANT, &[kind, id, bits]) if floats.contains(&kind) => (id, f32::from_bits(bits).to_string()),
+                (OP_SPEC_CONSTANT, &[kind, id, bits]) if floats.contains(&kind) => {
+                    (id, f32::from_bits(bits).to_string())
+                }
                 (OP_SPEC_CONSTANT, &[_, id, bits]) => (id, (bits as i32).to_string()),
                 _ => continue,
             };

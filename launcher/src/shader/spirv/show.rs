@@ -26,7 +26,10 @@ impl Module {
             return (text, format!("{NO_SOURCE}, so this is what spirv-cross makes of it."));
         }
         match rspirv::dr::load_words(&self.0) {
-            Ok(module) => (module.disassemble(), format!("{NO_SOURCE}, so this is its disassembly. spirv-cross, if installed, gives GLSL.")),
+            Ok(module) => (
+                module.disassemble(),
+                format!("{NO_SOURCE}, so this is its disassembly. spirv-cross, if installed, gives GLSL."),
+            ),
             Err(error) => (String::new(), format!("{NO_SOURCE}, and fips cannot disassemble it: {error}.")),
         }
     }

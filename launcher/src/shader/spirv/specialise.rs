@@ -12,9 +12,7 @@ const EXECUTION_MODES: [u16; 2] = [16, 331];
 /// The constants get their values as defaults, and the other entry points are taken out.
 pub fn specialise(code: &[u8], stage: Stage, choices: &Choices) -> Vec<u8> {
     let module = Module::of(code);
-    let is_chosen = |operands: &[u32]| {
-        matches!(operands, [model, _, name @ ..] if stage_of(*model) == Some(stage) && string(name) == choices.entry_point)
-    };
+    let is_chosen = |operands: &[u32]| matches!(operands, [model, _, name @ ..] if stage_of(*model) == Some(stage) && string(name) == choices.entry_point);
     let function = module.all(OP_ENTRY_POINT).find(|operands| is_chosen(operands)).map(|operands| operands[1]);
     let value = |operands: &[u32]| match *operands {
         [id, SPEC_ID, number] => Some((id, choices.constants.iter().find(|constant| constant.0 == number)?.1)),

@@ -36,7 +36,8 @@ fn dxvks_name_is_shortened() {
 #[test]
 fn choices_become_the_defaults_and_the_only_entry_point() {
     let with = |entry_points: &[(u32, u32, &str)], switch: u16, steps: u32| {
-        let entry_points = entry_points.iter().map(|&(model, id, name)| (OP_ENTRY_POINT, [vec![model, id], text(name)].concat()));
+        let entry_points =
+            entry_points.iter().map(|&(model, id, name)| (OP_ENTRY_POINT, [vec![model, id], text(name)].concat()));
         let rest = [
             (OP_DECORATE, vec![5, SPEC_ID, 0]),
             (OP_DECORATE, vec![6, SPEC_ID, 7]),

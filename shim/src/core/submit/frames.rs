@@ -16,7 +16,9 @@ use super::steering::Steering;
 use super::times::BufferTimes;
 use crate::core::plan::{Device, FrameEnds, FrameOutcome, FramePlan, Probing, first_role};
 use crate::sink::Demand;
-use crate::wire::{Builtin, Kind, ContextKey, Frame, FrameEnd, FrameKey, InFlight, Loss, Nanos, ProgramKey, Role, ScopeKey};
+use crate::wire::{
+    Builtin, ContextKey, Frame, FrameEnd, FrameKey, InFlight, Kind, Loss, Nanos, ProgramKey, Role, ScopeKey,
+};
 
 /// Past these, a drawable is taken for abandoned, a buffer's frame for the current one, and a buffer for stuck.
 const DRAWABLES: usize = 64;
@@ -180,7 +182,8 @@ impl<O: Outlet> Frames<O> {
         // One that is not timed itself may run beside one that is.
         let is_of_use = work.counted_apart || work.sampled && self.wants_samples;
         // An upload or a readback has a submit of its own, and is no frame by itself.
-        let is_operation = |key: ProgramKey| Builtin::ALL.get(key.0 as usize).is_some_and(|row| row.kind() == Kind::Operation);
+        let is_operation =
+            |key: ProgramKey| Builtin::ALL.get(key.0 as usize).is_some_and(|row| row.kind() == Kind::Operation);
         self.has_work |= work.calls.iter().any(|entry| !is_operation(entry.0));
         let ticket = self.enter(work, now);
         self.assign(self.next);

@@ -54,7 +54,12 @@ fn frames(every: u32) -> Frames<Log> {
 }
 
 fn work(calls: u32, sampled: bool) -> BufferCalls {
-    BufferCalls { context: ContextKey(1), calls: vec![(ProgramKey(0), ScopeKey::ROOT, calls)], sampled, counted_apart: false }
+    BufferCalls {
+        context: ContextKey(1),
+        calls: vec![(ProgramKey(0), ScopeKey::ROOT, calls)],
+        sampled,
+        counted_apart: false,
+    }
 }
 
 proptest! {

@@ -41,8 +41,15 @@ fn is_secondary(contents: vk::SubpassContents) -> bool {
     contents == vk::SubpassContents::SECONDARY_COMMAND_BUFFERS
 }
 
-unsafe fn begin_render_pass(device: &Device, buffer: Buffer, info: &vk::RenderPassBeginInfo, is_secondary: bool, real: impl Fn()) {
-    let pass = device.measure(|meter| lock(&meter.passes).get(&info.render_pass).cloned()).flatten().unwrap_or_default();
+unsafe fn begin_render_pass(
+    device: &Device,
+    buffer: Buffer,
+    info: &vk::RenderPassBeginInfo,
+    is_secondary: bool,
+    real: impl Fn(),
+) {
+    let pass =
+        device.measure(|meter| lock(&meter.passes).get(&info.render_pass).cloned()).flatten().unwrap_or_default();
     let contents = Contents { is_secondary, ..Contents::default() };
     // SAFETY: the game is recording into it.
     unsafe {

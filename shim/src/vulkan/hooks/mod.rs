@@ -7,7 +7,7 @@ use ash::vk;
 /// Lists the hooks, numbers them from `$first`, and has `$define` write each.
 macro_rules! table {
     ($first:expr, $define:ident; $($($name:ident)|+ ($($arguments:tt)*) $(-> $result:ty)? => $body:tt)*) => {
-        #[expect(non_camel_case_types, clippy::enum_variant_names)]
+        #[expect(non_camel_case_types)]
         enum Row { $($($name,)+)* }
         const FIRST: usize = $first;
         pub const END: usize = FIRST + [$($(Row::$name,)+)*].len();

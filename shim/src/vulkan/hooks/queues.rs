@@ -100,7 +100,13 @@ fn with_insertions<B: Batch>(batches: &[B], insertions: &[Insertion]) -> (Vec<B>
 
 type Submit<B> = unsafe extern "system" fn(vk::Queue, u32, *const B, vk::Fence) -> vk::Result;
 
-unsafe fn submit<B: Batch>(device: &Device, handle: vk::Queue, batches: &[B], fence: vk::Fence, next: Submit<B>) -> vk::Result {
+unsafe fn submit<B: Batch>(
+    device: &Device,
+    handle: vk::Queue,
+    batches: &[B],
+    fence: vk::Fence,
+    next: Submit<B>,
+) -> vk::Result {
     // SAFETY: this is the game's call, with valid command buffers added, and a fence only where it has none.
     let real = |batches: &[B], fence| unsafe { next(handle, batches.len() as u32, batches.as_ptr(), fence) };
     HAS_RECORDED.set(true);
@@ -150,7 +156,9 @@ fn wait_for_work(device: &Device, real: impl Fn() -> vk::Result) -> vk::Result {
 }
 
 fn acquire(device: &Device, real: impl Fn() -> vk::Result) -> vk::Result {
-    wait(device, real, |meter, _, took| meter.gpu.timeline.change(|frames| frames.waited_for_display(took, Nanos::now())))
+    wait(device, real, |meter, _, took| {
+        meter.gpu.timeline.change(|frames| frames.waited_for_display(took, Nanos::now()))
+    })
 }
 
 table! { super::objects::END, hook;

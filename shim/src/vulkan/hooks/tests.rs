@@ -94,7 +94,8 @@ fn every_alias_of_a_hooked_command_is_hooked() {
 
 #[test]
 fn every_command_that_gives_the_gpu_work_is_hooked() {
-    let verbs = ["Draw", "Dispatch", "Trace", "Copy", "Clear", "Blit", "Resolve", "Fill", "Build", "Execute", "Decompress"];
+    let verbs =
+        ["Draw", "Dispatch", "Trace", "Copy", "Clear", "Blit", "Resolve", "Fill", "Build", "Execute", "Decompress"];
     let does_work = |name: &&String| {
         name.strip_prefix("vkCmd").is_some_and(|rest| verbs.iter().any(|verb| rest.starts_with(verb)))
             && *name != "vkCmdCopyQueryPoolResults"
