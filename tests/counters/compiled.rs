@@ -4,10 +4,10 @@ use std::fs;
 use std::path::Path;
 use std::process::{Command, Output};
 
-use fips_tests::{Driver, Report, Row, Run, Xvfb, compile, fips, root, run, stderr, stdout, succeed};
+use fips_tests::{Driver, Report, Row, Run, Xvfb, compile, fips, mesa_libraries, root, run, stderr, stdout, succeed};
 use tempfile::TempDir;
 
-use crate::mesa::{libraries, on};
+use crate::mesa::on;
 
 const VERTEX: (&str, &str) = ("vertex", "#version 330\nin vec4 p; out vec4 v; void main() { gl_Position = v = p; }");
 const PLAIN: &str = "#version 330\nin vec4 v; out vec4 c; void main() { c = sin(v); }";
@@ -51,7 +51,7 @@ fn report(programs: &[(&str, &[(&str, &str)])]) -> TempDir {
 /// With the variables that select llvmpipe, which `--gpu` must override.
 fn shaders(folder: &impl AsRef<Path>, gpu: &str) -> Command {
     let mut fips = fips();
-    Driver::Llvmpipe.select(&mut fips).env("LD_LIBRARY_PATH", libraries());
+    Driver::Llvmpipe.select(&mut fips).env("LD_LIBRARY_PATH", mesa_libraries());
     fips.arg("shaders").arg(folder.as_ref()).args(["--gpu", gpu]);
     fips
 }

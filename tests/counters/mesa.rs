@@ -4,29 +4,17 @@
 
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::LazyLock;
 
-use fips_tests::{Driver, Finished, Run, fips, root, run, stderr, stdout, succeed, target};
+use fips_tests::{Driver, Finished, Run, fips, mesa, mesa_libraries, run, stderr, stdout, succeed};
 
 use crate::double::count;
 use crate::extras::counter;
 use crate::listing::lines;
 use crate::scene::{FRAME, NOTHING_SEEN, PLAIN_FRAME, game, seen};
 
-fn mesa() -> &'static PathBuf {
-    static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
-        succeed(Command::new(root().join("scripts/unpack-mesa")).env("CARGO_TARGET_DIR", target())).trim_end().into()
-    });
-    &FOLDER
-}
-
-pub fn libraries() -> PathBuf {
-    mesa().join(format!("usr/lib/{}-linux-gnu", std::env::consts::ARCH))
-}
-
 /// `gpu` is zink or the name of an AMD chip.
 pub fn on<'a>(gpu: &str, command: &'a mut Command) -> &'a mut Command {
-    let libraries = libraries();
+    let libraries = mesa_libraries();
     command.env("LD_LIBRARY_PATH", &libraries).env_remove("GALLIUM_DRIVER").env("MESA_SHADER_CACHE_DISABLE", "true");
     if gpu == "zink" {
         let lavapipe = mesa().join("usr/share/vulkan/icd.d/lvp_icd.json");

@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::LazyLock;
 
-pub use programs::{Background, Driver, Finished, Run, Xvfb, compile, median, on_cpu_clock, program, wait_until};
+pub use programs::{
+    Background, Driver, Finished, Run, Xvfb, compile, median, mesa, mesa_libraries, on_cpu_clock, program, wait_until,
+};
 pub use report::{Report, Row};
 
 /// The checkout.

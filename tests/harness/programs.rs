@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::io::{BufRead, BufReader};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
+use std::sync::LazyLock;
 
 use crate::{Report, fips, root, run, stderr, stdout, succeed, target};
 
@@ -39,6 +40,18 @@ pub fn compile(source: &str, flags: &[&str]) -> PathBuf {
 /// A program of `tests/programs` that uses `common.h`.
 pub fn program(name: &str) -> PathBuf {
     compile(&format!("programs/{name}.c"), &["-lEGL", "-lGL", "-pthread"])
+}
+
+/// Where Mesa 25 is unpacked.
+pub fn mesa() -> &'static Path {
+    static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
+        succeed(Command::new(root().join("scripts/unpack-mesa")).env("CARGO_TARGET_DIR", target())).trim_end().into()
+    });
+    &FOLDER
+}
+
+pub fn mesa_libraries() -> PathBuf {
+    mesa().join(format!("usr/lib/{}-linux-gnu", std::env::consts::ARCH))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -7,11 +7,14 @@
  * Passes: dynamic, suspend (across two command buffers), multiview, labels, queries (the game's own statistics).
  * Pipelines: libraries, unnamed, and one more of mesh, rays or objects.
  * Submits: second (vkQueueSubmit2), masks (a device group's), window, remake=N (the swapchain, every so many frames).
+ * twin: a second device draws each frame too.
+ * If PLUGIN is set, that library's main draws ten frames of OpenGL halfway through.
  * Endings: crash=FRAME, abandon (exits with its device alive), mistake (one invalid call).
  * truth: a second device, which fips passes through, draws each pipeline alone after each frame. Prints "name<TAB>ms".
  */
 #include "pipelines.h"
 #include "window.h"
+#include <dlfcn.h>
 #include <pthread.h>
 #include <time.h>
 
@@ -256,14 +259,17 @@ int main(int count, char **given) {
     int frames = setting("frames", 20), ahead = setting("ahead", 0), has_truth = setting("truth", 0);
     check(has_truth && frames > MAX_FRAMES ? VK_ERROR_UNKNOWN : VK_SUCCESS, "frames");
     open_scene(&scene, "scene");
-    if (has_truth) open_scene(&twin, "mesa zink");
+    if (has_truth || setting("twin", 0)) open_scene(&twin, has_truth ? "mesa zink" : "twin");
     if (setting("mistake", 0)) vkCmdSetLineWidth(scene.spare, 1);
     if (ahead) record(&scene, 0, ALL);
     for (int frame = 0; frame < frames; frame++) {
         if (frame == setting("crash", -1)) abort();
+        if (frame == frames / 2 && getenv("PLUGIN"))
+            ((int (*)(int, char **))dlsym(dlopen(getenv("PLUGIN"), RTLD_NOW), "main"))(2, (char *[]){"plugin", "ten_frames", NULL});
         if (setting("window", 0) && frame % setting("remake", frames) == 0) remake_swapchain(&scene.gpu, &window);
         if (frame < SETS || !is_reused()) record(&scene, (frame + ahead) % SETS, ALL);
         run_frame(&scene, frame % SETS);
+        if (setting("twin", 0)) time_alone(&twin, ALL);
         if (window.surface) present(&scene.gpu, &window, scene.spare);
         double empty = has_truth ? time_alone(&twin, NOTHING) : 0;
         for (int i = 0; i < PARTS && has_truth; i++) truth[i][frame] = time_alone(&twin, i) - empty;

@@ -20,7 +20,9 @@ pub fn bound(findings: &Findings, paint: Paint) -> String {
 }
 
 pub fn wide_error(program: &ProgramRow) -> Option<String> {
-    program.error_pct.filter(|&error| error > WIDE_ERROR_PCT).map(|error| format!("±{error:.0}%"))
+    // That of a time near zero can run to six digits.
+    let show = |error: f64| if error < 999.5 { format!("±{error:.0}%") } else { "±999%+".to_owned() };
+    program.error_pct.filter(|&error| error > WIDE_ERROR_PCT).map(show)
 }
 
 /// What would narrow the wide intervals, if there are any.

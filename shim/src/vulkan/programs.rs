@@ -128,8 +128,11 @@ impl Pipeline {
     }
 
     fn label(&self) -> String {
-        let mut names: Vec<String> = self.shaders.iter().map(|shader| lock(&shader.module.name).clone()).collect();
-        names.retain(|name| !name.is_empty());
+        // libplacebo and mpv name each module after its stage, which tells no program from another.
+        let name = |shader: &Shader| {
+            Some(lock(&shader.module.name).clone()).filter(|name| !name.is_empty() && name != shader.stage.name())
+        };
+        let mut names: Vec<String> = self.shaders.iter().filter_map(name).collect();
         names.dedup();
         if self.name.is_empty() { names.join(" + ") } else { self.name.clone() }
     }

@@ -12,7 +12,7 @@ use super::gpu::Gpu;
 use super::recording::Recording;
 use crate::core::submit::overlap::Ticket;
 use crate::core::submit::times::BufferTimes;
-use crate::wire::{FrameKey, Loss, Nanos};
+use crate::wire::{Builtin, FrameKey, Loss, Nanos};
 
 /// Each carrier that copies results has an allocation, of which a device may allow only 4,096.
 const MAX_COPYING: usize = 64;
@@ -61,6 +61,8 @@ impl Flight {
 pub struct Queue {
     family: u32,
     pub scopes: Scopes,
+    /// Whether the latest submit copies an image to a buffer.
+    pub reads_back: bool,
     frame: FrameKey,
     idle: Vec<Carrier>,
     flights: VecDeque<Flight>,
@@ -112,6 +114,7 @@ impl Queue {
     /// Counts its calls. Returns a ticket if its results are wanted.
     fn enter(&mut self, gpu: &Gpu, execution: &Execution, now: Nanos) -> Option<Ticket> {
         let calls = Some(execution.calls(gpu.context)).filter(|calls| !calls.calls.is_empty())?;
+        self.reads_back |= calls.calls.iter().any(|entry| entry.0 == Builtin::TextureReadback.key());
         let claim = gpu.timeline.change(|frames| {
             let (ticket, is_wanted) = frames.submit(calls, now);
             if is_wanted && execution.results > 0 {

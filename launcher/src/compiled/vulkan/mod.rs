@@ -78,7 +78,8 @@ fn figures(device: &Device, modules: &[(Stage, Module)]) -> Outcome<Vec<(u32, Co
         // SAFETY: as above.
         let statistics = unsafe { ask.get_pipeline_executable_statistics(&info) }.map_err(cause)?;
         let count = |name: &std::ffi::CStr| {
-            let mut counts = statistics.iter().filter(|each| each.format == vk::PipelineExecutableStatisticFormatKHR::UINT64);
+            let mut counts =
+                statistics.iter().filter(|each| each.format == vk::PipelineExecutableStatisticFormatKHR::UINT64);
             // SAFETY: the format says which field is set.
             counts.find(|each| each.name_as_c_str() == Ok(name)).map(|found| unsafe { found.value.u64 })
         };

@@ -93,6 +93,8 @@ pub struct Frames<O> {
     drawables: VecDeque<Drawable>,
     /// Whether anything has been committed in the open frame.
     has_work: bool,
+    /// The calls that have not come since work was last submitted.
+    awaited: &'static [FrameEnd],
     wants_samples: bool,
 }
 
@@ -116,6 +118,7 @@ impl<O: Outlet> Frames<O> {
             assigned: Ticket(0),
             running: Ticket(0),
             has_work: false,
+            awaited: &[],
             open,
             ended: VecDeque::new(),
             drawables: VecDeque::new(),
@@ -184,15 +187,24 @@ impl<O: Outlet> Frames<O> {
         // An upload or a readback has a submit of its own, and is no frame by itself.
         let is_operation =
             |key: ProgramKey| Builtin::ALL.get(key.0 as usize).is_some_and(|row| row.kind() == Kind::Operation);
-        self.has_work |= work.calls.iter().any(|entry| !is_operation(entry.0));
+        if work.calls.iter().any(|entry| !is_operation(entry.0)) {
+            (self.has_work, self.awaited) = (true, &[FrameEnd::Finish, FrameEnd::Readback]);
+        }
         let ticket = self.enter(work, now);
         self.assign(self.next);
         (ticket, is_of_use || self.commits.get(&ticket).is_some_and(|commit| commit.is_timed))
     }
 
-    /// The call that handed over the latest buffers has returned.
-    pub fn submitted(&mut self, now: Nanos) {
-        self.pass(FrameEnd::Flush, now);
+    /// A call that follows a [`Self::submit`] has returned: that submit itself, one that reads back, or a wait.
+    pub fn after_submit(&mut self, call: FrameEnd, now: Nanos) {
+        let place = self.awaited.iter().position(|&awaited| awaited == call);
+        self.awaited = &self.awaited[place.map_or(0, |place| place + 1)..];
+        if self.has_work {
+            self.pass(call, now);
+        } else if place.is_some() {
+            // A lesser call has ended this frame already. This one takes over from the next on.
+            self.ends.ends_frame(call, 0);
+        }
     }
 
     /// A queue has presented, after all that was submitted so far.

@@ -1,0 +1,82 @@
+//! The game gets the same results, and the validation layer has nothing more to say.
+
+use std::process::Command;
+
+use fips_tests::{Driver, Run, Xvfb, succeed};
+
+use crate::stage::Gpu::{self, Double, Lavapipe, Lavapipe25, Radv};
+use crate::stage::{plain, profiled};
+
+/// The layer prints to stdout.
+fn validated(command: &mut Command) -> &mut Command {
+    command.env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation")
+}
+
+fn assert_unseen(gpu: Gpu, every: &str, ways: &[&str]) {
+    let screen = Xvfb::start();
+    for way in ways {
+        let expected = succeed(validated(&mut plain(gpu, way)).env("DISPLAY", &screen.display));
+        let run = profiled(gpu, &[every], way).with(|fips| validated(fips).env("DISPLAY", &screen.display)).finish();
+        assert_eq!((run.stdout(), expected.lines().count()), (expected.clone(), 1), "{gpu:?} {way}");
+    }
+}
+
+#[test]
+fn the_validation_layer_is_there_and_the_games_mistake_reaches_it() {
+    let stdout = profiled(Lavapipe, &[], "mistake").with(validated).finish().stdout();
+    assert!(stdout.contains("VUID-vkCmdSetLineWidth-commandBuffer-recording"), "{stdout}");
+}
+
+#[test]
+fn nothing_shows_when_every_frame_is_timed() {
+    let ways = [
+        "labels queries",
+        "reused",
+        "simultaneous",
+        "threads",
+        "secondary simultaneous",
+        "suspend",
+        "suspend simultaneous",
+        "multiview",
+        "multiview dynamic secondary",
+        "libraries abandon",
+        "second",
+        "masks",
+        "window remake=3",
+    ];
+    assert_unseen(Lavapipe, "--every=1", &ways);
+}
+
+#[test]
+fn nothing_shows_when_some_are() {
+    assert_unseen(Lavapipe, "--every=7", &["ahead queries", "unflagged secondary", "reused secondary"]);
+    assert_unseen(Lavapipe25, "--every=7", &["mesh"]);
+}
+
+#[test]
+fn nothing_shows_on_a_gpu() {
+    assert_unseen(Radv, "--every=auto", &["labels queries", "suspend secondary", "simultaneous multiview"]);
+    assert_unseen(Double("desktop"), "--every=auto", &["frames=200 queries"]);
+    assert_unseen(Double("tiler"), "--every=1", &["", "suspend secondary"]);
+}
+
+#[test]
+fn vulkaninfo_says_the_same_but_for_the_layer() {
+    let lines = |text: &str| {
+        Vec::from_iter(text.lines().skip_while(|line| !line.starts_with("Device Groups")).map(str::to_owned))
+    };
+    let mut vulkaninfo = Command::new("vulkaninfo");
+    let expected = succeed(Lavapipe.select(&mut vulkaninfo).env_remove("DISPLAY"));
+    let run = Run::on(Driver::Llvmpipe, &[])
+        .with(|fips| Lavapipe.select(fips).env_remove("DISPLAY").arg("vulkaninfo"))
+        .finish();
+    assert!(run.stdout().contains("VK_LAYER_FIPS_profiler") && lines(&expected).len() > 500);
+    assert_eq!(lines(&run.stdout()), lines(&expected));
+}
+
+#[test]
+fn with_the_layer_off_the_game_runs_and_fips_says_why_it_saw_nothing() {
+    let run = profiled(Lavapipe, &[], "").with(|fips| fips.env("FIPS_NO_VULKAN", "1")).finish();
+    assert_eq!(run.stdout(), succeed(&mut plain(Lavapipe, "")));
+    assert!(run.stderr().contains("made no device through fips's layer"), "{}", run.stderr());
+}

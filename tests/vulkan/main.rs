@@ -1,0 +1,8 @@
+//! The Vulkan layer, on lavapipe 22.3 and 25.0, and on RADV over the no-op device.
+
+mod accuracy;
+mod attribution;
+mod devices;
+mod downstream;
+mod invisibility;
+mod stage;
