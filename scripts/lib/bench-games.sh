@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # The games of scripts/bench. GAME_ms TOOL runs one under a tool, and prints its mean frame time in milliseconds.
 set -o pipefail
+# shellcheck source=scripts/lib/vulkan.sh
+. "$(dirname "${BASH_SOURCE[0]}")/vulkan.sh"
 
 # By default glibc gives llvmpipe's memory back after every frame, unless some small allocation happens to lie above it.
 # A tool that leaves one there makes the scene of small draws four times as fast.
@@ -18,6 +20,7 @@ under() {
     every-1) "${display[@]}" "${profile[@]}" --every 1 "$@" ;;
     per-draw) "${display[@]}" "${profile[@]}" --every 1 --per-draw "$@" ;;
     mangohud) MANGOHUD_CONFIG=no_display "${display[@]}" mangohud --dlsym "$@" ;;
+    overlay) VK_INSTANCE_LAYERS=VK_LAYER_MESA_overlay VK_LAYER_MESA_OVERLAY_CONFIG=no_display "${display[@]}" "$@" ;;
     apitrace) "${display[@]}" apitrace trace --api $api --output trace "$@" ;;
     *) return 1 ;;
     esac
@@ -54,4 +57,10 @@ openarena_ms() {
     HOME=$PWD XDG_CACHE_HOME=$PWD/.. SDL_AUDIODRIVER=dummy under "$1" /usr/games/openarena +set r_mode 0 +set r_fullscreen 0 +set r_picmip 4 \
         +set s_initsound 0 +set net_enabled 0 +set com_hunkMegs 512 +timedemo 1 +demo demo088-test1 +wait 100 +echo MARK +wait 1000 +echo MARK +quit 2>&1 |
         while read -r line; do [[ $line != MARK* ]] || echo "$EPOCHREALTIME"; done | paste -s | awk '{ print 2 * ($2 - $1) }'
+}
+
+# Below 20 fps the game slows down, and each frame is six steps of its simulation. The window is large enough for that.
+supertuxkart_ms() {
+    HOME=$PWD XDG_CACHE_HOME=$PWD/.. XDG_RUNTIME_DIR=$PWD on_lavapipe_25 under "$1" unshare --map-current-user --net "${SUPERTUXKART[@]}" --profile-time=10 \
+        --screensize=800x600 2>&1 | awk '/Number of frames:/ { print 6000 * $(NF - 3) / $(NF - 5) }'
 }

@@ -9,7 +9,7 @@
  * Submits: second (vkQueueSubmit2), masks (a device group's), window, remake=N (the swapchain, every so many frames).
  * twin: a second device draws each frame too.
  * If PLUGIN is set, that library's main draws ten frames of OpenGL halfway through.
- * Endings: crash=FRAME, abandon (exits with its device alive), mistake (one invalid call).
+ * Endings: crash=FRAME, abandon (exits with its device alive), mistake (one invalid call), memory (prints its own in KB).
  * truth: a second device, which fips passes through, draws each pipeline alone after each frame. Prints "name<TAB>ms".
  */
 #include "pipelines.h"
@@ -147,8 +147,8 @@ static void dispatch(struct scene *scene, VkCommandBuffer buffer, VkPipelineBind
     else EXTENSION(gpu, vkCmdTraceRaysKHR)(buffer, &scene->ray_table, &none, &none, &none, 64, 1, 1);
 }
 
-/* A frame is two primaries. `only` is a part, ALL or NOTHING. */
-static void record(struct scene *scene, int set, int only) {
+/* A frame is two primaries. `only` is a part, ALL or NOTHING. scripts/bench counts its instructions. */
+__attribute__((noinline)) static void record(struct scene *scene, int set, int only) {
     struct gpu *gpu = &scene->gpu;
     struct job jobs[GRAPHICS];
     pthread_t threads[GRAPHICS];
@@ -251,6 +251,15 @@ static void print_results(struct scene *scene) {
     printf("results %016llx, invocations %llu\n", (unsigned long long)hash, (unsigned long long)invocations);
 }
 
+/* Its heap and shared memory, as tests/bench/scene.c counts them. */
+static void print_memory(void) {
+    char line[128];
+    long total = 0, size;
+    for (FILE *status = fopen("/proc/self/status", "r"); fgets(line, sizeof line, status);)
+        if (sscanf(line, "RssAnon: %ld", &size) == 1 || sscanf(line, "RssShmem: %ld", &size) == 1) total += size;
+    printf("%ld\n", total);
+}
+
 int main(int count, char **given) {
     (void)count, arguments = given;
     static struct scene scene, twin;
@@ -280,6 +289,7 @@ int main(int count, char **given) {
         printf("%s\t%f\n", NAMES[i], truth[i][frames / 2]);
     }
     print_results(&scene);
+    if (setting("memory", 0)) print_memory();
     if (!setting("abandon", 0) && !window.surface) close_scene(&scene);
     return 0;
 }
