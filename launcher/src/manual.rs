@@ -6,7 +6,7 @@ use clap::Command;
 use clap_complete::Shell;
 use clap_mangen::Man;
 
-const ABOUT: &str = "fips runs a program, times its OpenGL or Metal work, and reports GPU time for each shader program. \
+const ABOUT: &str = "fips runs a program, times its OpenGL, Vulkan or Metal work, and reports GPU time for each shader program. \
 The program needs no change. Each run leaves a report folder; open report.html in it first.";
 
 const ENDING: &str = r".SH ENVIRONMENT

@@ -251,7 +251,7 @@ static void print_results(struct scene *scene) {
     printf("results %016llx, invocations %llu\n", (unsigned long long)hash, (unsigned long long)invocations);
 }
 
-/* Its heap and shared memory, as tests/bench/scene.c counts them. */
+/* What it has of private and shared memory, without code. */
 static void print_memory(void) {
     char line[128];
     long total = 0, size;
