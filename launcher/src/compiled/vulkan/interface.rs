@@ -52,6 +52,10 @@ struct Variable<'a> {
     count: u32,
 }
 
+fn decoration(module: &Module, id: u32, kind: u32) -> Option<u32> {
+    module.all(OP_DECORATE).find_map(|operands| operands.strip_prefix(&[id, kind])?.first().copied())
+}
+
 fn type_of(module: &Module, id: u32) -> Option<Instruction<'_>> {
     let is_type =
         |opcode| (OP_TYPE_INT..=OP_TYPE_POINTER).contains(&opcode) || opcode == OP_TYPE_ACCELERATION_STRUCTURE;
@@ -105,8 +109,8 @@ pub fn bindings(module: &Module) -> impl Iterator<Item = Binding> {
             _ => return None,
         };
         Some(Binding {
-            set: module.decoration(id, DESCRIPTOR_SET).unwrap_or(0),
-            number: module.decoration(id, BINDING)?,
+            set: decoration(module, id, DESCRIPTOR_SET).unwrap_or(0),
+            number: decoration(module, id, BINDING)?,
             kind,
             count,
         })
@@ -117,7 +121,7 @@ pub fn bindings(module: &Module) -> impl Iterator<Item = Binding> {
 pub fn formats(module: &Module, class: u32, floats: vk::Format) -> Vec<vk::Format> {
     let mut formats = Vec::new();
     for variable in variables(module).filter(|variable| variable.class == class) {
-        let Some(first) = module.decoration(variable.id, LOCATION) else { continue };
+        let Some(first) = decoration(module, variable.id, LOCATION) else { continue };
         let format = match (variable.element.opcode, variable.element.operands) {
             (OP_TYPE_INT, [_, _, 0]) => vk::Format::R32G32B32A32_UINT,
             (OP_TYPE_INT, _) => vk::Format::R32G32B32A32_SINT,

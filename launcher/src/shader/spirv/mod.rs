@@ -63,10 +63,6 @@ impl Module {
         self.all(opcode).find_map(|operands| Some(string(operands.strip_prefix(&[id])?)))
     }
 
-    pub fn decoration(&self, id: u32, kind: u32) -> Option<u32> {
-        self.all(OP_DECORATE).find_map(|operands| operands.strip_prefix(&[id, kind])?.first().copied())
-    }
-
     /// The first that has text, which is the one that was compiled; the others are its includes.
     fn origin(&self) -> Origin {
         let is_debug_info = |operands: &&[u32]| string(&operands[1..]).starts_with("NonSemantic.Shader.DebugInfo");
