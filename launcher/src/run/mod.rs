@@ -229,6 +229,10 @@ impl Profiler<'_, '_> {
             if Instant::now() >= next_review {
                 let started = Instant::now();
                 self.review();
+                // Until its shaders have been read, a Vulkan program has no words for a label.
+                if self.views.is_live() {
+                    self.collector.save_shaders();
+                }
                 next_review = started + REVIEW_EVERY.max(500 * started.elapsed());
             }
             if !self.ending.has_begun() && (self.steer() || self.collector.has_reached_limit()) {

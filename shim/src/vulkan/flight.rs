@@ -128,6 +128,12 @@ impl Carrier {
         results.iter().map(|result| Some(result.load(Relaxed)).filter(|&value| value != UNWRITTEN)).collect()
     }
 
+    /// Whether they can be read before the fence has passed. A GPU may write the halves of a number apart.
+    pub fn has_written(&self, first: usize, count: usize) -> bool {
+        let is_whole = |value: u64| ![value as u32, (value >> 32) as u32].contains(&u32::MAX);
+        self.results(first, count).is_some_and(|results| results.into_iter().all(is_whole))
+    }
+
     fn record(&mut self, vk: &Vk, commands: impl FnOnce(vk::CommandBuffer)) -> Option<vk::CommandBuffer> {
         // SAFETY: the pool is this carrier's alone, and the buffer is new or has been reset with it.
         unsafe {

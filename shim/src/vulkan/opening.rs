@@ -168,6 +168,9 @@ impl Opening {
         if let Some(asked) = sink.settings.clock.filter(|&asked| asked != Method::Timestamp) {
             sink.warn(&format!("Vulkan has no {} clock, so timestamp was used", asked.name()));
         }
+        if matches!(sink.settings.stages, StageMethod::Counters | StageMethod::Probe) {
+            sink.warn("Vulkan has no time for each stage, so --stages gives only invocations");
+        }
         let version = [vk::api_version_major, vk::api_version_minor, vk::api_version_patch];
         let version = format!("Vulkan {}", version.map(|part| part(properties.api_version).to_string()).join("."));
         sink.log(format_args!("context {}: {renderer}, {version}, taken for {}", context.0, driver.name));

@@ -12,7 +12,7 @@ use super::gpu::Gpu;
 use super::recording::Recording;
 use crate::core::submit::overlap::Ticket;
 use crate::core::submit::times::BufferTimes;
-use crate::wire::{Builtin, FrameKey, Loss, Nanos};
+use crate::wire::{FrameKey, Loss, Nanos};
 
 /// Each carrier that copies results has an allocation, of which a device may allow only 4,096.
 const MAX_COPYING: usize = 64;
@@ -61,8 +61,6 @@ impl Flight {
 pub struct Queue {
     family: u32,
     pub scopes: Scopes,
-    /// Whether the latest submit copies an image to a buffer.
-    pub reads_back: bool,
     frame: FrameKey,
     idle: Vec<Carrier>,
     flights: VecDeque<Flight>,
@@ -114,7 +112,6 @@ impl Queue {
     /// Counts its calls. Returns a ticket if its results are wanted.
     fn enter(&mut self, gpu: &Gpu, execution: &Execution, now: Nanos) -> Option<Ticket> {
         let calls = Some(execution.calls(gpu.context)).filter(|calls| !calls.calls.is_empty())?;
-        self.reads_back |= calls.calls.iter().any(|entry| entry.0 == Builtin::TextureReadback.key());
         let claim = gpu.timeline.change(|frames| {
             let (ticket, is_wanted) = frames.submit(calls, now);
             if is_wanted && execution.results > 0 {
@@ -152,15 +149,17 @@ impl Queue {
     pub fn poll(&mut self, gpu: &Gpu) {
         while let Some(flight) = self.flights.front_mut() {
             // SAFETY: the device is alive during the game's call.
-            match unsafe { (gpu.vk.call.fence_status)(gpu.vk.device, flight.fence()) } {
-                vk::Result::NOT_READY => return,
-                vk::Result::SUCCESS => {
-                    if flight.entries.iter().any(|entry| entry.claim.is_some()) {
-                        gpu.calibrate();
-                    }
-                    flight.land(gpu, self.family);
-                }
-                failure => flight.lose(gpu, failure),
+            let status = unsafe { (gpu.vk.call.fence_status)(gpu.vk.device, flight.fence()) };
+            if ![vk::Result::SUCCESS, vk::Result::NOT_READY].contains(&status) {
+                flight.lose(gpu, status);
+            }
+            // fips's fence passes a moment after the game's, and the game may crash before the next poll.
+            if flight.claims().next().is_some() && (status == vk::Result::SUCCESS || flight.is_written()) {
+                gpu.calibrate();
+                flight.land(gpu, self.family);
+            }
+            if status == vk::Result::NOT_READY {
+                return;
             }
             self.flights.pop_front().into_iter().for_each(|flight| self.recycle(gpu, flight));
         }
@@ -231,6 +230,15 @@ impl Entry {
 }
 
 impl Flight {
+    /// The place of each entry's results that are still wanted.
+    fn claims(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.entries.iter().filter_map(|entry| Some((entry.claim?.1, entry.execution.results)))
+    }
+
+    fn is_written(&self) -> bool {
+        self.claims().all(|(first, count)| self.carrier.has_written(first, count))
+    }
+
     fn land(&mut self, gpu: &Gpu, family: u32) {
         for entry in &mut self.entries {
             let Some((ticket, first)) = entry.claim else { continue };

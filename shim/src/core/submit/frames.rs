@@ -95,6 +95,9 @@ pub struct Frames<O> {
     has_work: bool,
     /// The calls that have not come since work was last submitted.
     awaited: &'static [FrameEnd],
+    /// Whether the submit under way copies an image to a buffer, and whether the last one did.
+    reads_back: bool,
+    is_readback_due: bool,
     wants_samples: bool,
 }
 
@@ -119,6 +122,8 @@ impl<O: Outlet> Frames<O> {
             running: Ticket(0),
             has_work: false,
             awaited: &[],
+            reads_back: false,
+            is_readback_due: false,
             open,
             ended: VecDeque::new(),
             drawables: VecDeque::new(),
@@ -182,6 +187,8 @@ impl<O: Outlet> Frames<O> {
 
     /// For an API whose queues present, so that a buffer's frame is certain. Also says whether its results are of use.
     pub fn submit(&mut self, work: BufferCalls, now: Nanos) -> (Ticket, bool) {
+        self.pass_due_readback(now);
+        self.reads_back |= work.calls.iter().any(|entry| entry.0 == Builtin::TextureReadback.key());
         // One that is not timed itself may run beside one that is.
         let is_of_use = work.counted_apart || work.sampled && self.wants_samples;
         // An upload or a readback has a submit of its own, and is no frame by itself.
@@ -195,8 +202,28 @@ impl<O: Outlet> Frames<O> {
         (ticket, is_of_use || self.commits.get(&ticket).is_some_and(|commit| commit.is_timed))
     }
 
-    /// A call that follows a [`Self::submit`] has returned: that submit itself, one that reads back, or a wait.
-    pub fn after_submit(&mut self, call: FrameEnd, now: Nanos) {
+    /// The call that handed over the latest buffers has returned.
+    pub fn submitted(&mut self, now: Nanos) {
+        // A readback ends its frame once the game has waited for it or gone on, so that the frame holds its work's time.
+        self.is_readback_due = std::mem::take(&mut self.reads_back);
+        if !(self.is_readback_due && self.ends.is_provisional(FrameEnd::Flush)) {
+            self.pass(FrameEnd::Flush, now);
+        }
+    }
+
+    /// The game has waited for some of what it submitted.
+    pub fn waited_for_submit(&mut self, now: Nanos) {
+        self.pass_due_readback(now);
+        self.pass_after_submit(FrameEnd::Finish, now);
+    }
+
+    fn pass_due_readback(&mut self, now: Nanos) {
+        if std::mem::take(&mut self.is_readback_due) {
+            self.pass_after_submit(FrameEnd::Readback, now);
+        }
+    }
+
+    fn pass_after_submit(&mut self, call: FrameEnd, now: Nanos) {
         let place = self.awaited.iter().position(|&awaited| awaited == call);
         self.awaited = &self.awaited[place.map_or(0, |place| place + 1)..];
         if self.has_work {

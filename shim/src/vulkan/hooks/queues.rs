@@ -9,7 +9,7 @@ use crate::vulkan::api::{cast, extension, slice, text};
 use crate::vulkan::device::{Device, Meter};
 use crate::vulkan::queue::{Insertion, note_failure};
 use crate::vulkan::recorder::Recorder;
-use crate::wire::{FrameEnd, InFlight, Nanos, ScopeKey};
+use crate::wire::{InFlight, Nanos, ScopeKey};
 
 /// The two forms of a submit's batch.
 trait Batch: Copy + Default {
@@ -128,12 +128,7 @@ unsafe fn submit<B: Batch>(
             result
         }
     };
-    let calls = [std::mem::take(&mut queue.reads_back).then_some(FrameEnd::Readback), Some(FrameEnd::Flush)];
-    contain(|| {
-        note_failure(gpu, result);
-        gpu.timeline
-            .change(|frames| calls.into_iter().flatten().for_each(|call| frames.after_submit(call, Nanos::now())))
-    });
+    contain(|| (note_failure(gpu, result), gpu.timeline.change(|frames| frames.submitted(Nanos::now()))));
     result
 }
 
@@ -155,7 +150,7 @@ fn wait(device: &Device, real: impl Fn() -> vk::Result, after: impl FnOnce(&Mete
 fn wait_for_work(device: &Device, real: impl Fn() -> vk::Result) -> vk::Result {
     wait(device, real, |meter, result, _| {
         if result == vk::Result::SUCCESS {
-            meter.gpu.timeline.change(|frames| frames.after_submit(FrameEnd::Finish, Nanos::now()));
+            meter.gpu.timeline.change(|frames| frames.waited_for_submit(Nanos::now()));
         }
     })
 }
