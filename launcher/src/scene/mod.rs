@@ -14,7 +14,11 @@ pub mod metal;
 #[cfg(any(target_os = "macos", metal_double))]
 use metal::open;
 #[cfg(all(target_os = "linux", not(metal_double)))]
-pub mod vulkan;
+mod vulkan;
+#[cfg(all(target_os = "linux", not(metal_double)))]
+pub mod vulkan_code;
+#[cfg(all(target_os = "linux", not(metal_double)))]
+pub mod vulkan_device;
 
 use std::ffi::OsString;
 use std::time::Duration;
@@ -139,7 +143,7 @@ pub use egl::has_several_gpus;
 
 #[cfg(all(target_os = "linux", not(metal_double)))]
 pub fn devices() -> Vec<String> {
-    if uses_vulkan() { vulkan::device::devices() } else { egl::devices() }
+    if uses_vulkan() { vulkan_device::devices() } else { egl::devices() }
 }
 
 #[cfg(any(target_os = "macos", metal_double))]

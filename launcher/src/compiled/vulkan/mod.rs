@@ -12,9 +12,8 @@ use fips_shim::wire::spirv::{OP_ENTRY_POINT, string};
 use super::job::{Answer, Job, Reply};
 use super::messages::blank;
 use crate::profile::compiled::CompiledRow;
-use crate::scene::Load;
-use crate::scene::vulkan::code;
-use crate::scene::vulkan::device::{Device, Shape, name_of, refused};
+use crate::scene::vulkan_device::{Device, Shape, name_of, refused};
+use crate::scene::{Load, vulkan_code};
 use crate::shader::spirv::Module;
 
 const CAPTURE: vk::PipelineCreateFlags = vk::PipelineCreateFlags::CAPTURE_STATISTICS_KHR;
@@ -43,7 +42,7 @@ pub fn compile(job: &Job) -> Reply {
     if !device.extensions.contains(&wanted[0]) {
         return Ok(answer);
     }
-    let smallest = code::shaders(Load::Fragment(0)).map_err(|error| error.to_string())?.map(Module);
+    let smallest = vulkan_code::shaders(Load::Fragment(0)).map_err(|error| error.to_string())?.map(Module);
     let smallest = figures(&device, &Vec::from_iter([Stage::Vertex, Stage::Fragment].into_iter().zip(smallest)))?;
     let modules = Vec::from_iter(job.modules.iter().map(|(stage, code)| (*stage, Module(code.clone()))));
     let own = if modules.is_empty() { smallest.clone() } else { figures(&device, &modules)? };

@@ -5,8 +5,8 @@ use std::ffi::CStr;
 use ash::prelude::VkResult;
 use ash::vk;
 
+use super::DEVICE_VARIABLE;
 use crate::error::{Error, Result};
-use crate::scene::DEVICE_VARIABLE;
 
 pub struct Device {
     pub instance: ash::Instance,

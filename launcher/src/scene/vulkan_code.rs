@@ -4,7 +4,7 @@ use rspirv::binary::Assemble;
 use rspirv::dr::{Builder, Error, Operand};
 use rspirv::spirv::{self, BuiltIn, Decoration, ExecutionModel, StorageClass, Word};
 
-use crate::scene::Load;
+use super::Load;
 
 /// GLSL.std.450's number for it.
 const SIN: Word = 13;

@@ -1,15 +1,12 @@
 //! The scenes' renderer on Vulkan. It has no window, so each submit is a frame.
 
-pub mod code;
-pub mod device;
-
 use std::ffi::CString;
 
 use ash::prelude::VkResult;
 use ash::vk;
 
-use self::device::{Device, Shape, name_of, refused};
-use super::{Load, Renderer};
+use super::vulkan_device::{Device, Shape, name_of, refused};
+use super::{Load, Renderer, vulkan_code};
 use crate::error::{Error, Result};
 
 const SIZE: u32 = 256;
@@ -155,7 +152,7 @@ impl Renderer for Vulkan {
     fn program(&mut self, label: &str, load: Load) -> Result<usize> {
         let unwritten =
             |error| Error::new(format!("cannot write the shader \"{label}\": {error}"), "please report this");
-        let pipeline = self.pipeline(label, code::shaders(load).map_err(unwritten)?).map_err(refused)?;
+        let pipeline = self.pipeline(label, vulkan_code::shaders(load).map_err(unwritten)?).map_err(refused)?;
         self.programs.push((pipeline, if let Load::Vertex(_) = load { VERTEX_UNIT } else { STRIP }));
         Ok(self.programs.len() - 1)
     }
