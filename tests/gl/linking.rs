@@ -35,7 +35,7 @@ fn dlsym_and_dlerror_answer_as_they_do_without_fips() {
 
 #[test]
 fn dlsym_needs_no_help_from_the_optimiser() {
-    let folder = target().join("debug-shim");
+    let folder = target();
     let build = ["rustc", "-p", "fips-shim", "--lib", "--crate-type=cdylib", "--target-dir", folder.to_str().unwrap()];
     succeed(clean_cargo().args(build).args(["--", "--cfg=preload", "-Clink-arg=-Wl,-Bsymbolic-functions"]));
     assert_lookups_are_unchanged(Some(&folder.join("debug/libfips_shim.so")));

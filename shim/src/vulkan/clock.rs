@@ -42,8 +42,7 @@ impl Clock {
     /// A clock that cannot be read is placed by those bounds alone: as early as no work begins before its submit.
     pub fn place(&mut self, ticks: &[u64], bits: u32, (submitted, now): (Nanos, Nanos)) -> Option<Vec<Nanos>> {
         let first = *ticks.first().filter(|_| ticks.iter().any(|&tick| tick != 0))?;
-        // Rounding would make the shim need libm.
-        let nanos = |from: u64, to: u64| (ticks_between(from, to, bits) as f64 * self.period) as i64;
+        let nanos = |from: u64, to: u64| (ticks_between(from, to, bits) as f64 * self.period).round() as i64;
         let offsets: Vec<i64> = ticks.iter().map(|&tick| nanos(first, tick)).collect();
         let (length, passed) = (Nanos(*offsets.last()? as u64), now - submitted);
         if !offsets.is_sorted() || length > passed + Nanos(passed.0 / 64) + SLACK {

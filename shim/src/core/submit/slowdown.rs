@@ -23,11 +23,16 @@ pub struct Slowdown {
     /// The latest frames, since the last with samples.
     unsampled: VecDeque<Nanos>,
     usual: Option<Nanos>,
-    /// Of the logarithms of the ratios.
+    /// Of the contrasts.
     count: f64,
     sum: f64,
     squares: f64,
     has_told: bool,
+}
+
+/// Like a logarithm, it gives a ratio and its inverse the same weight. Unlike one, it needs no libm.
+fn contrast(ratio: f64) -> f64 {
+    (ratio - 1.0) / (ratio + 1.0)
 }
 
 impl Slowdown {
@@ -48,12 +53,12 @@ impl Slowdown {
         }
         self.unsampled.clear();
         let usual = self.usual.take_if(|_| is_timed && time > Nanos::ZERO && !self.has_told)?;
-        let ratio = (time.0 as f64 / usual.0 as f64).ln();
-        (self.count, self.sum, self.squares) = (self.count + 1.0, self.sum + ratio, self.squares + ratio * ratio);
+        let step = contrast(time.0 as f64 / usual.0 as f64);
+        (self.count, self.sum, self.squares) = (self.count + 1.0, self.sum + step, self.squares + step * step);
         let mean = self.sum / self.count;
         let error = ((self.squares - self.sum * mean).max(0.0) / (self.count - 1.0) / self.count).sqrt();
-        self.has_told = self.count >= MIN_COMPARISONS && mean - STANDARD_ERRORS * error > MIN_RATIO.ln();
-        self.has_told.then(|| 100.0 * mean.exp_m1())
+        self.has_told = self.count >= MIN_COMPARISONS && mean - STANDARD_ERRORS * error > contrast(MIN_RATIO);
+        self.has_told.then(|| 200.0 * mean / (1.0 - mean))
     }
 }
 
