@@ -7,6 +7,11 @@ use fips_tests::{Driver, Report, Run, Xvfb, fips, mesa_libraries, on_cpu_clock, 
 use crate::stage::Gpu::Lavapipe;
 use crate::stage::{play, profiled, shaders};
 
+/// A process's CPU clock lags behind a thread that is running on another core, so the rasterizer gets none.
+fn steady(fips: &mut Command) -> &mut Command {
+    on_cpu_clock(fips).env("LP_NUM_THREADS", "0")
+}
+
 fn detail(report: &Report, label: &str) -> Command {
     let mut fips = fips();
     fips.arg("report").arg(&report.folder).args(["--program", label]);
@@ -34,9 +39,8 @@ fn spirv_is_shown_as_its_source_or_else_decompiled_or_else_disassembled() {
 
 #[test]
 fn compare_blames_the_pipeline_that_got_slower() {
-    let record = |water| {
-        profiled(Lavapipe, &["--every=1"], &format!("size=64 frames=80 water={water}")).with(on_cpu_clock).finish()
-    };
+    let record =
+        |water| profiled(Lavapipe, &["--every=1"], &format!("size=64 frames=80 water={water}")).with(steady).finish();
     let (base, new) = (record(120), record(600));
     assert!(base.report.run["machine"]["wall_ms"].as_f64() > Some(0.0), "{:#}", base.report.run);
     let output = run(fips().args(["compare", "--threshold=150"]).args([&base.report.folder, &new.report.folder]));
@@ -76,7 +80,7 @@ fn shaders_gives_radvs_figures_for_the_constants_that_ran() {
 #[test]
 fn doctor_checks_the_vulkan_device_with_valid_calls() {
     let mut doctor = fips();
-    on_cpu_clock(Lavapipe.select(&mut doctor)).env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation");
+    steady(Lavapipe.select(&mut doctor)).env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation");
     // The layer would otherwise print into the scene's own output.
     let log = tempfile::NamedTempFile::new().unwrap();
     let settings = tempfile::NamedTempFile::new().unwrap();
