@@ -85,11 +85,13 @@ fn doctor_checks_the_vulkan_device_with_valid_calls() {
     let log = tempfile::NamedTempFile::new().unwrap();
     let settings = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&settings, format!("khronos_validation.log_filename = {}\n", log.path().display())).unwrap();
-    let said = succeed(doctor.env("VK_LAYER_SETTINGS_PATH", settings.path()).args(["doctor", "--api=vulkan"]));
-    assert!(
-        ["driver    Vulkan 1.3", "verdict   accurate", "invocations: yes"].iter().all(|line| said.contains(line)),
-        "{said}"
-    );
+    let output = run(doctor.env("VK_LAYER_SETTINGS_PATH", settings.path()).args(["doctor", "--api=vulkan"]));
+    let said = stdout(&output);
+    assert!(said.contains("driver    Vulkan 1.3") && said.contains("invocations: yes"), "{said}{}", stderr(&output));
+    assert_eq!(output.status.success(), said.contains("verdict   accurate"), "{said}");
+    // The validation layer's own time is in the truth, so `accuracy.rs` has the close check. Undrained timestamps are 45 out.
+    let error = said.split("\nerror").nth(1).and_then(|rest| rest.split_whitespace().next()?.parse::<f64>().ok());
+    assert!(error.is_some_and(|points| points < 20.0), "{said}");
     assert_eq!(std::fs::read_to_string(log).unwrap(), "");
 }
 
