@@ -4,7 +4,9 @@
 use ash::vk;
 use fips_shim::wire::spirv::{Instruction, declarations};
 
-use crate::shader::spirv::Module;
+use crate::shader::spirv::{
+    BINDING, DESCRIPTOR_SET, LOCATION, Module, OP_DECORATE, OP_SPEC_CONSTANT, OP_VARIABLE, STORAGE_BUFFER,
+};
 
 const OP_TYPE_INT: u16 = 21;
 const OP_TYPE_VECTOR: u16 = 23;
@@ -17,18 +19,9 @@ const OP_TYPE_RUNTIME_ARRAY: u16 = 29;
 const OP_TYPE_STRUCT: u16 = 30;
 const OP_TYPE_POINTER: u16 = 32;
 const OP_CONSTANT: u16 = 43;
-const OP_SPEC_CONSTANT: u16 = 50;
-const OP_VARIABLE: u16 = 59;
-const OP_DECORATE: u16 = 71;
 const OP_TYPE_ACCELERATION_STRUCTURE: u16 = 5341;
 
 const BUFFER_BLOCK: u32 = 3;
-const LOCATION: u32 = 30;
-const BINDING: u32 = 33;
-const DESCRIPTOR_SET: u32 = 34;
-pub const INPUT: u32 = 1;
-pub const OUTPUT: u32 = 3;
-const STORAGE_BUFFER: u32 = 12;
 const BUFFER_DIMENSION: u32 = 5;
 const SUBPASS_DIMENSION: u32 = 6;
 
@@ -140,6 +133,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::shader::spirv::INPUT;
 
     proptest! {
         #![proptest_config(crate::seeded())]

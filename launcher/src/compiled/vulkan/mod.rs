@@ -14,7 +14,7 @@ use super::messages::blank;
 use crate::profile::compiled::CompiledRow;
 use crate::scene::vulkan_device::{Device, Shape, name_of, refused};
 use crate::scene::{Load, vulkan_code};
-use crate::shader::spirv::Module;
+use crate::shader::spirv::{INPUT, Module, OUTPUT};
 
 const CAPTURE: vk::PipelineCreateFlags = vk::PipelineCreateFlags::CAPTURE_STATISTICS_KHR;
 const MAX_SETS: u32 = 32;
@@ -151,7 +151,7 @@ fn pipeline(device: &Device, modules: &[(Stage, Module)]) -> Outcome<vk::Pipelin
     }
     let formats =
         |stage, class, floats| of(stage).map(|module| interface::formats(module, class, floats)).unwrap_or_default();
-    let inputs = (0..).zip(formats(Stage::Vertex, interface::INPUT, vk::Format::R32G32B32A32_SFLOAT));
+    let inputs = (0..).zip(formats(Stage::Vertex, INPUT, vk::Format::R32G32B32A32_SFLOAT));
     let attribute = |(location, format)| vk::VertexInputAttributeDescription {
         location,
         binding: 0,
@@ -162,7 +162,7 @@ fn pipeline(device: &Device, modules: &[(Stage, Module)]) -> Outcome<vk::Pipelin
         attributes: inputs.filter(|input| input.1 != vk::Format::UNDEFINED).map(attribute).collect(),
         topology: of(Stage::TessControl)
             .map_or(vk::PrimitiveTopology::TRIANGLE_LIST, |_| vk::PrimitiveTopology::PATCH_LIST),
-        colours: formats(Stage::Fragment, interface::OUTPUT, vk::Format::R8G8B8A8_UNORM),
+        colours: formats(Stage::Fragment, OUTPUT, vk::Format::R8G8B8A8_UNORM),
         blends: false,
         depth: vk::Format::D32_SFLOAT,
     };

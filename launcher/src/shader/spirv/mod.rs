@@ -23,11 +23,20 @@ const OP_EXT_INST_IMPORT: u16 = 11;
 const OP_EXT_INST: u16 = 12;
 const OP_SPEC_CONSTANT_TRUE: u16 = 48;
 const OP_SPEC_CONSTANT_FALSE: u16 = 49;
-const OP_SPEC_CONSTANT: u16 = 50;
-const OP_DECORATE: u16 = 71;
+pub const OP_SPEC_CONSTANT: u16 = 50;
+pub const OP_VARIABLE: u16 = 59;
+pub const OP_DECORATE: u16 = 71;
 const OP_NO_LINE: u16 = 317;
 const OP_MODULE_PROCESSED: u16 = 330;
+/// Decorations.
 const SPEC_ID: u32 = 1;
+pub const LOCATION: u32 = 30;
+pub const BINDING: u32 = 33;
+pub const DESCRIPTOR_SET: u32 = 34;
+/// Storage classes.
+pub const INPUT: u32 = 1;
+pub const OUTPUT: u32 = 3;
+pub const STORAGE_BUFFER: u32 = 12;
 /// Of the NonSemantic.Shader.DebugInfo.100 instructions.
 const DEBUG_SOURCE: u32 = 35;
 const DEBUG_SOURCE_CONTINUED: u32 = 102;

@@ -5,23 +5,19 @@ use std::collections::HashMap;
 use fips_shim::wire::spirv::{OP_ENTRY_POINT, OP_FUNCTION, instructions, string};
 
 use super::{
-    Module, OP_DECORATE, OP_MEMBER_NAME, OP_NAME, OP_SPEC_CONSTANT, OP_SPEC_CONSTANT_FALSE, OP_SPEC_CONSTANT_TRUE,
-    SPEC_ID,
+    BINDING, DESCRIPTOR_SET, INPUT, LOCATION, Module, OP_DECORATE, OP_MEMBER_NAME, OP_NAME, OP_SPEC_CONSTANT,
+    OP_SPEC_CONSTANT_FALSE, OP_SPEC_CONSTANT_TRUE, OP_VARIABLE, OUTPUT, SPEC_ID, STORAGE_BUFFER,
 };
 use crate::shader::words::{Role, Words};
 
 const OP_TYPE_FLOAT: u16 = 22;
-const OP_VARIABLE: u16 = 59;
 const TEXTURE_READS: std::ops::RangeInclusive<u16> = 87..=98;
 const CONSTRUCTS: [(u16, &str); 3] = [(246, "loop"), (247, "branch"), (252, "discard")];
-/// Location, binding and descriptor set.
-const PLACES: [u32; 3] = [30, 33, 34];
+const PLACES: [u32; 3] = [LOCATION, BINDING, DESCRIPTOR_SET];
 
 const UNIFORM_CONSTANT: u32 = 0;
-const INPUT: u32 = 1;
-const OUTPUT: u32 = 3;
 /// Uniform, push constant and storage buffer.
-const BLOCKS: [u32; 3] = [2, 9, 12];
+const BLOCKS: [u32; 3] = [2, 9, STORAGE_BUFFER];
 
 /// Compilers make up names such as `_12` and `param_3`.
 fn is_given(name: &str) -> bool {
