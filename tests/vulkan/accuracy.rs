@@ -23,18 +23,19 @@ fn error(gpu: Gpu, way: &str) -> f64 {
     times.iter().map(|time| 100.0 * (time[0] / truth - time[1] / measured).abs()).fold(0.0, f64::max)
 }
 
-fn shares_are_true(gpu: Gpu) {
-    let errors = WAYS.map(|way| (way, median([(); 3].map(|()| error(gpu, way)))));
+fn shares_are_true(gpu: Gpu, runs: usize) {
+    let errors = WAYS.map(|way| (way, median((0..runs).map(|_| error(gpu, way)))));
     println!("{gpu:?}: {errors:.1?}");
     assert!(errors.iter().all(|(_, error)| *error <= 3.0), "{errors:?}");
 }
 
 #[test]
 fn shares_are_true_on_lavapipe_22() {
-    shares_are_true(Gpu::Lavapipe);
+    // On a busy machine its dispatch is over 3 points out, either way, in one run of seven.
+    shares_are_true(Gpu::Lavapipe, 7);
 }
 
 #[test]
 fn shares_are_true_on_lavapipe_25() {
-    shares_are_true(Gpu::Lavapipe25);
+    shares_are_true(Gpu::Lavapipe25, 3);
 }
