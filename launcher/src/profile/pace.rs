@@ -22,6 +22,8 @@ pub struct Pace {
     loading: Histogram,
     unprobed: Histogram,
     untimed: Histogram,
+    /// The frames that `unprobed` lacks though their work is in the programs' times: their number, and their GPU time.
+    probed: (u64, Nanos),
     present: (Nanos, u64),
     /// The length of the last untimed frame, and the number and total length of the frames since.
     last_untimed: Option<f64>,
@@ -73,6 +75,8 @@ impl Pace {
         self.overhead += frame.overhead;
         if !matches!(frame.role, Role::Probe | Role::Counters) {
             self.unprobed.add(duration, 1);
+        } else if let Some(timing) = &frame.timing {
+            self.probed = (self.probed.0 + 1, self.probed.1 + timing.busy);
         }
         if frame.is_timed() {
             self.timed_frames += 1;
@@ -143,8 +147,12 @@ impl Pace {
         let best = if self.untimed_frames_are_telling() { &self.untimed } else { &self.unprobed };
         let best = if runs_ahead && self.busy.weight() > 0 { &self.busy } else { best };
         let frames = [best, &self.loading].into_iter().find(|frames| frames.weight() > 0)?;
+        let (count, (probed, work)) = (frames.weight() as f64, self.probed);
+        let mean = frames.sum() / count;
+        // Frames with probes count as usual ones, unless their work alone took longer than that.
+        let with_probed = (frames.sum() + work.0 as f64) / (count + probed as f64);
         Some(Spread {
-            mean: frames.sum() / frames.weight() as f64 / 1e6,
+            mean: if std::ptr::eq(frames, &self.unprobed) { mean.max(with_probed) } else { mean } / 1e6,
             p50: frames.percentile(50)?.as_millis(),
             p95: frames.percentile(95)?.as_millis(),
             p99: frames.percentile(99)?.as_millis(),
@@ -204,6 +212,20 @@ mod tests {
         let spread = pace.spread().unwrap();
         assert_eq!((spread.mean, spread.p99), (10.0, 10.0));
         assert!((pace.overhead_pct().unwrap() - 5.0).abs() < 1e-9);
+    }
+
+    #[test]
+    fn the_mean_frame_holds_the_work_of_frames_with_probes() {
+        for (probed_work, mean) in [(4, 10.0), (30, 12.0)] {
+            let mut pace = Pace::default();
+            for number in 0..20 {
+                let (role, work) = if number % 10 == 1 { (Role::Probe, probed_work) } else { (role(true), 10) };
+                let busy = Nanos::from_millis(work);
+                let timing = Some(crate::profile::FrameTimes { busy, weight: 1, ..Default::default() });
+                pace.add(&Frame { duration: Some(busy), role, timing, ..Frame::default() });
+            }
+            assert_eq!(pace.spread().unwrap().mean, mean);
+        }
     }
 
     #[test]
