@@ -11,6 +11,7 @@ mod explain;
 mod inject;
 mod live;
 mod manual;
+mod overlay;
 mod pictures;
 mod profile;
 mod quantile;

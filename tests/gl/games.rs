@@ -88,7 +88,7 @@ fn glmark2_validates_as_it_does_without_fips() {
     let x = Xvfb::start();
     let plain = succeed(Llvmpipe.select(&mut Command::new("glmark2")).env("DISPLAY", &x.display).arg("--validate"));
     assert_contains(&plain, "Validation: Success");
-    let run = Run::on(Llvmpipe, &["--every=1", "--per-draw", "glmark2", "--validate"])
+    let run = Run::on(Llvmpipe, &["--every=1", "--per-draw", "--overlay", "glmark2", "--validate"])
         .with(|fips| fips.env("DISPLAY", &x.display));
     assert_eq!(run.finish().stdout(), plain);
 }

@@ -76,6 +76,13 @@ impl Session {
         self.folders.iter().for_each(|folder| folder.control.mailbox().post(requests));
     }
 
+    /// The tallest window that has been presented to since the last call, and the folders of the processes that present.
+    pub fn take_window(&self) -> Option<([u32; 2], Vec<PathBuf>)> {
+        let presenting = |folder: &Folder| Some((folder.control.take_window()?, folder.folder.path().to_owned()));
+        let (sizes, folders): (Vec<_>, _) = self.folders.iter().filter_map(presenting).unzip();
+        Some((sizes.into_iter().max_by_key(|size| size[1])?, folders))
+    }
+
     /// Has `wake` called whenever a process starts to record, or has much to be read. Returns whether that works.
     /// The threads that listen last as long as the launcher.
     #[cfg(target_os = "linux")]

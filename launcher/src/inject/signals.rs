@@ -7,7 +7,7 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use libc::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGXFSZ, c_int};
+use libc::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXFSZ, c_int};
 use signal_hook::iterator::backend::SignalDelivery;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 
@@ -26,6 +26,7 @@ pub enum Event {
         game_got_it: bool,
     },
     TogglePause,
+    ToggleOverlay,
 }
 
 pub struct Signals {
@@ -37,11 +38,12 @@ pub struct Signals {
 }
 
 impl Signals {
-    pub fn install() -> io::Result<Self> {
-        let ignored = HANDLED.into_iter().filter(|&signal| is_ignored(signal)).collect();
+    pub fn install(has_overlay: bool) -> io::Result<Self> {
+        let handled = HANDLED.into_iter().chain(has_overlay.then_some(SIGUSR2));
+        let ignored = handled.clone().filter(|&signal| is_ignored(signal)).collect();
         let (read, write) = UnixStream::pair()?;
         let wake = Arc::new(write.try_clone()?);
-        let delivery = SignalDelivery::with_pipe(read, write, WithRawSiginfo, HANDLED)?;
+        let delivery = SignalDelivery::with_pipe(read, write, WithRawSiginfo, handled)?;
         Ok(Self { delivery, ignored, wake, witness: Witness::start().ok() })
     }
 
@@ -80,6 +82,7 @@ impl Signals {
         }
         let event = |info: libc::siginfo_t| match info.si_signo {
             SIGUSR1 => Some(Event::TogglePause),
+            SIGUSR2 => Some(Event::ToggleOverlay),
             SIGCHLD | SIGXFSZ => None,
             signal => {
                 // SAFETY: the field is plain data. Linux leaves it 0 in a signal from the terminal.

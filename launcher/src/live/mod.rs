@@ -2,6 +2,7 @@
 
 mod line;
 mod progress;
+mod readings;
 mod screen;
 mod tally;
 mod terminal;
@@ -9,8 +10,9 @@ mod terminal;
 use std::time::{Duration, Instant};
 
 pub use progress::Progress;
-use screen::{Order, Screen, Stages};
-use tally::Tally;
+pub use readings::Readings;
+use screen::{Order, Screen};
+pub use tally::ScopeTotal;
 use terminal::Panel;
 
 use crate::inject::Event;
@@ -37,11 +39,8 @@ pub struct Live {
     name: String,
     /// `None` with no terminal.
     panel: Option<Panel>,
-    tally: Tally,
-    stages: Stages,
+    readings: Readings,
     order: Order,
-    next_step: Instant,
-    next_stages: Instant,
     next_plain: Instant,
 }
 
@@ -52,38 +51,35 @@ pub fn is_interactive() -> bool {
 
 impl Live {
     pub fn new(name: String) -> Self {
-        let (now, (tally, stages, order)) = (Instant::now(), Default::default());
         let panel = is_interactive().then(Panel::with_keyboard);
-        Self { name, panel, tally, stages, order, next_step: now, next_stages: now, next_plain: now + PLAIN_EVERY / 2 }
+        Self {
+            name,
+            panel,
+            readings: Readings::new(),
+            order: Order::default(),
+            next_plain: Instant::now() + PLAIN_EVERY / 2,
+        }
     }
 
     pub fn add_frame(&mut self, frame: &Frame) {
-        self.tally.add(frame);
+        self.readings.tally.add(frame);
     }
 
     /// Draws when it is time to. Returns what the user's keys ask of the run.
     pub fn tick(&mut self, profile: &Profile, status: Status) -> Vec<Event> {
         let keys = self.panel.as_mut().map(Panel::keys).unwrap_or_default();
         let events = keys.iter().filter_map(|&key| self.press(key)).collect();
-        let now = Instant::now();
-        if now >= self.next_step {
-            self.next_step = now + STEP;
-            self.tally.step();
-        } else if keys.is_empty() {
+        if !self.readings.refresh(profile) && keys.is_empty() {
             return events;
         }
-        if now >= self.next_stages {
-            (self.stages, self.tally.kept) = (stages(profile), Some(profile.kept()));
-            self.next_stages = now + (2 * STEP).max(100 * now.elapsed());
-        }
-        let (name, tally, stages, order) = (&self.name, &self.tally, &self.stages, self.order);
-        let plain = Screen { name, tally, stages, profile, status, order, columns: PLAIN_COLUMNS, paint: Paint::OFF };
+        let (now, name, readings, order) = (Instant::now(), &self.name, &self.readings, self.order);
+        let plain = Screen { name, readings, profile, status, order, columns: PLAIN_COLUMNS, paint: Paint::OFF };
         match (&mut self.panel, terminal::size()) {
             (Some(panel), Some(size)) => {
                 let screen = Screen { columns: size.columns - 1, paint: Paint::on(&std::io::stderr()), ..plain };
                 panel.draw(size, &screen.panel((size.rows * 3 / 4).min(MAX_ROWS)));
             }
-            (None, _) if now >= self.next_plain && !tally.history.is_empty() => {
+            (None, _) if now >= self.next_plain && !readings.tally.history.is_empty() => {
                 notice(plain.plain().join("\n") + "\n");
                 self.next_plain = now + PLAIN_EVERY;
             }
@@ -95,22 +91,11 @@ impl Live {
     fn press(&mut self, key: u8) -> Option<Event> {
         match key {
             b's' => self.order = self.order.next(),
-            b'r' => self.tally.reset(),
+            b'r' => self.readings.tally.reset(),
             b'p' | b' ' => return Some(Event::TogglePause),
             b'q' => return Some(Event::Stop { signal: libc::SIGINT, game_got_it: false }),
             _ => {}
         }
         None
     }
-}
-
-/// Over the whole run, because stages are sampled too seldom for half a second to have them.
-fn stages(profile: &Profile) -> Stages {
-    let mut stages = Stages::new();
-    for row in profile.report(&Default::default()).stages {
-        if let Some(time) = row.gpu_ms_per_frame.filter(|&time| time > 0.0) {
-            stages.entry(row.program).or_default().push((row.stage, time));
-        }
-    }
-    stages
 }

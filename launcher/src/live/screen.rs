@@ -1,15 +1,14 @@
 //! Lays out the live view.
 
-use std::collections::{BTreeMap, HashMap};
-
 use fips_shim::wire::Stage;
 
 use super::line::Line;
 use super::progress::add_bar;
-use super::tally::Tally;
+use super::readings::Readings;
+use super::tally::ScopeTotal;
 use super::{STEP, Status};
-use crate::profile::{Profile, ProgramIndex, ScopeIndex};
-use crate::ui::figures::{figure, percent, short_name};
+use crate::profile::{Profile, ProgramIndex};
+use crate::ui::figures::{figure, percent};
 use crate::ui::paint::{BLUE, BOLD, CYAN, FAINT, INVERSE, MAGENTA, PLAIN, Paint, YELLOW, bar};
 use crate::ui::table::branches;
 
@@ -40,13 +39,9 @@ impl Order {
     }
 }
 
-/// Each program's stages with their times, by its id.
-pub type Stages = HashMap<String, Vec<(Stage, f64)>>;
-
 pub struct Screen<'a> {
     pub name: &'a str,
-    pub tally: &'a Tally,
-    pub stages: &'a Stages,
+    pub readings: &'a Readings,
     pub profile: &'a Profile,
     pub status: Status,
     pub order: Order,
@@ -60,7 +55,7 @@ impl Screen<'_> {
         let mut lines = vec![self.title(), self.pace(), self.history()];
         lines.extend((height >= TALL).then(String::new));
         let room = height.saturating_sub(lines.len() + 1);
-        let scopes = self.scopes((room / 2).max(room.saturating_sub(self.tally.now.programs.len() + 2)));
+        let scopes = self.scopes((room / 2).max(room.saturating_sub(self.readings.tally.now.programs.len() + 2)));
         lines.extend(self.programs(room - scopes.len()));
         lines.extend(scopes);
         lines.resize(height - 1, String::new());
@@ -88,14 +83,14 @@ impl Screen<'_> {
     }
 
     fn pace(&self) -> String {
-        let (mut line, now) = (self.line(), &self.tally.now);
-        let Some(&millis) = self.tally.history.back() else {
+        let (mut line, now) = (self.line(), &self.readings.tally.now);
+        let Some(&millis) = self.readings.tally.history.back() else {
             return line.add(PLAIN, " waiting for frames").finish();
         };
         line.add(BOLD, &format!(" {} fps", figure(Some(1e3 / millis))));
         line.add(FAINT, "   frame ").add(BOLD, &format!("{} ms", figure(Some(millis))));
         line.add(FAINT, "   GPU busy ").add(BOLD, &format!("{} ms", figure(now.millis(now.busy))));
-        let idle = (STEP * self.tally.idle_steps).as_secs();
+        let idle = (STEP * self.readings.tally.idle_steps).as_secs();
         if self.status.is_paused {
             line.add(PLAIN, "   ").add(YELLOW, "PAUSED");
         }
@@ -106,7 +101,7 @@ impl Screen<'_> {
     }
 
     fn history(&self) -> String {
-        let history = &self.tally.history;
+        let history = &self.readings.tally.history;
         let shown = history.range(history.len().saturating_sub(self.columns.saturating_sub(18))..);
         let Some(highest) = shown.clone().copied().reduce(f64::max) else { return String::new() };
         let level = |millis: &f64| ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'][(7.0 * millis / highest).round() as usize];
@@ -116,7 +111,7 @@ impl Screen<'_> {
     }
 
     fn share(&self, line: &mut Line, style: anstyle::Style, time: f64) {
-        let now = &self.tally.now;
+        let now = &self.readings.tally.now;
         let share = time / now.programs.values().map(|cost| cost.time).sum::<f64>().max(1.0);
         line.add(PLAIN, &format!("{:>7} ", percent(Some(100.0 * share))));
         if self.columns >= WIDE {
@@ -132,7 +127,7 @@ impl Screen<'_> {
     }
 
     fn programs(&self, height: usize) -> Vec<String> {
-        let (now, all, programs) = (&self.tally.now, &self.tally.since_reset, &self.profile.programs);
+        let (now, all, programs) = (&self.readings.tally.now, &self.readings.tally.since_reset, &self.profile.programs);
         let overall = |index: &ProgramIndex| all.programs.get(index).copied();
         let mut rows: Vec<_> = now.programs.iter().collect();
         match self.order {
@@ -163,43 +158,28 @@ impl Screen<'_> {
 
     /// The two slowest.
     fn add_stages(&self, line: &mut Line, index: ProgramIndex) {
-        let mut stages = self.stages.get(self.profile.programs.id(index)).cloned().unwrap_or_default();
-        let total: f64 = stages.iter().map(|stage| stage.1).sum();
-        stages.sort_by(|a, b| b.1.total_cmp(&a.1));
-        stages.truncate(2);
-        stages.sort_by_key(|stage| stage.0);
-        for &(stage, time) in &stages {
-            let (style, name) = match stage {
-                Stage::PreRaster => (BLUE, "pre"),
-                Stage::Fragment | Stage::Compute => (YELLOW, short_name(stage)),
-                _ => (BLUE, short_name(stage)),
-            };
-            line.cell(style, &format!("{name} {:.0}%", 100.0 * time / total), STAGES_WIDTH / 2);
+        let stages = self.readings.stages(self.profile, index, 2);
+        for (stage, text) in &stages {
+            line.cell(
+                if matches!(stage, Stage::Fragment | Stage::Compute) { YELLOW } else { BLUE },
+                text,
+                STAGES_WIDTH / 2,
+            );
         }
         line.add(PLAIN, &" ".repeat(STAGES_WIDTH / 2 * (2 - stages.len())));
     }
 
     /// The slowest scopes, as a tree.
     fn scopes(&self, height: usize) -> Vec<String> {
-        let (now, scopes) = (&self.tally.now, &self.profile.scopes);
-        // A path sorts just after its parent's, and a stable sort by time keeps it so among equals.
-        let mut totals = BTreeMap::<Vec<ScopeIndex>, f64>::new();
-        for (&scope, time) in &now.scopes {
-            let mut path: Vec<_> = scopes.lineage(scope).collect();
-            path.reverse();
-            (1..=path.len()).for_each(|depth| *totals.entry(path[..depth].to_vec()).or_default() += time);
-        }
-        let mut rows: Vec<_> = totals.iter().collect();
-        rows.sort_by(|a, b| b.1.total_cmp(a.1));
-        rows.truncate(height.saturating_sub(2));
-        rows.sort_by_key(|row| row.0);
+        let (now, scopes) = (&self.readings.tally.now, &self.profile.scopes);
+        let rows = now.scope_tree(scopes, height.saturating_sub(2));
         if rows.is_empty() {
             return Vec::new();
         }
-        let branches = branches(&rows.iter().map(|row| row.0.len() - 1).collect::<Vec<_>>());
-        let row = |(&(path, &time), branch): (&(&Vec<ScopeIndex>, &f64), String)| {
+        let branches = branches(&rows.iter().map(|row| row.path.len() - 1).collect::<Vec<_>>());
+        let row = |(ScopeTotal { path, time }, branch): (&ScopeTotal, String)| {
             let (mut line, scope) = (self.line(), path[path.len() - 1]);
-            self.share(&mut line, MAGENTA, time);
+            self.share(&mut line, MAGENTA, *time);
             let own = now.millis(now.scopes.get(&scope).copied().unwrap_or(0.0));
             line.add(PLAIN, &format!("{:>8}  ", figure(own))).add(FAINT, &branch);
             line.add(PLAIN, scopes.name(scope)).finish()

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, VecDeque};
 
 use fips_shim::wire::Nanos;
 
-use crate::profile::{Class, Frame, ProgramIndex, ScopeIndex, Timed};
+use crate::profile::{Class, Frame, FrameTimes, ProgramIndex, ScopeIndex, Scopes, Timed};
 
 const HISTORY: usize = 512;
+const MAX_VISITS: usize = 16;
 
 /// See [`Profile::kept`](crate::profile::Profile::kept).
 type Kept = (f64, BTreeMap<ProgramIndex, f64>);
@@ -27,6 +28,15 @@ pub struct Costs {
     pub programs: BTreeMap<ProgramIndex, Cost>,
     /// Each scope's own time.
     pub scopes: BTreeMap<ScopeIndex, f64>,
+    /// By scope and by turn, as a frame may come back to a scope: the weighted start and length, and their weight.
+    visits: BTreeMap<(ScopeIndex, usize), [f64; 3]>,
+}
+
+/// A scope with those inside it.
+pub struct ScopeTotal {
+    /// From the outermost.
+    pub path: Vec<ScopeIndex>,
+    pub time: f64,
 }
 
 impl Costs {
@@ -45,6 +55,48 @@ impl Costs {
         for (&scope, &Timed { time, .. }) in &timing.scopes {
             *self.scopes.entry(scope).or_default() += kept * timing.weighted(time);
         }
+        self.add_visits(timing, *kept);
+    }
+
+    fn add_visits(&mut self, timing: &FrameTimes, kept: f64) {
+        let (first, mut turns) =
+            (timing.spans.iter().map(|span| span.start).min().unwrap_or_default(), BTreeMap::new());
+        for spans in timing.spans.chunk_by(|a, b| a.scope == b.scope) {
+            let turn = *turns.entry(spans[0].scope).and_modify(|turn| *turn += 1).or_insert(0);
+            let [start, length] = [spans[0].start - first, spans.iter().map(|span| span.duration).sum()];
+            if turn < MAX_VISITS {
+                let [start, length] = [start, length].map(|time| kept * timing.weighted(time));
+                self.add_visit((spans[0].scope, turn), [start, length, timing.weight.into()]);
+            }
+        }
+    }
+
+    fn add_visit(&mut self, key: (ScopeIndex, usize), sums: [f64; 3]) {
+        self.visits.entry(key).or_default().iter_mut().zip(sums).for_each(|(sum, more)| *sum += more);
+    }
+
+    /// When the work of a scope, or of one inside it, starts and ends, in milliseconds from the frame's first work.
+    pub fn visits(&self, scopes: &Scopes, outer: ScopeIndex) -> Vec<[f64; 2]> {
+        let inside = self.visits.iter().filter(|((scope, _), _)| scopes.lineage(*scope).any(|scope| scope == outer));
+        inside
+            .map(|(_, [start, length, weight])| [0.0, length / self.weight].map(|after| (start / weight + after) / 1e6))
+            .collect()
+    }
+
+    /// The slowest scopes, each after its parent.
+    pub fn scope_tree(&self, scopes: &Scopes, most: usize) -> Vec<ScopeTotal> {
+        // A path sorts just after its parent's, and a stable sort by time keeps it so among equals.
+        let mut totals = BTreeMap::<Vec<ScopeIndex>, f64>::new();
+        for (&scope, time) in &self.scopes {
+            let mut path: Vec<_> = scopes.lineage(scope).collect();
+            path.reverse();
+            (1..=path.len()).for_each(|depth| *totals.entry(path[..depth].to_vec()).or_default() += time);
+        }
+        let mut rows: Vec<_> = totals.into_iter().map(|(path, time)| ScopeTotal { path, time }).collect();
+        rows.sort_by(|a, b| b.time.total_cmp(&a.time));
+        rows.truncate(most);
+        rows.sort_by(|a, b| a.path.cmp(&b.path));
+        rows
     }
 
     fn merge(&mut self, other: &Self) {
@@ -56,6 +108,7 @@ impl Costs {
                 Cost { time: cost.time + more.time, calls: cost.calls + more.calls, peak: cost.peak.max(more.peak) };
         }
         other.scopes.iter().for_each(|(&scope, time)| *self.scopes.entry(scope).or_default() += time);
+        other.visits.iter().for_each(|(&key, &sums)| self.add_visit(key, sums));
     }
 
     /// Per frame.
@@ -128,7 +181,27 @@ impl Tally {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::profile::FrameTimes;
+    use crate::profile::TimedSpan;
+
+    #[test]
+    fn a_scope_is_placed_wherever_it_or_one_inside_it_ran() {
+        let mut scopes = Scopes::default();
+        let [window, shadows] = ["window", "shadows"].map(|name| scopes.define(ScopeIndex::ROOT, name, false));
+        let water = scopes.define(window, "water", false);
+        let span = |(scope, start, millis)| {
+            let (start, duration) = (Nanos::from_millis(start), Nanos::from_millis(millis));
+            let (program, method) = (fips_shim::wire::Builtin::Clear.into(), fips_shim::wire::Method::Timestamp);
+            TimedSpan { context: 1, program, scope, call: 0, start, duration, wait: Nanos::ZERO, calls: 1, method }
+        };
+        let spans = [(window, 100, 1), (shadows, 101, 2), (shadows, 103, 2), (window, 105, 3), (water, 108, 2)]
+            .map(span)
+            .into();
+        let mut costs = Costs::default();
+        let timing = Some(FrameTimes { weight: 4, spans, ..FrameTimes::default() });
+        costs.add(&Frame { timing, ..Frame::default() }, &(1.0, BTreeMap::new()));
+        assert_eq!(costs.visits(&scopes, window), [[0.0, 1.0], [5.0, 8.0], [8.0, 10.0]]);
+        assert_eq!(costs.visits(&scopes, shadows), [[1.0, 5.0]]);
+    }
 
     #[test]
     fn figures_cover_two_steps_and_outlast_a_stretch_with_no_timed_frame() {

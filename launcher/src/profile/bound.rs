@@ -10,6 +10,7 @@ use crate::ui::figures::figure;
 
 const MIN_FRAMES: u64 = 10;
 const MIN_MEASURED: u64 = 3;
+const RECENT: Nanos = Nanos::from_millis(2_000);
 /// A GPU that is this busy holds the rate, unless something else is shown to.
 const FULL_PCT: f64 = 85.0;
 /// A GPU with time to spare lowers its clock until it is nearly this busy.
@@ -56,6 +57,10 @@ impl Evidence {
         self.has_unseen_work |= frame.work.losses.contains_key(&Loss::UnseenWork);
     }
 
+    fn is_enough(&self) -> bool {
+        self.frames >= MIN_FRAMES && self.busy.weight() >= MIN_MEASURED
+    }
+
     /// Whether a steady rate is the limit's doing, and not that of a GPU with steady work.
     fn is_held_by(&self, limit: &Limit, busy_pct: f64) -> bool {
         let quartile = |percent| self.busy.percentile(percent).unwrap_or_default().as_millis();
@@ -65,7 +70,7 @@ impl Evidence {
 
     /// Takes the two means that the report gives, so that it cannot disagree with them. Leaves the hitches to the caller.
     pub fn findings(&self, busy_ms: f64, frame_ms: f64) -> Findings {
-        if self.frames < MIN_FRAMES || self.busy.weight() < MIN_MEASURED || self.has_unseen_work || self.has_cpu_clock {
+        if !self.is_enough() || self.has_unseen_work || self.has_cpu_clock {
             return Findings::default();
         }
         let busy = 100.0 * busy_ms / frame_ms;
@@ -89,6 +94,32 @@ impl Evidence {
             _ => (None, format!("{is_busy}.")),
         };
         Findings { bound, reason, ..findings }
+    }
+}
+
+/// What has set the pace in the last seconds.
+#[derive(Default)]
+pub struct RecentBound {
+    /// The newer takes the older's place once it has enough to go by.
+    older: Evidence,
+    newer: Evidence,
+    newer_since: Nanos,
+}
+
+impl RecentBound {
+    pub fn add(&mut self, frame: &Frame) {
+        if frame.class == Class::Loading {
+            return;
+        }
+        if frame.start - self.newer_since >= RECENT && self.newer.is_enough() {
+            (self.older, self.newer_since) = (std::mem::take(&mut self.newer), frame.start);
+        }
+        self.older.add(frame);
+        self.newer.add(frame);
+    }
+
+    pub fn findings(&self, busy_ms: f64, frame_ms: f64) -> Findings {
+        self.older.findings(busy_ms, frame_ms)
     }
 }
 

@@ -39,6 +39,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fips_shim::wire::{Loss, limits};
 
+pub use bound::RecentBound;
 pub use counters::CounterIndex;
 pub use excerpts::{Excerpt, SPANS_PER_FRAME};
 pub use frame::{Aside, Class, Counts, Frame, FrameTimes, Samples, Timed, TimedSpan};
@@ -121,6 +122,10 @@ impl Profile {
         if self.warnings.len() < limits::WARNINGS && !self.warnings.contains(&text) {
             self.warnings.push(text);
         }
+    }
+
+    pub fn has_warning(&self, start: &str) -> bool {
+        self.warnings.iter().any(|warning| warning.starts_with(start))
     }
 
     pub fn frames(&self) -> u64 {

@@ -26,6 +26,7 @@ use crate::collect::{Binaries, Collector, ShaderStore, Window};
 use crate::error::{Error, OWN_FAILURE, Result};
 use crate::inject::{Child, Event, Executable, Injector, Session, Signals, in_background};
 use crate::live::{self, Status};
+use crate::overlay::Overlay;
 use crate::pictures::Pictures;
 use crate::profile::rows::{Report, RunInfo};
 use crate::report::folder::Folder;
@@ -97,13 +98,14 @@ pub fn profile_with(options: &Options, job: Job, study: Option<&mut (dyn Study +
     let namer = options.naming.load()?;
     let is_game = job.title.is_none();
     let command = job.title.unwrap_or_else(|| job.command.iter().map(|word| word.to_string_lossy().into()).collect());
-    let signals =
-        Signals::install().map_err(|error| Error::new(format!("cannot watch for signals: {error}"), "try again"))?;
+    let signals = Signals::install(settings.overlay)
+        .map_err(|error| Error::new(format!("cannot watch for signals: {error}"), "try again"))?;
     let injector = Injector::prepare()?;
     let binaries = injector.folder.parent().map(|cache| cache.join("binaries"));
     let settings = Settings { experiments: study.is_some(), binaries: binaries.clone(), ..settings };
     let session = Session::create(&settings, &injector.folder)?;
-    let requests = Requests { paused: options.paused, ..Requests::default() };
+    let requests =
+        Requests { paused: options.paused, overlay: settings.overlay.then(Default::default), ..Requests::default() };
     session.post(&requests);
     let folder = match &options.output {
         Some(path) => Folder::claim(path, options.force)?,
@@ -143,8 +145,10 @@ pub fn profile_with(options: &Options, job: Job, study: Option<&mut (dyn Study +
     let (ending, leftovers) = (Ending::new(options.grace, options.quiet), Leftovers::new(options.quiet));
     let diagnosis = Diagnosis::new(program, injector);
     let pictures = options.pictures.then(|| Pictures::new(&folder.path));
+    let overlay = settings.overlay.then(|| Overlay::new(options.panel, signals.waker()));
     let mut run = Profiler {
         folder: &folder.path,
+        overlay,
         pictures,
         study,
         child,
@@ -176,6 +180,7 @@ pub fn profile_with(options: &Options, job: Job, study: Option<&mut (dyn Study +
 struct Profiler<'a, 'b> {
     folder: &'a Path,
     pictures: Option<Pictures>,
+    overlay: Option<Overlay>,
     study: Option<&'a mut (dyn Study + Send + 'b)>,
     child: Child,
     signals: Signals,
@@ -205,6 +210,7 @@ impl Profiler<'_, '_> {
                 self.writer.add_frame(frame, profile);
                 self.views.add_frame(frame);
                 self.pictures.iter_mut().for_each(|pictures| pictures.add_frame(frame));
+                self.overlay.iter_mut().for_each(|overlay| overlay.add_frame(frame));
                 self.study.iter_mut().for_each(|study| study.add_frame(frame));
             });
             self.receive_pictures();
@@ -230,7 +236,7 @@ impl Profiler<'_, '_> {
                 let started = Instant::now();
                 self.review();
                 // Until its shaders have been read, a Vulkan program has no words for a label.
-                if self.views.is_live() {
+                if self.views.is_live() || self.overlay.is_some() {
                     self.collector.save_shaders();
                 }
                 next_review = started + REVIEW_EVERY.max(500 * started.elapsed());
@@ -264,7 +270,11 @@ impl Profiler<'_, '_> {
                 is_steering || self.views.is_live() || self.collector.window().has_limit() || reserve_at.is_some();
             let is_ending = self.ending.has_begun() || self.info.exit.is_some();
             let nap = naps::nap_after(bytes, hears_bell && !is_waiting && !is_ending);
-            let events = self.show().into_iter().chain(self.signals.wait(nap));
+            self.update_overlay();
+            let nap = self.overlay.as_ref().map_or(nap, |overlay| nap.min(overlay.due() - Instant::now()));
+            let mut events = self.show();
+            events.extend(self.signals.wait(nap));
+            events.extend(self.overlay.iter().flat_map(Overlay::keys));
             let now = Instant::now();
             for event in events {
                 match event {
@@ -276,6 +286,7 @@ impl Profiler<'_, '_> {
                         }
                         self.ending.request(signal, now);
                     }
+                    Event::ToggleOverlay => self.overlay.iter_mut().for_each(Overlay::toggle),
                     Event::TogglePause => {
                         self.requests.paused ^= true;
                         self.session.post(&self.requests);
@@ -313,6 +324,11 @@ impl Profiler<'_, '_> {
         self.study.iter_mut().for_each(|study| study.end());
         self.receive_pictures();
         if let Some(warning) = self.pictures.as_ref().and_then(|pictures| pictures.warning(self.collector.profile())) {
+            self.collector.profile().warn(warning);
+        }
+        if let Some(warning) =
+            self.overlay.as_mut().and_then(|overlay| overlay.warning(self.collector.profile(), &self.session))
+        {
             self.collector.profile().warn(warning);
         }
         // A game that ends by itself may take its time to shut down.

@@ -8,6 +8,7 @@ use fips_shim::wire::settings::{Every, Settings, StageMethod};
 use fips_shim::wire::{self, Method, Nanos};
 
 use crate::error::Result;
+use crate::overlay::OverlayOptions;
 use crate::report::naming::NameOptions;
 
 #[derive(clap::Args, Clone)]
@@ -60,6 +61,8 @@ pub struct Options {
     /// Show programs, stages and scopes in the terminal while the program runs
     #[arg(long)]
     pub live: bool,
+    #[command(flatten)]
+    pub panel: OverlayOptions,
     /// Start with timing off; SIGUSR1 to fips turns it on and off
     #[arg(long)]
     pub paused: bool,
@@ -141,6 +144,7 @@ impl Options {
             counter_rules: crate::counters::check(&self.counters, self.counter_rules.as_deref())?,
             verbose: self.is_verbose(),
             pictures: self.pictures,
+            overlay: self.panel.overlay,
             experiments: false,
             binaries: None,
         })

@@ -1,4 +1,4 @@
-//! What the launcher asks of the game's processes while they run: more timing, pictures and experiments.
+//! What the launcher asks of the game's processes while they run: more timing, pictures, experiments and the overlay.
 
 use fips_shim::wire::parcel::Parcel;
 use fips_shim::wire::requests::Requests;
@@ -12,6 +12,14 @@ impl Profiler<'_, '_> {
         let pictures = self.pictures.as_mut().map(|pictures| pictures.requests(profile)).unwrap_or_default();
         let requests = Requests { is_precise: profile.is_precise(), pictures, ..self.requests.clone() };
         if std::mem::replace(&mut self.requests, requests) != self.requests {
+            self.session.post(&self.requests);
+        }
+    }
+
+    pub(super) fn update_overlay(&mut self) {
+        let Some(overlay) = &mut self.overlay else { return };
+        let request = overlay.tick(self.collector.profile(), &self.session, self.requests.paused);
+        if std::mem::replace(&mut self.requests.overlay, request) != request {
             self.session.post(&self.requests);
         }
     }

@@ -3,6 +3,7 @@
 
 pub mod allowance;
 pub mod calibration;
+pub mod panel;
 pub mod plan;
 pub mod program;
 pub mod scopes;

@@ -125,6 +125,7 @@ pub struct Support {
     pub output_locations: bool,
     pub dual_outputs: bool,
     pub indexed_masks: bool,
+    pub srgb_switch: bool,
     pub includes: bool,
     /// The game has asked that releasing the context should not flush it.
     pub keeps_work_on_release: bool,
@@ -312,6 +313,7 @@ impl Gl {
             output_locations: since((3, 0), NEVER),
             dual_outputs: since((3, 3), NEVER) || self.has("ARB_blend_func_extended"),
             indexed_masks: since((3, 0), (3, 2)),
+            srgb_switch: since((3, 0), NEVER) || self.has("ARB_framebuffer_sRGB") || self.has("EXT_sRGB_write_control"),
             includes: self.has("ARB_shading_language_include"),
             keeps_work_on_release: self.has("KHR_context_flush_control")
                 && self.integer(glow::CONTEXT_RELEASE_BEHAVIOR) == glow::NONE,

@@ -168,7 +168,7 @@ impl Switch {
         });
         contain(|| {
             let old = owned.as_mut().filter(|old| old.is_usable());
-            old.map(|old| if stays { old.context.close_span() } else { old.context.leave() })
+            old.map(|old| if stays { old.context.stay() } else { old.context.leave() })
         });
         let result = real();
         if succeeded(result) && !stays {

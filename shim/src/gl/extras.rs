@@ -1,4 +1,5 @@
-//! The GL calls that few runs need: those of pictures, experiments and included text. They are looked up at first use.
+//! The GL calls that few runs need: those of pictures, experiments, the overlay and included text. They are looked up
+//! at first use.
 
 use super::api::{Gl, Loader, functions, read};
 use crate::loader::Address;
@@ -60,6 +61,26 @@ functions! {
     unsafe (get_resource) c"glGetProgramResourceiv" (program: u32, interface: u32, index: u32, count: i32, names: *const u32, size: i32, length: *mut i32, values: *mut i32);
     (bind_storage_block) c"glShaderStorageBlockBinding" (program: u32, index: u32, binding: u32);
 
+    unsafe (gen_textures) c"glGenTextures" (count: i32, names: *mut u32);
+    (texture_parameter) c"glTexParameteri" (target: u32, name: u32, value: i32);
+    unsafe (get_texture_parameter) c"glGetTexParameteriv" (target: u32, name: u32, value: *mut i32);
+    unsafe (texture_image) c"glTexImage2D" (target: u32, level: i32, internal: i32, width: i32, height: i32, border: i32, format: u32, kind: u32, pixels: *const u8);
+    (copy_to_texture) c"glCopyTexImage2D" (target: u32, level: i32, internal: u32, x: i32, y: i32, width: i32, height: i32, border: i32);
+    (attach_texture) c"glFramebufferTexture2D" (target: u32, point: u32, kind: u32, name: u32, level: i32);
+    (draw_buffer) c"glDrawBuffer" (buffer: u32);
+    (bind_sampler) c"glBindSampler" (unit: u32, sampler: u32);
+    (uniform) c"glUniform1i" (location: i32, value: i32);
+    (viewport) c"glViewport" (x: i32, y: i32, width: i32, height: i32);
+    (viewport_at) c"glViewportIndexedfOES" (index: u32, x: f32, y: f32, width: f32, height: f32);
+    (colour_mask_oes) c"glColorMaskiOES" (index: u32, red: u8, green: u8, blue: u8, alpha: u8);
+    (bind_vertex_array) c"glBindVertexArrayOES" (array: u32);
+    (enable_attribute) c"glEnableVertexAttribArray" (index: u32);
+    (disable_attribute) c"glDisableVertexAttribArray" (index: u32);
+    unsafe (get_attribute) c"glGetVertexAttribiv" (index: u32, name: u32, value: *mut i32);
+    unsafe (get_attribute_pointer) c"glGetVertexAttribPointerv" (index: u32, name: u32, pointer: *mut *const u8);
+    unsafe (attribute_pointer) c"glVertexAttribPointer" (index: u32, size: i32, kind: u32, is_normalized: u8, stride: i32, pointer: *const u8);
+    (draw_arrays) c"glDrawArrays" (mode: u32, first: i32, count: i32);
+
     unsafe (is_named_string) c"glIsNamedStringARB" (length: i32, name: *const u8) -> u8;
     unsafe (get_named_string_value) c"glGetNamedStringivARB" (length: i32, name: *const u8, what: u32, value: *mut i32);
     unsafe (get_named_string) c"glGetNamedStringARB" (length: i32, name: *const u8, size: i32, written: *mut i32, text: *mut u8);
@@ -79,6 +100,19 @@ impl Gl {
     pub fn integer_at(&self, name: u32, index: u32) -> u32 {
         // SAFETY: there is room for as many values as any name has.
         read(|values: *mut [i32; 4]| unsafe { self.get_integer_at(name, index, values.cast()) })[0] as u32
+    }
+
+    pub fn switch(&self, capability: u32, is_on: bool) {
+        if is_on { self.enable(capability) } else { self.disable(capability) }
+    }
+
+    /// Runs `calls` with each capability on or off.
+    pub fn with_switches(&self, wanted: impl Iterator<Item = (u32, bool)>, calls: impl FnOnce()) {
+        let changes: Vec<_> =
+            wanted.filter(|&(capability, is_on)| (self.is_enabled(capability) != 0) != is_on).collect();
+        changes.iter().for_each(|&(capability, is_on)| self.switch(capability, is_on));
+        calls();
+        changes.iter().for_each(|&(capability, is_on)| self.switch(capability, !is_on));
     }
 
     /// Runs `calls` with the scissor test off, so that they reach the whole of a target.

@@ -129,6 +129,7 @@ pub struct Frames {
     /// Time spent reading results, which the next timed frame is charged with when pacing.
     reading: Nanos,
     unbilled_reading: Nanos,
+    panel: Nanos,
 }
 
 impl Sequence {
@@ -171,6 +172,7 @@ impl Frames {
             buffer_wait: Nanos::ZERO,
             reading: Nanos::ZERO,
             unbilled_reading: Nanos::ZERO,
+            panel: Nanos::ZERO,
         }
     }
 
@@ -263,7 +265,7 @@ impl Frames {
         sequence.plan.set_device(device);
         let start = sequence.last.map_or(self.born, |(_, end, _)| end);
         let buffer_wait = std::mem::take(&mut self.buffer_wait);
-        let overhead = std::mem::take(&mut self.reading) + upkeep.probing;
+        let overhead = std::mem::take(&mut self.reading) + std::mem::take(&mut self.panel) + upkeep.probing;
         let is_measured = self.role.is_timed() || self.role == Role::Counters;
         let billed = if is_measured { std::mem::take(&mut self.unbilled_reading) } else { Nanos::ZERO };
         let outcome = FrameOutcome {
@@ -324,6 +326,11 @@ impl Frames {
     pub fn add_reading(&mut self, time: Nanos) {
         self.reading += time;
         self.unbilled_reading += time;
+    }
+
+    /// Time that the overlay took.
+    pub fn add_panel(&mut self, time: Nanos) {
+        self.panel += time;
     }
 
     pub fn retire(&self) {

@@ -6,8 +6,8 @@
 //!
 //! Three rules keep the game from seeing any of it:
 //!
-//! - fips makes no call that could fail. It checks for support first, and never leaves a GL error. Counters, pictures
-//!   and experiments cannot be sure, so they keep the game's error for it and clear their own.
+//! - fips makes no call that could fail. It checks for support first, and never leaves a GL error. Counters, pictures,
+//!   experiments and the overlay cannot be sure, so they keep the game's error for it and clear their own.
 //! - What it shadows of the game's state is only a cache. Whenever a call might have been refused, it asks the driver.
 //! - It makes no call at all between `glBegin` and `glEnd`, and none that a display list would record.
 
@@ -27,6 +27,7 @@ mod frames;
 mod game_queries;
 mod lists;
 mod monitors;
+mod overlay;
 mod pictures;
 mod programs;
 mod targets;

@@ -8,12 +8,12 @@ const MAX_PIXELS: u64 = 1 << 25;
 const STRIP_PIXELS: u32 = 1 << 18;
 const MAX_SIDE: usize = 16_384;
 const TEXTURE_SAMPLES_EXT: u32 = 0x8D6C;
-const PACK_STATE: [(u32, i32); 5] = [
-    (glow::PACK_ALIGNMENT, 4),
-    (glow::PACK_ROW_LENGTH, 0),
-    (glow::PACK_SKIP_ROWS, 0),
-    (glow::PACK_SKIP_PIXELS, 0),
-    (glow::PACK_SWAP_BYTES, 0),
+const PIXEL_STORE: [([u32; 2], i32); 5] = [
+    ([glow::PACK_ALIGNMENT, glow::UNPACK_ALIGNMENT], 4),
+    ([glow::PACK_ROW_LENGTH, glow::UNPACK_ROW_LENGTH], 0),
+    ([glow::PACK_SKIP_ROWS, glow::UNPACK_SKIP_ROWS], 0),
+    ([glow::PACK_SKIP_PIXELS, glow::UNPACK_SKIP_PIXELS], 0),
+    ([glow::PACK_SWAP_BYTES, glow::UNPACK_SWAP_BYTES], 0),
 ];
 
 /// One image of the framebuffer that is drawn to.
@@ -69,9 +69,7 @@ impl Surface {
             _ => Self::of_attachment(gl, colour.unwrap_or(glow::DEPTH_ATTACHMENT)),
         }?;
         let size = if surface.multisampled.is_some() { surface.stated_size(gl) } else { surface.readable_size(gl) };
-        let [x, y, width, height] = gl.integers(glow::VIEWPORT);
-        surface.size =
-            size.unwrap_or([x.saturating_add(width), y.saturating_add(height)].map(|side| side.max(0) as u32));
+        surface.size = size.unwrap_or_else(|| viewport_reach(gl));
         (1..=MAX_PIXELS).contains(&surface.size.map(u64::from).iter().product()).then_some(surface)
     }
 
@@ -234,8 +232,24 @@ fn format_of(ask: &dyn Fn(u32) -> u32, values: Values) -> u32 {
     }
 }
 
-/// Runs `calls` with reads coming from the framebuffer that is drawn to, and going tightly packed to memory.
+/// The size of the window, which is the bound framebuffer.
+pub fn window_size(gl: &Gl, buffer: u32) -> [u32; 2] {
+    Surface::of_window(gl, Some(buffer))
+        .and_then(|window| window.readable_size(gl))
+        .unwrap_or_else(|| viewport_reach(gl))
+}
+
+fn viewport_reach(gl: &Gl) -> [u32; 2] {
+    let [x, y, width, height] = gl.integers(glow::VIEWPORT);
+    [x.saturating_add(width), y.saturating_add(height)].map(|side| side.max(0) as u32)
+}
+
 fn reading<T>(gl: &Gl, point: u32, calls: impl FnOnce() -> T) -> T {
+    reading_from(gl, point, || tightly(gl, Transfer::Pack, calls))
+}
+
+/// Runs `calls` with reads coming from the framebuffer that is drawn to.
+pub fn reading_from<T>(gl: &Gl, point: u32, calls: impl FnOnce() -> T) -> T {
     let support = gl.support;
     let read_framebuffer = support.several_targets.then(|| gl.integer(glow::READ_FRAMEBUFFER_BINDING));
     read_framebuffer.inspect(|_| gl.bind_framebuffer(glow::READ_FRAMEBUFFER, bound_framebuffer(gl)));
@@ -243,26 +257,42 @@ fn reading<T>(gl: &Gl, point: u32, calls: impl FnOnce() -> T) -> T {
         (support.several_targets || !support.es) && ![glow::DEPTH, glow::DEPTH_ATTACHMENT].contains(&point);
     let read_buffer = chooses_buffer.then(|| gl.integer(glow::READ_BUFFER)).filter(|&buffer| buffer != point);
     read_buffer.inspect(|_| gl.read_buffer(point));
-    let pack_buffer = support.pack_buffers.then(|| gl.integer(glow::PIXEL_PACK_BUFFER_BINDING));
-    pack_buffer.inspect(|_| gl.bind_buffer(glow::PIXEL_PACK_BUFFER, 0));
-    // ES 2 has these too with an extension, and they must never be left to write past a buffer's end.
-    let has_rows = support.several_targets || gl.has("NV_pack_subimage");
-    let state = &PACK_STATE[..if !support.es {
-        5
-    } else if has_rows {
-        4
-    } else {
-        1
-    }];
-    let saved: Vec<u32> = state.iter().map(|&(name, _)| gl.integer(name)).collect();
-    state.iter().for_each(|&(name, value)| gl.pixel_store(name, value));
 
     let result = calls();
 
-    state.iter().zip(saved).for_each(|(&(name, _), value)| gl.pixel_store(name, value as i32));
-    pack_buffer.inspect(|&buffer| gl.bind_buffer(glow::PIXEL_PACK_BUFFER, buffer));
     read_buffer.inspect(|&buffer| gl.read_buffer(buffer));
     read_framebuffer.inspect(|&framebuffer| gl.bind_framebuffer(glow::READ_FRAMEBUFFER, framebuffer));
+    result
+}
+
+#[derive(Clone, Copy)]
+pub enum Transfer {
+    Pack,
+    Unpack,
+}
+
+/// Runs `calls` with pixels going to memory, or coming from it, tightly packed.
+pub fn tightly<T>(gl: &Gl, transfer: Transfer, calls: impl FnOnce() -> T) -> T {
+    let (target, binding, extension) = match transfer {
+        Transfer::Pack => (glow::PIXEL_PACK_BUFFER, glow::PIXEL_PACK_BUFFER_BINDING, "NV_pack_subimage"),
+        Transfer::Unpack => (glow::PIXEL_UNPACK_BUFFER, glow::PIXEL_UNPACK_BUFFER_BINDING, "EXT_unpack_subimage"),
+    };
+    let buffer = (gl.support.pack_buffers || gl.has("NV_pixel_buffer_object")).then(|| gl.integer(binding));
+    buffer.inspect(|_| gl.bind_buffer(target, 0));
+    let known = match gl.support.es {
+        false => 5,
+        // ES 2 has rows too with an extension, and they must never be left to reach past a buffer's end.
+        true if gl.support.several_targets || gl.has(extension) => 4,
+        true => 1,
+    };
+    let state = || PIXEL_STORE[..known].iter().map(|&(names, tight)| (names[transfer as usize], tight));
+    let saved: Vec<u32> = state().map(|(name, _)| gl.integer(name)).collect();
+    state().for_each(|(name, tight)| gl.pixel_store(name, tight));
+
+    let result = calls();
+
+    state().zip(saved).for_each(|((name, _), value)| gl.pixel_store(name, value as i32));
+    buffer.inspect(|&buffer| gl.bind_buffer(target, buffer));
     result
 }
 

@@ -147,6 +147,10 @@ impl Sink {
         lock(&self.inbox).check(self.control.mailbox()).clone()
     }
 
+    pub fn note_window(&self, size: [u32; 2]) {
+        self.control.note_window(size);
+    }
+
     #[inline]
     pub fn set_in_flight(&self, in_flight: InFlight) {
         self.beacon.set(in_flight);

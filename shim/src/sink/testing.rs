@@ -15,7 +15,7 @@ impl TestSink {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("test.ring");
         let (frame_end, per_draw, clock, counters, counter_rules, verbose) = Default::default();
-        let (pictures, experiments, binaries) = Default::default();
+        let (pictures, overlay, experiments, binaries) = Default::default();
         let settings = Settings {
             every,
             frame_end,
@@ -26,6 +26,7 @@ impl TestSink {
             counter_rules,
             verbose,
             pictures,
+            overlay,
             experiments,
             binaries,
         };

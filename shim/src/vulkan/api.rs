@@ -36,6 +36,8 @@ commands!(Commands {
     destroy_query_pool: PFN_vkDestroyQueryPool,
     create_event: PFN_vkCreateEvent,
     destroy_event: PFN_vkDestroyEvent,
+    create_semaphore: PFN_vkCreateSemaphore,
+    destroy_semaphore: PFN_vkDestroySemaphore,
     create_fence: PFN_vkCreateFence,
     destroy_fence: PFN_vkDestroyFence,
     reset_fences: PFN_vkResetFences,
@@ -60,6 +62,7 @@ commands!(Commands {
     end_query: PFN_vkCmdEndQuery,
     reset_queries: PFN_vkCmdResetQueryPool,
     copy_results: PFN_vkCmdCopyQueryPoolResults,
+    copy_to_image: PFN_vkCmdCopyBufferToImage,
     set_event: PFN_vkCmdSetEvent,
     wait_events: PFN_vkCmdWaitEvents,
     barrier: PFN_vkCmdPipelineBarrier,
@@ -88,6 +91,15 @@ pub unsafe fn cast<F: Copy>(function: unsafe extern "system" fn()) -> F {
 pub fn created<T: Default>(create: impl FnOnce(*mut T) -> vk::Result) -> Option<T> {
     let mut object = T::default();
     (create(&mut object) == vk::Result::SUCCESS).then_some(object)
+}
+
+/// Makes the two calls that give a list.
+pub fn listed<T: Default + Clone>(list: impl Fn(*mut u32, *mut T)) -> Vec<T> {
+    let mut count = 0;
+    list(&mut count, std::ptr::null_mut());
+    let mut items = vec![T::default(); count as usize];
+    list(&mut count, items.as_mut_ptr());
+    items
 }
 
 /// The address of the loader's table, which a device shares with its queues and command buffers, and an instance with

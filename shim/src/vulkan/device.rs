@@ -7,6 +7,7 @@ use ash::vk::{self, Handle};
 
 use super::api::dispatch_key;
 use super::gpu::Gpu;
+use super::overlay::Overlay;
 use super::passes::RenderPass;
 use super::programs::Programs;
 use super::queue::Queue;
@@ -63,14 +64,25 @@ pub struct Meter {
     pub statistics_pools: Mutex<HashSet<vk::QueryPool>>,
     /// A swapchain is remade at each resize, so frames go by its surface.
     pub surfaces: Mutex<HashMap<vk::SwapchainKHR, vk::SurfaceKHR>>,
+    pub overlay: Option<Mutex<Overlay>>,
     queues: Mutex<Vec<(vk::Queue, Arc<Mutex<Queue>>)>>,
 }
 
 impl Meter {
-    pub fn new(gpu: Gpu, is_group: bool) -> Arc<Self> {
+    pub fn new(gpu: Gpu, is_group: bool, overlay: Option<Overlay>) -> Arc<Self> {
+        let overlay = overlay.map(Mutex::new);
         let (programs, passes, command_pools, statistics_pools, surfaces, queues) = Default::default();
-        let meter =
-            Arc::new(Self { gpu, is_group, programs, passes, command_pools, statistics_pools, surfaces, queues });
+        let meter = Arc::new(Self {
+            gpu,
+            is_group,
+            programs,
+            passes,
+            command_pools,
+            statistics_pools,
+            surfaces,
+            overlay,
+            queues,
+        });
         let mut meters = lock(&METERS);
         if meters.is_empty() {
             at_exit(|| {

@@ -1,4 +1,4 @@
-//! What fips adds to one submit: its own command buffers, the memory that they copy results to, and a fence.
+//! What fips adds to one submit: its own command buffers, the memory that they copy to or from, and a fence.
 
 use std::ptr::null;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -30,7 +30,8 @@ struct Mapped {
 
 impl Mapped {
     fn new(vk: &Vk, count: usize) -> Option<Self> {
-        let info = vk::BufferCreateInfo::default().size(8 * count as u64).usage(vk::BufferUsageFlags::TRANSFER_DST);
+        let usage = vk::BufferUsageFlags::TRANSFER_DST | vk::BufferUsageFlags::TRANSFER_SRC;
+        let info = vk::BufferCreateInfo::default().size(8 * count as u64).usage(usage);
         // SAFETY: the device is alive during the game's submit, and each object is made before it is used.
         unsafe {
             let buffer = created(|buffer| (vk.call.create_buffer)(vk.device, &info, null(), buffer))?;
@@ -112,14 +113,23 @@ impl Carrier {
 
     /// Makes room for this many numbers.
     pub fn reserve(&mut self, vk: &Vk, count: usize) -> Option<()> {
+        self.fill(vk, count, std::iter::repeat_n(UNWRITTEN, count))
+    }
+
+    /// Puts `count` words at the start of its memory.
+    pub fn fill(&mut self, vk: &Vk, count: usize, words: impl Iterator<Item = u64>) -> Option<()> {
         if let Some(small) = self.memory.take_if(|memory| memory.results.len() < count) {
             small.destroy(vk);
         }
         if self.memory.is_none() {
             self.memory = Mapped::new(vk, count.max(MIN_RESULTS).next_power_of_two());
         }
-        self.memory.as_ref()?.results[..count].iter().for_each(|result| result.store(UNWRITTEN, Relaxed));
+        self.memory.as_ref()?.results.iter().zip(words).for_each(|(slot, word)| slot.store(word, Relaxed));
         Some(())
+    }
+
+    pub fn buffer(&self) -> Option<vk::Buffer> {
+        Some(self.memory.as_ref()?.buffer)
     }
 
     /// `None` unless all have been written.
@@ -134,7 +144,7 @@ impl Carrier {
         self.results(first, count).is_some_and(|results| results.into_iter().all(is_whole))
     }
 
-    fn record(&mut self, vk: &Vk, commands: impl FnOnce(vk::CommandBuffer)) -> Option<vk::CommandBuffer> {
+    pub fn record(&mut self, vk: &Vk, commands: impl FnOnce(vk::CommandBuffer)) -> Option<vk::CommandBuffer> {
         // SAFETY: the pool is this carrier's alone, and the buffer is new or has been reset with it.
         unsafe {
             if self.used == self.buffers.len() {
@@ -175,7 +185,7 @@ impl Carrier {
         vk: &Vk,
         executions: impl Iterator<Item = (&'a Execution, usize)>,
     ) -> Option<vk::CommandBuffer> {
-        let target = self.memory.as_ref()?.buffer;
+        let target = self.buffer()?;
         let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
         // SAFETY: as above, and `reserve` has made room.
         self.record(vk, |buffer| unsafe {

@@ -34,6 +34,8 @@ pub struct Gpu {
 pub struct Family {
     /// 0 where its queues cannot be timed.
     pub timestamp_bits: u32,
+    /// Whether it can copy to any part of an image.
+    pub copies_pixels: bool,
     pub statistics: Option<QueryKind>,
     /// How many the game has asked for.
     pub queues: u32,
@@ -47,6 +49,7 @@ impl Family {
         Self {
             // A queue that only transfers can neither reset queries nor copy them.
             timestamp_bits: if draws || computes { properties.timestamp_valid_bits.min(64) } else { 0 },
+            copies_pixels: draws || computes,
             statistics: (has_statistics && computes).then_some(statistics),
             queues,
         }

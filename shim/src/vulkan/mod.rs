@@ -24,6 +24,7 @@ mod recording;
 mod execution;
 mod flight;
 mod gpu;
+mod overlay;
 mod queue;
 
 // What composes them.

@@ -6,11 +6,12 @@ use std::sync::{Arc, Mutex};
 
 use ash::vk;
 
-use super::api::{Commands, InstanceCommands, SetLoaderData, Vk, cast, chain, created, extension, slice};
+use super::api::{Commands, InstanceCommands, SetLoaderData, Vk, cast, chain, created, extension, listed, slice};
 use super::clock::Clock;
 use super::device::Meter;
 use super::drivers::{Driver, vendor_name};
 use super::gpu::{Family, Gpu};
+use super::overlay::Overlay;
 use crate::core::plan;
 use crate::core::submit::timeline::Timeline;
 use crate::wire::settings::{Every, StageMethod};
@@ -32,6 +33,8 @@ pub struct Instance {
 pub struct Opening {
     timeline: &'static Timeline,
     engine: String,
+    physical: vk::PhysicalDevice,
+    surface_limits: vk::PFN_vkVoidFunction,
     properties: vk::PhysicalDeviceProperties,
     memory: vk::PhysicalDeviceMemoryProperties,
     driver: Driver,
@@ -39,15 +42,6 @@ pub struct Opening {
     has_statistics: bool,
     can_calibrate: bool,
     is_group: bool,
-}
-
-/// Makes the two calls that give a list.
-fn listed<T: Default + Clone>(list: impl Fn(*mut u32, *mut T)) -> Vec<T> {
-    let mut count = 0;
-    list(&mut count, ptr::null_mut());
-    let mut items = vec![T::default(); count as usize];
-    list(&mut count, items.as_mut_ptr());
-    items
 }
 
 /// The last of the loader's structures, if the game's features come straight after it.
@@ -103,6 +97,11 @@ impl Opening {
             Some(Self {
                 timeline,
                 engine,
+                physical,
+                surface_limits: (instance.find_next)(
+                    instance.handle,
+                    c"vkGetPhysicalDeviceSurfaceCapabilitiesKHR".as_ptr(),
+                ),
                 properties,
                 memory,
                 driver,
@@ -209,7 +208,8 @@ impl Opening {
             is_event_set,
             pools,
         };
-        Some(Meter::new(gpu, self.is_group))
+        let overlay = || Overlay::new(self.physical, self.surface_limits, find(c"vkGetSwapchainImagesKHR"));
+        Some(Meter::new(gpu, self.is_group, sink.settings.overlay.then(overlay).flatten()))
     }
 }
 

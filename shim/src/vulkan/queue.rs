@@ -59,7 +59,7 @@ impl Flight {
 
 #[derive(Default)]
 pub struct Queue {
-    family: u32,
+    pub family: u32,
     pub scopes: Scopes,
     frame: FrameKey,
     idle: Vec<Carrier>,

@@ -9,6 +9,7 @@ mod bell;
 pub mod control;
 pub mod experiments;
 pub mod limits;
+pub mod overlay;
 pub mod parcel;
 pub mod pictures;
 pub mod requests;
@@ -222,7 +223,7 @@ pub struct Frame {
     pub last_wait: Option<Nanos>,
     /// Time spent inside the present call, and waiting for a buffer to draw to.
     pub present: Option<Nanos>,
-    /// Time that fips itself took in it, to repeat draws, to set fences and to read the results of earlier frames.
+    /// Time that fips itself took in it, to repeat draws, set fences, read earlier results and draw the overlay.
     pub overhead: Nanos,
     /// Time in which fips waited for untimed work before it could open a span.
     pub backlog: Nanos,

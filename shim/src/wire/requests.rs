@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::ProgramId;
+use super::overlay::Overlay;
 use super::parcel::Parcel;
 
 const CAPACITY: usize = 1_024;
@@ -24,6 +25,8 @@ pub struct Requests {
     pub pictures: Vec<(ProgramId, u32)>,
     /// The [`Plan`](super::experiments::Plan) in force.
     pub plan: Option<Parcel>,
+    /// `None` while the panel is hidden.
+    pub overlay: Option<Overlay>,
 }
 
 #[repr(C)]

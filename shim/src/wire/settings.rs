@@ -29,6 +29,7 @@ pub struct Settings {
     pub counter_rules: String,
     pub verbose: bool,
     pub pictures: bool,
+    pub overlay: bool,
     /// Whether the launcher may post a plan of experiments.
     pub experiments: bool,
     /// The folder that holds the [`Sources`](super::parcel::Sources) of program binaries.

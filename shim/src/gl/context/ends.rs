@@ -5,8 +5,8 @@ use crate::gl::frames::Ending;
 use crate::wire::{FrameEnd, InFlight, Loss, Nanos};
 
 impl Context {
-    /// Comes before such a call. Returns the time.
-    pub fn begin_waiting(&mut self, call: FrameEnd) -> Nanos {
+    /// Comes before such a call. `surface` is that of a present. Returns the time.
+    pub fn begin_waiting(&mut self, call: FrameEnd, surface: usize) -> Nanos {
         if self.timer.purpose.times || self.timer.purpose.counts {
             self.look_for_unseen_work();
         }
@@ -23,14 +23,15 @@ impl Context {
         if may_block {
             self.sink.set_in_flight(InFlight::Unknown);
         }
-        Nanos::now()
+        let start = Nanos::now();
+        if call == FrameEnd::Present && self.overlay.is_some() { start + self.put_panel_on(surface) } else { start }
     }
 
     pub fn stop_waiting(&self) {
         self.sink.set_in_flight(InFlight::Nothing);
     }
 
-    /// Comes after it, if it succeeded. `surface` is that of a present.
+    /// Comes after it, if it succeeded.
     pub fn end_waiting(&mut self, call: FrameEnd, start: Nanos, surface: usize) {
         let ending = Ending { call, start, end: Nanos::now() };
         self.stop_waiting();

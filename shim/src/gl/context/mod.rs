@@ -2,6 +2,7 @@
 
 mod aside;
 mod ends;
+mod panel;
 mod state;
 
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use super::experiments::Experiments;
 use super::frames::Frames;
 use super::game_queries::GameQueries;
 use super::lists::{Lists, SharedLists, Step};
+use super::overlay::Overlay;
 use super::pictures::Pictures;
 use super::programs::{Programs, SharedObjects};
 use super::targets::Targets;
@@ -60,6 +62,7 @@ pub struct Context {
     game_queries: GameQueries,
     timer: Timer,
     pictures: Option<Pictures>,
+    overlay: Option<Box<Overlay>>,
     experiments: Experiments,
     closes_after_call: bool,
 }
@@ -101,6 +104,7 @@ impl Context {
             scopes: ScopeStack::default(),
             targets: Targets::default(),
             pictures: (sink.settings.pictures && gl.can_hide_messages()).then(Pictures::default),
+            overlay: sink.settings.overlay.then(|| Box::new(Overlay::new(sink, timer.device() == Device::Software))),
             experiments: Experiments::new(sink),
             closes_after_call: false,
             gl,
@@ -135,6 +139,9 @@ impl Context {
             return false;
         }
         self.follow_lead();
+        if self.overlay.is_some() {
+            self.keep_panel_from(work, name);
+        }
         let program = match work {
             Work::Draw(_) | Work::OpaqueDraw => self.programs.for_draw(),
             Work::Dispatch => self.programs.for_dispatch(),
@@ -226,10 +233,16 @@ impl Context {
         }
     }
 
+    fn note_buffer_wait(&mut self, asked: Nanos) {
+        if Nanos::now() - asked > BUFFER_WAIT && self.timer.device() != Device::Software {
+            self.frames.note_buffer_wait(asked, Nanos::now());
+        }
+    }
+
     /// `again` repeats the call, if it is a draw that may be repeated.
     pub fn end_work(&mut self, again: Option<&dyn Fn()>) {
-        if let Some(asked) = self.buffer_asked.take().filter(|&asked| Nanos::now() - asked > BUFFER_WAIT) {
-            self.frames.note_buffer_wait(asked, Nanos::now());
+        if let Some(asked) = self.buffer_asked.take() {
+            self.note_buffer_wait(asked);
         }
         let is_unseen = !self.programs.is_capturing && self.game_queries.is_empty() && !self.lists.is_compiling();
         self.timer.end_call(&self.gl, again.filter(|_| is_unseen));
@@ -313,8 +326,15 @@ impl Context {
         self.give_up_stale_lead();
     }
 
+    /// It is about to be made current again, perhaps with another surface.
+    pub fn stay(&mut self) {
+        self.close_span();
+        self.leave_window();
+    }
+
     /// It is about to stop being current, perhaps for good.
     pub fn leave(&mut self) {
+        self.leave_window();
         self.finish_pictures();
         if self.gl.support.keeps_work_on_release {
             // Closing a fence span would flush, and it can safely stay open: it counts no time between calls.

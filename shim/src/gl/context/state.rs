@@ -4,6 +4,7 @@ use super::Context;
 use crate::gl::arguments::Text;
 use crate::gl::lists::{CalledLists, Step, work_of};
 use crate::gl::monitors::Space;
+use crate::gl::overlay::Touch;
 use crate::gl::programs::Programs;
 use crate::gl::targets::Image;
 use crate::gl::timing::is_shared_target;
@@ -198,6 +199,7 @@ impl Context {
     pub fn begin_query(&mut self, target: u32, stream: u32, name: u32) {
         self.yield_query(name);
         if self.lists.executes(Step::BeginQuery(target, stream, name)) {
+            self.take_panel_off(Touch::Writes);
             self.yield_target(target);
             self.game_queries.begin(target, stream, name);
         }

@@ -97,6 +97,18 @@ impl Hook<()> for Does {
     }
 }
 
+/// The field is the mask of buffers.
+pub struct Clears(pub u32);
+
+impl Hook<()> for Clears {
+    fn run(self, Call { name, real, .. }: Call<impl Fn() + Copy>) {
+        with_context(real, |context| {
+            act(context, |context| context.note_clear(self.0));
+            work(context, Work::Operation(Builtin::Clear), name, &real);
+        });
+    }
+}
+
 /// An operation that says whether it succeeded.
 pub struct Answers(pub Builtin);
 
@@ -144,7 +156,7 @@ pub fn wait<R>(
     real: impl FnOnce() -> R,
     succeeded: impl FnOnce(&R) -> bool,
 ) -> R {
-    let start = context.may_call_gl().then(|| contain(|| context.begin_waiting(call))).flatten();
+    let start = context.may_call_gl().then(|| contain(|| context.begin_waiting(call, surface))).flatten();
     let result = real();
     if let Some(start) = start {
         contain(|| if succeeded(&result) { context.end_waiting(call, start, surface) } else { context.stop_waiting() });

@@ -4,7 +4,7 @@ use super::prelude::*;
 use crate::wire::Builtin::*;
 
 hooks! {
-    glClear (mask: Uint) => operation(Clear);
+    glClear (mask: Uint) => Clears(mask);
     glClearBufferfi (buffer: Enum, drawbuffer: Int, depth: f32, stencil: Int) => operation(Clear);
     glClearBufferfv glClearBufferiv glClearBufferuiv (buffer: Enum, drawbuffer: Int, value: Ptr) => operation(Clear);
     glClearNamedFramebufferfi (framebuffer: Uint, buffer: Enum, drawbuffer: Int, depth: f32, stencil: Int) => operation(Clear);

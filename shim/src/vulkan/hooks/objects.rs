@@ -8,7 +8,7 @@ use ash::vk::{self, Handle};
 
 use super::commands::HAS_RECORDED;
 use crate::loader::Address;
-use crate::sink::lock;
+use crate::sink::{contain, lock};
 use crate::vulkan::api::{cast, dispatch_key, extension, slice, text};
 use crate::vulkan::device::{CommandPool, DEVICES, Device, Meter};
 use crate::vulkan::passes::RenderPass;
@@ -208,13 +208,20 @@ table! { super::commands::END, hook;
     }}
 
     vkCreateSwapchainKHR(handle: vk::Device, info: *const vk::SwapchainCreateInfoKHR, allocator: Address, made: *mut vk::SwapchainKHR)
-    -> vk::Result => { |device, real| if_made(device, real(), |meter| {
-        lock(&meter.surfaces).insert(*made, (*info).surface);
-        meter.gpu.timeline.change(|frames| frames.expect_presents());
-    })}
+    -> vk::Result => { |device, real, next| {
+        let wider = device.measure(|meter| lock(meter.overlay.as_ref()?).widen(&meter.gpu, &*info, meter.is_group)).flatten();
+        if_made(device, wider.as_ref().map_or_else(real, |wider| next(handle, wider, allocator, made)), |meter| {
+            lock(&meter.surfaces).insert(*made, (*info).surface);
+            meter.gpu.timeline.change(|frames| frames.expect_presents());
+            meter.overlay.as_ref().zip(wider).map(|(overlay, info)| lock(overlay).add(&meter.gpu.vk, *made, &info));
+        })
+    }}
     vkDestroySwapchainKHR(handle: vk::Device, swapchain: vk::SwapchainKHR, allocator: Address) => { |device, real| {
         device.measure(|meter| lock(&meter.surfaces).remove(&swapchain));
-        real()
+        let overlay = device.meter.as_ref().and_then(|meter| Some((meter.overlay.as_ref()?, &meter.gpu.vk)));
+        let release = overlay.and_then(|(overlay, vk)| contain(|| lock(overlay).remove(vk, swapchain))?);
+        real();
+        release.map(contain);
     }}
 
     vkSetDebugUtilsObjectNameEXT(handle: vk::Device, info: *const vk::DebugUtilsObjectNameInfoEXT) -> vk::Result

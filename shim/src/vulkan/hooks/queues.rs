@@ -188,8 +188,13 @@ table! { super::objects::END, hook;
     -> vk::Result => { |device, real| acquire(device, real) }
     vkAcquireNextImage2KHR(handle: vk::Device, info: Address, found: Address) -> vk::Result
     => { |device, real| acquire(device, real) }
-    vkQueuePresentKHR(queue: vk::Queue, info: *const vk::PresentInfoKHR) -> vk::Result => { |device, real| {
-        wait(device, real, |meter, _, took| {
+    vkQueuePresentKHR(queue: vk::Queue, info: *const vk::PresentInfoKHR) -> vk::Result => { |device, real, next| {
+        let panel_drawn = device.measure(|meter| {
+            let (overlay, family) = (meter.overlay.as_ref()?, lock(&*meter.queue(queue)?).family);
+            lock(overlay).draw(&meter.gpu, (queue, family), &*info)
+        });
+        let present = || panel_drawn.flatten().map_or_else(real, |drawn| next(queue, &(*info).wait_semaphores(&[drawn])));
+        wait(device, present, |meter, _, took| {
             let first = slice((*info).p_swapchains, (*info).swapchain_count).first();
             let surface = first.and_then(|swapchain| lock(&meter.surfaces).get(swapchain).copied()).unwrap_or_default();
             meter.gpu.timeline.change(|frames| {

@@ -21,6 +21,8 @@ struct Words {
     mailbox: Mailbox,
     /// The `errno` of the last process that could not make its ring.
     ring_error: AtomicU32,
+    /// The height above the width of the tallest window that has been presented to since the launcher looked.
+    window: AtomicU32,
     bell: Bell,
     visitors: Visitors,
 }
@@ -62,6 +64,15 @@ impl Control {
 
     pub fn mailbox(&self) -> &Mailbox {
         &self.words().mailbox
+    }
+
+    pub fn note_window(&self, size: [u32; 2]) {
+        let [width, height] = size.map(|side| side.min(u16::MAX.into()));
+        self.words().window.fetch_max(height << 16 | width, Relaxed);
+    }
+
+    pub fn take_window(&self) -> Option<[u32; 2]> {
+        Some(self.words().window.swap(0, Relaxed)).filter(|&word| word != 0).map(|word| [word & 0xffff, word >> 16])
     }
 
     pub fn ring_error(&self) -> Option<io::Error> {
