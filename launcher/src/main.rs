@@ -19,6 +19,7 @@ mod report;
 mod run;
 mod scene;
 mod shader;
+mod tracy;
 mod ui;
 
 use std::process::ExitCode;

@@ -25,6 +25,8 @@ pub(super) struct Hitches {
     /// By process and context, since each has a pace of its own.
     streams: BTreeMap<(u32, u32), Stream>,
     worst: Worst,
+    /// Those that the latest frame settled.
+    pub new: Vec<Hitch>,
 }
 
 #[derive(Default)]
@@ -87,9 +89,9 @@ pub(super) struct Worst {
 
 impl Hitches {
     pub fn add(&mut self, frame: &Frame) {
-        if let Some(hitch) = frame.length().and_then(|length| self.stream(frame).add(frame, length)) {
-            self.worst.add(hitch);
-        }
+        let hitch = frame.length().and_then(|length| self.stream(frame).add(frame, length));
+        self.new.extend(hitch);
+        self.new.iter().for_each(|hitch| self.worst.add(hitch.clone()));
     }
 
     fn stream(&mut self, frame: &Frame) -> &mut Stream {
@@ -97,7 +99,7 @@ impl Hitches {
         if self.streams.len() == MAX_CONTEXTS && !self.streams.contains_key(&key) {
             let idlest = self.streams.iter().min_by_key(|(_, stream)| stream.last_frame).map(|(&key, _)| key);
             let stream = idlest.and_then(|key| self.streams.remove(&key));
-            stream.iter().flat_map(Stream::unsettled).for_each(|hitch| self.worst.add(hitch));
+            self.new.extend(stream.iter().flat_map(Stream::unsettled));
         }
         let stream = self.streams.entry(key).or_default();
         stream.last_frame = frame.number;
@@ -105,9 +107,13 @@ impl Hitches {
     }
 
     /// The latest frames are judged by as many neighbours as they have.
+    pub fn unsettled(&self) -> impl Iterator<Item = Hitch> {
+        self.streams.values().flat_map(Stream::unsettled)
+    }
+
     pub fn worst(&self) -> Worst {
         let mut worst = self.worst.clone();
-        self.streams.values().flat_map(Stream::unsettled).for_each(|hitch| worst.add(hitch));
+        self.unsettled().for_each(|hitch| worst.add(hitch));
         worst
     }
 }

@@ -34,6 +34,7 @@ mod stages;
 mod stalls;
 mod times;
 mod traits;
+pub mod zones;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -83,6 +84,7 @@ pub struct Profile {
 impl Profile {
     /// Hands a frame from the [`Router`] to the figures that its class belongs in.
     pub fn add_frame(&mut self, frame: &Frame) {
+        self.hitches.new.clear();
         let position = self.series.add(frame);
         let first_uses = self.loading_log.add(frame, position);
         if frame.class == Class::Loading {
@@ -144,6 +146,18 @@ impl Profile {
     /// The greatest loss first.
     pub fn hitches(&self) -> Vec<hitches::Listed> {
         self.hitches.worst().listed
+    }
+
+    /// Those that the latest frame has shown to be hitches, which came some frames before it.
+    #[cfg(feature = "tracy")]
+    pub fn new_hitches(&self) -> impl Iterator<Item = rows::WorstFrame> {
+        self.hitches.new.iter().map(|hitch| hitch.row(&self.programs))
+    }
+
+    /// Those among the latest frames, which count if the run ends here.
+    #[cfg(feature = "tracy")]
+    pub fn unsettled_hitches(&self) -> impl Iterator<Item = rows::WorstFrame> {
+        self.hitches.unsettled().map(|hitch| hitch.row(&self.programs))
     }
 
     /// The worst frames and the latest measured ones, in order.

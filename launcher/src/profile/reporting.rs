@@ -57,6 +57,13 @@ impl Profile {
         (times.kept(), times.programs.iter().map(|(&index, time)| (index, time.kept)).collect())
     }
 
+    /// The figure of that name in a report made now.
+    #[cfg(feature = "tracy")]
+    pub fn gpu_busy_ms(&self) -> Option<f64> {
+        let (ledger, times) = self.described();
+        busy_per_frame(ledger, &times)
+    }
+
     /// `run` gives the fields that only the launcher knows, such as the command.
     pub fn report(&self, run: &RunInfo) -> Report {
         let (ledger, times) = self.described();

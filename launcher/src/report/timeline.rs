@@ -8,12 +8,11 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::profile::rows::RunInfo;
-use crate::profile::{Excerpt, Profile, ProgramIndex, SPANS_PER_FRAME, ScopeIndex, TimedSpan};
+use crate::profile::zones::{Lanes, Subject, Zone, nest};
+use crate::profile::{Excerpt, Profile, ProgramIndex, SPANS_PER_FRAME, TimedSpan};
 
 pub const FILE: &str = "timeline.json";
 const COUNTER_POINTS: usize = 1_024;
-/// Work that overlaps goes on further tracks, since one track can only nest.
-const MAX_LANES: usize = 16;
 
 #[derive(Default, Serialize)]
 struct Event<'a> {
@@ -53,44 +52,17 @@ fn slice<'a>(cat: &'static str, name: &'a str, start: Nanos, end: Nanos) -> Even
 /// Spans that follow each other, each with the number of its frame.
 type Lane = Vec<(u64, TimedSpan)>;
 
-/// Also returns the number of spans that found no room.
-fn lanes(mut spans: Lane) -> (Vec<Lane>, usize) {
-    spans.sort_by_key(|(_, span)| span.start);
-    let end = |lane: &Lane| lane.last().map_or(Nanos::ZERO, |(_, span)| span.start + span.duration);
-    let (mut lanes, mut left_out) = (vec![Lane::new()], 0);
-    for (frame, mut span) in spans {
-        if !span.method.places_spans() {
-            span.start = span.start.max(end(&lanes[0]));
+fn lane_events<'a>(lane: &Lane, profile: &'a Profile, labels: &'a HashMap<ProgramIndex, String>) -> Vec<Event<'a>> {
+    let frames = lane.chunk_by(|a, b| a.0 == b.0);
+    let zones = frames.flat_map(|frame| nest(frame.iter().map(|(_, span)| span), &profile.scopes));
+    let event = |Zone { subject, start, end, .. }| match subject {
+        Subject::Scope(scope) => slice("scope", profile.scopes.name(scope), start, end),
+        Subject::Program(program) => {
+            let args = Some(Arguments::Program { program: profile.programs.id(program) });
+            Event { args, ..slice("program", &labels[&program], start, end) }
         }
-        match lanes.iter().position(|lane| end(lane) <= span.start) {
-            Some(index) => lanes[index].push((frame, span)),
-            None if lanes.len() < MAX_LANES => lanes.push(vec![(frame, span)]),
-            None => left_out += 1,
-        }
-    }
-    (lanes, left_out)
-}
-
-/// Each scope comes before what it holds, and lasts from its first span to its last.
-fn nest<'a>(lane: &Lane, profile: &'a Profile, labels: &'a HashMap<ProgramIndex, String>) -> Vec<Event<'a>> {
-    let mut events = Vec::new();
-    for frame in lane.chunk_by(|a, b| a.0 == b.0) {
-        let mut open: Vec<(ScopeIndex, usize)> = Vec::new();
-        for (_, span) in frame {
-            let end = span.start + span.duration;
-            let mut path: Vec<_> = profile.scopes.lineage(span.scope).collect();
-            path.reverse();
-            open.truncate(open.iter().zip(&path).take_while(|(open, scope)| open.0 == **scope).count());
-            for &scope in &path[open.len()..] {
-                open.push((scope, events.len()));
-                events.push(slice("scope", profile.scopes.name(scope), span.start, end));
-            }
-            open.iter().for_each(|&(_, index)| events[index].dur = Some(micros(end) - events[index].ts));
-            let args = Some(Arguments::Program { program: profile.programs.id(span.program) });
-            events.push(Event { args, ..slice("program", &labels[&span.program], span.start, end) });
-        }
-    }
-    events
+    };
+    zones.map(event).collect()
 }
 
 struct Trace<'a> {
@@ -147,11 +119,11 @@ pub fn write(out: &mut dyn Write, run: &RunInfo, profile: &Profile) -> io::Resul
         let args = Some(Arguments::Name { name: run.program_name() });
         trace.events.push(Event { ph: "M", name: "process_name", pid, args, ..Event::default() });
         for (context, (spans, frames)) in contexts {
-            let (lanes, left_out) = lanes(spans);
+            let (lanes, left_out) = Lanes::default().place(spans);
             spans_left_out += left_out;
             for (index, lane) in lanes.iter().enumerate().filter(|(_, lane)| !lane.is_empty()) {
                 let overlap = if index > 0 { format!(", overlap {index}") } else { String::new() };
-                trace.add_track(pid, format!("GPU, context {context}{overlap}"), nest(lane, profile, &labels));
+                trace.add_track(pid, format!("GPU, context {context}{overlap}"), lane_events(lane, profile, &labels));
             }
             if !frames.is_empty() {
                 trace.add_track(pid, format!("Frames, context {context}"), frames);
@@ -183,7 +155,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::profile::{Frame, FrameTimes};
+    use crate::profile::{Frame, FrameTimes, ScopeIndex};
 
     proptest! {
         #![proptest_config(crate::seeded())]

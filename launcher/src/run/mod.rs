@@ -33,6 +33,7 @@ use crate::report::folder::Folder;
 use crate::report::summary::{Length, summary, warnings};
 use crate::report::writer::Writer;
 use crate::scene::{Scene, measure_machine};
+use crate::tracy::Link;
 use crate::ui::paint::Paint;
 use crate::ui::text::{notice, printable};
 use diagnosis::Diagnosis;
@@ -107,6 +108,7 @@ pub fn profile_with(options: &Options, job: Job, study: Option<&mut (dyn Study +
     let requests =
         Requests { paused: options.paused, overlay: settings.overlay.then(Default::default), ..Requests::default() };
     session.post(&requests);
+    let mut tracy = options.tracy.start(options.quiet)?;
     let folder = match &options.output {
         Some(path) => Folder::claim(path, options.force)?,
         None => Folder::claim_default(&Path::new(&command[0]).file_name().unwrap_or_default().to_string_lossy())?,
@@ -130,6 +132,7 @@ pub fn profile_with(options: &Options, job: Job, study: Option<&mut (dyn Study +
         notice(obstacle);
     }
     let window = Window::new(options.skip, options.frames, options.duration);
+    tracy.iter_mut().for_each(|tracy| tracy.prepare(&mut launch, window.origin));
     let mut child = Child::spawn(&program, &mut launch).inspect_err(|_| folder.abandon())?;
 
     // Only now that there is a new run is the old report given up.
@@ -150,6 +153,7 @@ pub fn profile_with(options: &Options, job: Job, study: Option<&mut (dyn Study +
         folder: &folder.path,
         overlay,
         pictures,
+        tracy,
         study,
         child,
         signals,
@@ -181,6 +185,7 @@ struct Profiler<'a, 'b> {
     folder: &'a Path,
     pictures: Option<Pictures>,
     overlay: Option<Overlay>,
+    tracy: Option<Link>,
     study: Option<&'a mut (dyn Study + Send + 'b)>,
     child: Child,
     signals: Signals,
@@ -212,7 +217,9 @@ impl Profiler<'_, '_> {
                 self.pictures.iter_mut().for_each(|pictures| pictures.add_frame(frame));
                 self.overlay.iter_mut().for_each(|overlay| overlay.add_frame(frame));
                 self.study.iter_mut().for_each(|study| study.add_frame(frame));
+                self.tracy.iter_mut().for_each(|tracy| tracy.add_frame(frame, profile));
             });
+            self.tracy.iter_mut().for_each(|tracy| tracy.tick(self.collector.profile()));
             self.receive_pictures();
             let rendering = self.collector.live_pids();
             let has_rendered = self.collector.has_seen_a_process();
@@ -236,7 +243,7 @@ impl Profiler<'_, '_> {
                 let started = Instant::now();
                 self.review();
                 // Until its shaders have been read, a Vulkan program has no words for a label.
-                if self.views.is_live() || self.overlay.is_some() {
+                if self.views.is_live() || self.overlay.is_some() || self.tracy.is_some() {
                     self.collector.save_shaders();
                 }
                 next_review = started + REVIEW_EVERY.max(500 * started.elapsed());
@@ -266,8 +273,8 @@ impl Profiler<'_, '_> {
             }
             // No signal tells of keys, of a limit drawing near, or of the end of a process that is not the child.
             let is_steering = self.pictures.is_some() || self.study.is_some();
-            let is_waiting =
-                is_steering || self.views.is_live() || self.collector.window().has_limit() || reserve_at.is_some();
+            let is_watched = self.views.is_live() || self.tracy.is_some();
+            let is_waiting = is_steering || is_watched || self.collector.window().has_limit() || reserve_at.is_some();
             let is_ending = self.ending.has_begun() || self.info.exit.is_some();
             let nap = naps::nap_after(bytes, hears_bell && !is_waiting && !is_ending);
             self.update_overlay();
@@ -320,7 +327,10 @@ impl Profiler<'_, '_> {
     /// `settings` are those of a game's run, which may be compared with others.
     fn finish(mut self, options: &Options, settings: Option<&Settings>) -> Report {
         self.session.tend_spares(&self.child);
-        self.collector.finish(&mut |frame, profile| self.writer.add_frame(frame, profile));
+        self.collector.finish(&mut |frame, profile| {
+            self.writer.add_frame(frame, profile);
+            self.tracy.iter_mut().for_each(|tracy| tracy.add_frame(frame, profile));
+        });
         self.study.iter_mut().for_each(|study| study.end());
         self.receive_pictures();
         if let Some(warning) = self.pictures.as_ref().and_then(|pictures| pictures.warning(self.collector.profile())) {
@@ -355,6 +365,7 @@ impl Profiler<'_, '_> {
         if let Err(error) = saved.and(self.views.finish(&report, self.collector.profile())) {
             notice(Error::io("bring up to date the report in", self.folder, &error));
         }
+        self.tracy.into_iter().for_each(|tracy| tracy.finish(self.collector.profile()));
         report
     }
 }

@@ -10,6 +10,7 @@ use fips_shim::wire::{self, Method, Nanos};
 use crate::error::Result;
 use crate::overlay::OverlayOptions;
 use crate::report::naming::NameOptions;
+use crate::tracy::TracyOptions;
 
 #[derive(clap::Args, Clone)]
 pub struct Options {
@@ -74,6 +75,8 @@ pub struct Options {
     pub verbose: bool,
     #[command(flatten)]
     pub naming: NameOptions,
+    #[command(flatten)]
+    pub tracy: TracyOptions,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
