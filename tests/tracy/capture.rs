@@ -16,13 +16,12 @@ const ROUNDING_MS: f64 = 1e-3;
 fn capture(every: &str, scenario: &str) -> (Capture, Report, Linked) {
     let mut run = Linked::start(linked_run(&["--skip=10", every]).with(on_cpu_clock), scenario);
     let mut viewer = Viewer::connect(run.address);
-    run.go_on();
+    run.play();
     viewer.read_until("every frame has come, and then a mean", |capture| {
         let last = capture.zones("Frames").get(FRAMES - 1).map(|frame| frame.sent);
         capture.has_plot_names() && last.zip(capture.plot(MEAN).last()).is_some_and(|(last, mean)| mean.0 > last)
     });
-    run.go_on();
-    (viewer.capture, run.wait(0).0, run)
+    (viewer.capture, run.finish(0).0, run)
 }
 
 #[track_caller]

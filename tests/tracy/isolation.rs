@@ -2,7 +2,7 @@
 
 use std::net::{Ipv4Addr, TcpListener};
 
-use fips_tests::{Driver, Report, Run, run, stderr, wait_until};
+use fips_tests::{Driver, Run, run, stderr, wait_until};
 
 use crate::viewer::Viewer;
 use crate::{Linked, linked_run};
@@ -45,7 +45,7 @@ fn the_game_has_the_variables_descriptors_and_signals_that_it_has_without_the_op
 
 #[test]
 fn a_viewer_adds_no_signal_handler_and_another_can_follow_it() {
-    let mut run = Linked::start(linked_run(&["--every=1"]), "endless");
+    let mut run = Linked::start(linked_run(&["--every=1"]), "beach");
     let status = format!("/proc/{}/status", run.fips.0.id());
     let caught = || {
         let status = std::fs::read_to_string(&status).unwrap();
@@ -53,9 +53,10 @@ fn a_viewer_adds_no_signal_handler_and_another_can_follow_it() {
         u64::from_str_radix(&mask, 16).unwrap()
     };
     let before = caught();
-    run.go_on();
     for _ in 0..2 {
-        Viewer::connect(run.address).read_until("a frame has come", |capture| !capture.zones("Frames").is_empty());
+        let mut viewer = Viewer::connect(run.address);
+        run.play();
+        viewer.read_until("every frame has come", |capture| capture.zones("Frames").len() == 80);
         assert_eq!(caught(), before);
     }
 }
@@ -70,15 +71,13 @@ fn a_port_that_is_taken_is_an_error_before_the_game_starts() {
     assert!(stderr(&output).contains("hint: choose another port with --tracy-port"), "{}", stderr(&output));
 }
 
-/// By then the game has made several times as much as a socket holds.
+/// By then fips has had three times as much to send as a socket holds. `draws.csv` has the same names, and so shows that.
 fn stalled() -> (Linked, Viewer) {
-    let mut run = Linked::start(linked_run(&["--every=1"]), "flood");
+    let mut run = Linked::start(linked_run(&["--every=1", "--per-draw"]), "flood");
     let viewer = Viewer::connect(run.address);
-    run.go_on();
-    let folder = run.run.folder();
-    wait_until("30 frames are saved", || {
-        folder.join("run.json").exists() && Report::open(&folder).count("frames") >= 30
-    });
+    run.play();
+    let draws = run.run.folder().join("draws.csv");
+    wait_until("the socket is full", || draws.metadata().is_ok_and(|file| file.len() > 12_000_000));
     (run, viewer)
 }
 
@@ -86,7 +85,7 @@ fn stalled() -> (Linked, Viewer) {
 fn a_stalled_viewer_holds_up_neither_the_run_nor_its_end() {
     let (mut run, _viewer) = stalled();
     run.fips.signal(libc::SIGTERM);
-    let (_, printed) = run.wait(128 + libc::SIGTERM);
+    let (_, printed) = run.finish(128 + libc::SIGTERM);
     assert!(printed.contains("Tracy fell behind, and missed"), "{printed}");
 }
 

@@ -10,7 +10,7 @@ use std::process::{ChildStderr, Stdio};
 
 use fips_tests::{Background, Driver, Report, Run, compile, wait_until};
 
-/// A run whose game waits to be started, and which then waits to be ended, so that no test races with it.
+/// A run that plays its game when told to, and lasts until told to end, so that no test races with it.
 struct Linked {
     fips: Background,
     stderr: BufReader<ChildStderr>,
@@ -24,7 +24,7 @@ fn linked_run(options: &[&str]) -> Run {
 
 impl Linked {
     fn start(mut run: Run, scenario: &str) -> Self {
-        run.command.args(["sh", "-c", r#"read -r _; "$0" "$1" && read -r _"#]);
+        run.command.args(["sh", "-c", r#"while read -r _; do "$0" "$1" || exit; done"#]);
         run.command.arg(compile("tracy/game.c", &["-lEGL", "-lGL"])).arg(scenario);
         let mut fips = Background(run.command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap());
         let (mut stderr, mut line) = (BufReader::new(fips.0.stderr.take().unwrap()), String::new());
@@ -33,12 +33,13 @@ impl Linked {
         Self { fips, stderr, address, run }
     }
 
-    fn go_on(&mut self) {
+    fn play(&mut self) {
         self.fips.0.stdin.as_mut().unwrap().write_all(b"\n").unwrap();
     }
 
-    /// Returns the report, and what fips printed.
-    fn wait(&mut self, status: i32) -> (Report, String) {
+    /// Lets the run end. Returns the report, and what fips printed.
+    fn finish(&mut self, status: i32) -> (Report, String) {
+        self.fips.0.stdin = None;
         wait_until("fips ends", || self.fips.0.try_wait().unwrap().is_some());
         let printed = std::io::read_to_string(&mut self.stderr).unwrap();
         assert_eq!(self.fips.0.wait().unwrap().code(), Some(status), "{printed}");
