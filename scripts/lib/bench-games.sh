@@ -20,6 +20,8 @@ under() {
     every-1) "${display[@]}" "${profile[@]}" --every 1 "$@" ;;
     per-draw) "${display[@]}" "${profile[@]}" --every 1 --per-draw "$@" ;;
     mangohud) MANGOHUD_CONFIG=no_display "${display[@]}" mangohud --dlsym "$@" ;;
+    fips-shown) "${display[@]}" "${profile[@]}" --overlay "$@" ;;
+    hud-shown) MANGOHUD_CONFIG='' "${display[@]}" mangohud --dlsym "$@" ;;
     overlay) VK_INSTANCE_LAYERS=VK_LAYER_MESA_overlay VK_LAYER_MESA_OVERLAY_CONFIG=no_display "${display[@]}" "$@" ;;
     apitrace) "${display[@]}" apitrace trace --api $api --output trace "$@" ;;
     *) return 1 ;;
@@ -57,6 +59,13 @@ openarena_ms() {
     HOME=$PWD XDG_CACHE_HOME=$PWD/.. SDL_AUDIODRIVER=dummy under "$1" /usr/games/openarena +set r_mode 0 +set r_fullscreen 0 +set r_picmip 4 \
         +set s_initsound 0 +set net_enabled 0 +set com_hunkMegs 512 +timedemo 1 +demo demo088-test1 +wait 100 +echo MARK +wait 1000 +echo MARK +quit 2>&1 |
         while read -r line; do [[ $line != MARK* ]] || echo "$EPOCHREALTIME"; done | paste -s | awk '{ print 2 * ($2 - $1) }'
+}
+
+# It gives no figure of its own, and its start is short.
+vkcube_ms() {
+    # shellcheck disable=SC2016
+    XDG_RUNTIME_DIR=$PWD under "$1" bash -c 'start=$EPOCHREALTIME; vkcube --c 2000 --present_mode 0 >&2; echo "$start $EPOCHREALTIME"' 2>/dev/null |
+        awk '{ print ($2 - $1) / 2 }'
 }
 
 # Below 20 fps the game slows down, and each frame is six steps of its simulation. The window is large enough for that.
