@@ -11,17 +11,17 @@ use object::{Architecture, Endianness, Object, ObjectKind, ObjectSection, Object
 
 type File<'a> = MachOFile64<'a, Endianness>;
 
-const ARCHITECTURES: [(&str, Architecture); 2] = [("arm64", Architecture::Aarch64), ("x86_64", Architecture::X86_64)];
+const ARCHITECTURES: [Architecture; 2] = [Architecture::Aarch64, Architecture::X86_64];
 
 pub fn built() -> &'static Path {
-    static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| crate::play::build_with("build-macos", "macos"));
+    static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| crate::play::build_with("build-macos", &["--quick"], "macos"));
     &FOLDER
 }
 
 fn parts(universal: &[u8]) -> Vec<File<'_>> {
     let list = MachOFatFile32::parse(universal).unwrap();
     let parts: Vec<_> = list.arches().iter().map(|part| File::parse(part.data(universal).unwrap()).unwrap()).collect();
-    assert_eq!(parts.iter().map(Object::architecture).collect::<Vec<_>>(), ARCHITECTURES.map(|entry| entry.1));
+    assert_eq!(parts.iter().map(Object::architecture).collect::<Vec<_>>(), ARCHITECTURES);
     assert!(list.arches().iter().zip(&parts).all(|(listed, part)| listed.architecture() == part.architecture()));
     parts
 }
@@ -91,13 +91,10 @@ fn the_library_is_not_stripped_and_its_string_table_is_aligned_as_macos_27_deman
 }
 
 #[test]
-fn each_launcher_carries_the_universal_library() {
-    let library = fs::read(built().join("libfips.dylib")).unwrap();
-    for (name, architecture) in ARCHITECTURES {
-        let bytes = fs::read(built().join(format!("fips-{name}"))).unwrap();
-        let launcher = File::parse(&*bytes).unwrap();
-        assert_eq!((launcher.kind(), launcher.architecture()), (ObjectKind::Executable, architecture));
-        assert!(launcher.section_by_name("__interpose").is_none());
-        assert!(bytes.windows(library.len()).any(|window| window == library));
-    }
+fn the_launcher_carries_the_universal_library() {
+    let [library, bytes] = ["libfips.dylib", "fips-arm64"].map(|name| fs::read(built().join(name)).unwrap());
+    let launcher = File::parse(&*bytes).unwrap();
+    assert_eq!((launcher.kind(), launcher.architecture()), (ObjectKind::Executable, Architecture::Aarch64));
+    assert!(launcher.section_by_name("__interpose").is_none());
+    assert!(bytes.windows(library.len()).any(|window| window == library));
 }

@@ -13,17 +13,17 @@ pub const EXACT: f64 = 1e-5;
 pub const HUD: &str = "hud_vs + hud_fs";
 
 /// Runs a build script, which does nothing if its outputs are up to date.
-pub fn build_with(script: &str, folder: &str) -> PathBuf {
+pub fn build_with(script: &str, options: &[&str], folder: &str) -> PathBuf {
     let (mut command, folder) = (Command::new(root().join("scripts").join(script)), target().join(folder));
     // These describe the test's own package, and would make cargo rebuild others.
     let own = std::env::vars().filter(|(name, _)| name.starts_with("CARGO_PKG") || name.starts_with("CARGO_MANIFEST"));
     own.for_each(|(name, _)| _ = command.env_remove(name));
-    succeed(command.arg(&folder));
+    succeed(command.args(options).arg(&folder));
     folder
 }
 
 pub fn double() -> &'static Path {
-    static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| build_with("build-metal-double", "metal-double"));
+    static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| build_with("build-metal-double", &[], "metal-double"));
     &FOLDER
 }
 
