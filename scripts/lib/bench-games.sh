@@ -16,6 +16,7 @@ under() {
     case $tool in
     plain | again) "${display[@]}" "$@" ;;
     fips) "${display[@]}" "${profile[@]}" "$@" ;;
+    other) "${display[@]}" "$FIPS_OTHER" "${profile[@]:1}" "$@" ;;
     paused) "${display[@]}" "${profile[@]}" --paused "$@" ;;
     every-1) "${display[@]}" "${profile[@]}" --every 1 "$@" ;;
     per-draw) "${display[@]}" "${profile[@]}" --every 1 --per-draw "$@" ;;
