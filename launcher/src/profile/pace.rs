@@ -189,6 +189,21 @@ mod tests {
     }
 
     #[test]
+    fn a_wait_that_later_frames_get_back_is_no_overhead() {
+        let (mut router, mut pace) = (crate::profile::Router::default(), Pace::default());
+        for number in 0..1_000 {
+            // A timed frame waits 10 ms for the one before it and costs 2 ms. The next frame, or the one after, is free.
+            let is_timed = number % 20 == 10;
+            let millis = if is_timed { 22 } else { 10 * u64::from(![11, 32].contains(&(number % 40))) };
+            let (duration, backlog) = (Some(Nanos::from_millis(millis)), Nanos::from_millis(10 * u64::from(is_timed)));
+            router.push(Frame { duration, backlog, role: role(is_timed), ..Frame::default() });
+            pace.add(&router.pop(true).unwrap());
+        }
+        assert!((pace.overhead_pct().unwrap() - 1.0).abs() < 0.01, "{:?}", pace.overhead_pct());
+        assert_eq!(pace.spread().unwrap().mean, 10.0);
+    }
+
+    #[test]
     fn frames_that_were_only_queued_do_not_make_the_rate() {
         let mut pace = Pace::default();
         for number in 1..=1_000 {

@@ -17,6 +17,8 @@ const MAX_UPLOADING: Nanos = Nanos::from_millis(10_000);
 const LONG_FRAME: Nanos = Nanos::from_millis(100);
 /// What a span may add to a frame, at worst.
 const SPAN_COST: Nanos = Nanos::from_micros(100);
+/// A game whose queue a timed frame has emptied gets that wait back within this many frames.
+const REFILL: u32 = 3;
 
 #[derive(Default)]
 pub struct Router {
@@ -28,6 +30,8 @@ pub struct Router {
     uploads: VecDeque<u64>,
     /// For how many more frames loading is near.
     near: u32,
+    /// For how many more frames the game may be filling its queue again.
+    refilling: u32,
     /// The end of the last frame that was loading by more than its uploads.
     last_sure: Nanos,
 }
@@ -69,9 +73,12 @@ impl Router {
             _ if frame.work.losses.contains_key(&Loss::ContextLost) => Class::Loading,
             Role::Probe | Role::Counters | Role::Trailing => Class::Slowed,
             Role::Timed { .. } if self.is_sampling => Class::Slowed,
+            Role::Counted if self.refilling > 0 => Class::Slowed,
             _ if spans > 2 && spans * SPAN_COST.0 > length.0 / 10 => Class::Slowed,
             _ => Class::Usual,
         };
+        let has_drained = frame.role.is_timed() && before.is_some_and(|usual| frame.backlog.0 > usual.0 / 4);
+        self.refilling = if has_drained { REFILL } else { self.refilling.saturating_sub(1) };
         if frame.class == Class::Loading {
             self.near = NEAR;
         } else {
