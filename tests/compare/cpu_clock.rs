@@ -13,7 +13,7 @@ fn water_ms(folder: &Path) -> f64 {
 #[test]
 fn it_is_accurate_on_both_software_renderers() {
     for driver in ["llvmpipe", "softpipe"] {
-        // A shared core runs at two speeds, and in an even mix of them one run's two medians can fall on either side.
+        // A rare process runs one of its shaders at half speed from start to end.
         let mut outputs = [(); 3].map(|()| run(fips().args(["doctor", "--clock=cpu"]).env("GALLIUM_DRIVER", driver)));
         outputs.sort_by_key(|output| output.status.code());
         let text = exits(0, &outputs[1]);

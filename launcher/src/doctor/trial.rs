@@ -1,13 +1,15 @@
 //! One run of a built-in scene that times itself.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 
 use crate::error::{Error, Result};
 use crate::profile::rows::Report;
+use crate::quantile::median;
 use crate::run::{self, Options};
 use crate::scene::Scene;
 
-/// A figure that the scene printed, and the median milliseconds of the programs whose labels start with its own.
+/// The median of a figure that the scene printed, and what fips gives for the programs whose labels start with its own.
 pub struct Cost {
     pub label: String,
     pub truth: f64,
@@ -23,6 +25,27 @@ fn unwritable(error: std::io::Error) -> Error {
     Error::io("write to", &std::env::temp_dir(), &error)
 }
 
+/// The milliseconds, in each timed frame, of the programs whose labels start so. `None` unless each of them has a time.
+fn timed_frames(report: &Report, label: &str) -> Option<Vec<f64>> {
+    let mut programs = report.programs.iter().filter(|row| row.label.starts_with(label)).peekable();
+    programs.peek()?;
+    let mut frames = BTreeMap::<u64, f64>::new();
+    for program in programs {
+        program.p50_ms?;
+        for row in report.series.iter().filter(|row| row.program == program.program && row.measured_frames > 0) {
+            // On Vulkan a block can hold a twin's frame as well.
+            *frames.entry(row.first_frame).or_default() += row.gpu_ms_per_frame? * row.play_frames? as f64;
+        }
+    }
+    Some(frames.into_values().collect())
+}
+
+/// The median of every time over every truth. A shared core or a GPU's clock has two speeds, and in an even mix of them
+/// the two sides' own medians can fall on either one.
+fn typical_ratio(times: impl Iterator<Item = f64>, truths: &[f64]) -> Option<f64> {
+    median(times.flat_map(|time| truths.iter().filter(|&&truth| truth > 0.0).map(move |truth| time / truth)))
+}
+
 impl Trial {
     pub fn run(scene: Scene, options: &[&str]) -> Result<Self> {
         let scratch = tempfile::tempdir().map_err(unwritable)?;
@@ -34,13 +57,22 @@ impl Trial {
             let cause = format!("the test scene ended with status {}", outcome.status);
             return Err(Error::new(cause, "see its message above; if there is none, please report this"));
         }
-        let cost = |line: &str| {
-            let (label, truth) = line.split_once('\t')?;
-            let rows = outcome.report.programs.iter().filter(|row| row.label.starts_with(label));
-            let measured = rows.map(|row| row.p50_ms).reduce(|a, b| Some(a? + b?)).flatten();
-            Some(Cost { label: label.to_owned(), truth: truth.parse().ok()?, measured })
+        let printed = fs::read_to_string(truth_path).unwrap_or_default();
+        let parse = |line| {
+            let (label, values) = str::split_once(line, '\t')?;
+            let truths: Vec<f64> = values.split('\t').map(|value| value.parse().ok()).collect::<Option<_>>()?;
+            Some((label, truths, timed_frames(&outcome.report, label)))
         };
-        let costs = fs::read_to_string(truth_path).unwrap_or_default().lines().filter_map(cost).collect();
+        let lines: Vec<_> = printed.lines().filter_map(parse).collect();
+        let frames = lines.iter().filter_map(|(.., times)| Some(times.as_ref()?.len())).max().unwrap_or(0).max(1);
+        let cost = |(label, truths, times): (&str, Vec<f64>, Option<Vec<f64>>)| {
+            let truth = median(truths.iter().copied())?;
+            // The series leaves out a frame in which a program read as nothing.
+            let times = times.map(|times| times.into_iter().chain(std::iter::repeat(0.0)).take(frames));
+            let measured = times.and_then(|times| typical_ratio(times, &truths)).map(|ratio| ratio * truth);
+            Some(Cost { label: label.to_owned(), truth, measured })
+        };
+        let costs = lines.into_iter().filter_map(cost).collect();
         Ok(Self { report: outcome.report, costs })
     }
 
@@ -63,5 +95,23 @@ impl Trial {
             self.costs.iter().map(|cost| self.shares(cost)).map(|(truth, measured)| Some((measured? - truth).abs()));
         let (truth, measured) = self.totals();
         Some((errors.collect::<Option<Vec<_>>>()?.into_iter().reduce(f64::max)?, 100.0 * measured? / truth))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::typical_ratio;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_clocks_error_is_found_on_a_core_with_two_speeds(slow in [10..=21usize, 10..=21], error in 0.1..2.0f64) {
+            let [times, truths] = slow.map(|slow| Vec::from_iter((0..31).map(|at| if at < slow { 9.0 } else { 5.0 })));
+            let found = typical_ratio(times.iter().map(|time| time * error), &truths).unwrap();
+            prop_assert!((found - error).abs() < 1e-9, "{found}");
+        }
     }
 }

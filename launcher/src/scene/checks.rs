@@ -3,13 +3,15 @@
 use std::time::{Duration, Instant};
 
 use super::gl::Gl;
-use super::{Check, Load, Renderer, amount_for, time_alone};
+use super::{Check, Load, Renderer, amount_for, print_truth, time_alone};
 use crate::error::Result;
-use crate::ui::text::print;
+use crate::quantile::median;
 
 /// What each part of a frame takes.
 const PART: Duration = Duration::from_millis(4);
 const ROUNDS: usize = 15;
+/// On each side of a frame. Even at the start of a run, fewer than half of them are slowed by timing.
+const NEIGHBOURS: usize = 12;
 /// Enough to fill a driver's batch.
 const MANY_DRAWS: u32 = 8_000;
 
@@ -84,7 +86,7 @@ pub fn draw(gl: &mut Gl, check: Check) -> Result<()> {
         }
     }
     gl.finish();
-    parts.iter().zip(times).for_each(|(part, times)| print(&format!("{}\t{}\n", part.label, median(times))));
+    parts.iter().zip(times).for_each(|(part, times)| print_truth(part.label, &times));
     Ok(())
 }
 
@@ -97,12 +99,7 @@ fn time_finished(gl: &mut Gl, draw: impl FnOnce(&mut Gl)) -> f64 {
     start.elapsed().as_secs_f64() * 1e3
 }
 
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
-}
-
-/// One draw whose vertices and whose pixels each take about a part. Prints what each takes alone.
+/// One draw whose vertices and whose pixels each take about a part. Prints each side's part of what the two take alone.
 fn halves(gl: &mut Gl) -> Result<()> {
     let (program, twin) = (gl.mixed_program("halves")?, gl.mixed_program("twin of halves")?);
     let mut size =
@@ -110,21 +107,19 @@ fn halves(gl: &mut Gl) -> Result<()> {
     let (vertices, pixels) = (size(Load::Vertex(Gl::MIXED_STEPS))?, size(Load::Fragment(Gl::MIXED_STEPS))?);
     [program, twin].into_iter().for_each(|program| gl.draw_mixed(program, 1, 1));
     gl.present();
-    let mut times = [Vec::new(), Vec::new()];
+    let mut parts = [Vec::new(), Vec::new()];
     for _ in 0..4 * ROUNDS {
-        times[0].push(time_finished(gl, |gl| gl.draw_mixed(twin, vertices, 0)));
-        times[1].push(time_finished(gl, |gl| gl.draw_mixed(twin, 0, pixels)));
+        let times =
+            [(vertices, 0), (0, pixels)].map(|load| time_finished(gl, |gl| gl.draw_mixed(twin, load.0, load.1)));
+        parts.iter_mut().zip(times).for_each(|(parts, time)| parts.push(time / (times[0] + times[1])));
         gl.draw_mixed(program, vertices, pixels);
         gl.present();
     }
-    ["vertex", "fragment"]
-        .into_iter()
-        .zip(times)
-        .for_each(|(side, times)| print(&format!("{side}\t{}\n", median(times))));
+    ["vertex", "fragment"].into_iter().zip(parts).for_each(|(side, parts)| print_truth(side, &parts));
     Ok(())
 }
 
-/// Prints by how many percent its mean frame is longer than its median one, which few timed frames leave as it is.
+/// Prints its frames' excess, which few timed frames add to by what they cost.
 fn steady(gl: &mut Gl) -> Result<()> {
     let part = Part::new(gl, "steady", 2, strips)?.split(16);
     gl.present();
@@ -135,8 +130,27 @@ fn steady(gl: &mut Gl) -> Result<()> {
         start.elapsed().as_secs_f64()
     };
     let lengths: Vec<f64> = (0..400).map(frame).collect();
-    let mean = lengths.iter().sum::<f64>() / lengths.len() as f64;
     gl.finish();
-    print(&format!("excess\t{}\n", 100.0 * (mean / median(lengths) - 1.0)));
+    print_truth("excess", &[excess(&lengths)]);
     Ok(())
+}
+
+/// By how many percent frames are longer than the median of their neighbours. That of the whole run would take a change in
+/// the machine's speed for a cost.
+fn excess(lengths: &[f64]) -> f64 {
+    let usual = |at: usize| median(lengths[at.saturating_sub(NEIGHBOURS)..].iter().copied().take(2 * NEIGHBOURS + 1));
+    100.0 * (lengths.iter().sum::<f64>() / (0..lengths.len()).filter_map(usual).sum::<f64>() - 1.0)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_excess_is_what_slow_frames_add_wherever_the_machine_changes_speed() {
+        for change in [0, 110, 210, 310] {
+            let plain = Vec::from_iter((0..400).map(|frame| if frame < change { 5.0 } else { 3.0 }));
+            let timed = Vec::from_iter((0..400).map(|frame| plain[frame] * if frame % 20 == 0 { 2.0 } else { 1.0 }));
+            assert_eq!(super::excess(&plain), 0.0);
+            assert!((super::excess(&timed) - 5.0).abs() < 0.25, "{change}: {}", super::excess(&timed));
+        }
+    }
 }

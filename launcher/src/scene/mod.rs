@@ -66,7 +66,7 @@ pub enum Scene {
     Demo {
         frames: u64,
     },
-    /// Prints each program's label and true cost, as "label<TAB>milliseconds".
+    /// Prints each program's label and its true milliseconds in each pair of frames, with tabs between them.
     Known {
         /// The truth is the thread's CPU time.
         #[arg(long)]
@@ -243,18 +243,19 @@ fn known(renderer: &mut impl Renderer, now: fn() -> Nanos) -> Result<()> {
     for _ in 0..KNOWN_PAIRS {
         renderer.clear();
         for (_, _, twin, amount, times) in &mut programs {
-            times.push(time_alone_by(now, renderer, *twin, *amount));
+            times.push(time_alone_by(now, renderer, *twin, *amount).as_secs_f64() * 1e3);
         }
         renderer.present();
         renderer.clear();
         programs.iter().for_each(|&(_, program, _, amount, _)| renderer.draw(program, amount));
         renderer.present();
     }
-    for (label, .., mut times) in programs {
-        times.sort_unstable();
-        print(&format!("{label}\t{}\n", times[(times.len() - 1) / 2].as_secs_f64() * 1e3));
-    }
+    programs.iter().for_each(|(label, .., times)| print_truth(label, times));
     Ok(())
+}
+
+fn print_truth(label: &str, values: &[f64]) {
+    print(&format!("{label}\t{}\n", Vec::from_iter(values.iter().map(f64::to_string)).join("\t")));
 }
 
 fn time_alone(renderer: &mut impl Renderer, program: usize, amount: u32) -> Duration {
