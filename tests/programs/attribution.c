@@ -362,10 +362,6 @@ static void recreated_contexts(void) {
     }
 }
 
-static void push(const char *name) {
-    glPushDebugGroup(GL_DEBUG_SOURCE_APPLICATION, 0, -1, name);
-}
-
 /* world/{opaque, water}, then a depth pass and the window with no markers. */
 static void scopes(void) {
     open_screen(64, CORE);

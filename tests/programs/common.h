@@ -159,6 +159,10 @@ static inline GLuint named_program(const char *name) {
     return costly_program(name, 0, 1);
 }
 
+static inline void push(const char *name) {
+    glPushDebugGroup(GL_DEBUG_SOURCE_APPLICATION, 0, -1, name);
+}
+
 static inline void draw(void) {
     glDrawArrays(GL_TRIANGLES, 0, 3);
 }

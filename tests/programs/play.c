@@ -20,7 +20,7 @@ static void pass(int program, int draws) {
     if (draws == 0)
         return;
     double start = now_ms();
-    glPushDebugGroup(GL_DEBUG_SOURCE_APPLICATION, 0, -1, program == HUD || program == MENU ? "interface" : "world");
+    push(program == HUD || program == MENU ? "interface" : "world");
     for (int i = 0; i < draws; i++)
         draw_with(programs[program].name);
     glPopDebugGroup();

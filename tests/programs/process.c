@@ -124,13 +124,13 @@ static void passes_limits(void) {
     draw_frames(link_program(source, "#version 330\nvoid main() {}"), 1);
     memset(source, 'n', 1000), source[1000] = 0;
     for (int depth = 0; depth < 1000; depth++)
-        glPushDebugGroup(GL_DEBUG_SOURCE_APPLICATION, 0, -1, depth ? "deeper" : source);
+        push(depth ? "deeper" : source);
     draw();
     for (int depth = 0; depth < 1000; depth++)
         glPopDebugGroup();
     for (int scope = 0; scope < 5000; scope++) {
         snprintf(name, sizeof name, "%c%c%c", 'a' + scope % 26, 'a' + scope / 26 % 26, 'a' + scope / 676);
-        glPushDebugGroup(GL_DEBUG_SOURCE_APPLICATION, 0, -1, name), glDrawArrays(GL_POINTS, 0, 0), glPopDebugGroup();
+        push(name), glDrawArrays(GL_POINTS, 0, 0), glPopDebugGroup();
     }
     frames(1);
 }

@@ -44,7 +44,7 @@ static void switching(void) {
         if (choice == 0)
             swap();
         else if (choice < 3)
-            (in_group ^= 1) ? glPushDebugGroup(GL_DEBUG_SOURCE_APPLICATION, 0, -1, "group") : glPopDebugGroup();
+            (in_group ^= 1) ? push("group") : glPopDebugGroup();
         else if (choice < 5)
             glUseProgram(1000);
         else if (choice < 80)

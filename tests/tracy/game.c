@@ -1,10 +1,6 @@
 /* The games that Tracy watches. */
 #include "common.h"
 
-static void push(const char *name) {
-    glPushDebugGroup(GL_DEBUG_SOURCE_APPLICATION, 0, -1, name);
-}
-
 /* 80 frames. In frame 50, "sea" does far more work. */
 static void beach(void) {
     open_screen(64, CORE);

@@ -1,10 +1,6 @@
 /* Small games whose limits, hitches and names are known. */
 #include "common.h"
 
-static void push(const char *name) {
-    glPushDebugGroup(GL_DEBUG_SOURCE_APPLICATION, 0, -1, name);
-}
-
 /* Drivers keep compiled shaders on disk, so this one is new in every run. Returns the milliseconds that it took. */
 static double compile_a_long_shader(void) {
     static char source[1 << 18];

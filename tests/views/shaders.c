@@ -16,7 +16,7 @@ static GLuint load(const char *path) {
 }
 
 static void draw_in(const char *group, GLuint program, int width) {
-    glPushDebugGroup(GL_DEBUG_SOURCE_APPLICATION, 0, -1, group);
+    push(group);
     glScissor(0, 0, width, screen.size);
     draw_with(program);
     glPopDebugGroup();

@@ -88,8 +88,7 @@ impl Costs {
         // A path sorts just after its parent's, and a stable sort by time keeps it so among equals.
         let mut totals = BTreeMap::<Vec<ScopeIndex>, f64>::new();
         for (&scope, time) in &self.scopes {
-            let mut path: Vec<_> = scopes.lineage(scope).collect();
-            path.reverse();
+            let path = scopes.descent(scope);
             (1..=path.len()).for_each(|depth| *totals.entry(path[..depth].to_vec()).or_default() += time);
         }
         let mut rows: Vec<_> = totals.into_iter().map(|(path, time)| ScopeTotal { path, time }).collect();

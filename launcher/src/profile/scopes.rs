@@ -61,14 +61,19 @@ impl Scopes {
             .take_while(|&index| index != ScopeIndex::ROOT)
     }
 
+    /// The same, from the outermost.
+    pub fn descent(&self, index: ScopeIndex) -> Vec<ScopeIndex> {
+        let mut scopes: Vec<_> = self.lineage(index).collect();
+        scopes.reverse();
+        scopes
+    }
+
     pub fn name(&self, index: ScopeIndex) -> &str {
         &self.scopes[index.0 as usize].name
     }
 
     pub fn path(&self, index: ScopeIndex) -> String {
-        let mut names: Vec<&str> = self.lineage(index).map(|index| self.name(index)).collect();
-        names.reverse();
-        names.join("/")
+        Vec::from_iter(self.descent(index).into_iter().map(|index| self.name(index))).join("/")
     }
 
     pub(super) fn add_calls(&mut self, calls: &[(ScopeIndex, u64)]) {

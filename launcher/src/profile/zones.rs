@@ -55,8 +55,7 @@ pub fn nest<'a>(spans: impl Iterator<Item = &'a TimedSpan>, scopes: &Scopes) -> 
     let (mut zones, mut open) = (Vec::<Zone>::new(), Vec::<(ScopeIndex, usize)>::new());
     for span in spans {
         let (start, end) = (span.start, span.start + span.duration);
-        let mut path: Vec<_> = scopes.lineage(span.scope).collect();
-        path.reverse();
+        let path = scopes.descent(span.scope);
         open.truncate(open.iter().zip(&path).take_while(|(open, scope)| open.0 == **scope).count());
         for &scope in &path[open.len()..] {
             zones.push(Zone { subject: Subject::Scope(scope), depth: open.len(), start, end });
