@@ -60,10 +60,10 @@ static int next_frame(void) {
 
 static void geometry(void) {
     GLuint mesh = plain("it", "#version 430\nout vec2 place;\nvoid main() { place = vec2(gl_VertexID % 3 & 1, gl_VertexID % 3 >> 1);\n"
-                              "  vec2 v = vec2(gl_VertexID / 3);\n  for (int i = 0; i < 20; i++) v = sin(v * 1.7 + v.yx);\n"
+                              "  vec2 v = vec2(gl_VertexID / 3);\n  for (int i = 0; i < 120; i++) v = sin(v * 1.7 + v.yx);\n"
                               "  gl_Position = vec4(v + 1e-4 * place, 0.0, 1.0); }");
     while (next_frame())
-        glUseProgram(mesh), glDrawArrays(GL_TRIANGLES, 0, 60000);
+        glUseProgram(mesh), glDrawArrays(GL_TRIANGLES, 0, 15000);
 }
 
 /* Its block has thousands of members, which take long to list. */

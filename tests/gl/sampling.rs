@@ -1,7 +1,7 @@
 //! What keeps measuring cheap must not change the figures.
 
 use fips_tests::Driver::Llvmpipe;
-use fips_tests::{assert_near, on_cpu_clock, program, succeed};
+use fips_tests::{assert_near, median, on_cpu_clock, program, succeed};
 
 use crate::{assert_calls, scenario};
 
@@ -35,12 +35,13 @@ fn calls_in_untimed_frames_are_counted_exactly_up_to_an_abrupt_exit() {
 
 #[test]
 fn probing_does_not_add_to_the_time_of_small_draws() {
-    let run = scenario(Llvmpipe, &["--skip=1"], "sampling", "small_draws").with(on_cpu_clock).finish();
-    assert_eq!(run.report.stage("small", "vertex").text("source"), "probe");
-    // The third frame is the only one that is probed.
-    let probed = run.report.rows("frames.csv")[1].number("gpu_busy_ms");
-    let usual = run.report.program("small").number("p50_ms");
-    assert!((0.5..2.0).contains(&(probed / usual)), "{probed} ms when probed, {usual} ms otherwise");
+    // The third frame is the only one that is probed, and a virtual core's pauses count even on the CPU's clock.
+    let ratios = [(); 5].map(|()| {
+        let run = scenario(Llvmpipe, &["--skip=1"], "sampling", "small_draws").with(on_cpu_clock).finish();
+        assert_eq!(run.report.stage("small", "vertex").text("source"), "probe");
+        run.report.rows("frames.csv")[1].number("gpu_busy_ms") / run.report.program("small").number("p50_ms")
+    });
+    assert!((0.5..2.0).contains(&median(ratios)), "a probed frame against a usual one: {ratios:?}");
 }
 
 #[test]

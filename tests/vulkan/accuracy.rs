@@ -2,9 +2,10 @@
 
 use fips_tests::{median, on_cpu_clock};
 
-use crate::stage::{Gpu, assert_calls, profiled};
+use crate::stage::{Gpu, PARTS, assert_calls, profiled};
 
 const FRAMES: u64 = 15;
+const PIPELINES: usize = 5;
 const WAYS: [&str; 5] = ["", "reused", "secondary", "dynamic", "multiview"];
 
 /// The largest error in a share, in points.
@@ -15,27 +16,34 @@ fn error(gpu: Gpu, way: &str) -> f64 {
         .finish();
     assert_calls(&run.report, FRAMES, way);
     let stdout = run.stdout();
-    let pair = |(name, truth): (&str, &str)| [truth.parse().unwrap(), run.report.program(name).number("p50_ms")];
-    let times: Vec<[f64; 2]> = stdout.lines().filter_map(|line| line.split_once('\t')).map(pair).collect();
-    assert_eq!(times.len(), 5, "{stdout}");
+    let series = run.report.rows("series.csv");
+    let pair = |(name, _): &(&str, u64)| {
+        let printed = stdout.lines().filter_map(|line| line.strip_prefix(name)?.trim().parse().ok());
+        let (truths, program) = (Vec::<f64>::from_iter(printed), run.report.program(name));
+        assert_eq!(truths.len() as u64, FRAMES, "{stdout}");
+        let rows = series.iter().filter(|row| row.text("program") == program.text("program"));
+        // A shared core has two speeds, and in an even mix of them the two sides' own medians can fall on either one.
+        let ratios = rows.flat_map(|row| truths.iter().map(|truth| row.number("gpu_ms_per_frame") / truth));
+        [1.0, median(ratios)].map(|ratio| ratio * median(truths.clone()))
+    };
+    let times: Vec<[f64; 2]> = PARTS[..PIPELINES].iter().map(pair).collect();
     let [truth, measured] = [0, 1].map(|side| times.iter().map(|time| time[side]).sum::<f64>());
     assert!((0.6..1.5).contains(&(measured / truth)), "{way}: {times:?}");
     times.iter().map(|time| 100.0 * (time[0] / truth - time[1] / measured).abs()).fold(0.0, f64::max)
 }
 
-fn shares_are_true(gpu: Gpu, runs: usize) {
-    let errors = WAYS.map(|way| (way, median((0..runs).map(|_| error(gpu, way)))));
+fn shares_are_true(gpu: Gpu) {
+    let errors = WAYS.map(|way| (way, median((0..3).map(|_| error(gpu, way)))));
     println!("{gpu:?}: {errors:.1?}");
     assert!(errors.iter().all(|(_, error)| *error <= 3.0), "{errors:?}");
 }
 
 #[test]
 fn shares_are_true_on_lavapipe_22() {
-    // On a busy machine its dispatch is over 3 points out, either way, in one run of seven.
-    shares_are_true(Gpu::Lavapipe, 7);
+    shares_are_true(Gpu::Lavapipe);
 }
 
 #[test]
 fn shares_are_true_on_lavapipe_25() {
-    shares_are_true(Gpu::Lavapipe25, 3);
+    shares_are_true(Gpu::Lavapipe25);
 }

@@ -10,7 +10,7 @@
  * twin: a second device draws each frame too.
  * If PLUGIN is set, that library's main draws ten frames of OpenGL halfway through.
  * Endings: crash=FRAME, abandon (exits with its device alive), mistake (one invalid call), memory (prints its own in KB).
- * truth: a second device, which fips passes through, draws each pipeline alone after each frame. Prints "name<TAB>ms".
+ * truth: a second device, which fips passes through, draws each pipeline alone after each frame. Prints "name<TAB>ms" each time.
  */
 #include "pipelines.h"
 #include "window.h"
@@ -18,7 +18,7 @@
 #include <pthread.h>
 #include <time.h>
 
-enum { GRAPHICS = 4, PARTS = GRAPHICS + 1, ALL = -1, NOTHING = -2, SETS = 2, MAX_FRAMES = 512 };
+enum { GRAPHICS = 4, PARTS = GRAPHICS + 1, ALL = -1, NOTHING = -2, SETS = 2 };
 static const char *NAMES[PARTS] = {"sky", "water", "bloom", "grass", "particles"};
 
 struct scene {
@@ -224,10 +224,6 @@ static double time_alone(struct scene *twin, int part) {
     return milliseconds() - start;
 }
 
-static int ascending(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 /* Each is made, used once and destroyed, so handles come back. */
 static void use_many_pipelines(struct scene *scene, int count) {
     for (int i = 0; i < count; i++) {
@@ -263,10 +259,8 @@ static void print_memory(void) {
 int main(int count, char **given) {
     (void)count, arguments = given;
     static struct scene scene, twin;
-    static double truth[PARTS][MAX_FRAMES];
     struct window window = {0};
     int frames = setting("frames", 20), ahead = setting("ahead", 0), has_truth = setting("truth", 0);
-    check(has_truth && frames > MAX_FRAMES ? VK_ERROR_UNKNOWN : VK_SUCCESS, "frames");
     open_scene(&scene, "scene");
     if (has_truth || setting("twin", 0)) open_scene(&twin, has_truth ? "mesa zink" : "twin");
     if (setting("mistake", 0)) vkCmdSetLineWidth(scene.spare, 1);
@@ -281,13 +275,9 @@ int main(int count, char **given) {
         if (setting("twin", 0)) time_alone(&twin, ALL);
         if (window.surface) present(&scene.gpu, &window, scene.spare);
         double empty = has_truth ? time_alone(&twin, NOTHING) : 0;
-        for (int i = 0; i < PARTS && has_truth; i++) truth[i][frame] = time_alone(&twin, i) - empty;
+        for (int i = 0; i < PARTS && has_truth; i++) printf("%s\t%f\n", NAMES[i], time_alone(&twin, i) - empty);
     }
     use_many_pipelines(&scene, setting("pipelines", 0));
-    for (int i = 0; i < PARTS && has_truth; i++) {
-        qsort(truth[i], frames, sizeof **truth, ascending);
-        printf("%s\t%f\n", NAMES[i], truth[i][frames / 2]);
-    }
     print_results(&scene);
     if (setting("memory", 0)) print_memory();
     if (!setting("abandon", 0) && !window.surface) close_scene(&scene);
