@@ -34,7 +34,7 @@ fn drawing(millis: f64, weight: u32, busy: f64) -> Frame {
     frame(millis, weight, &[(Builtin::FixedFunction, busy)])
 }
 
-fn run(frames: u64, make: impl Fn(u64) -> Frame) -> Report {
+fn profile(frames: u64, make: impl Fn(u64) -> Frame) -> Profile {
     let (mut profile, mut router, mut start) = (Profile::default(), Router::default(), Nanos::ZERO);
     for number in 0..frames {
         let frame = Frame { number, start, is_first: number == 0, ..make(number) };
@@ -42,7 +42,11 @@ fn run(frames: u64, make: impl Fn(u64) -> Frame) -> Report {
         router.push(frame);
     }
     std::iter::from_fn(|| router.pop(true)).for_each(|frame| profile.add_frame(&frame));
-    profile.report(&Default::default())
+    profile
+}
+
+fn run(frames: u64, make: impl Fn(u64) -> Frame) -> Report {
+    profile(frames, make).report(&Default::default())
 }
 
 fn findings(frames: u64, make: impl Fn(u64) -> Frame) -> Findings {
@@ -51,6 +55,15 @@ fn findings(frames: u64, make: impl Fn(u64) -> Frame) -> Findings {
 
 fn causes(findings: &Findings) -> Vec<(u64, Vec<CauseKind>)> {
     findings.worst_frames.iter().map(|row| (row.frame, row.causes.iter().map(|cause| cause.kind).collect())).collect()
+}
+
+#[test]
+fn the_higher_rate_of_timing_is_given_up_on_a_clock_that_gives_no_times() {
+    let timeless = |number: u64| Frame { timing: None, ..drawing(10.0, if number % 4 == 3 { 4 } else { 0 }, 5.0) };
+    assert!(profile(100, timeless).needs_more_timing() && !profile(200, timeless).needs_more_timing());
+    assert!(
+        profile(200, |number| if number == 7 { drawing(10.0, 4, 5.0) } else { timeless(number) }).needs_more_timing()
+    );
 }
 
 #[test]

@@ -165,6 +165,10 @@ impl Pace {
         self.untimed_frames_are_telling().then(|| self.untimed.sum() / self.untimed.weight() as f64 / 1e6)
     }
 
+    pub fn timed_frames(&self) -> u64 {
+        self.timed_frames
+    }
+
     pub fn present(&self) -> Option<Nanos> {
         self.present.0.0.checked_div(self.present.1).map(Nanos)
     }

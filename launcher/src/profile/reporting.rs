@@ -16,6 +16,8 @@ use crate::ui::text::fit;
 const SERIES_IN_REPORT: usize = 64;
 /// Fewer timed frames of play say too little of their own scatter for timing to slow down.
 const MIN_FOR_PRECISION: u64 = 10;
+/// After this many frames were slowed and none got a time, more are not worth their cost.
+const MAX_FRUITLESS: u64 = 40;
 
 const RUNS_AHEAD: &str = "the game does not wait for the GPU, and queues frames faster than they are drawn, so the rate and \
     the frame times are the GPU's; frames.csv has the game's own";
@@ -49,6 +51,12 @@ impl Profile {
     pub fn is_precise(&self) -> bool {
         self.play.measured_frames >= MIN_FOR_PRECISION
             && self.pace.spread().is_some_and(|spread| self.described().1.are_precise(spread.mean))
+    }
+
+    /// Whether timing more frames would tell the user more. It would not with a clock that gives no times.
+    pub fn needs_more_timing(&self) -> bool {
+        let is_fruitless = self.play.measured_frames == 0 && self.pace.timed_frames() >= MAX_FRUITLESS;
+        !is_fruitless && !self.is_precise()
     }
 
     /// The part of a measured time that is the game's: over all programs, and for each.

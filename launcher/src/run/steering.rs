@@ -10,7 +10,7 @@ impl Profiler<'_, '_> {
     pub(super) fn review(&mut self) {
         let profile = self.collector.profile();
         let pictures = self.pictures.as_mut().map(|pictures| pictures.requests(profile)).unwrap_or_default();
-        let requests = Requests { is_precise: profile.is_precise(), pictures, ..self.requests.clone() };
+        let requests = Requests { is_precise: !profile.needs_more_timing(), pictures, ..self.requests.clone() };
         if std::mem::replace(&mut self.requests, requests) != self.requests {
             self.session.post(&self.requests);
         }
