@@ -24,18 +24,7 @@ fn it_is_accurate_on_both_software_renderers() {
 #[test]
 fn the_games_other_threads_do_not_count() {
     // On one core, the busy thread takes half of every draw that is longer than a time slice.
-    let on_one_core = |thread: &str| {
-        let folder = FOLDER.join("one-core");
-        let mut command = fips();
-        command.args(["-q", "--clock=cpu", "--every=1", "--stages=off", "--force", "-o"]).arg(&folder);
-        succeed(
-            command
-                .args(["sh", "-c", r#"exec taskset -c "$(taskset -cp $$ | sed 's/.*[ ,-]//')" "$@""#, "-"])
-                .arg(&*SCENE)
-                .args(["frames=6", "size=160", thread]),
-        );
-        water_ms(&folder)
-    };
+    let on_one_core = |thread| water_ms(&profile_on_one_core("one-core", &["frames=6", "size=160", thread]));
     assert_near(median((0..5).map(|_| on_one_core("thread=1") / on_one_core("thread=0"))), 1.0, 0.4);
 }
 

@@ -56,6 +56,15 @@ fn profile_with(name: &str, options: &[&str], settings: &[&str]) -> PathBuf {
     folder
 }
 
+/// One run, kept to the last of the cores that the test may use.
+fn profile_on_one_core(name: &str, settings: &[&str]) -> PathBuf {
+    let (folder, mut command) = (FOLDER.join(name), fips());
+    command.args(["-q", "--clock=cpu", "--every=1", "--stages=off", "--force", "-o"]).arg(&folder);
+    command.args(["sh", "-c", r#"exec taskset -c "$(taskset -cp $$ | sed 's/.*[ ,-]//')" "$@""#, "-"]);
+    succeed(command.arg(&*SCENE).args(SMALL).args(settings));
+    folder
+}
+
 fn compare(base: &Path, new: &Path, options: &[&str]) -> Output {
     run(fips().arg("compare").args([base, new]).args(options))
 }

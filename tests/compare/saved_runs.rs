@@ -17,20 +17,26 @@ fn an_unlabelled_shader_edited_to_be_slower_is_named_with_its_diff() {
     assert!(edit["diff"].as_str().unwrap().contains("\n+    for (int i = 0; i < 400; i++) {\n"), "{edit:#}");
 }
 
+/// Each trial has a truth of its own, since a rare process runs one of its shaders slower from start to end.
 #[test]
 fn the_change_is_the_one_that_the_scene_itself_measures() {
-    let truth = succeed(Command::new(&*SCENE).args(SMALL).arg("truth=150").env("LP_NUM_THREADS", "0"));
-    let truth: f64 = truth.trim().parse().unwrap();
-    assert!(truth > 20.0, "{truth}");
-    let error = |trial| {
-        let [before, after] = ["water=100", "water=150"].map(|water| profile(&format!("{water}-{trial}"), &[water]));
-        let output = compare(&before, &after, &["--format=json"]);
-        let result: Value = serde_json::from_str(&stdout(&output)).unwrap();
+    let trial = |trial| {
+        let truth = succeed(Command::new(&*SCENE).args(SMALL).arg("truth=150").env("LP_NUM_THREADS", "0"));
+        // The two take turns on one core, so that a change in its speed reaches both.
+        let [before, after] = std::thread::scope(|threads| {
+            let runs = ["water=100", "water=150"].map(|water| {
+                threads.spawn(move || profile_on_one_core(&format!("{water}-{trial}"), &["frames=300", water]))
+            });
+            runs.map(|run| run.join().unwrap())
+        });
+        let result: Value = serde_json::from_str(&stdout(&compare(&before, &after, &["--format=json"]))).unwrap();
         let water = result["rows"].as_array().unwrap().iter().find(|row| row["label"] == "water").unwrap();
-        let found = water["change"]["pct"].as_f64().unwrap();
-        found - truth
+        let [found, truth] = [water["change"]["pct"].as_f64().unwrap(), truth.trim().parse().unwrap()];
+        [found - truth, truth]
     };
-    assert_near(median((0..5).map(error)), 0.0, 10.0);
+    let trials = Vec::from_iter((0..7).map(trial));
+    let [error, truth] = [0, 1].map(|figure| median(trials.iter().map(|trial| trial[figure])));
+    assert!(error.abs() <= 10.0 && truth > 20.0, "errors and truths: {trials:?}");
 }
 
 #[test]
@@ -54,7 +60,7 @@ fn work_is_exact_and_blind_to_time() {
     exits(0, &compare(&BASE, &SLOW, &options));
     let result = json(1, &compare(&BASE, &profile("thrice", &["water_draws=3"]), &options));
     assert_blames(&result, "water");
-    fips_tests::assert_near(regressions(&result)[0]["change"]["low_pct"].as_f64().unwrap(), 200.0, 1e-6);
+    assert_near(regressions(&result)[0]["change"]["low_pct"].as_f64().unwrap(), 200.0, 1e-6);
 }
 
 #[test]

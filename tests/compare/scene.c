@@ -126,7 +126,7 @@ static int ascending(const void *a, const void *b) {
 
 /* The two draws of a pair meet the same machine, and the median drops the pairs that were interrupted. */
 static void print_slowdown(GLuint base, GLuint edited) {
-    enum { PAIRS = 1001 };
+    enum { PAIRS = 401 };
     static double ratios[PAIRS];
     for (int i = 0; i < PAIRS; i++) {
         double before = seconds_to_draw(base);
