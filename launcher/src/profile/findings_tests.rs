@@ -1,10 +1,10 @@
 //! Findings, from runs whose truth is known because they are made up.
 
-use fips_shim::wire::{Builtin, Nanos, Role};
+use fips_shim::wire::{Builtin, Method, Nanos, Role};
 use proptest::prelude::*;
 
 use super::rows::{Bound, CauseKind, Findings, Report};
-use super::{Frame, FrameTimes, Profile, Router, Timed};
+use super::{Frame, FrameTimes, Profile, Router, ScopeIndex, Timed, TimedSpan};
 
 fn nanos(millis: f64) -> Nanos {
     Nanos((millis * 1e6) as u64)
@@ -104,6 +104,58 @@ fn work_that_fits_in_no_frame_is_not_taken_for_the_cost_of_timing() {
     });
     assert_eq!((report.programs[0].gpu_ms_per_frame, report.run.frame_ms.unwrap().mean), (Some(0.5), 0.5));
     assert!(report.run.warnings[0].contains("does not wait for the GPU"));
+}
+
+/// A run of 800 frames in which one in 20 is timed. Each of a frame's calls has a program, a scope and a time.
+fn scoped_run(calls: impl Fn(u64) -> Vec<(Builtin, &'static str, f64)>) -> Report {
+    let mut profile = Profile::default();
+    for number in 0..800 {
+        let (mut frame, mut times) = (Frame { number, ..frame(50.0, 0, &[]) }, FrameTimes::default());
+        for (builtin, name, millis) in calls(number) {
+            let (program, scope) = (builtin.into(), profile.scopes.define(ScopeIndex::ROOT, name, false));
+            let (context, call, start, wait) = Default::default();
+            let (duration, method) = (nanos(millis), Method::Timestamp);
+            let span = TimedSpan { context, program, scope, call, start, duration, wait, calls: 1, method };
+            times.programs.entry(program).or_default().add(&Timed::of(&span));
+            times.scopes.entry(scope).or_default().add(&Timed::of(&span));
+            times.spans.push(span);
+        }
+        frame.work.program_calls = times.programs.iter().map(|(&index, timed)| (index, timed.calls)).collect();
+        frame.work.scope_calls = times.scopes.iter().map(|(&index, timed)| (index, timed.calls)).collect();
+        if number % 20 == 0 {
+            let busy = times.sum();
+            (frame.role, frame.timing) = (Role::Timed { weight: 20 }, Some(FrameTimes { weight: 20, busy, ..times }));
+        }
+        profile.add_frame(&frame);
+    }
+    profile.report(&Default::default())
+}
+
+#[track_caller]
+fn assert_scope(report: &Report, path: &str, truth: f64, tolerance: f64) {
+    let ms = report.scopes.iter().find(|scope| scope.path == path).and_then(|scope| scope.gpu_ms_per_frame).unwrap();
+    let passes: f64 = report.passes.iter().filter(|row| row.path == path).filter_map(|row| row.gpu_ms_per_frame).sum();
+    assert!((ms - truth).abs() <= tolerance && (ms - passes).abs() < 1e-9, "{ms}, and {passes} in passes");
+}
+
+#[test]
+fn a_scope_takes_what_its_programs_take_though_their_mix_differs_in_timed_frames() {
+    let report = scoped_run(|number| {
+        let slow = if number % 20 == 0 { 3 } else { 2 };
+        let call = |call| if call < slow { (Builtin::Clear, "all", 5.0) } else { (Builtin::FixedFunction, "all", 0.1) };
+        (0..12).map(call).collect()
+    });
+    assert_scope(&report, "all", 2.05 * 5.0 + 9.95 * 0.1, 1e-6);
+}
+
+#[test]
+fn a_rare_scope_that_was_timed_too_often_takes_no_more_of_a_common_program() {
+    let report = scoped_run(|number| {
+        let shadows = (number % 10 == 0).then_some((Builtin::FixedFunction, "shadows", 1.0));
+        shadows.into_iter().chain([(Builtin::FixedFunction, "world", 1.0); 8]).collect()
+    });
+    assert_scope(&report, "shadows", 0.1, 1e-6);
+    assert_scope(&report, "world", 8.0, 1e-6);
 }
 
 #[test]

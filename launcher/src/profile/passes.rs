@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::rows::{PassRow, ProgramRow};
+use super::times::Times;
 use super::{Frame, ProgramIndex, ScopeIndex, Scopes};
 
 /// Further pairs of a program and a scope count as outside every scope.
@@ -14,35 +15,84 @@ struct Sums {
     calls: f64,
 }
 
-#[derive(Default)]
-pub(super) struct Passes(BTreeMap<(ProgramIndex, ScopeIndex), Sums>);
+#[derive(Clone, Default)]
+pub(super) struct Passes {
+    sums: BTreeMap<(ProgramIndex, ScopeIndex), Sums>,
+    /// Whether a limit has kept some span from its scope.
+    is_partial: bool,
+}
+
+fn fraction(part: f64, all: f64) -> f64 {
+    if all > 0.0 { part / all } else { 0.0 }
+}
 
 impl Passes {
     pub fn add(&mut self, frame: &Frame, first_uses: &[ProgramIndex]) {
         let Some(times) = frame.times() else { return };
+        self.is_partial |= times.programs.values().map(|timed| timed.spans).sum::<u64>() > times.spans.len() as u64;
         for span in &times.spans {
             // A first use holds the driver's compiling, so it counts only where there is nothing else to go by.
             let weight =
                 if first_uses.binary_search(&span.program).is_ok() { 1e-9 } else { times.weight.max(1).into() };
-            let has_room = self.0.len() < MAX_PASSES || self.0.contains_key(&(span.program, span.scope));
-            let sums = self.0.entry((span.program, if has_room { span.scope } else { ScopeIndex::ROOT })).or_default();
+            let has_room = self.sums.len() < MAX_PASSES || self.sums.contains_key(&(span.program, span.scope));
+            self.is_partial |= !has_room;
+            let scope = if has_room { span.scope } else { ScopeIndex::ROOT };
+            let sums = self.sums.entry((span.program, scope)).or_default();
             sums.time += weight * span.duration.0 as f64;
             sums.calls += weight * f64::from(span.calls);
         }
     }
 
+    /// Each scope that the program ran in, with its fractions of the program's time and calls.
+    fn fractions(&self, index: ProgramIndex) -> impl Iterator<Item = (ScopeIndex, Sums)> {
+        let passes = self.sums.range((index, ScopeIndex::ROOT)..).take_while(move |(key, _)| key.0 == index);
+        let [time, calls] =
+            passes.clone().fold([0.0; 2], |[time, calls], (_, sums)| [time + sums.time, calls + sums.calls]);
+        passes.map(move |(&(_, scope), sums)| {
+            (scope, Sums { time: fraction(sums.time, time), calls: fraction(sums.calls, calls) })
+        })
+    }
+
+    fn scope_totals(&self, times: &Times) -> BTreeMap<ScopeIndex, f64> {
+        let mut totals = BTreeMap::new();
+        for (&index, time) in &times.programs {
+            for (scope, part) in self.fractions(index).filter(|(scope, _)| *scope != ScopeIndex::ROOT) {
+                *totals.entry(scope).or_default() += time.total * part.time;
+            }
+        }
+        totals
+    }
+
+    /// Makes each scope's time the sum of its passes, and returns those.
+    ///
+    /// Where frames are sampled, a scope's own estimate is rough, since it mixes calls of many costs. But it knows how
+    /// often the scope ran, which the timed spans only suggest. So it decides how programs are shared out.
+    pub fn reconcile(&self, times: &mut Times) -> Self {
+        let mut passes = self.clone();
+        if self.is_partial || times.scopes.values().all(|time| time.sampling_margin == 0.0) {
+            return passes;
+        }
+        let by_spans = self.scope_totals(times);
+        for ((_, scope), sums) in &mut passes.sums {
+            if let Some((own, &total)) = times.scopes.get(scope).filter(|own| own.total > 0.0).zip(by_spans.get(scope))
+            {
+                sums.time *= fraction(own.total, total);
+            }
+        }
+        for (scope, total) in passes.scope_totals(times) {
+            times.scopes.entry(scope).and_modify(|time| time.scale(fraction(total, time.total)));
+        }
+        passes
+    }
+
     pub fn rows(&self, index: ProgramIndex, program: &ProgramRow, scopes: &Scopes) -> Vec<PassRow> {
-        let passes = || self.0.range((index, ScopeIndex::ROOT)..).take_while(|(key, _)| key.0 == index);
-        let all = passes()
-            .fold(Sums::default(), |all, (_, sums)| Sums { time: all.time + sums.time, calls: all.calls + sums.calls });
-        let part = |whole: Option<f64>, part: f64, all: f64| Some(whole? * if all > 0.0 { part / all } else { 0.0 });
-        let row = |(&(_, scope), sums): (&(ProgramIndex, ScopeIndex), &Sums)| PassRow {
+        let row = |(scope, part): (ScopeIndex, Sums)| PassRow {
             path: scopes.path(scope),
             program: program.program.clone(),
             label: program.label.clone(),
-            calls_per_frame: part(program.calls_per_frame, sums.calls, all.calls),
-            gpu_ms_per_frame: part(program.gpu_ms_per_frame, sums.time, all.time),
+            calls_per_frame: program.calls_per_frame.map(|calls| calls * part.calls),
+            gpu_ms_per_frame: program.gpu_ms_per_frame.map(|ms| ms * part.time),
         };
-        passes().map(row).collect()
+        self.fractions(index).map(row).collect()
     }
 }

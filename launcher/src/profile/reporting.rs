@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use fips_shim::wire::Nanos;
 
 use super::ledger::Ledger;
+use super::passes::Passes;
 use super::rows::{
     BlockRow, FORMAT, Findings, METHOD, PassRow, ProgramRow, Report, RunInfo, ScopeSeriesRow, SeriesRow, Spread,
 };
@@ -43,6 +44,13 @@ impl Profile {
         }
     }
 
+    /// The same, for figures that take in scopes.
+    fn described_with_passes(&self) -> (&Ledger, Times, Passes) {
+        let (ledger, mut times) = self.described();
+        let passes = if self.has_play() { &self.play_passes } else { &self.loading_passes }.reconcile(&mut times);
+        (ledger, times, passes)
+    }
+
     pub fn has_times(&self) -> bool {
         !self.described().1.programs.is_empty()
     }
@@ -74,7 +82,7 @@ impl Profile {
 
     /// `run` gives the fields that only the launcher knows, such as the command.
     pub fn report(&self, run: &RunInfo) -> Report {
-        let (ledger, times) = self.described();
+        let (ledger, times, passes) = self.described_with_passes();
         let rows = self.programs.rows(ledger, &times, |index| self.once(index, &times));
         let (indices, programs): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
         let indexed = || indices.iter().copied().zip(&programs);
@@ -132,7 +140,6 @@ impl Profile {
         let counters =
             in_play().flat_map(|(index, row, totals)| self.counters.rows(&ledger.counters, index, row, totals.calls));
         let scopes = self.scopes.rows(ledger, &times, &self.loading);
-        let passes = if self.has_play() { &self.play_passes } else { &self.loading_passes };
         let mut passes: Vec<_> = indexed().flat_map(|(index, row)| passes.rows(index, row, &self.scopes)).collect();
         let order: HashMap<&str, usize> = scopes.iter().map(|scope| &*scope.path).zip(0..).collect();
         let rank = |pass: &PassRow| (order.get(&*pass.path), -pass.gpu_ms_per_frame.unwrap_or(0.0));
@@ -178,7 +185,7 @@ impl Profile {
 
     /// The rows of every program, and of every scope.
     pub fn series(&self) -> (impl Iterator<Item = SeriesRow>, impl Iterator<Item = ScopeSeriesRow>) {
-        let (_, times) = self.described();
+        let (_, times, _) = self.described_with_passes();
         let scopes = self.scopes.blocks(&times).into_iter();
         let scopes =
             scopes.flat_map(|(index, blocks)| self.series.rows(&self.scopes.path(index), blocks, self.has_play()));

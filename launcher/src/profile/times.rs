@@ -76,6 +76,12 @@ impl Time {
         Self { total, margin, sampling_margin, timing, kept, restored: 0.0, blocks }
     }
 
+    pub fn scale(&mut self, factor: f64) {
+        self.total *= factor;
+        let blocks = std::mem::take(&mut self.blocks);
+        self.blocks.add_all(&blocks, factor);
+    }
+
     fn restore(&mut self, position: u64, time: f64) {
         (self.total, self.restored) = (self.total + time, self.restored + time);
         self.blocks.add(position, time);
