@@ -5,6 +5,8 @@ use fips_tests::{median, on_cpu_clock};
 use crate::stage::{Gpu, PARTS, assert_calls, profiled};
 
 const FRAMES: u64 = 15;
+/// On some CPUs one process in twelve runs a shader far slower from start to end, with or without fips.
+const RUNS: usize = 11;
 const PIPELINES: usize = 5;
 const WAYS: [&str; 5] = ["", "reused", "secondary", "dynamic", "multiview"];
 
@@ -33,7 +35,7 @@ fn error(gpu: Gpu, way: &str) -> f64 {
 }
 
 fn shares_are_true(gpu: Gpu) {
-    let errors = WAYS.map(|way| (way, median((0..3).map(|_| error(gpu, way)))));
+    let errors = WAYS.map(|way| (way, median((0..RUNS).map(|_| error(gpu, way)))));
     println!("{gpu:?}: {errors:.1?}");
     assert!(errors.iter().all(|(_, error)| *error <= 3.0), "{errors:?}");
 }
