@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::LazyLock;
 
-use fips_tests::{Report, compile, fips, fips_path, root, run, stderr, stdout, succeed};
+use fips_tests::{Report, Row, compile, fips, fips_path, median, root, run, stderr, stdout, succeed};
 use serde_json::Value;
 
 /// Four times the water's loop.
@@ -40,19 +40,25 @@ fn profile(name: &str, settings: &[&str]) -> PathBuf {
     profile_with(name, &[], settings)
 }
 
-/// The median of three runs, since a rare process runs one of its shaders at half speed from start to end.
+/// The most typical of five runs, since a rare process runs one of its shaders at half speed from start to end.
 fn profile_with(name: &str, options: &[&str], settings: &[&str]) -> PathBuf {
     let trials = tempfile::tempdir_in(&*FOLDER).unwrap();
-    let mut runs = ["first", "second", "third"].map(|trial| {
-        let (folder, mut command) = (trials.path().join(trial), fips());
+    let runs = [1, 2, 3, 4, 5].map(|trial| {
+        let (folder, mut command) = (trials.path().join(trial.to_string()), fips());
         command.args(["run", "-q", "--every=1", "--clock=cpu", "-o"]).arg(&folder).args(options);
         succeed(command.arg(&*SCENE).args(SMALL).args(settings));
-        let programs = Report::open(&folder).rows("programs.csv");
-        (programs.iter().map(|program| program.number("p50_ms")).sum::<f64>(), folder)
+        Report::open(&folder)
     });
-    runs.sort_by(|a, b| a.0.total_cmp(&b.0));
+    // Each program is held to its own median, since a small one is lost in the sum.
+    let distance = |run: &Report| {
+        let of_program = |row: &Row| {
+            let usual = median(runs.iter().map(|other| other.program(row.text("label")).number("p50_ms")));
+            (row.number("p50_ms") / usual).ln().abs()
+        };
+        run.rows("programs.csv").iter().map(of_program).fold(0.0, f64::max)
+    };
     let folder = FOLDER.join(name);
-    std::fs::rename(&runs[1].1, &folder).unwrap();
+    std::fs::rename(&runs.iter().min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap().folder, &folder).unwrap();
     folder
 }
 
