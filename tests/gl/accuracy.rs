@@ -1,7 +1,7 @@
 //! Times are checked against what the scene measures for itself with the CPU's clock.
 
 use fips_tests::Driver::{self, Llvmpipe, Softpipe, Zink};
-use fips_tests::{Finished, Run, assert_near, fips, on_cpu_clock, program, run, stdout};
+use fips_tests::{Finished, Run, assert_near, fips, median, on_cpu_clock, program, run, stdout};
 
 use crate::{assert_contains, scenario};
 
@@ -28,19 +28,23 @@ fn costs(run: &Finished) -> Vec<(String, f64, f64)> {
     run.stdout().lines().map(cost).collect()
 }
 
+/// A median, since a rare process runs one of its shaders at half speed from start to end.
 fn shares_are_true(driver: Driver, clock: &str, expected_clock: &str) {
-    let run = known_cost(driver, &["--every=1", &format!("--clock={clock}")], "25", "0");
-    assert_eq!(run.report.program("cheap").text("source"), expected_clock);
-    let costs = costs(&run);
-    let (truth, measured) = costs.iter().fold((0.0, 0.0), |sums, cost| (sums.0 + cost.1, sums.1 + cost.2));
-    let error = costs.iter().map(|cost| 100.0 * (cost.1 / truth - cost.2 / measured).abs()).fold(0.0, f64::max);
-    let frames = run.report.rows("frames.csv");
-    let wall = frames.iter().skip(1).step_by(2).map(|row| row.number("frame_ms")).sum::<f64>() / 25.0;
-    let covered = 100.0 * measured / wall;
+    let trials = [(); 3].map(|()| {
+        let run = known_cost(driver, &["--every=1", &format!("--clock={clock}")], "25", "0");
+        assert_eq!(run.report.program("cheap").text("source"), expected_clock);
+        let costs = costs(&run);
+        let (truth, measured) = costs.iter().fold((0.0, 0.0), |sums, cost| (sums.0 + cost.1, sums.1 + cost.2));
+        let error = costs.iter().map(|cost| 100.0 * (cost.1 / truth - cost.2 / measured).abs()).fold(0.0, f64::max);
+        let frames = run.report.rows("frames.csv");
+        let wall = frames.iter().skip(1).step_by(2).map(|row| row.number("frame_ms")).sum::<f64>() / 25.0;
+        ([error, 100.0 * measured / wall], costs)
+    });
+    let [error, covered] = [0, 1].map(|figure| median(trials.iter().map(|trial| trial.0[figure])));
     let figures =
         format!("{driver:?} {expected_clock}: shares within {error:.1} points, sum {covered:.0}% of wall time");
     println!("{figures}");
-    assert!(error <= 5.0 && (85.0..=105.0).contains(&covered), "{figures}: {costs:?}");
+    assert!(error <= 5.0 && (85.0..=105.0).contains(&covered), "{figures}: {trials:?}");
 }
 
 #[test]
