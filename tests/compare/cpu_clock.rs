@@ -13,10 +13,7 @@ fn water_ms(folder: &Path) -> f64 {
 #[test]
 fn it_is_accurate_on_both_software_renderers() {
     for driver in ["llvmpipe", "softpipe"] {
-        // A rare process runs one of its shaders at half speed from start to end.
-        let mut outputs = [(); 3].map(|()| run(fips().args(["doctor", "--clock=cpu"]).env("GALLIUM_DRIVER", driver)));
-        outputs.sort_by_key(|output| output.status.code());
-        let text = exits(0, &outputs[1]);
+        let text = exits(0, &run(fips().args(["doctor", "--clock=cpu"]).env("GALLIUM_DRIVER", driver)));
         assert!(text.contains(&format!("renderer  {driver}")) && text.contains("clock     cpu\n"), "{text}");
     }
 }

@@ -3,7 +3,7 @@
 use clap::ValueEnum;
 use fips_shim::wire::Stage;
 
-use super::trial::Trial;
+use super::trial::{Trial, median_of_three};
 use crate::error::Result;
 use crate::scene::{Check, Scene};
 use crate::ui::table::table;
@@ -44,7 +44,7 @@ pub fn describe(clock: &str) -> Result<String> {
         let run_with = |extra: &str| {
             let clock = Some(clock).filter(|_| !extra.starts_with("--clock"));
             let options: Vec<&str> = options.iter().copied().chain(clock).chain([extra]).collect();
-            median_of_three(|| run(check, &options))
+            median_of_three(|| run(check, &options), |finding| finding.passes)
         };
         let finding = run_with("--quiet")?;
         if finding.passes == Some(false) {
@@ -64,17 +64,6 @@ pub fn describe(clock: &str) -> Result<String> {
         rows.push(vec![name.to_owned(), verdict.to_owned(), finding.figures]);
     }
     Ok(table(&["check", "result", "figures"], rows) + &hints)
-}
-
-/// One trial can be disturbed either way, and would then fail a good driver or name a remedy that is none.
-fn median_of_three(mut trial: impl FnMut() -> Result<Finding>) -> Result<Finding> {
-    let mut findings = vec![trial()?, trial()?];
-    // A third cannot outvote two that agree.
-    if findings[0].passes != findings[1].passes {
-        findings.push(trial()?);
-    }
-    findings.sort_by_key(|finding| finding.passes.map_or(1, |passes| 2 * u8::from(passes)));
-    Ok(findings.swap_remove(1))
 }
 
 fn run(check: Check, options: &[&str]) -> Result<Finding> {
@@ -129,16 +118,7 @@ fn overhead(excess: f64, plain_excess: f64, said: Option<f64>) -> Finding {
 
 #[cfg(test)]
 mod tests {
-    use super::{Finding, median_of_three, overhead};
-
-    #[test]
-    fn one_trial_in_three_decides_nothing() {
-        let (ok, failed) = (Some(true), Some(false));
-        for (trials, median) in [([ok, failed, failed], failed), ([failed, ok, ok], ok), ([ok, failed, None], None)] {
-            let mut trials = trials.into_iter().map(|passes| Finding { passes, figures: String::new() });
-            assert_eq!(median_of_three(|| Ok(trials.next().unwrap())).unwrap().passes, median);
-        }
-    }
+    use super::overhead;
 
     #[test]
     fn an_overhead_fails_if_it_is_large_or_goes_unseen() {

@@ -17,7 +17,7 @@ use crate::scene::{self, DeviceChoice, Scene, WARM_UP_FRAMES};
 use crate::ui::figures::{figure, percent};
 use crate::ui::table::table;
 use crate::ui::text::{print, printable};
-use trial::{Cost, Trial};
+use trial::{Cost, Trial, median_of_three};
 
 /// How far a program's share may be from the truth, in percentage points.
 const SHARE_TOLERANCE: f64 = 5.0;
@@ -54,7 +54,8 @@ pub fn run(args: &Args) -> Result<u8> {
     let clock = format!("--clock={}", args.clock.to_possible_value().unwrap_or_default().get_name());
     let skip = format!("--skip={WARM_UP_FRAMES}");
     let on_cpu = args.clock == Clock::Cpu;
-    let trial = Trial::run(Scene::Known { on_cpu }, &[&clock, &skip, "--every=1", "--stages=off", frame_end])?;
+    let options = [&clock, &skip, "--every=1", "--stages=off", frame_end];
+    let trial = median_of_three(|| Trial::run(Scene::Known { on_cpu }, &options), |trial| Some(is_accurate(trial)))?;
     print(&describe(&trial, args.clock));
     // The further checks are of what a driver queues, and under the CPU clock it queues nothing.
     if is_opengl(&trial) && !on_cpu && trial.errors().is_some() {

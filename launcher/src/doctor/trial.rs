@@ -1,4 +1,4 @@
-//! One run of a built-in scene that times itself.
+//! A run of a built-in scene that times itself, and the median of several.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -44,6 +44,18 @@ fn timed_frames(report: &Report, label: &str) -> Option<Vec<f64>> {
 /// the two sides' own medians can fall on either one.
 fn typical_ratio(times: impl Iterator<Item = f64>, truths: &[f64]) -> Option<f64> {
     median(times.flat_map(|time| truths.iter().filter(|&&truth| truth > 0.0).map(move |truth| time / truth)))
+}
+
+/// One trial can be disturbed either way, and would then fail a good driver or name a remedy that is none. A trial that
+/// cannot tell ranks between one that fails and one that passes.
+pub fn median_of_three<T>(mut trial: impl FnMut() -> Result<T>, passes: impl Fn(&T) -> Option<bool>) -> Result<T> {
+    let mut trials = vec![trial()?, trial()?];
+    // A third cannot outvote two that agree.
+    if passes(&trials[0]) != passes(&trials[1]) {
+        trials.push(trial()?);
+    }
+    trials.sort_by_key(|trial| passes(trial).map_or(1, |passes| 2 * u8::from(passes)));
+    Ok(trials.swap_remove(1))
 }
 
 impl Trial {
@@ -102,7 +114,16 @@ impl Trial {
 mod tests {
     use proptest::prelude::*;
 
-    use super::typical_ratio;
+    use super::{median_of_three, typical_ratio};
+
+    #[test]
+    fn one_trial_in_three_decides_nothing() {
+        let (ok, failed) = (Some(true), Some(false));
+        for (trials, median) in [([ok, failed, failed], failed), ([failed, ok, ok], ok), ([ok, failed, None], None)] {
+            let mut trials = trials.into_iter();
+            assert_eq!(median_of_three(|| Ok(trials.next().unwrap()), |&passes| passes).unwrap(), median);
+        }
+    }
 
     proptest! {
         #![proptest_config(crate::seeded())]
