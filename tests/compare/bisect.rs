@@ -47,7 +47,7 @@ impl History {
         let mut bisect = script("bisect");
         bisect.current_dir(&self.repository).args([&self.commits[0], "HEAD", "--run", "./scene size=24"]);
         bisect.args(["--build", "cc -o scene scene.c -lEGL -lGLESv2", "--frames", "80", "--program", "water"]);
-        run(bisect.args(["--threshold=60", "--min-runs=1", "--max-runs=5"]))
+        run(bisect.args(["--threshold=60", "--max-runs=5"]))
     }
 }
 

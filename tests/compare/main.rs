@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::LazyLock;
 
-use fips_tests::{Report, Row, compile, fips, fips_path, median, root, run, stderr, stdout, succeed};
+use fips_tests::{Report, compile, fips, fips_path, root, run, stderr, stdout, succeed, typical};
 use serde_json::Value;
 
 /// Four times the water's loop.
@@ -40,7 +40,7 @@ fn profile(name: &str, settings: &[&str]) -> PathBuf {
     profile_with(name, &[], settings)
 }
 
-/// The most typical of five runs, since a rare process runs one of its shaders at half speed from start to end.
+/// The typical one of five runs.
 fn profile_with(name: &str, options: &[&str], settings: &[&str]) -> PathBuf {
     let trials = tempfile::tempdir_in(&*FOLDER).unwrap();
     let runs = [1, 2, 3, 4, 5].map(|trial| {
@@ -50,15 +50,10 @@ fn profile_with(name: &str, options: &[&str], settings: &[&str]) -> PathBuf {
         Report::open(&folder)
     });
     // Each program is held to its own median, since a small one is lost in the sum.
-    let distance = |run: &Report| {
-        let of_program = |row: &Row| {
-            let usual = median(runs.iter().map(|other| other.program(row.text("label")).number("p50_ms")));
-            (row.number("p50_ms") / usual).ln().abs()
-        };
-        run.rows("programs.csv").iter().map(of_program).fold(0.0, f64::max)
-    };
+    let labels = runs[0].rows("programs.csv");
+    let times = |run: &Report| labels.iter().map(|row| run.program(row.text("label")).number("p50_ms").ln()).collect();
     let folder = FOLDER.join(name);
-    std::fs::rename(&runs.iter().min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap().folder, &folder).unwrap();
+    std::fs::rename(typical(runs, times).folder, &folder).unwrap();
     folder
 }
 

@@ -28,11 +28,11 @@ fn two_commands_take_turns_until_the_slower_shader_is_found() {
 
 #[test]
 fn a_command_is_compared_with_a_saved_baseline() {
-    exits(0, &regress(&["--save", "baseline", "--min-runs=2", &scene("")]));
+    exits(0, &regress(&["--save", "baseline", "--min-runs=5", &scene("")]));
     let against = |settings| {
         regress(&["--format=json", "--threshold=50", "--min-runs=2", "--max-runs=5", "baseline", &scene(settings)])
     };
-    assert_eq!(json(0, &against(""))["base"]["runs"], 2);
+    assert_eq!(json(0, &against(""))["base"]["runs"], 5);
     assert_blames(&json(1, &against(SLOW_WATER)), "water");
 }
 

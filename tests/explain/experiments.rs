@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use fips_tests::Driver::Llvmpipe;
-use fips_tests::{assert_near, fips, on_cpu_clock, run, stderr, succeed};
+use fips_tests::{Finished, Row, assert_near, fips, on_cpu_clock, run, stderr, succeed, typical};
 
 use crate::harness::{LIMITS, edited, experiment, explain, game, true_saving, water};
 
@@ -25,10 +25,17 @@ fn each_limit_is_named() {
 #[test]
 fn functions_save_what_editing_them_saves_and_other_frames_keep_their_pixels() {
     let (folder, source) = (tempfile::tempdir().unwrap(), format!("--source={}", water().parent().unwrap().display()));
-    let run = explain(&[&source], "math").with(|fips| on_cpu_clock(fips).env("HASHES", "1")).finish();
+    let functions = [("ripple()", "i < 36", ["6", "10"]), ("foam()", "i < 12", ["12", "16"])];
+    let savings = |run: &Finished| {
+        let hotspots = run.report.rows("hotspots.csv");
+        let row = |name| hotspots.iter().find(|row| row.text("name") == name);
+        functions.iter().map(|function| row(function.0).map_or(0.0, |row| row.number("saved_pct"))).collect()
+    };
+    let trial = |()| explain(&[&source], "math").with(|fips| on_cpu_clock(fips).env("HASHES", "1")).finish();
+    let run = typical([(); 3].map(trial), savings);
     let (found, hotspots) = (&run.report.rows("explain.csv")[0], run.report.rows("hotspots.csv"));
     assert_eq!(found.text("limit"), "math", "{}", run.stderr());
-    for (name, steps, lines) in [("ripple()", "i < 36", ["6", "10"]), ("foam()", "i < 12", ["12", "16"])] {
+    for (name, steps, lines) in functions {
         let row = hotspots.iter().find(|row| row.text("name") == name).unwrap_or_else(|| panic!("{}", run.stderr()));
         assert_near(row.number("saved_pct"), true_saving(&edited(folder.path(), steps, "i < 0")), 10.0);
         assert!(
@@ -93,8 +100,9 @@ fn results_that_the_game_keeps_are_never_changed() {
 fn a_tried_file_gives_its_change_in_time_and_in_pixels() {
     let folder = tempfile::tempdir().unwrap();
     let tried = |file: &std::path::Path| {
-        let run = explain(&["--try", &format!("it={}", file.display())], "math").with(on_cpu_clock).finish();
-        experiment(&run, "it", "try")
+        let trial = |()| explain(&["--try", &format!("it={}", file.display())], "math").with(on_cpu_clock).finish();
+        let rows = [(); 3].map(trial).map(|run| experiment(&run, "it", "try"));
+        typical(rows, |row: &Row| vec![row.number("change_pct")])
     };
     let same = tried(&water());
     assert_eq!(same.number("pixels_changed_pct"), 0.0);

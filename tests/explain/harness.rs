@@ -45,10 +45,11 @@ pub fn edited(folder: &Path, old: &str, new: &str) -> PathBuf {
     path
 }
 
-/// The percentage of the water's CPU time that a file saves, with no fips. The variable turns the CPU's clock on.
+/// The percentage of the water's CPU time that a file saves, with no fips, as the median of five runs. The variable turns
+/// the CPU's clock on.
 pub fn true_saving(file: &Path) -> f64 {
     let mut command = Command::new(game());
-    on_cpu_clock(Llvmpipe.select(&mut command)).envs([("FRAMES", "41"), ("FIPS_SESSION", "none")]);
-    let parts = succeed(command.env("WATER", water()).env("EDITED", file).arg("saving"));
-    100.0 * median(parts.lines().map(|part| part.parse().unwrap()))
+    on_cpu_clock(Llvmpipe.select(&mut command)).envs([("FRAMES", "15"), ("FIPS_SESSION", "none")]);
+    command.env("WATER", water()).env("EDITED", file).arg("saving");
+    100.0 * median((0..5).map(|_| median(succeed(&mut command).lines().map(|part| part.parse().unwrap()))))
 }

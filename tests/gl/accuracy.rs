@@ -28,7 +28,6 @@ fn costs(run: &Finished) -> Vec<(String, f64, f64)> {
     run.stdout().lines().map(cost).collect()
 }
 
-/// A median, since a rare process runs one of its shaders at half speed from start to end.
 fn shares_are_true(driver: Driver, clock: &str, expected_clock: &str) {
     let trials = [(); 3].map(|()| {
         let run = known_cost(driver, &["--every=1", &format!("--clock={clock}")], "25", "0");

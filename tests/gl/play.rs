@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::process::Command;
 
 use fips_tests::Driver::{self, Llvmpipe, Zink};
-use fips_tests::{Finished, Run, assert_near, fips, median, on_cpu_clock, program, run, stderr, succeed};
+use fips_tests::{
+    Finished, Run, assert_near, fips, median, on_cpu_clock, program, run, stderr, succeed, typical, typical_run,
+};
 
 use crate::assert_contains;
 
@@ -56,7 +58,7 @@ fn late_rare_and_bursting_work_gets_its_share() {
 
 #[test]
 fn a_program_that_no_timed_frame_meets_is_timed_by_itself() {
-    let run = play(Llvmpipe, &["--every=100000"], "rare", 480);
+    let run = typical_run(&["bake", "level"], || play(Llvmpipe, &["--every=100000"], "rare", 480));
     assert!(run.report.count("measured_frames") <= 1);
     let (bake, level) = (run.report.program("bake"), run.report.program("level"));
     // Two draws with 25 times the loop, in one frame of 80.
@@ -70,8 +72,9 @@ fn a_program_that_no_timed_frame_meets_is_timed_by_itself() {
 
 #[test]
 fn loading_is_reported_apart_and_is_in_no_figure_of_play() {
-    let run = play_large(Llvmpipe, "loads", 200);
-    assert_shares(&run, &truth(Llvmpipe, "loads", 200).into_iter().filter(|(label, _)| label != "bake").collect());
+    let run = typical_run(&["level", "hud"], || play_large(Llvmpipe, "loads", 200));
+    let truth = typical([(); 3].map(|()| truth(Llvmpipe, "loads", 200)), |ms| vec![ms["hud"] / ms["level"]]);
+    assert_shares(&run, &truth.into_iter().filter(|(label, _)| label != "bake").collect());
     let (hud, bake) = (run.report.program("hud"), run.report.program("bake"));
     assert_eq!(
         [hud.number("calls"), hud.number("calls_per_frame"), bake.number("gpu_ms_per_frame")],
@@ -162,7 +165,7 @@ fn a_slow_tool_window_adds_no_frames_and_keeps_its_time() {
 
 #[test]
 fn a_program_that_never_swaps_has_a_frame_for_the_call_that_repeats() {
-    let run = play(Llvmpipe, &[], "reads_back", 100);
+    let run = typical_run(&["level"], || play(Llvmpipe, &[], "reads_back", 100));
     // The first flush comes before any readback has.
     assert!(run.report.count("frames") == 101 && run.report.run["frame_end"] == "readback", "{}", run.stderr());
     assert_near(run.report.program("level").number("gpu_pct"), 72.0, 12.0);

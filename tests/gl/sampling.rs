@@ -1,14 +1,15 @@
 //! What keeps measuring cheap must not change the figures.
 
 use fips_tests::Driver::Llvmpipe;
-use fips_tests::{assert_near, median, on_cpu_clock, program, succeed};
+use fips_tests::{assert_near, median, on_cpu_clock, program, succeed, typical_run};
 
 use crate::{assert_calls, scenario};
 
 #[test]
 fn timing_some_frames_counts_all_and_does_not_fall_in_step_with_periodic_work() {
-    let [all, fixed, auto] = ["--every=1", "--every=4", "--every=auto"]
-        .map(|every| scenario(Llvmpipe, &[every, "--skip=4"], "sampling", "every_fourth").with(on_cpu_clock).finish());
+    let run = |every| scenario(Llvmpipe, &[every, "--skip=4"], "sampling", "every_fourth").with(on_cpu_clock).finish();
+    let [all, fixed, auto] =
+        ["--every=1", "--every=4", "--every=auto"].map(|every| typical_run(&["sometimes"], || run(every)));
     assert_calls(&fixed, &[("always", 1996), ("sometimes", 499)]);
     assert_calls(&auto, &[("always", 1996), ("sometimes", 499)]);
     assert_eq!(fixed.report.count("measured_frames"), 499);

@@ -3,15 +3,17 @@
 mod programs;
 mod report;
 mod rules;
+mod trials;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::LazyLock;
 
 pub use programs::{
-    Background, Driver, Finished, Run, Xvfb, compile, median, mesa, mesa_libraries, on_cpu_clock, program, wait_until,
+    Background, Driver, Finished, Run, Xvfb, compile, mesa, mesa_libraries, on_cpu_clock, program, wait_until,
 };
 pub use report::{Report, Row};
+pub use trials::{median, typical, typical_run};
 
 /// The checkout.
 pub fn root() -> &'static Path {

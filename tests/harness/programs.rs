@@ -197,12 +197,6 @@ pub fn wait_until(what: &str, mut is_so: impl FnMut() -> bool) {
     }
 }
 
-pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
-    let mut values = Vec::from_iter(values);
-    values.sort_by(f64::total_cmp);
-    (values[(values.len() - 1) / 2] + values[values.len() / 2]) / 2.0
-}
-
 /// Has the program that `fips` runs keep time by a clock that load cannot move. See `programs/cpu_clock.c`.
 pub fn on_cpu_clock(fips: &mut Command) -> &mut Command {
     fips.env("LD_PRELOAD", compile("programs/cpu_clock.c", &["-shared", "-fPIC"]))

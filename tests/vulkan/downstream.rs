@@ -2,7 +2,9 @@
 
 use std::process::Command;
 
-use fips_tests::{Driver, Report, Run, Xvfb, fips, mesa_libraries, on_cpu_clock, run, stderr, stdout, succeed};
+use fips_tests::{
+    Driver, Report, Run, Xvfb, fips, mesa_libraries, on_cpu_clock, run, stderr, stdout, succeed, typical_run,
+};
 
 use crate::stage::Gpu::Lavapipe;
 use crate::stage::{play, profiled, shaders};
@@ -41,7 +43,7 @@ fn spirv_is_shown_as_its_source_or_else_decompiled_or_else_disassembled() {
 fn compare_blames_the_pipeline_that_got_slower() {
     let record =
         |water| profiled(Lavapipe, &["--every=1"], &format!("size=64 frames=80 water={water}")).with(steady).finish();
-    let (base, new) = (record(120), record(600));
+    let [base, new] = [120, 600].map(|water| typical_run(&["water"], || record(water)));
     assert!(base.report.run["machine"]["wall_ms"].as_f64() > Some(0.0), "{:#}", base.report.run);
     let output = run(fips().args(["compare", "--threshold=150"]).args([&base.report.folder, &new.report.folder]));
     let verdict = stdout(&output);
