@@ -10,7 +10,13 @@ use crate::harness::{LIMITS, edited, experiment, explain, game, true_saving, wat
 #[test]
 fn each_limit_is_named() {
     for (scene, limit) in LIMITS.into_iter().filter(|limit| limit.0 != "math") {
-        let run = explain(&["--top=1"], scene).with(on_cpu_clock).finish();
+        let runs = [(); 3].map(|()| explain(&["--top=1"], scene).with(on_cpu_clock).finish());
+        let run = typical(runs, |run| {
+            let found = &run.report.rows("explain.csv")[0];
+            ["geometry_pct", "fill_pct", "texture_pct", "math_pct"]
+                .map(|part| found.text(part).parse().unwrap_or(0.0))
+                .into()
+        });
         assert_eq!(run.report.rows("explain.csv")[0].text("limit"), limit, "{}", run.stderr());
         let (base, play) =
             (experiment(&run, "it", "without").number("frame_base_ms"), &run.report.run["frame_ms"]["p50"]);

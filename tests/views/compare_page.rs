@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use fips_tests::{assert_near, fips, on_cpu_clock, run};
+use fips_tests::{assert_near, fips, run};
 
 use crate::browser::{Browser, Engine};
 use crate::{LEVELS, TREES};
 
 /// The levels, against a run in which the trees' shader was edited to cost more.
 static PAGE: LazyLock<PathBuf> = LazyLock::new(|| {
-    let new = crate::scenario("levels", &["--every", "4"]).with(|fips| on_cpu_clock(fips).env("STEPS", "150")).finish();
+    let new = crate::levels(&["--every=4"], "150");
     let page = fips_tests::target().join("views-compare.html");
     let output = run(fips().args(["compare", "--format", "html"]).args([&*LEVELS, &new.report.folder]));
     std::fs::write(&page, output.stdout).unwrap();

@@ -3,15 +3,14 @@
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use fips_tests::{fips, on_cpu_clock, run};
+use fips_tests::{fips, run};
 
 use crate::browser::Browser;
 use crate::{LEVELS, TREES};
 
 /// Five runs, and one that is missing. The trees' shader is edited to cost more at the fourth.
 static PAGE: LazyLock<PathBuf> = LazyLock::new(|| {
-    let edited = crate::scenario("levels", &["--every", "4", "--tag", "commit=slow"]);
-    let edited = edited.with(|fips| on_cpu_clock(fips).env("STEPS", "150")).finish();
+    let edited = crate::levels(&["--every=4", "--tag=commit=slow"], "150");
     let (page, new) = (fips_tests::target().join("views-history.html"), &edited.report.folder);
     let runs = [&*LEVELS, &LEVELS.join("missing"), &*LEVELS, &*LEVELS, new, new];
     std::fs::write(&page, run(fips().args(["history", "--format", "html"]).args(runs)).stdout).unwrap();

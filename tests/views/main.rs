@@ -20,9 +20,10 @@ mod timeline;
 mod tmux;
 
 use std::path::PathBuf;
+use std::process::Command;
 use std::sync::LazyLock;
 
-use fips_tests::{Driver, Finished, Report, Run, compile, on_cpu_clock};
+use fips_tests::{Driver, Finished, Report, Run, compile, on_cpu_clock, succeed, typical_run};
 
 /// A formula, markup, and escapes that would set a terminal's title and reverse the text.
 const HOSTILE: &str = "=1\x1b]2;owned\x07\u{202e}</script><!--<img src=x onerror=alert(1)>";
@@ -48,18 +49,23 @@ fn hitches() -> Finished {
     scenario("hitches", &["--every", "1"]).with(on_cpu_clock).finish()
 }
 
+/// It has loading, three levels and sampled frames. `steps` is the length of the trees' loop.
+fn levels(options: &[&str], steps: &str) -> Finished {
+    let run = || scenario("levels", options).with(|fips| on_cpu_clock(fips).env("STEPS", steps)).finish();
+    typical_run(&["menu", "sky", "rock", TREES], run)
+}
+
 /// Tests that only look at a report share it, in a folder that the next test run reuses.
-fn shared_report(scenario: &str, every: &str) -> PathBuf {
-    let folder = fips_tests::target().join(format!("views-{scenario}"));
-    let mut command = fips_tests::fips();
-    on_cpu_clock(Driver::Llvmpipe.select(&mut command)).args(["--every", every, "--force", "-o"]).arg(&folder);
-    fips_tests::succeed(command.arg(game()).arg(scenario));
+fn shared_report(name: &str, run: &Finished) -> PathBuf {
+    let folder = fips_tests::target().join(format!("views-{name}"));
+    succeed(Command::new("rm").arg("-rf").arg(&folder));
+    succeed(Command::new("cp").arg("-r").args([&run.report.folder, &folder]));
     folder
 }
 
-static SAMPLE: LazyLock<PathBuf> = LazyLock::new(|| shared_report("hitches", "1"));
-/// It has loading, three levels and sampled frames.
-static LEVELS: LazyLock<PathBuf> = LazyLock::new(|| shared_report("levels", "4"));
+static SAMPLE: LazyLock<PathBuf> =
+    LazyLock::new(|| shared_report("hitches", &typical_run(&["sky", "water", "bloom"], hitches)));
+static LEVELS: LazyLock<PathBuf> = LazyLock::new(|| shared_report("levels", &levels(&["--every=4"], "90")));
 
 const TREES: &str = "trees_with_a_name_that_is_far_too_long_for_the_terminal_to_show_whole";
 
