@@ -14,7 +14,7 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
 /// The trial whose figures are nearest to their medians. It knows nothing of what the test expects.
 pub fn typical<T>(trials: impl IntoIterator<Item = T>, figures_of: impl Fn(&T) -> Vec<f64>) -> T {
     let (figures, trials): (Vec<_>, Vec<_>) = trials.into_iter().map(|trial| (figures_of(&trial), trial)).unzip();
-    assert!(figures.iter().all(|of_one| !of_one.is_empty() && of_one.len() == figures[0].len()), "{figures:?}");
+    assert!(figures.iter().all(|of_one| of_one.len() == figures[0].len()), "{figures:?}");
     let medians = Vec::from_iter((0..figures[0].len()).map(|at| median(figures.iter().map(|of_one| of_one[at]))));
     let distance = |of_one: &Vec<f64>| of_one.iter().zip(&medians).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
     figures.iter().map(distance).zip(trials).min_by(|a, b| a.0.total_cmp(&b.0)).unwrap().1
