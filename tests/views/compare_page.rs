@@ -6,13 +6,12 @@ use std::sync::LazyLock;
 use fips_tests::{assert_near, fips, run};
 
 use crate::browser::{Browser, Engine};
-use crate::{LEVELS, TREES};
+use crate::{EDITED, LEVELS, TREES};
 
 /// The levels, against a run in which the trees' shader was edited to cost more.
 static PAGE: LazyLock<PathBuf> = LazyLock::new(|| {
-    let new = crate::levels(&["--every=4"], "150");
     let page = fips_tests::target().join("views-compare.html");
-    let output = run(fips().args(["compare", "--format", "html"]).args([&*LEVELS, &new.report.folder]));
+    let output = run(fips().args(["compare", "--format", "html"]).args([&*LEVELS, &*EDITED]));
     std::fs::write(&page, output.stdout).unwrap();
     page
 });

@@ -6,13 +6,12 @@ use std::sync::LazyLock;
 use fips_tests::{fips, run};
 
 use crate::browser::Browser;
-use crate::{LEVELS, TREES};
+use crate::{EDITED, LEVELS, TREES};
 
 /// Five runs, and one that is missing. The trees' shader is edited to cost more at the fourth.
 static PAGE: LazyLock<PathBuf> = LazyLock::new(|| {
-    let edited = crate::levels(&["--every=4", "--tag=commit=slow"], "150");
-    let (page, new) = (fips_tests::target().join("views-history.html"), &edited.report.folder);
-    let runs = [&*LEVELS, &LEVELS.join("missing"), &*LEVELS, &*LEVELS, new, new];
+    let page = fips_tests::target().join("views-history.html");
+    let runs = [&*LEVELS, &LEVELS.join("missing"), &*LEVELS, &*LEVELS, &*EDITED, &*EDITED];
     std::fs::write(&page, run(fips().args(["history", "--format", "html"]).args(runs)).stdout).unwrap();
     page
 });

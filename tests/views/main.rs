@@ -66,6 +66,9 @@ fn shared_report(name: &str, run: &Finished) -> PathBuf {
 static SAMPLE: LazyLock<PathBuf> =
     LazyLock::new(|| shared_report("hitches", &typical_run(&["sky", "water", "bloom"], hitches)));
 static LEVELS: LazyLock<PathBuf> = LazyLock::new(|| shared_report("levels", &levels(&["--every=4"], "90")));
+/// The levels, with the trees' shader edited to cost more.
+static EDITED: LazyLock<PathBuf> =
+    LazyLock::new(|| shared_report("edited", &levels(&["--every=4", "--tag=commit=slow"], "150")));
 
 const TREES: &str = "trees_with_a_name_that_is_far_too_long_for_the_terminal_to_show_whole";
 
