@@ -1,25 +1,15 @@
 //! fips, a GPU profiler. `docs/architecture.md` gives the shape of the whole.
 
+mod analysis;
 mod cli;
-mod collect;
-mod compare;
-mod compiled;
-mod counters;
-mod doctor;
-mod error;
-mod explain;
-mod inject;
+mod device;
+mod experiment;
+mod gate;
 mod live;
-mod manual;
-mod overlay;
-mod pictures;
-mod profile;
-mod quantile;
+mod record;
 mod report;
-mod run;
-mod scene;
 mod shader;
-mod tracy;
+mod stats;
 mod ui;
 
 use std::process::ExitCode;

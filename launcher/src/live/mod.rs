@@ -1,11 +1,13 @@
 //! What fips shows in the terminal while the game runs: the `--live` view, or a progress bar.
 
 mod line;
+pub mod overlay;
 mod progress;
 mod readings;
 mod screen;
 mod tally;
 mod terminal;
+pub mod tracy;
 
 use std::time::{Duration, Instant};
 
@@ -15,8 +17,8 @@ use screen::{Order, Screen};
 pub use tally::ScopeTotal;
 use terminal::Panel;
 
-use crate::inject::Event;
-use crate::profile::{Frame, Profile};
+use crate::analysis::{Frame, Profile};
+use crate::record::inject::Event;
 use crate::ui::paint::Paint;
 use crate::ui::text::notice;
 

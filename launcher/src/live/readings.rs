@@ -7,7 +7,7 @@ use fips_shim::wire::Stage;
 
 use super::STEP;
 use super::tally::Tally;
-use crate::profile::{Profile, ProgramIndex};
+use crate::analysis::{Profile, ProgramIndex};
 use crate::ui::figures::short_name;
 
 pub struct Readings {

@@ -7,7 +7,7 @@ use super::progress::add_bar;
 use super::readings::Readings;
 use super::tally::ScopeTotal;
 use super::{STEP, Status};
-use crate::profile::{Profile, ProgramIndex};
+use crate::analysis::{Profile, ProgramIndex};
 use crate::ui::figures::{figure, percent};
 use crate::ui::paint::{BLUE, BOLD, CYAN, FAINT, INVERSE, MAGENTA, PLAIN, Paint, YELLOW, bar};
 use crate::ui::table::branches;

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, VecDeque};
 
 use fips_shim::wire::Nanos;
 
-use crate::profile::{Class, Frame, FrameTimes, ProgramIndex, ScopeIndex, Scopes, Timed};
+use crate::analysis::{Class, Frame, FrameTimes, ProgramIndex, ScopeIndex, Scopes, Timed};
 
 const HISTORY: usize = 512;
 const MAX_VISITS: usize = 16;
 
-/// See [`Profile::kept`](crate::profile::Profile::kept).
+/// See [`Profile::kept`](crate::analysis::Profile::kept).
 type Kept = (f64, BTreeMap<ProgramIndex, f64>);
 
 #[derive(Clone, Copy, Default)]
@@ -180,7 +180,7 @@ impl Tally {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::profile::TimedSpan;
+    use crate::analysis::TimedSpan;
 
     #[test]
     fn a_scope_is_placed_wherever_it_or_one_inside_it_ran() {

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use fips_shim::wire::Stage;
 
 use super::naming::driver;
-use crate::profile::rows::{LineRow, ProgramRow, Report, StageRow};
+use crate::analysis::rows::{LineRow, ProgramRow, Report, StageRow};
 use crate::shader::spirv::Reading;
 use crate::shader::{Listing, ShaderFile, Show, Stretch};
 use crate::ui::text::printable;

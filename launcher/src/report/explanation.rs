@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use fips_shim::wire::Kind;
 
-use crate::profile::explained::{ExperimentRow, HotspotRow, PARTS, Percent, SKIPPED, TRY, WITHOUT, shares};
-use crate::profile::rows::{ProgramRow, Report};
+use crate::analysis::explained::{ExperimentRow, HotspotRow, PARTS, Percent, SKIPPED, TRY, WITHOUT, shares};
+use crate::analysis::rows::{ProgramRow, Report};
 use crate::shader::file_name;
 use crate::ui::figures::{figure, signed};
 use crate::ui::paint::{BOLD, Paint};

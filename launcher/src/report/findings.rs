@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::profile::rows::{Findings, LoadingStretch, ProgramRow, Report, ScopeRow, Stall, WorstFrame};
+use crate::analysis::rows::{Findings, LoadingStretch, ProgramRow, Report, ScopeRow, Stall, WorstFrame};
 use crate::ui::figures::{figure, percent};
 use crate::ui::paint::{BOLD, Paint, YELLOW};
 use crate::ui::table::{branches, table};

@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 use fips_shim::wire::Builtin;
 
 use super::load::{PICTURE_FOLDER, RUN_FILE};
-use crate::error::{Error, Result};
-use crate::profile::compiled::CompiledRow;
-use crate::profile::explained::{ExperimentRow, ExplainRow, HotspotRow};
-use crate::profile::rows::{
+use crate::analysis::compiled::CompiledRow;
+use crate::analysis::explained::{ExperimentRow, ExplainRow, HotspotRow};
+use crate::analysis::rows::{
     BlockRow, CounterRow, DrawRow, FrameRow, LineRow, PassRow, ProgramRow, Row, ScopeRow, ScopeSeriesRow, SeriesRow,
     StageRow,
 };
+use crate::ui::error::{Error, Result};
 
 pub const SHADER_FOLDER: &str = "shaders";
 const OWN_FILES: &[&str] = &[

@@ -7,10 +7,10 @@ use std::path::{Component, Path, PathBuf};
 use fips_shim::wire::limits::SOURCE_BYTES;
 
 use super::sheet::read_rows;
-use crate::error::{Error, Result};
-use crate::profile::explained::Explained;
-use crate::profile::rows::{FORMAT, Findings, ProgramRow, Report, Row, RunInfo};
+use crate::analysis::explained::Explained;
+use crate::analysis::rows::{FORMAT, Findings, ProgramRow, Report, Row, RunInfo};
 use crate::shader::ShaderFile;
+use crate::ui::error::{Error, Result};
 use crate::ui::text::decode;
 
 pub const RUN_FILE: &str = "run.json";

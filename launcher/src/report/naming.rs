@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use super::load::load_shaders;
 use super::user_names::UserNames;
-use crate::error::Result;
-use crate::profile::Naming;
-use crate::profile::rows::{LineRow, ProgramRow, Report, RunInfo};
+use crate::analysis::Naming;
+use crate::analysis::rows::{LineRow, ProgramRow, Report, RunInfo};
 use crate::shader::{Describer, Description, Driver, Index, Subject, labels};
+use crate::ui::error::Result;
 
 /// The start of the key of a program that has neither a label of the game's nor a file.
 pub const NAMELESS_KEY: &str = "program@";

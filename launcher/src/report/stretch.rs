@@ -7,8 +7,8 @@ use std::path::Path;
 
 use super::findings::scope_tree;
 use super::load::read_if_present;
-use crate::error::{Error, Result};
-use crate::profile::rows::{BlockRow, ProgramRow, Report, Row, ScopeRow, ScopeSeriesRow, SeriesRow};
+use crate::analysis::rows::{BlockRow, ProgramRow, Report, Row, ScopeRow, ScopeSeriesRow, SeriesRow};
+use crate::ui::error::{Error, Result};
 use crate::ui::figures::{figure, percent};
 use crate::ui::table::table;
 use crate::ui::text::{fit, fit_apart};

@@ -7,7 +7,7 @@ use std::path::Path;
 use fips_shim::wire::Kind;
 
 use super::{explanation, findings, html, variants};
-use crate::profile::rows::{ContextRow, ProgramRow, Report, RunInfo, StageRow};
+use crate::analysis::rows::{ContextRow, ProgramRow, Report, RunInfo, StageRow};
 use crate::ui::figures::{figure, percent, short_name};
 use crate::ui::paint::{BOLD, CYAN, Paint, YELLOW};
 use crate::ui::table::table;

@@ -7,9 +7,9 @@ use fips_shim::wire::Nanos;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::profile::rows::RunInfo;
-use crate::profile::zones::{Lanes, Subject, Zone, nest};
-use crate::profile::{Excerpt, Profile, ProgramIndex, SPANS_PER_FRAME, TimedSpan};
+use crate::analysis::rows::RunInfo;
+use crate::analysis::zones::{Lanes, Subject, Zone, nest};
+use crate::analysis::{Excerpt, Profile, ProgramIndex, SPANS_PER_FRAME, TimedSpan};
 
 pub const FILE: &str = "timeline.json";
 const COUNTER_POINTS: usize = 1_024;
@@ -155,7 +155,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::profile::{Frame, FrameTimes, ScopeIndex};
+    use crate::analysis::{Frame, FrameTimes, ScopeIndex};
 
     proptest! {
         #![proptest_config(crate::seeded())]

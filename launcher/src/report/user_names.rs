@@ -7,8 +7,8 @@ use fips_shim::wire::limits::{LABEL_BYTES, PROGRAMS, clip};
 use serde::{Deserialize, Serialize};
 
 use super::sheet::read_numbered_rows;
-use crate::error::{Error, Result};
-use crate::profile::rows::Row;
+use crate::analysis::rows::Row;
+use crate::ui::error::{Error, Result};
 use crate::ui::text::{fit, unguard_formula};
 
 #[derive(Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
-use crate::profile::rows::ProgramRow;
+use crate::analysis::rows::ProgramRow;
 use crate::shader::file_name;
 use crate::ui::figures::{figure, percent};
 use crate::ui::table::table;

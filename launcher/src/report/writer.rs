@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use super::folder::draft_of;
 use super::load::RUN_FILE;
-use crate::profile::rows::{DrawRow, FrameRow, Report, Row};
-use crate::profile::{Frame, Profile};
+use crate::analysis::rows::{DrawRow, FrameRow, Report, Row};
+use crate::analysis::{Frame, Profile};
 
 /// Disk space that is held back during the run, so that the last report fits even if the disk has filled.
 const RESERVE_BYTES: u64 = 1 << 20;

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use fips_shim::wire::Kind;
 use serde::Serialize;
 
-use crate::profile::explained::{ExplainRow, PARTS, Percent, SKIPPED, shares};
-use crate::profile::rows::Report;
+use crate::analysis::explained::{ExplainRow, PARTS, Percent, SKIPPED, shares};
+use crate::analysis::rows::Report;
 use crate::report::explanation::gains;
 
 /// A percentage, and the ends of its interval.
@@ -86,7 +86,7 @@ mod tests {
     use std::path::Path;
 
     use super::*;
-    use crate::profile::explained::Explained;
+    use crate::analysis::explained::Explained;
     use crate::report::load::read_if_present;
 
     /// `tests/views/detail.rs` shows that same file in a browser.

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use fips_shim::wire::Nanos;
 
 use super::{Figure, Ranks, short};
-use crate::profile::{Excerpt, Profile, ProgramIndex};
+use crate::analysis::{Excerpt, Profile, ProgramIndex};
 
 /// Of one hitch. The page counts the rest.
 const MAX_PROGRAMS: usize = 200;

@@ -13,8 +13,8 @@ use std::path::Path;
 use serde::Serialize;
 
 use self::series::{Packed, Series};
-use crate::profile::Profile;
-use crate::profile::rows::{Report, RunInfo};
+use crate::analysis::Profile;
+use crate::analysis::rows::{Report, RunInfo};
 use crate::report::{findings, variants};
 use crate::ui::page::{Script, page_of_parts, part, scripts};
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::{Figure, short};
-use crate::profile::rows::{ProgramRow, Report};
+use crate::analysis::rows::{ProgramRow, Report};
 use crate::report::load::find_picture;
 
 /// By program: its PNG file in base 64, and the percentage of its target that it changed.

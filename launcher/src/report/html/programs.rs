@@ -9,7 +9,7 @@ use fips_shim::wire::{Kind, Stage};
 use super::series::{Packed, Series};
 use super::sources::{File, Sources};
 use super::{Figure, Ranks, short};
-use crate::profile::rows::{LineRow, ProgramRow, Report, StageRow};
+use crate::analysis::rows::{LineRow, ProgramRow, Report, StageRow};
 use crate::report::code;
 use crate::shader::stage_of;
 

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::Ranks;
-use crate::profile::Profile;
-use crate::profile::rows::Report;
+use crate::analysis::Profile;
+use crate::analysis::rows::Report;
 
 /// The slowest programs get these, which take 16 MB. The page says how many programs are left out.
 const MAX_VALUES: usize = 3_000_000;

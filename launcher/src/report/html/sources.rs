@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use crate::profile::rows::{LineRow, ProgramRow, Report, RunInfo};
+use crate::analysis::rows::{LineRow, ProgramRow, Report, RunInfo};
 use crate::report::code;
 use crate::report::load::load_shaders;
 use crate::report::naming::driver;

@@ -18,8 +18,8 @@ use serde::de::value::MapDeserializer;
 use self::cell::{Cell, CellError};
 use self::layout::Layout;
 use self::number::{Mark, Marks};
-use crate::error::{Error, Result};
-use crate::profile::rows::{DrawRow, FrameRow, Row};
+use crate::analysis::rows::{DrawRow, FrameRow, Row};
+use crate::ui::error::{Error, Result};
 use crate::ui::text::{decode, line_ends};
 
 const FILE_MIB: u64 = 256;

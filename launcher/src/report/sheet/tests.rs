@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::profile::rows::{ProgramRow, SeriesRow};
+use crate::analysis::rows::{ProgramRow, SeriesRow};
 
 const HEADER: &str = "program,first_frame,frames,gpu_ms_per_frame";
 

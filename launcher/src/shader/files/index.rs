@@ -8,9 +8,9 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::code::{CodeLine, sections};
 use super::pasted::Haystack;
 use super::walk::walk;
-use crate::error::Result;
 use crate::shader::hints::file_name;
 use crate::shader::text::{is_identifier, lines};
+use crate::ui::error::Result;
 
 /// Where more files than this look alike, none is tried.
 const MAX_CANDIDATES: usize = 256;

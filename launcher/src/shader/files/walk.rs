@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use fips_shim::wire::limits::SOURCE_BYTES;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::error::{Error, Result};
 use crate::shader::hints::is_shader_file;
+use crate::ui::error::{Error, Result};
 
 const MAX_ENTRIES: usize = 200_000;
 const MAX_TEXT_MIB: usize = 128;

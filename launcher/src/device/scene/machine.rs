@@ -1,0 +1,79 @@
+//! Measures the machine itself with a short fixed workload, for comparisons in which every program was edited.
+
+use std::io::Read;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use fips_shim::wire::settings::{Every, Settings};
+use fips_shim::wire::{Method, Nanos};
+
+use super::{Load, Renderer, Scene, VULKAN_VARIABLE, amount_for, time_alone};
+use crate::analysis::rows::{ContextRow, Machine};
+use crate::ui::error::Result;
+use crate::ui::text::print;
+
+/// A shorter run is no material for a comparison, and is not worth the wait.
+const MIN_TIMED_FRAMES: u64 = 50;
+const LENGTH: Duration = Duration::from_millis(100);
+const MIN_DRAWS: usize = 5;
+/// A driver that hangs must not hold up the report.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// The workload can never change, since saved reports hold its times.
+const LOAD: Load = Load::Fragment(32);
+/// On the CPU, a draw's time is not in proportion to its size, so it always has this one.
+const SOFTWARE_AMOUNT: u32 = 2;
+const GPU_DRAW: Duration = Duration::from_millis(2);
+
+/// Runs the workload in a process of its own, after a run that timed frames at a fixed rate or by the CPU's clock.
+/// `None` if it cannot run on the renderer that the game drew with.
+pub fn measure_machine(settings: &Settings, contexts: &[ContextRow], timed_frames: u64) -> Option<Machine> {
+    let is_for_comparing = settings.every != Every::Auto || settings.clock == Some(Method::Cpu);
+    let context = contexts.iter().max_by_key(|context| context.calls)?;
+    if !is_for_comparing || timed_frames < MIN_TIMED_FRAMES || context.api == "metal" {
+        return None;
+    }
+    let words = Scene::Machine.command().ok()?;
+    let mut command = Command::new(&words[0]);
+    // A software renderer's threads would make the workload's CPU time vary. An overlay that the user has preloaded is meant for the game.
+    command.args(&words[1..]).envs(Method::ONE_THREAD.iter().copied()).env_remove("LD_PRELOAD");
+    command.envs((context.api == "vulkan").then_some((VULKAN_VARIABLE, "1")));
+    let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
+    let start = Instant::now();
+    while child.try_wait().ok()?.is_none() {
+        if start.elapsed() > PATIENCE {
+            child.kill().ok()?;
+            return None;
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    let mut output = String::new();
+    child.stdout?.read_to_string(&mut output).ok()?;
+    let machine: Machine = serde_json::from_str(output.lines().next_back()?).ok()?;
+    (machine.renderer == context.renderer).then_some(machine)
+}
+
+/// Prints a [`Machine`], as JSON.
+pub(super) fn draw(renderer: &mut impl Renderer) -> Result<()> {
+    let (name, program) = (renderer.name(), renderer.program("fixed workload", LOAD)?);
+    let is_software = ["llvmpipe", "softpipe", "SwiftShader"].iter().any(|software| name.contains(software));
+    // The first draw compiles.
+    time_alone(renderer, program, 1);
+    let amount = if is_software { SOFTWARE_AMOUNT } else { amount_for(renderer, program, GPU_DRAW) };
+    let (start, mut walls, mut cpus) = (Instant::now(), Vec::new(), Vec::new());
+    while start.elapsed() < LENGTH || walls.len() < MIN_DRAWS {
+        let before = Nanos::process_time();
+        walls.push(time_alone(renderer, program, amount).as_secs_f64() * 1e3);
+        cpus.push((Nanos::process_time() - before).as_millis());
+    }
+    // The lower quartile, as for a program's typical time.
+    let typical = |mut times: Vec<f64>| {
+        times.sort_by(f64::total_cmp);
+        times[times.len() / 4] / f64::from(amount)
+    };
+    let crowding = walls.iter().sum::<f64>() / cpus.iter().sum::<f64>();
+    let cpu_ms = is_software.then(|| typical(cpus));
+    let machine =
+        Machine { renderer: name, wall_ms: cpu_ms.map_or_else(|| typical(walls), |ms| ms * crowding), cpu_ms };
+    print(&(serde_json::to_string(&machine).unwrap_or_default() + "\n"));
+    Ok(())
+}

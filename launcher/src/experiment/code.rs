@@ -1,0 +1,125 @@
+//! A program's shaders, and the variants that can be made of them.
+
+use std::path::Path;
+
+use fips_shim::wire::{Language, Stage};
+
+use crate::analysis::rows::{ProgramRow, Report};
+use crate::report::load::load_shaders;
+use crate::report::naming::driver;
+use crate::shader::rewrite::{Shader, Site};
+use crate::shader::spirv::Reading;
+use crate::shader::{Listing, Stretch};
+
+/// In pipeline order.
+pub struct Code {
+    pub shaders: Vec<StageCode>,
+    /// Why no variant can be made of it.
+    obstacle: Option<&'static str>,
+}
+
+pub struct StageCode {
+    /// In the report's folder.
+    pub file: String,
+    pub stage: Stage,
+    pub text: String,
+    pub parsed: Result<Shader, String>,
+    /// From its `#line` directives.
+    pub stretches: Vec<Stretch>,
+}
+
+/// A function, loop or texture read, by the indices of its shader and of itself in that.
+#[derive(Clone, Copy, PartialEq)]
+pub struct SiteIndex {
+    pub shader: usize,
+    pub site: usize,
+}
+
+fn has_word(text: &str, fits: impl Fn(&str) -> bool) -> bool {
+    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').any(fits)
+}
+
+impl StageCode {
+    /// Whether it writes to buffers, and to images. Text that cannot be parsed is judged by its words, and harshly.
+    fn stores(&self) -> [bool; 2] {
+        match &self.parsed {
+            Ok(shader) => [shader.effects().stores_buffers, shader.effects().stores_images],
+            Err(_) => {
+                let is_buffer =
+                    |word: &str| word == "buffer" || word.starts_with("atomic") || word.starts_with("imageAtomic");
+                [
+                    self.text.is_empty() || has_word(&self.text, is_buffer),
+                    has_word(&self.text, |word| word == "imageStore"),
+                ]
+            }
+        }
+    }
+}
+
+impl Code {
+    pub fn load(report: &Report, program: &ProgramRow, folder: &Path) -> Self {
+        let (files, driver) = (load_shaders(folder, program), driver(&report.run, program));
+        let is_glsl = !files.is_empty() && files.iter().all(|file| file.is(Language::Glsl) && file.text.is_some());
+        let stage_code = |file: crate::shader::ShaderFile| {
+            let (stage, stretches) =
+                (file.stage()?, Listing::of(&file, driver, Reading::Disassembled).map(|listing| listing.stretches));
+            let text = file.text.unwrap_or_default();
+            let parsed = if is_glsl { Shader::parse(&text, stage, driver) } else { Err("it is not GLSL".into()) };
+            Some(StageCode { file: file.name, stage, text, parsed, stretches: stretches.unwrap_or_default() })
+        };
+        let mut shaders: Vec<StageCode> = files.into_iter().filter_map(stage_code).collect();
+        for next in (1..shaders.len()).rev() {
+            let (before, after) = shaders.split_at_mut(next);
+            before[next - 1].parsed.iter_mut().for_each(|shader| shader.precede(after[0].parsed.as_ref().ok()));
+        }
+        let obstacle = match () {
+            () if !is_glsl => Some("it has no GLSL source"),
+            // Using any other program, even for a moment, would reset the game's choice of them.
+            () if shaders.iter().any(|shader| has_word(&shader.text, |word| word == "subroutine")) => {
+                Some("it uses subroutines")
+            }
+            () => None,
+        };
+        Self { shaders, obstacle }
+    }
+
+    pub fn stores_to_buffers(&self) -> bool {
+        self.shaders.iter().any(|shader| shader.stores()[0])
+    }
+
+    /// Whether a call that is made twice would store twice. `with_pixels` is false if one of the two covers none.
+    pub fn stores_twice(&self, with_pixels: bool) -> bool {
+        self.shaders
+            .iter()
+            .any(|shader| (with_pixels || shader.stage != Stage::Fragment) && shader.stores() != [false; 2])
+    }
+
+    /// The index of its fragment or compute shader.
+    pub fn last(&self) -> Option<usize> {
+        self.shaders.iter().rposition(|shader| shader.stage >= Stage::Fragment)
+    }
+
+    pub fn parsed(&self, shader: Option<usize>) -> Result<&Shader, String> {
+        self.obstacle.map_or(Ok(()), Err)?;
+        let shader = &self.shaders[shader.ok_or("it has no fragment shader")?];
+        shader.parsed.as_ref().map_err(|cause| format!("fips cannot parse its {} shader: {cause}", shader.stage.name()))
+    }
+
+    pub fn site(&self, at: SiteIndex) -> Option<&Site> {
+        self.shaders[at.shader].parsed.as_ref().ok()?.sites().get(at.site)
+    }
+
+    pub fn is_inside(&self, inner: SiteIndex, outer: SiteIndex) -> bool {
+        let sites = self.parsed(Some(outer.shader)).map(|shader| shader.inside(Some(outer.site))).unwrap_or_default();
+        inner.shader == outer.shader && sites.contains(&inner.site)
+    }
+
+    /// All of its shaders, with those replaced for which `replace` gives a text.
+    pub fn with(&self, replace: impl Fn(usize, Stage) -> Option<String>) -> Result<Vec<(Stage, String)>, String> {
+        self.obstacle.map_or(Ok(()), Err)?;
+        let shader = |(index, shader): (usize, &StageCode)| {
+            (shader.stage, replace(index, shader.stage).unwrap_or_else(|| shader.text.clone()))
+        };
+        Ok(self.shaders.iter().enumerate().map(shader).collect())
+    }
+}

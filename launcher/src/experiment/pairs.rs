@@ -1,0 +1,138 @@
+//! Gathers one trial's frames into pairs, and says when there are enough.
+
+use std::collections::BTreeMap;
+
+use fips_shim::wire::experiments::{Difference, Refusal, Step, Trial};
+use fips_shim::wire::{Measure, Nanos, Stage};
+
+use super::effect::{Effect, MIN_PAIRS};
+use crate::analysis::{Aside, Frame, ProgramIndex};
+use crate::stats::median;
+
+const MAX_PAIRS: usize = 200;
+/// A game this fast can afford more pairs than the least, whose interval may be narrow by luck.
+const CHEAP_PAIRS: (usize, Nanos) = (16, Nanos::from_millis(1_000));
+/// A trial that gets no pair in this many frames and this long is given up.
+const PATIENCE: (u32, Nanos) = (16, Nanos::from_millis(2_000));
+/// The points by which a variant's invocations may differ, and the same where too few frames were counted to tell noise.
+const SAME_INVOCATIONS: [f64; 2] = [3.0, 15.0];
+
+pub const NOT_DRAWN: &str = "it was no longer drawn";
+
+/// When a trial has run for long enough.
+#[derive(Clone, Copy)]
+pub struct Goal {
+    /// Half the width of its interval, in points.
+    pub margin: f64,
+    pub time: Nanos,
+}
+
+pub struct Pairs {
+    pub trial: Trial,
+    program: ProgramIndex,
+    /// For each process: the number of its latest pair, and its two sides.
+    open: BTreeMap<u32, (u32, [Side; 2])>,
+    /// In nanoseconds.
+    times: Vec<[f64; 2]>,
+    invocations: BTreeMap<Stage, Vec<[f64; 2]>>,
+    spent: Nanos,
+    /// The frames since the last pair, and their length.
+    fruitless: (u32, Nanos),
+    pub refusal: Option<Refusal>,
+    pub difference: Option<Difference>,
+}
+
+#[derive(Default)]
+struct Side {
+    frames: u32,
+    time: f64,
+    invocations: BTreeMap<Stage, f64>,
+}
+
+impl Pairs {
+    pub fn new(trial: Trial, program: ProgramIndex) -> Self {
+        let (open, times, invocations, spent, fruitless, refusal, difference) = Default::default();
+        Self { trial, program, open, times, invocations, spent, fruitless, refusal, difference }
+    }
+
+    pub fn add(&mut self, frame: &Frame, aside: &Aside) {
+        let key = self.trial.key;
+        let Some(step) = aside.steps.iter().find(|step| step.trial == key) else { return };
+        let refusal = aside.refusals.iter().find(|refusal| refusal.0 == key);
+        self.refusal = refusal.map(|refusal| refusal.1.clone()).or(self.refusal.take());
+        self.difference =
+            aside.differences.iter().find(|found| found.0 == key).map(|found| found.1).or(self.difference);
+        // The first pair holds the compiling, which says nothing of how long the rest will take.
+        let length = if step.pair > 0 { aside.length } else { Nanos::ZERO };
+        (self.spent, self.fruitless) = (self.spent + length, (self.fruitless.0 + 1, self.fruitless.1 + length));
+        if refusal.is_none() && !step.is_settling && frame.work.first_uses.is_empty() {
+            self.add_side(frame, aside, step);
+        }
+    }
+
+    fn add_side(&mut self, frame: &Frame, aside: &Aside, step: &Step) -> Option<()> {
+        let calls = Some(frame.work.calls_of(self.program)).filter(|&calls| calls > 0)?;
+        let own_time = || aside.times.get(&self.program).filter(|timed| timed.calls == calls).map(|timed| timed.time);
+        let time = if self.trial.is_timed { own_time()? } else { aside.length };
+        let (number, sides) = self.open.entry(frame.pid).or_default();
+        if std::mem::replace(number, step.pair) != step.pair {
+            *sides = Default::default();
+        }
+        let side = &mut sides[usize::from(step.is_changed)];
+        (side.frames, side.time) = (side.frames + 1, side.time + time.0 as f64);
+        let counted =
+            aside.samples.stages.iter().filter(|(key, _)| key.0 == self.program && key.2 == Measure::Invocations);
+        side.invocations.extend(counted.map(|(key, amount)| (key.1, amount.value)));
+
+        let frames = self.trial.hold.div_ceil(2);
+        if sides.iter().all(|side| side.frames == frames) && self.times.len() < MAX_PAIRS {
+            for (&stage, &base) in &sides[0].invocations {
+                self.invocations
+                    .entry(stage)
+                    .or_default()
+                    .extend(sides[1].invocations.get(&stage).map(|&changed| [base, changed]));
+            }
+            self.times.extend((step.pair > 0).then(|| sides.each_ref().map(|side| side.time / f64::from(frames))));
+            self.fruitless = Default::default();
+        }
+        Some(())
+    }
+
+    pub fn effect(&self) -> Option<Effect> {
+        Effect::of(&self.times)
+    }
+
+    pub fn is_hopeless(&self) -> bool {
+        let has_waited = self.fruitless.0 >= PATIENCE.0 * self.trial.hold && self.fruitless.1 >= PATIENCE.1;
+        has_waited || matches!(self.refusal, Some(Refusal::Unbuilt(_)))
+    }
+
+    pub fn has_reached(&self, goal: Goal) -> bool {
+        let count = self.times.len();
+        let is_narrow =
+            |effect: Effect| effect.margin() <= goal.margin && (count >= CHEAP_PAIRS.0 || self.spent >= CHEAP_PAIRS.1);
+        // One experiment in twenty shows a change by luck. More pairs settle one that only just shows.
+        let is_doubtful =
+            |effect: Effect| !effect.change.is_noise() && effect.margin() > effect.change.value.abs() / 2.0;
+        let effect = self.effect();
+        let is_late = self.spent.0 >= goal.time.0 * if effect.is_some_and(is_doubtful) { 3 } else { 1 };
+        count >= MIN_PAIRS && (count == MAX_PAIRS || is_late || effect.is_some_and(is_narrow))
+    }
+
+    /// A stage that ran more or less often in the variant, and by how many percent.
+    pub fn changed_invocations(&self) -> Option<(Stage, f64)> {
+        self.invocations.iter().find_map(|(&stage, pairs)| {
+            let change = match Effect::of(pairs) {
+                Some(Effect { change, .. }) => {
+                    Some(change.value).filter(|value| !change.is_noise() && value.abs() > SAME_INVOCATIONS[0])
+                }
+                None => {
+                    let changes =
+                        pairs.iter().filter(|pair| pair[0] > 0.0).map(|[base, changed]| 100.0 * (changed / base - 1.0));
+                    median(changes).filter(|value| value.abs() > SAME_INVOCATIONS[1])
+                }
+            };
+            Some((stage, change?))
+        })
+    }
+}

@@ -1,0 +1,162 @@
+//! Reads the runs one at a time, and sets aside those that do not belong.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use super::options::HistoryArgs;
+use super::result::Run;
+use crate::analysis::rows::{ContextRow, RunInfo};
+use crate::gate::input::{Side, is_report, run_paths};
+use crate::gate::{checks, ending};
+use crate::report::load::load_run;
+use crate::ui::error::{Error, Result};
+
+pub const MAX_RUNS: usize = 2_000;
+
+/// What runs must share, by what it is called.
+type Setup = [(&'static str, String); 3];
+
+pub struct Loader<'a> {
+    args: &'a HistoryArgs,
+    /// That of most runs, and one such run of middling length.
+    usual: Option<(Setup, RunInfo)>,
+}
+
+/// In order. A folder of reports, given alone, holds the whole history.
+pub fn paths(given: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let too_many = |runs: usize| {
+        let cause = format!("there are {runs} runs, and a history takes at most {MAX_RUNS}");
+        if runs > MAX_RUNS { Err(Error::new(cause, "leave out the oldest, or every second one")) } else { Ok(()) }
+    };
+    let folder = match given {
+        [folder] if folder.is_dir() && !is_report(folder) => folder,
+        _ => return too_many(given.len()).map(|()| given.to_vec()),
+    };
+    let entries = folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: Vec<PathBuf> = entries.map_err(|error| Error::io("read", folder, &error))?;
+    paths.retain(|path| {
+        path.is_dir() && !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+    });
+    too_many(paths.len())?;
+    paths.sort();
+    // A run that does not say when it began stays behind the one before it by name.
+    let mut last = 0.0;
+    let start = |path: PathBuf| {
+        last = first_info(&path).and_then(|info| info.started).unwrap_or(last);
+        (last, path)
+    };
+    let mut dated: Vec<(f64, PathBuf)> = paths.into_iter().map(start).collect();
+    dated.sort_by(|a, b| a.0.total_cmp(&b.0));
+    Ok(if dated.is_empty() { given.to_vec() } else { dated.into_iter().map(|(_, path)| path).collect() })
+}
+
+fn first_info(path: &Path) -> Option<RunInfo> {
+    load_run(run_paths(path).ok()?.first()?).ok()
+}
+
+fn setup(info: &RunInfo) -> Setup {
+    let list = |field: fn(&ContextRow) -> &str| {
+        let drawn_in = info.contexts.iter().filter(|context| context.calls > 0);
+        Vec::from_iter(drawn_in.map(field).collect::<BTreeSet<_>>()).join(" and ")
+    };
+    [
+        ("GPU", list(|context| &context.renderer)),
+        ("clock", list(|context| &context.clock)),
+        ("method", info.method.max(1).to_string()),
+    ]
+}
+
+impl<'a> Loader<'a> {
+    pub fn new(args: &'a HistoryArgs, paths: &[PathBuf]) -> Self {
+        let mut groups: BTreeMap<Setup, (usize, Vec<RunInfo>)> = BTreeMap::new();
+        let infos = paths.iter().filter_map(|path| first_info(path)).filter(|info| info.frames > 0);
+        for (index, info) in infos.enumerate() {
+            let group = groups.entry(setup(&info)).or_default();
+            let RunInfo { command, exit, frames, loading, frame_ms, .. } = info;
+            group.0 = index;
+            group.1.push(RunInfo { command, exit, frames, loading, frame_ms, ..RunInfo::default() });
+        }
+        // Of two groups as large, the later one is the present.
+        let largest = groups.into_iter().max_by_key(|(_, (last, infos))| (infos.len(), *last));
+        let usual = largest.map(|(setup, (_, mut infos))| {
+            infos.sort_by_key(|info| info.frames);
+            (setup, infos.swap_remove(infos.len() / 2))
+        });
+        Self { args, usual }
+    }
+
+    /// The error is the reason to leave it out.
+    pub fn load(&self, path: &Path) -> Result<Side> {
+        let side = Side::load_summaries(path)?;
+        ending::is_whole(&side, self.usual.as_ref().map(|(_, info)| info))?;
+        checks::has_frames(&side)?;
+        checks::has_times(&side)?;
+        let Some((usual, _)) = self.usual.as_ref().filter(|_| !self.args.allow_mismatch) else { return Ok(side) };
+        for run in &side.runs {
+            let bare = || {
+                [
+                    ("GPU", String::new()),
+                    ("clock", Vec::from_iter(run.clocks()).join(" and ")),
+                    ("method", run.method().to_string()),
+                ]
+            };
+            let own = run.info.as_ref().map_or_else(bare, setup);
+            // A bare CSV names each clock that a program had, and a context names only its usual one.
+            let differs = |((_, own), (_, usual)): &(&(&str, String), &(&str, String))| {
+                !own.is_empty() && own != usual && (run.info.is_some() || !own.contains(usual))
+            };
+            if let Some(((what, own), (_, usual))) = own.iter().zip(usual).find(differs) {
+                let cause = format!("its {what} is {own}, where most runs have {usual}; --allow-mismatch keeps it");
+                return Err(Error::new(cause, ""));
+            }
+        }
+        Ok(side)
+    }
+
+    /// Whether it was made by another command than most were.
+    pub fn has_another_command(&self, side: &Side) -> bool {
+        let mut infos = side.runs.iter().filter_map(|run| run.info.as_ref());
+        self.usual.as_ref().is_some_and(|(_, usual)| infos.any(|info| info.command != usual.command))
+    }
+}
+
+/// It is named later, by [`name`].
+pub fn describe(side: &Side) -> Run {
+    let info = side.runs.first().and_then(|run| run.info.as_ref());
+    Run {
+        name: String::new(),
+        path: side.path.display().to_string(),
+        tags: info.map(|info| info.tags.clone()).unwrap_or_default(),
+        started: info.and_then(|info| info.started),
+    }
+}
+
+/// Names each run by a tag, or else by its path.
+pub fn name(runs: &mut [Run], asked: Option<&str>) -> Result<()> {
+    let keys: BTreeSet<&str> = runs.iter().flat_map(|run| run.tags.keys()).map(String::as_str).collect();
+    if let Some(key) = asked.filter(|key| !keys.contains(key)) {
+        let hint = match keys.is_empty() {
+            true => "give one to each run, as in `fips run --tag commit=4f2a9c1`".to_owned(),
+            false => format!("use one of {}", Vec::from_iter(keys).join(", ")),
+        };
+        return Err(Error::new(format!("no run has the tag \"{key}\""), hint));
+    }
+    let values = |key: &&str| runs.iter().filter_map(|run| run.tags.get(*key)).collect::<BTreeSet<_>>().len();
+    let telling = keys.iter().copied().filter(|key| values(key) > 1 || runs.len() == 1).rev().max_by_key(values);
+    let key = asked.or(keys.get("commit").copied()).or(telling).map(str::to_owned);
+    let last_part = |run: &Run| Path::new(&run.path).file_name().map(|name| name.to_string_lossy().into_owned());
+    let parts_differ = runs.iter().map(last_part).collect::<BTreeSet<_>>().len() == runs.len();
+    let mut seen: BTreeMap<String, usize> = BTreeMap::new();
+    for run in runs {
+        let tag = key.as_ref().and_then(|key| run.tags.get(key)).map(|value| short(value).to_owned());
+        let name = tag.or_else(|| last_part(run).filter(|_| parts_differ)).unwrap_or_else(|| run.path.clone());
+        let count = seen.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
+        run.name = if *count == 1 { name } else { format!("{name} ({count})") };
+    }
+    Ok(())
+}
+
+/// A commit's hash is cut as git cuts it.
+fn short(value: &str) -> &str {
+    if value.len() >= 40 && value.bytes().all(|byte| byte.is_ascii_hexdigit()) { &value[..10] } else { value }
+}
