@@ -11,6 +11,7 @@ use clap::{CommandFactory, Parser};
 use crate::device::scene::{DEMO_FRAMES, Scene};
 use crate::device::{compiled, counters, doctor};
 use crate::record::{self, Job, Options};
+use crate::report::folder::Folder;
 use crate::report::naming::NameOptions;
 use crate::report::{detail, load, stretch, summary};
 use crate::ui::error::{OWN_FAILURE, Result};
@@ -107,6 +108,7 @@ impl Cli {
         match self {
             Self::Run { options, command } => record::run(&options, Job { command, title: None, stdout: None }),
             Self::Report { folder, program, raw, frames, naming } => {
+                let folder = Folder::new(folder);
                 let mut report = load::load(&folder)?;
                 naming.apply(&mut report, &folder)?;
                 print(&match (program, frames) {

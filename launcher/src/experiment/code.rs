@@ -5,6 +5,7 @@ use std::path::Path;
 use fips_shim::wire::{Language, Stage};
 
 use crate::analysis::rows::{ProgramRow, Report};
+use crate::report::folder::Folder;
 use crate::report::load::load_shaders;
 use crate::report::naming::driver;
 use crate::shader::rewrite::{Shader, Site};
@@ -58,7 +59,7 @@ impl StageCode {
 
 impl Code {
     pub fn load(report: &Report, program: &ProgramRow, folder: &Path) -> Self {
-        let (files, driver) = (load_shaders(folder, program), driver(&report.run, program));
+        let (files, driver) = (load_shaders(&Folder::new(folder), program), driver(&report.run, program));
         let is_glsl = !files.is_empty() && files.iter().all(|file| file.is(Language::Glsl) && file.text.is_some());
         let stage_code = |file: crate::shader::ShaderFile| {
             let (stage, stretches) =

@@ -13,7 +13,7 @@ pub const MIN_FRAMES: u64 = 10;
 pub fn has_frames(side: &Side) -> Result<()> {
     match side.runs.iter().find(|run| run.programs.is_empty() || run.frames() == Some(0)) {
         Some(run) => Err(Error::new(
-            format!("{} has no frames in which anything was drawn", run.path.display()),
+            format!("{} has no frames in which anything was drawn", run.folder.path().display()),
             "check that the game draws under `fips run`, and that --skip leaves some frames",
         )),
         None => Ok(()),
@@ -29,7 +29,7 @@ pub fn has_times(side: &Side) -> Result<()> {
     let is_timed = |run: &SavedRun| run.programs.values().any(|row| row.gpu_ms_per_frame.is_some_and(|ms| ms > 0.0));
     if let Some(run) = side.runs.iter().find(|run| !is_timed(run)) {
         return Err(Error::new(
-            format!("{} has no times: gpu_ms_per_frame is missing or empty", run.path.display()),
+            format!("{} has no times: gpu_ms_per_frame is missing or empty", run.folder.path().display()),
             "restore that column, profile again with --every 1, or compare with --metric work",
         ));
     }
@@ -50,7 +50,8 @@ fn clocks(run: &SavedRun, all_are_folders: bool) -> BTreeSet<&str> {
 /// Says how two runs differ in something that all should share. A run that does not tell is left out.
 fn mismatch<'a>(runs: &[&'a SavedRun], what: &str, of: impl Fn(&'a SavedRun) -> BTreeSet<&'a str>) -> Option<String> {
     let list = |run: &'a SavedRun| Vec::from_iter(of(run)).join(" and ");
-    let mut known = runs.iter().map(|run| (run.path.display(), list(run))).filter(|(_, list)| !list.is_empty());
+    let mut known =
+        runs.iter().map(|run| (run.folder.path().display(), list(run))).filter(|(_, list)| !list.is_empty());
     let (first, expected) = known.next()?;
     let (other, found) = known.find(|(_, list)| !list.eq_ignore_ascii_case(&expected))?;
     Some(format!("the runs used different {what}: {expected} in {first}, and {found} in {other}"))
@@ -82,7 +83,10 @@ pub fn comparable(base: &Side, new: &Side, gate: &Gate) -> Result<Vec<String>> {
     {
         let reason =
             if run.info.is_some() { "has no series.csv that agrees with its programs.csv" } else { "is a bare CSV" };
-        notes.push(format!("{} {reason}, so the intervals rest on percentiles and are wider", run.path.display()));
+        notes.push(format!(
+            "{} {reason}, so the intervals rest on percentiles and are wider",
+            run.folder.path().display()
+        ));
     }
     let frames = [base, new].map(|side| side.median(|run| Some(run.frames()? as f64)));
     if let [Some(base), Some(new)] = frames
@@ -96,7 +100,7 @@ pub fn comparable(base: &Side, new: &Side, gate: &Gate) -> Result<Vec<String>> {
 
 pub fn oddities(side: &Side) -> Option<String> {
     side.runs.iter().find_map(|run| {
-        let path = run.path.display();
+        let path = run.folder.path().display();
         let listed: Option<f64> = run.programs.values().filter_map(|row| row.gpu_pct).reduce(|a, b| a + b);
         if let Some(listed) = listed.filter(|&listed| listed < 95.0) {
             return Some(format!("gpu_pct adds up to {listed:.0} in {path}, so rows may be missing"));

@@ -50,8 +50,8 @@ pub fn notes(sides: [&Side; 2], pairs: &[Pair], names: &[String]) -> Vec<String>
 /// By program. The figures do not vary between runs, so the first run that has them speaks for the side.
 fn load(side: &Side) -> Result<BTreeMap<String, Vec<CompiledRow>>> {
     let mut programs: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    if let Some(run) = side.runs.iter().find(|run| run.path.join(CompiledRow::FILE).exists()) {
-        for row in read_if_present::<CompiledRow>(&run.path)? {
+    if let Some(run) = side.runs.iter().find(|run| run.folder.has(CompiledRow::FILE)) {
+        for row in read_if_present::<CompiledRow>(&run.folder)? {
             programs.entry(row.program.to_ascii_lowercase()).or_default().push(row);
         }
     }

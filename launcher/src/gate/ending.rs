@@ -23,7 +23,8 @@ pub fn fault(status: i32) -> Option<&'static str> {
 
 /// `whole` is a run that shows how long the game should play.
 pub fn is_whole(side: &Side, whole: Option<&RunInfo>) -> Result<()> {
-    let failure = side.runs.iter().find_map(|run| Some((run.path.display(), failure(run.info.as_ref()?, whole)?)));
+    let failure =
+        side.runs.iter().find_map(|run| Some((run.folder.path().display(), failure(run.info.as_ref()?, whole)?)));
     failure.map_or(Ok(()), |(path, cause)| {
         Err(Error::new(format!("the game of {path} {cause}"), "make it play to its end, and profile it again"))
     })

@@ -4,12 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use fips_shim::wire::{Method, Stage};
+use rustix::fs::FileType;
 
 use super::result::Input;
 use super::stats::median;
 use crate::analysis::rows::{ContextRow, ProgramRow, Report, Row, RunInfo, ScopeRow, SeriesRow, StageRow};
+use crate::report::folder::Folder;
 use crate::report::load::{RUN_FILE, load, load_run};
-use crate::report::sheet::read_rows;
+use crate::report::sheet::{read_given_rows, read_rows};
 use crate::ui::error::{Error, Result};
 
 pub const MAX_RUNS: usize = 500;
@@ -25,7 +27,8 @@ pub struct Side {
 
 #[derive(Clone)]
 pub struct SavedRun {
-    pub path: PathBuf,
+    /// For a bare `programs.csv`, its path is that of the file.
+    pub folder: Folder,
     /// `None` for a bare `programs.csv`.
     pub info: Option<RunInfo>,
     pub programs: BTreeMap<String, ProgramRow>,
@@ -60,20 +63,20 @@ pub struct SavedProgram<'a> {
 
 impl Side {
     pub fn load(path: &Path) -> Result<Self> {
-        let runs = run_paths(path)?.iter().map(|path| SavedRun::load(path)).collect::<Result<_>>()?;
+        let runs = runs_in(&Folder::new(path))?.iter().map(SavedRun::load).collect::<Result<_>>()?;
         Ok(Self { path: path.to_owned(), runs })
     }
 
     /// Reads only `run.json` and `programs.csv`, which are a hundredth of a report.
-    pub fn load_summaries(path: &Path) -> Result<Self> {
-        let load = |path: &PathBuf| match path.is_dir() {
-            true => {
-                let (run, programs) = (load_run(path)?, read_rows(&path.join(ProgramRow::FILE))?);
-                SavedRun::new(path, Report { run, programs, ..Report::default() })
-            }
-            false => SavedRun::load(path),
+    pub fn load_summaries(folder: &Folder) -> Result<Self> {
+        let load = |folder: &Folder| match folder.as_given_file() {
+            None => SavedRun::new(
+                folder,
+                Report { run: load_run(folder)?, programs: read_rows(folder)?, ..Report::default() },
+            ),
+            Some(_) => SavedRun::load(folder),
         };
-        Ok(Self { path: path.to_owned(), runs: run_paths(path)?.iter().map(load).collect::<Result<_>>()? })
+        Ok(Self { path: folder.path().to_owned(), runs: runs_in(folder)?.iter().map(load).collect::<Result<_>>()? })
     }
 
     /// Whether other processes can add nothing to its times.
@@ -115,24 +118,24 @@ impl Side {
     }
 }
 
-pub fn is_report(folder: &Path) -> bool {
-    [RUN_FILE, ProgramRow::FILE].iter().any(|file| folder.join(file).exists())
+pub fn is_report(folder: &Folder) -> bool {
+    [RUN_FILE, ProgramRow::FILE].iter().any(|file| folder.has(file))
 }
 
-pub fn run_paths(path: &Path) -> Result<Vec<PathBuf>> {
-    if !path.is_dir() || is_report(path) {
-        return Ok(vec![path.to_owned()]);
+/// A link counts as a run, so that it is refused and not silently left out.
+pub fn runs_in(folder: &Folder) -> Result<Vec<Folder>> {
+    if folder.as_given_file().is_some() || is_report(folder) {
+        return Ok(vec![folder.clone()]);
     }
-    let entries = path.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut paths: Vec<PathBuf> = entries.map_err(|error| Error::io("read", path, &error))?;
-    paths.retain(|path| is_report(path));
-    paths.sort();
-    match paths.len() {
+    let entries = folder.entries().map_err(|error| folder.error("read", "", &error))?;
+    let run = |(name, kind): (_, FileType)| Some(folder.child(name)).filter(|run| kind.is_symlink() || is_report(run));
+    let (runs, path) = (Vec::from_iter(entries.into_iter().filter_map(run)), folder.path());
+    match runs.len() {
         0 => Err(Error::new(
             format!("{} is not a report, and holds none", path.display()),
             "give a folder that `fips run` wrote, a folder of such folders, or a programs.csv",
         )),
-        1..=MAX_RUNS => Ok(paths),
+        1..=MAX_RUNS => Ok(runs),
         runs => Err(Error::new(
             format!("{} holds {runs} runs, and fips compares at most {MAX_RUNS}", path.display()),
             "move some of them away",
@@ -141,14 +144,15 @@ pub fn run_paths(path: &Path) -> Result<Vec<PathBuf>> {
 }
 
 impl SavedRun {
-    pub fn load(path: &Path) -> Result<Self> {
-        if !path.is_dir() {
-            return Self::new(path, Report { programs: read_rows(path)?, ..Report::default() });
+    pub fn load(folder: &Folder) -> Result<Self> {
+        match folder.as_given_file() {
+            Some(path) => Self::new(folder, Report { programs: read_given_rows(path)?, ..Report::default() }),
+            None => Self::new(folder, load(folder)?),
         }
-        Self::new(path, load(path)?)
     }
 
-    pub fn new(path: &Path, report: Report) -> Result<Self> {
+    pub fn new(folder: &Folder, report: Report) -> Result<Self> {
+        let path = folder.path();
         let damaged = |cause: String| {
             Error::new(format!("{}: {cause}", path.display()), "correct or delete that row, or profile again")
         };
@@ -178,7 +182,7 @@ impl SavedRun {
         }
         let series = Series::new(&report.series, &programs, &report.run).map_err(damaged)?;
         let info = (report.run.format > 0).then_some(report.run);
-        Ok(Self { path: path.to_owned(), info, programs, stages, scopes: report.scopes, series })
+        Ok(Self { folder: folder.clone(), info, programs, stages, scopes: report.scopes, series })
     }
 
     /// A bare CSV gives it as calls over calls per frame. Calls outside any frame can only make that larger.

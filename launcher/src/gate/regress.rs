@@ -1,7 +1,8 @@
 //! `fips regress`: profiles two commands in alternation until the verdict is clear.
 
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs;
+use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
@@ -15,6 +16,7 @@ use super::options::{Gate, Metric, Output, not_negative};
 use super::result::{Comparison, Outcome};
 use super::{CANNOT_COMPARE, compare, deliver};
 use crate::live::Progress;
+use crate::report::folder::Folder;
 use crate::report::load::load_run;
 use crate::ui::error::{Error, Result};
 use crate::ui::text::{notice, printable, shell_word};
@@ -284,25 +286,27 @@ impl<'a> Game<'a> {
 
     fn profile(&mut self, profiling: &mut Profiling) -> Result<()> {
         let Some(command) = self.command else { return Ok(()) };
-        let report = self.side.path.join(format!("{:03}", self.side.runs.len() + 1));
-        // The game's output would spoil a result that is piped somewhere.
-        let log = report.with_extension("log");
+        let (runs, name) = (Folder::new(&self.side.path), format!("{:03}", self.side.runs.len() + 1));
+        let report = runs.child(&name);
         let run = || {
-            let output = File::create(&log)?;
+            // The game's output would spoil a result that is piped somewhere.
+            let log = runs.create(&format!("{name}.log"))?;
             let mut fips = Command::new(std::env::current_exe()?);
-            fips.args(["run", "-q", "-o"]).arg(&report).args(profiling.options()).arg("--").args(words(command));
+            fips.args(["run", "-q", "-o"]).arg(report.path()).args(profiling.options()).arg("--").args(words(command));
             fips.envs(VSYNC_VARIABLES.iter().filter(|name| std::env::var_os(name).is_none()).map(|name| (name, "0")));
             fips.current_dir(self.folder.unwrap_or(Path::new(".")));
-            fips.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output).status()
+            io::Result::Ok((fips.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?).status()?, log))
         };
-        let status = run().map_err(|error| Error::io("start the run", &report, &error))?;
+        let (status, mut log) = run().map_err(|error| runs.error("start the run", &name, &error))?;
         if std::mem::take(&mut profiling.is_trying_cpu) && !status.success() && has_another_clock(&report) {
             profiling.clock = None;
-            fs::remove_dir_all(&report).map_err(|error| Error::io("remove", &report, &error))?;
+            fs::remove_dir_all(report.path()).map_err(|error| runs.error("remove", &name, &error))?;
             return self.profile(profiling);
         }
         if !status.success() {
-            let log = String::from_utf8_lossy(&fs::read(&log).unwrap_or_default()).into_owned();
+            let mut bytes = Vec::new();
+            let _ = log.rewind().and_then(|()| log.read_to_end(&mut bytes));
+            let log = String::from_utf8_lossy(&bytes);
             for line in log.lines().skip(log.lines().count().saturating_sub(LOG_LINES)) {
                 notice(format_args!("  | {}", printable(line)));
             }
@@ -314,7 +318,7 @@ impl<'a> Game<'a> {
 }
 
 /// Whether a run was refused the CPU clock.
-fn has_another_clock(report: &Path) -> bool {
+fn has_another_clock(report: &Folder) -> bool {
     let contexts = load_run(report).map(|run| run.contexts).unwrap_or_default();
     contexts.iter().any(|context| context.calls > 0 && context.clock != Method::Cpu.name())
 }

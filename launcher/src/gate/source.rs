@@ -1,13 +1,13 @@
 //! How alike two programs' sources are, and how they differ.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::Path;
 
 use fips_shim::wire::limits::SOURCE_BYTES;
 use similar::TextDiff;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use super::input::SavedProgram;
+use crate::report::folder::Folder;
 use crate::report::load::read_shaders;
 use crate::shader::spirv::Reading;
 use crate::shader::{ShaderFile, lines, tokens};
@@ -27,7 +27,7 @@ pub struct Fingerprint {
 
 fn files_of(program: SavedProgram) -> Vec<ShaderFile> {
     let names = program.row.shaders.split_whitespace().filter(|_| program.run.info.is_some());
-    read_shaders(&program.run.path, names)
+    read_shaders(&program.run.folder, names)
 }
 
 fn stage_in(name: &str) -> &str {
@@ -92,7 +92,7 @@ impl Source {
     }
 
     /// `names` is a row's `shaders`.
-    pub fn in_folder(folder: &Path, names: &str) -> Self {
+    pub fn in_folder(folder: &Folder, names: &str) -> Self {
         Self::of_files(read_shaders(folder, names.split_whitespace()))
     }
 

@@ -59,7 +59,7 @@ struct Total {
 pub fn rows(sides: [&Side; 2], pairs: &[Pair], threshold_pct: f64, alpha: f64) -> Result<Vec<Change>> {
     if let Some(run) = sides.iter().flat_map(|side| &side.runs).find(|run| run.all_calls_per_frame().is_none()) {
         return Err(Error::new(
-            format!("{} has no calls_per_frame, and does not say how many frames it has", run.path.display()),
+            format!("{} has no calls_per_frame, and does not say how many frames it has", run.folder.path().display()),
             "restore that column, or give the report's folder",
         ));
     }

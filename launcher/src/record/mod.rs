@@ -15,7 +15,7 @@ mod views;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::IsTerminal;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use fips_shim::wire::requests::Requests;
@@ -31,7 +31,7 @@ use crate::live::tracy::Link;
 use crate::live::{self, Status};
 use crate::record::inject::{Child, Event, Executable, Injector, Session, Signals, in_background};
 use crate::record::pictures::Pictures;
-use crate::report::folder::Folder;
+use crate::report::folder::{Claim, Folder};
 use crate::report::summary::{Length, summary, warnings};
 use crate::report::writer::Writer;
 use crate::ui::error::{Error, OWN_FAILURE, Result};
@@ -66,7 +66,7 @@ impl Job {
 
 pub struct Outcome {
     pub report: Report,
-    pub folder: PathBuf,
+    pub folder: Folder,
     pub status: u8,
 }
 
@@ -110,11 +110,12 @@ pub fn profile_with(options: &Options, job: Job, study: Option<&mut (dyn Study +
         Requests { paused: options.paused, overlay: settings.overlay.then(Default::default), ..Requests::default() };
     session.post(&requests);
     let mut tracy = options.tracy.start(options.quiet)?;
-    let folder = match &options.output {
-        Some(path) => Folder::claim(path, options.force)?,
-        None => Folder::claim_default(&Path::new(&command[0]).file_name().unwrap_or_default().to_string_lossy())?,
+    let claim = match &options.output {
+        Some(path) => Claim::new(path, options.force)?,
+        None => Claim::with_default_name(&Path::new(&command[0]).file_name().unwrap_or_default().to_string_lossy())?,
     };
-    let shaders = ShaderStore::new(&folder.path).map_err(|error| Error::io("write to", &folder.path, &error))?;
+    let folder = &claim.folder;
+    let shaders = ShaderStore::new(folder).map_err(|error| folder.error("write to", "", &error))?;
     let shaders = shaders.with_namer(namer).with_binaries(binaries.map(Binaries::new));
 
     let mut launch = program.command(&job.command[1..], &injector, &session);
@@ -134,24 +135,24 @@ pub fn profile_with(options: &Options, job: Job, study: Option<&mut (dyn Study +
     }
     let window = Window::new(options.skip, options.frames, options.duration);
     tracy.iter_mut().for_each(|tracy| tracy.prepare(&mut launch, window.origin));
-    let mut child = Child::spawn(&program, &mut launch).inspect_err(|_| folder.abandon())?;
+    let mut child = Child::spawn(&program, &mut launch).inspect_err(|_| claim.abandon())?;
 
     // Only now that there is a new run is the old report given up.
-    folder.remove_old_report();
-    let writer = Writer::create(&folder.path, options.per_draw).map_err(|error| {
+    claim.remove_old_report();
+    let writer = Writer::create(folder, options.per_draw).map_err(|error| {
         child.signal_all(libc::SIGKILL, &[]);
-        Error::io("write to", &folder.path, &error)
+        folder.error("write to", "", &error)
     })?;
     let collector = Collector::new(session.folders(), shaders, window);
     let started = std::time::UNIX_EPOCH.elapsed().ok().map(|since| since.as_millis() as f64 / 1e3);
     let info = RunInfo { command, started, tags: options.tags.iter().cloned().collect(), ..RunInfo::default() };
-    let views = Views::new(options, &info, &folder.path);
+    let views = Views::new(options, &info, folder);
     let (ending, leftovers) = (Ending::new(options.grace, options.quiet), Leftovers::new(options.quiet));
     let diagnosis = Diagnosis::new(program, injector);
-    let pictures = options.pictures.then(|| Pictures::new(&folder.path));
+    let pictures = options.pictures.then(|| Pictures::new(folder));
     let overlay = settings.overlay.then(|| Overlay::new(options.panel, signals.waker()));
     let mut run = Profiler {
-        folder: &folder.path,
+        folder,
         overlay,
         pictures,
         tracy,
@@ -179,11 +180,11 @@ pub fn profile_with(options: &Options, job: Job, study: Option<&mut (dyn Study +
         return Err(refusal);
     }
     let status = if report.run.reached_limit { 0 } else { report.run.exit.map_or(OWN_FAILURE, |exit| exit as u8) };
-    Ok(Outcome { report, folder: folder.path, status })
+    Ok(Outcome { report, folder: folder.clone(), status })
 }
 
 struct Profiler<'a, 'b> {
-    folder: &'a Path,
+    folder: &'a Folder,
     pictures: Option<Pictures>,
     overlay: Option<Overlay>,
     tracy: Option<Link>,
@@ -364,7 +365,7 @@ impl Profiler<'_, '_> {
         self.writer.release_space();
         let (report, saved) = self.save();
         if let Err(error) = saved.and(self.views.finish(&report, self.collector.profile())) {
-            notice(Error::io("bring up to date the report in", self.folder, &error));
+            notice(self.folder.error("bring up to date the report in", "", &error));
         }
         self.tracy.into_iter().for_each(|tracy| tracy.finish(self.collector.profile()));
         report

@@ -38,7 +38,7 @@ impl Profiler<'_, '_> {
         if study.wants_report(self.collector.profile()) {
             self.collector.name_all();
             let profile = self.collector.profile();
-            study.take_report(&profile.report(&self.info), profile, self.folder);
+            study.take_report(&profile.report(&self.info), profile, self.folder.path());
         }
         let (plan, is_done) = match study.steer() {
             Order::GoOn => return false,

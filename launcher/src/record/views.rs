@@ -1,7 +1,6 @@
 //! Keeps up all that is for looking at: the live view, the progress bar, `report.html` and `timeline.json`.
 
 use std::io;
-use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::Options;
@@ -9,15 +8,15 @@ use crate::analysis::rows::{Report, RunInfo};
 use crate::analysis::{Frame, Profile};
 use crate::live::{Live, Progress, STEP, Status};
 use crate::record::inject::Event;
+use crate::report::folder::{Folder, Replacement};
 use crate::report::html::{self, RunPage};
 use crate::report::timeline;
-use crate::report::writer::Replacement;
 
 /// The two files are larger than the rest, so they are brought up to date less often.
 const SAVE_EVERY: Duration = Duration::from_secs(10);
 
 pub struct Views {
-    folder: PathBuf,
+    folder: Folder,
     page: RunPage,
     live: Option<Live>,
     progress: Option<Progress>,
@@ -26,9 +25,9 @@ pub struct Views {
 }
 
 impl Views {
-    pub fn new(options: &Options, run: &RunInfo, folder: &Path) -> Self {
+    pub fn new(options: &Options, run: &RunInfo, folder: &Folder) -> Self {
         Self {
-            folder: folder.to_owned(),
+            folder: folder.clone(),
             page: RunPage::default(),
             live: options.live.then(|| Live::new(run.program_name())),
             progress: (!options.live && !options.quiet).then(Progress::default),

@@ -1,11 +1,11 @@
 //! One program's figures and source, for `fips report --program`.
 
 use std::fmt::Write;
-use std::path::Path;
 
 use super::code::code;
 use super::explanation::of_program;
-use super::load::{find_picture, load_shaders, picture_name};
+use super::folder::Folder;
+use super::load::{load_shaders, picture_name};
 use super::variants::families;
 use crate::analysis::rows::{ProgramRow, Report};
 use crate::ui::error::{Error, Result};
@@ -18,7 +18,7 @@ const MAX_CANDIDATES: usize = 8;
 const MAX_PASSES: usize = 20;
 
 /// The program that `name` stands for, or the variants of a file. With `is_raw`, no code is folded.
-pub fn show(report: &Report, folder: &Path, name: &str, is_raw: bool) -> Result<String> {
+pub fn show(report: &Report, folder: &Folder, name: &str, is_raw: bool) -> Result<String> {
     let is_exact = report.programs.iter().any(|program| program.is_named(name));
     match families(&report.programs).iter().find(|family| !is_exact && family.is_named(name)) {
         Some(family) => Ok(family.listing()),
@@ -67,7 +67,7 @@ fn find<'a>(report: &'a Report, name: &str) -> Result<&'a ProgramRow> {
     }
 }
 
-fn detail(report: &Report, folder: &Path, program: &ProgramRow, is_raw: bool) -> String {
+fn detail(report: &Report, folder: &Folder, program: &ProgramRow, is_raw: bool) -> String {
     let mut out = format!("{}  {}\n", printable(&program.program), printable(&program.label));
     let derived = if program.label_origin == "derived" { "; fips derived the label from its shaders" } else { "" };
     let _ = writeln!(out, "  kind      {}, {}{derived}", program.kind.name(), printable(&program.api));
@@ -98,8 +98,8 @@ fn detail(report: &Report, folder: &Path, program: &ProgramRow, is_raw: bool) ->
     if program.compile_ms.is_some() {
         let _ = writeln!(out, "  compiling {} ms", figure(program.compile_ms));
     }
-    if find_picture(folder, &program.program).is_some() {
-        let path = shell_word(&folder.join(picture_name(&program.program)).to_string_lossy());
+    if folder.size(&picture_name(&program.program)).is_ok() {
+        let path = shell_word(&folder.path().join(picture_name(&program.program)).to_string_lossy());
         let changed = program.pixels_changed_pct.map(|pct| format!("; it changed {pct:.1}% of its target"));
         let _ = writeln!(out, "  picture   {path}{}", changed.unwrap_or_default());
     }

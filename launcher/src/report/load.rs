@@ -1,11 +1,10 @@
 //! Opens a saved report.
 
-use std::fs::File;
 use std::io::{self, Read};
-use std::path::{Component, Path, PathBuf};
 
 use fips_shim::wire::limits::SOURCE_BYTES;
 
+use super::folder::Folder;
 use super::sheet::read_rows;
 use crate::analysis::explained::Explained;
 use crate::analysis::rows::{FORMAT, Findings, ProgramRow, Report, Row, RunInfo};
@@ -15,12 +14,13 @@ use crate::ui::text::decode;
 
 pub const RUN_FILE: &str = "run.json";
 pub const PICTURE_FOLDER: &str = "pictures";
-const RUN_FILE_BYTES: u64 = 16 << 20;
+const RUN_FILE_MIB: u64 = 16;
+const PICTURE_MIB: u64 = 16;
 
-pub fn load(folder: &Path) -> Result<Report> {
+pub fn load(folder: &Folder) -> Result<Report> {
     Ok(Report {
         run: load_run(folder)?,
-        programs: read_rows(&folder.join(ProgramRow::FILE))?,
+        programs: read_rows(folder)?,
         stages: read_if_present(folder)?,
         scopes: read_if_present(folder)?,
         counters: read_if_present(folder)?,
@@ -35,32 +35,28 @@ pub fn load(folder: &Path) -> Result<Report> {
     })
 }
 
-pub fn read_if_present<R: Row>(folder: &Path) -> Result<Vec<R>> {
-    let path = folder.join(R::FILE);
-    if path.exists() { read_rows(&path) } else { Ok(Vec::new()) }
+pub fn read_if_present<R: Row>(folder: &Folder) -> Result<Vec<R>> {
+    if folder.has(R::FILE) { read_rows(folder) } else { Ok(Vec::new()) }
 }
 
-pub fn load_run(folder: &Path) -> Result<RunInfo> {
-    let path = folder.join(RUN_FILE);
-    let bytes = read_start(&path, RUN_FILE_BYTES + 1).map_err(|error| match error.kind() {
+pub fn load_run(folder: &Folder) -> Result<RunInfo> {
+    let path = folder.path().join(RUN_FILE);
+    let bytes = folder.read(RUN_FILE, RUN_FILE_MIB).map_err(|error| match error.kind() {
         io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => Error::new(
-            format!("{} is not a report: it has no {RUN_FILE}", folder.display()),
+            format!("{} is not a report: it has no {RUN_FILE}", folder.path().display()),
             "give the folder that `fips run` wrote",
         ),
-        _ => Error::io("read", &path, &error),
+        _ => folder.error("read", RUN_FILE, &error),
     })?;
     let damaged = |cause: &dyn std::fmt::Display| {
         Error::new(format!("{} is damaged: {cause}", path.display()), "restore the file, or profile again")
     };
-    if bytes.len() as u64 > RUN_FILE_BYTES {
-        return Err(damaged(&"it is larger than 16 MiB"));
-    }
     let text = decode(&bytes).map_err(|line| damaged(&format_args!("line {line} is not UTF-8 text")))?;
     let json: serde_json::Value = serde_json::from_str(&text).map_err(|error| damaged(&error))?;
     // The version comes first, because a newer format may have changed any other field.
     match json["format"].as_u64() {
         Some(format) if format > u64::from(FORMAT) => Err(Error::new(
-            format!("{} has format {format}, and this fips reads up to format {FORMAT}", folder.display()),
+            format!("{} has format {format}, and this fips reads up to format {FORMAT}", folder.path().display()),
             "use a newer fips",
         )),
         Some(1..) => run_info(json).map_err(|error| damaged(&error)),
@@ -79,12 +75,15 @@ fn run_info(mut json: serde_json::Value) -> serde_json::Result<RunInfo> {
     Ok(run)
 }
 
-pub fn load_shaders(folder: &Path, program: &ProgramRow) -> Vec<ShaderFile> {
+pub fn load_shaders(folder: &Folder, program: &ProgramRow) -> Vec<ShaderFile> {
     read_shaders(folder, program.shaders.split_whitespace())
 }
 
-pub fn read_shaders<'a>(folder: &Path, names: impl Iterator<Item = &'a str>) -> Vec<ShaderFile> {
-    let read = |name: &str| read_start(&inside(folder, name)?, SOURCE_BYTES as u64).ok();
+pub fn read_shaders<'a>(folder: &Folder, names: impl Iterator<Item = &'a str>) -> Vec<ShaderFile> {
+    let read = |name: &str| {
+        let mut bytes = Vec::new();
+        folder.open(name).and_then(|file| file.take(SOURCE_BYTES as u64).read_to_end(&mut bytes)).ok().map(|_| bytes)
+    };
     names.map(|name| ShaderFile::new(name, read(name).as_deref())).collect()
 }
 
@@ -92,20 +91,6 @@ pub fn picture_name(program: &str) -> String {
     format!("{PICTURE_FOLDER}/{program}.png")
 }
 
-/// Where a program's picture is, if the report has one.
-pub fn find_picture(folder: &Path, program: &str) -> Option<PathBuf> {
-    inside(folder, &picture_name(program))
-}
-
-/// A report may come from anyone, so it cannot name a file outside itself.
-fn inside(folder: &Path, name: &str) -> Option<PathBuf> {
-    Path::new(name).components().all(|part| matches!(part, Component::Normal(_))).then_some(())?;
-    let path = folder.join(name).canonicalize().ok()?;
-    path.starts_with(folder.canonicalize().ok()?).then_some(path)
-}
-
-fn read_start(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(limit).read_to_end(&mut bytes)?;
-    Ok(bytes)
+pub fn read_picture(folder: &Folder, program: &str) -> Option<Vec<u8>> {
+    folder.read(&picture_name(program), PICTURE_MIB).ok()
 }

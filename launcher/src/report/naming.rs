@@ -1,8 +1,9 @@
 //! Gives each program its label and key, during a run or afterwards: `--source` and `--names`.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use super::folder::Folder;
 use super::load::load_shaders;
 use super::user_names::UserNames;
 use crate::analysis::Naming;
@@ -52,7 +53,7 @@ impl NameOptions {
     }
 
     /// Names the programs of a loaded report anew. Its files are left as they are.
-    pub fn apply(&self, report: &mut Report, folder: &Path) -> Result<()> {
+    pub fn apply(&self, report: &mut Report, folder: &Folder) -> Result<()> {
         if self.source.is_empty() && self.names.is_none() {
             return Ok(());
         }

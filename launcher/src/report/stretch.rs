@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 use std::ops::RangeInclusive;
-use std::path::Path;
 
 use super::findings::scope_tree;
+use super::folder::Folder;
 use super::load::read_if_present;
 use crate::analysis::rows::{BlockRow, ProgramRow, Report, Row, ScopeRow, ScopeSeriesRow, SeriesRow};
 use crate::ui::error::{Error, Result};
@@ -29,10 +29,11 @@ fn last_frame(row: &SeriesRow) -> u64 {
     row.first_frame.saturating_add(row.frames.saturating_sub(1))
 }
 
-pub fn stretch(report: &Report, folder: &Path, asked: &RangeInclusive<u64>) -> Result<String> {
+pub fn stretch(report: &Report, folder: &Folder, asked: &RangeInclusive<u64>) -> Result<String> {
     let all: BTreeMap<u64, &SeriesRow> = report.series.iter().map(|row| (row.first_frame, row)).collect();
     let Some((first, last)) = all.values().next().zip(all.values().next_back()) else {
-        let cause = format!("{} has no times by frame: {} is missing or empty", folder.display(), SeriesRow::FILE);
+        let cause =
+            format!("{} has no times by frame: {} is missing or empty", folder.path().display(), SeriesRow::FILE);
         return Err(Error::new(cause, "leave out --frames, or profile again"));
     };
     let hint = format!("the report has times for frames {} to {}", first.first_frame, last_frame(last));

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
-use std::path::Path;
 
 use fips_shim::wire::Kind;
 
+use super::folder::Folder;
 use super::{explanation, findings, html, variants};
 use crate::analysis::rows::{ContextRow, ProgramRow, Report, RunInfo, StageRow};
 use crate::ui::figures::{figure, percent, short_name};
@@ -24,7 +24,7 @@ pub enum Length {
     Full,
 }
 
-pub fn summary(report: &Report, folder: &Path, length: Length, paint: Paint) -> String {
+pub fn summary(report: &Report, folder: &Folder, length: Length, paint: Paint) -> String {
     let (max_programs, max_hitches) = if length == Length::Full { (50, 10) } else { (12, 3) };
     let titled = |block: String| match block.strip_prefix('\n').and_then(|block| block.split_once('\n')) {
         Some((title, rest)) => format!("\n{}\n{rest}", paint.with(BOLD, title)),
@@ -45,8 +45,8 @@ pub fn summary(report: &Report, folder: &Path, length: Length, paint: Paint) -> 
     if !report.run.warnings.is_empty() {
         let _ = writeln!(out, "\n{}", paint.with(YELLOW, warnings(&report.run).trim_end()));
     }
-    let page = Some(folder.join(html::FILE)).filter(|page| page.exists());
-    let folder = shell_word(&folder.to_string_lossy());
+    let page = folder.size(html::FILE).is_ok().then(|| folder.path().join(html::FILE));
+    let folder = shell_word(&folder.path().to_string_lossy());
     let _ = writeln!(out, "\nreport: {folder}");
     if let Some(page) = page {
         let _ = writeln!(out, "open:   {}", paint.with(CYAN, &shell_word(&page.to_string_lossy())));

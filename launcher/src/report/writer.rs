@@ -1,11 +1,10 @@
 //! Writes the report's CSV files and `run.json`, so that they are readable at every moment of a run.
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Read, Write};
+use std::fs::File;
+use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
 
-use super::folder::draft_of;
+use super::folder::{Folder, Replacement, csv_writer};
 use super::load::RUN_FILE;
 use crate::analysis::rows::{DrawRow, FrameRow, Report, Row};
 use crate::analysis::{Frame, Profile};
@@ -15,16 +14,16 @@ const RESERVE_BYTES: u64 = 1 << 20;
 const APPEND_BYTES: usize = 256 << 10;
 
 pub struct Writer {
-    folder: PathBuf,
+    folder: Folder,
     frames: GrowingFile,
     draws: Option<GrowingFile>,
     reserve: Option<File>,
 }
 
 impl Writer {
-    pub fn create(folder: &Path, per_draw: bool) -> io::Result<Self> {
+    pub fn create(folder: &Folder, per_draw: bool) -> io::Result<Self> {
         Ok(Self {
-            folder: folder.to_owned(),
+            folder: folder.clone(),
             frames: GrowingFile::create::<FrameRow>(folder)?,
             draws: per_draw.then(|| GrowingFile::create::<DrawRow>(folder)).transpose()?,
             reserve: None,
@@ -33,7 +32,7 @@ impl Writer {
 
     pub fn reserve_space(&mut self) {
         let fill = |mut file: File| io::copy(&mut io::repeat(0).take(RESERVE_BYTES), &mut file).map(|_| file);
-        self.reserve = tempfile::tempfile_in(&self.folder).and_then(fill).ok();
+        self.reserve = self.folder.scratch().and_then(fill).ok();
     }
 
     pub fn release_space(&mut self) {
@@ -87,52 +86,6 @@ impl Writer {
     }
 }
 
-/// Files that replace their last versions together, once all of them are written.
-pub struct Replacement<'a> {
-    folder: &'a Path,
-    paths: Vec<PathBuf>,
-}
-
-impl<'a> Replacement<'a> {
-    pub fn new(folder: &'a Path) -> Self {
-        Self { folder, paths: Vec::new() }
-    }
-
-    pub fn add(&mut self, name: &str, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-        let path = self.folder.join(name);
-        let mut out = BufWriter::new(File::create(draft_of(&path))?);
-        self.paths.push(path);
-        write(&mut out)?;
-        out.flush()
-    }
-
-    pub fn add_rows<R: Row>(&mut self, rows: impl Iterator<Item = R>) -> io::Result<()> {
-        self.add(R::FILE, |out| {
-            let mut csv = csv_writer(out);
-            csv.write_record(R::COLUMNS)?;
-            rows.into_iter().try_for_each(|row| csv.serialize(row))?;
-            csv.flush()
-        })
-    }
-
-    pub fn commit(mut self) -> io::Result<()> {
-        self.paths.iter().try_for_each(|path| fs::rename(draft_of(path), path))?;
-        self.paths.clear();
-        Ok(())
-    }
-}
-
-impl Drop for Replacement<'_> {
-    fn drop(&mut self) {
-        self.paths.iter().for_each(|path| drop(fs::remove_file(draft_of(path))));
-    }
-}
-
-/// The header is written apart from the rows, so that a file with no rows has one too.
-fn csv_writer<W: Write>(out: W) -> csv::Writer<W> {
-    csv::WriterBuilder::new().has_headers(false).from_writer(out)
-}
-
 /// A file as long as the run, which is too long to replace. It grows by whole rows.
 struct GrowingFile {
     name: &'static str,
@@ -143,8 +96,8 @@ struct GrowingFile {
 }
 
 impl GrowingFile {
-    fn create<R: Row>(folder: &Path) -> io::Result<Self> {
-        let file = File::create(folder.join(R::FILE))?;
+    fn create<R: Row>(folder: &Folder) -> io::Result<Self> {
+        let file = folder.create(R::FILE)?;
         let mut growing = Self { name: R::FILE, file, length: 0, rows: csv_writer(Vec::new()), failure: None };
         growing.rows.write_record(R::COLUMNS)?;
         growing.append().map(|()| growing)

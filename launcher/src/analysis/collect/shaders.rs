@@ -3,10 +3,9 @@
 //! Games compile far more than they draw with, so the code waits in a nameless file rather than in memory.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
-use std::io;
+use std::fs::File;
+use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use fips_shim::wire::parcel::{Parcel, Sources};
@@ -15,7 +14,7 @@ use fips_shim::wire::{Language, ProgramId, ShaderHash, Stage, limits};
 
 use super::Binaries;
 use crate::analysis::{Profile, ProgramIndex, Traits};
-use crate::report::folder::SHADER_FOLDER;
+use crate::report::folder::{Folder, SHADER_FOLDER};
 use crate::report::load::read_shaders;
 use crate::report::naming::{Namer, Unnamed};
 use crate::shader::spirv::specialise;
@@ -27,7 +26,7 @@ const NAMING_TIME: Duration = Duration::from_millis(40);
 const MAX_EXTENSIONS: usize = 1_024;
 
 pub struct ShaderStore {
-    report_folder: PathBuf,
+    report_folder: Folder,
     spool: File,
     spooled: u64,
     shaders: HashMap<ShaderHash, Shader>,
@@ -48,10 +47,10 @@ struct Shader {
 }
 
 impl ShaderStore {
-    pub fn new(report_folder: &Path) -> io::Result<Self> {
-        let spool = tempfile::tempfile_in(report_folder)?;
+    pub fn new(report_folder: &Folder) -> io::Result<Self> {
+        let spool = report_folder.scratch()?;
         Ok(Self {
-            report_folder: report_folder.to_owned(),
+            report_folder: report_folder.clone(),
             spool,
             spooled: 0,
             shaders: HashMap::new(),
@@ -210,10 +209,9 @@ impl ShaderStore {
     }
 
     fn copy_out(&self, extent: (u64, usize), choices: Option<(Stage, Choices)>, name: &str) -> io::Result<()> {
-        let (code, path) = (read_extent(&self.spool, extent)?, self.report_folder.join(name));
+        let code = read_extent(&self.spool, extent)?;
         let code = choices.map(|(stage, choices)| specialise(&code, stage, &choices)).unwrap_or(code);
-        fs::create_dir_all(self.report_folder.join(SHADER_FOLDER))?;
-        fs::write(&path, code).inspect_err(|_| drop(fs::remove_file(&path)))
+        self.report_folder.create(name)?.write_all(&code).inspect_err(|_| drop(self.report_folder.remove(name)))
     }
 }
 

@@ -6,12 +6,14 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::analysis::rows::Report;
+use crate::report::folder::Folder;
 
 fn collect(messages: &[Vec<u8>], window: Window) -> Report {
     let folder = tempfile::tempdir().unwrap();
     let mut writer = ring::Writer::create(&folder.path().join("1-7.ring"), 1 << 16).unwrap();
     messages.iter().for_each(|message| assert!(writer.push(message, 0.0)));
-    let mut collector = Collector::new(vec![folder.path().into()], ShaderStore::new(folder.path()).unwrap(), window);
+    let mut collector =
+        Collector::new(vec![folder.path().into()], ShaderStore::new(&Folder::new(folder.path())).unwrap(), window);
     collector.finish(&mut |frame, _| _ = frame.row());
     collector.save_shaders();
     collector.profile().report(&Default::default())

@@ -14,7 +14,7 @@ mod table;
 #[cfg(all(target_os = "linux", not(metal_double)))]
 mod vulkan;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use fips_shim::wire::{Kind, Language};
 
@@ -23,9 +23,9 @@ use self::job::{Answer, Job};
 use crate::analysis::compiled::CompiledRow;
 use crate::analysis::rows::{ProgramRow, Row};
 use crate::device::scene::{DeviceChoice, choose_vulkan};
+use crate::report::folder::{Folder, Replacement};
 use crate::report::load::{load_run, load_shaders};
 use crate::report::sheet::read_rows;
-use crate::report::writer::Replacement;
 use crate::ui::error::{Error, Result};
 use crate::ui::paint::Paint;
 use crate::ui::text::{print, printable};
@@ -46,9 +46,9 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<u8> {
-    let (folder, chip) = (&args.folder, args.gpu.as_ref());
+    let (folder, chip) = (&Folder::new(&args.folder), args.gpu.as_ref());
     load_run(folder)?;
-    let mut programs: Vec<ProgramRow> = read_rows(&folder.join(ProgramRow::FILE))?;
+    let mut programs: Vec<ProgramRow> = read_rows(folder)?;
     programs.retain(|program| program.kind != Kind::Operation);
     let cost = |program: &ProgramRow| program.gpu_ms_per_frame.unwrap_or(-1.0);
     programs.sort_by(|a, b| cost(b).total_cmp(&cost(a)));
@@ -90,7 +90,7 @@ pub fn run(args: &Args) -> Result<u8> {
 }
 
 /// The error is why the program is left out.
-fn plan(folder: &Path, program: &ProgramRow) -> std::result::Result<Job, String> {
+fn plan(folder: &Folder, program: &ProgramRow) -> std::result::Result<Job, String> {
     let files = load_shaders(folder, program);
     if files.is_empty() {
         return Err("the report has no source for it".to_owned());
@@ -110,27 +110,27 @@ fn plan(folder: &Path, program: &ProgramRow) -> std::result::Result<Job, String>
     Ok(job)
 }
 
-fn nothing_to_compile(folder: &Path, programs: &[ProgramRow]) -> Error {
+fn nothing_to_compile(folder: &Folder, programs: &[ProgramRow]) -> Error {
     let reason = |program: &ProgramRow| Some(format!("; {}: {}", program.label, plan(folder, program).err()?));
     Error::new(
         format!(
             "{} has no program to compile{}",
-            folder.display(),
+            folder.path().display(),
             programs.first().and_then(reason).unwrap_or_default()
         ),
         "give the report of a game that draws with GLSL shaders or with Vulkan, with its shaders/ folder",
     )
 }
 
-fn save(folder: &Path, rows: Vec<CompiledRow>) -> Result<()> {
+fn save(folder: &Folder, rows: Vec<CompiledRow>) -> Result<()> {
     if rows.is_empty() {
         return Err(Error::new("no program compiled", "the reasons are above; another chip or a newer Mesa may do"));
     }
-    let (mut files, path) = (Replacement::new(folder), folder.join(CompiledRow::FILE));
+    let (mut files, path) = (Replacement::new(folder), folder.path().join(CompiledRow::FILE));
     files
         .add_rows(rows.into_iter())
         .and_then(|()| files.commit())
-        .map_err(|error| Error::io("write", &path, &error))?;
+        .map_err(|error| folder.error("write", CompiledRow::FILE, &error))?;
     print(&format!("Saved in {}\n", printable(&path.to_string_lossy())));
     Ok(())
 }

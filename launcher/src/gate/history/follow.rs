@@ -9,6 +9,7 @@ use crate::gate::input::{SavedProgram, Side};
 use crate::gate::matching;
 use crate::gate::result::Presence;
 use crate::gate::time::{SAME_WORK, Trace};
+use crate::report::folder::Folder;
 use crate::report::naming::NAMELESS_KEY;
 
 /// One program, through all runs.
@@ -34,7 +35,7 @@ pub struct Version {
     /// Otherwise only its calls changed, or it is the first.
     pub is_edit: bool,
     /// Where its source is, in its first run.
-    pub folder: PathBuf,
+    pub folder: Folder,
     pub id: String,
     pub shaders: String,
     calls: Option<f64>,
@@ -126,7 +127,7 @@ impl Track {
             |last: &Version| calls.zip(last.calls).is_some_and(|(now, then)| (now - then).abs() > SAME_WORK * then);
         if is_edit || self.versions.last().is_none_or(does_other_work) {
             let shaders = if saved.info.is_some() { row.shaders.clone() } else { String::new() };
-            let (folder, id) = (saved.path.clone(), row.program.clone());
+            let (folder, id) = (saved.folder.clone(), row.program.clone());
             self.versions.push(Version { first_run: run, is_edit, folder, id, shaders, calls });
         }
         let time = |of: fn(&ProgramRow) -> Option<f64>| side.median(|run| of(run.programs.get(&row.program)?));

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use super::options::HistoryArgs;
 use super::result::Run;
 use crate::analysis::rows::{ContextRow, RunInfo};
-use crate::gate::input::{Side, is_report, run_paths};
+use crate::gate::input::{Side, is_report, runs_in};
 use crate::gate::{checks, ending};
+use crate::report::folder::Folder;
 use crate::report::load::load_run;
 use crate::ui::error::{Error, Result};
 
@@ -23,35 +24,33 @@ pub struct Loader<'a> {
 }
 
 /// In order. A folder of reports, given alone, holds the whole history.
-pub fn paths(given: &[PathBuf]) -> Result<Vec<PathBuf>> {
+pub fn folders(given: &[PathBuf]) -> Result<Vec<Folder>> {
     let too_many = |runs: usize| {
         let cause = format!("there are {runs} runs, and a history takes at most {MAX_RUNS}");
         if runs > MAX_RUNS { Err(Error::new(cause, "leave out the oldest, or every second one")) } else { Ok(()) }
     };
-    let folder = match given {
-        [folder] if folder.is_dir() && !is_report(folder) => folder,
-        _ => return too_many(given.len()).map(|()| given.to_vec()),
+    let given = Vec::from_iter(given.iter().map(Folder::new));
+    let folder = match &given[..] {
+        [folder] if folder.as_given_file().is_none() && !is_report(folder) => folder,
+        _ => return too_many(given.len()).map(|()| given),
     };
-    let entries = folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut paths: Vec<PathBuf> = entries.map_err(|error| Error::io("read", folder, &error))?;
-    paths.retain(|path| {
-        path.is_dir() && !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
-    });
-    too_many(paths.len())?;
-    paths.sort();
+    let mut entries = folder.entries().map_err(|error| folder.error("read", "", &error))?;
+    // A link stays, to be left out with its reason.
+    entries.retain(|(name, kind)| (kind.is_dir() || kind.is_symlink()) && !name.as_encoded_bytes().starts_with(b"."));
+    too_many(entries.len())?;
     // A run that does not say when it began stays behind the one before it by name.
     let mut last = 0.0;
-    let start = |path: PathBuf| {
-        last = first_info(&path).and_then(|info| info.started).unwrap_or(last);
-        (last, path)
+    let start = |run: Folder| {
+        last = first_info(&run).and_then(|info| info.started).unwrap_or(last);
+        (last, run)
     };
-    let mut dated: Vec<(f64, PathBuf)> = paths.into_iter().map(start).collect();
+    let mut dated = Vec::from_iter(entries.iter().map(|(name, _)| folder.child(name)).map(start));
     dated.sort_by(|a, b| a.0.total_cmp(&b.0));
-    Ok(if dated.is_empty() { given.to_vec() } else { dated.into_iter().map(|(_, path)| path).collect() })
+    Ok(if dated.is_empty() { given } else { dated.into_iter().map(|(_, run)| run).collect() })
 }
 
-fn first_info(path: &Path) -> Option<RunInfo> {
-    load_run(run_paths(path).ok()?.first()?).ok()
+fn first_info(folder: &Folder) -> Option<RunInfo> {
+    load_run(runs_in(folder).ok()?.first()?).ok()
 }
 
 fn setup(info: &RunInfo) -> Setup {
@@ -67,9 +66,9 @@ fn setup(info: &RunInfo) -> Setup {
 }
 
 impl<'a> Loader<'a> {
-    pub fn new(args: &'a HistoryArgs, paths: &[PathBuf]) -> Self {
+    pub fn new(args: &'a HistoryArgs, folders: &[Folder]) -> Self {
         let mut groups: BTreeMap<Setup, (usize, Vec<RunInfo>)> = BTreeMap::new();
-        let infos = paths.iter().filter_map(|path| first_info(path)).filter(|info| info.frames > 0);
+        let infos = folders.iter().filter_map(first_info).filter(|info| info.frames > 0);
         for (index, info) in infos.enumerate() {
             let group = groups.entry(setup(&info)).or_default();
             let RunInfo { command, exit, frames, loading, frame_ms, .. } = info;
@@ -86,8 +85,8 @@ impl<'a> Loader<'a> {
     }
 
     /// The error is the reason to leave it out.
-    pub fn load(&self, path: &Path) -> Result<Side> {
-        let side = Side::load_summaries(path)?;
+    pub fn load(&self, folder: &Folder) -> Result<Side> {
+        let side = Side::load_summaries(folder)?;
         ending::is_whole(&side, self.usual.as_ref().map(|(_, info)| info))?;
         checks::has_frames(&side)?;
         checks::has_times(&side)?;

@@ -44,11 +44,11 @@ pub fn history(args: &HistoryArgs) -> Result<u8> {
 }
 
 fn build(args: &HistoryArgs) -> Result<History> {
-    let paths = load::paths(&args.runs)?;
-    let (loader, mut follower) = (Loader::new(args, &paths), Follower::default());
+    let folders = load::folders(&args.runs)?;
+    let (loader, mut follower) = (Loader::new(args, &folders), Follower::default());
     let (mut runs, mut left_out, mut has_latest) = (Vec::new(), Vec::new(), false);
-    for path in &paths {
-        let side = loader.load(path).map_err(|error| error.cause).and_then(|side| {
+    for folder in &folders {
+        let side = loader.load(folder).map_err(|error| error.cause).and_then(|side| {
             let is_stranger = !args.allow_mismatch && loader.has_another_command(&side) && !follower.recognises(&side);
             if is_stranger {
                 Err("it is of another game: its command and all its programs differ".into())
@@ -62,10 +62,10 @@ fn build(args: &HistoryArgs) -> Result<History> {
                 runs.push(load::describe(&side));
                 follower.add(side);
             }
-            Err(cause) => left_out.push(LeftOut { path: path.display().to_string(), cause }),
+            Err(cause) => left_out.push(LeftOut { path: folder.path().display().to_string(), cause }),
         }
     }
-    if runs.len() < paths.len().min(2) {
+    if runs.len() < folders.len().min(2) {
         return Err(too_few(runs.len(), &left_out));
     }
     load::name(&mut runs, args.tag.as_deref())?;

@@ -16,6 +16,7 @@ use super::result::*;
 use super::stats::{mean, quantile};
 use super::*;
 use crate::analysis::rows::*;
+use crate::report::folder::Folder;
 
 const FRAMES: usize = 120;
 
@@ -145,7 +146,7 @@ fn report(passes: &[Pass], seed: u64) -> Report {
 fn side_in(folder: &Path, reports: impl IntoIterator<Item = Report>) -> Side {
     Side {
         path: folder.into(),
-        runs: reports.into_iter().map(|report| SavedRun::new(folder, report).unwrap()).collect(),
+        runs: reports.into_iter().map(|report| SavedRun::new(&Folder::new(folder), report).unwrap()).collect(),
     }
 }
 

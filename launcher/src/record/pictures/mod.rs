@@ -4,7 +4,7 @@
 mod paint;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
@@ -13,8 +13,8 @@ use fips_shim::wire::pictures::Picture;
 use fips_shim::wire::{Kind, ProgramId};
 
 use crate::analysis::{Frame, Profile, ProgramIndex, Recent};
+use crate::report::folder::{Folder, Replacement};
 use crate::report::load::{PICTURE_FOLDER, picture_name};
-use crate::report::writer::Replacement;
 
 /// A program matters if it is among this many that cost most lately, and has this part of their time.
 const MAX_WANTED: usize = 20;
@@ -30,7 +30,7 @@ const PATIENCE: Duration = Duration::from_secs(3);
 const PATIENCE_FRAMES: u64 = 8;
 
 pub struct Pictures {
-    report: PathBuf,
+    report: Folder,
     recent: Recent,
     programs: BTreeMap<ProgramIndex, State>,
     /// With the time and the frame at which each was asked for.
@@ -48,8 +48,8 @@ struct State {
 }
 
 impl Pictures {
-    pub fn new(report: &Path) -> Self {
-        Self { report: report.to_owned(), recent: Recent::default(), programs: BTreeMap::new(), asked: Vec::new() }
+    pub fn new(report: &Folder) -> Self {
+        Self { report: report.clone(), recent: Recent::default(), programs: BTreeMap::new(), asked: Vec::new() }
     }
 
     pub fn add_frame(&mut self, frame: &Frame) {
@@ -114,8 +114,7 @@ impl Pictures {
     }
 }
 
-fn save(report: &Path, program: &str, picture: &Picture) -> io::Result<()> {
-    fs::create_dir_all(report.join(PICTURE_FOLDER))?;
+fn save(report: &Folder, program: &str, picture: &Picture) -> io::Result<()> {
     let mut files = Replacement::new(report);
     files.add(&picture_name(program), |out| {
         let mut png = png::Encoder::new(out, picture.width, picture.pixels.len() as u32 / picture.width);

@@ -87,19 +87,19 @@ mod tests {
 
     use super::*;
     use crate::analysis::explained::Explained;
+    use crate::report::folder::Folder;
     use crate::report::load::read_if_present;
 
     /// `tests/views/detail.rs` shows that same file in a browser.
     #[test]
     fn the_rows_become_what_the_page_reads() {
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/fixtures/explained");
+        let folder = Folder::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/fixtures/explained"));
         let explained = Explained {
             programs: read_if_present(&folder).unwrap(),
             experiments: read_if_present(&folder).unwrap(),
             hotspots: read_if_present(&folder).unwrap(),
         };
-        let truth: serde_json::Value =
-            serde_json::from_slice(&std::fs::read(folder.join("page.json")).unwrap()).unwrap();
+        let truth: serde_json::Value = serde_json::from_slice(&folder.read("page.json", 1).unwrap()).unwrap();
         assert_eq!(serde_json::to_value(all(&Report { explained, ..Report::default() })).unwrap(), truth);
     }
 }

@@ -8,13 +8,13 @@ mod series;
 mod sources;
 
 use std::collections::HashMap;
-use std::path::Path;
 
 use serde::Serialize;
 
 use self::series::{Packed, Series};
 use crate::analysis::Profile;
 use crate::analysis::rows::{Report, RunInfo};
+use crate::report::folder::Folder;
 use crate::report::{findings, variants};
 use crate::ui::page::{Script, page_of_parts, part, scripts};
 
@@ -78,7 +78,7 @@ fn short(figure: Option<f64>) -> Figure {
 }
 
 impl RunPage {
-    pub fn render(&mut self, report: &Report, profile: &Profile, folder: &Path) -> String {
+    pub fn render(&mut self, report: &Report, profile: &Profile, folder: &Folder) -> String {
         self.sources.read_new(report, folder);
         let ranks: Ranks = report.programs.iter().map(|row| &*row.program).zip(0..).collect();
         let series = Series::of(report, profile, &ranks);

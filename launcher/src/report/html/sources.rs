@@ -1,11 +1,11 @@
 //! The shaders' text, as the page lists it.
 
 use std::collections::HashMap;
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use crate::analysis::rows::{LineRow, ProgramRow, Report, RunInfo};
 use crate::report::code;
+use crate::report::folder::Folder;
 use crate::report::load::load_shaders;
 use crate::report::naming::driver;
 use crate::shader::spirv::Reading;
@@ -37,7 +37,7 @@ pub struct Sources {
 }
 
 impl Sources {
-    pub fn read_new(&mut self, report: &Report, folder: &Path) {
+    pub fn read_new(&mut self, report: &Report, folder: &Folder) {
         let started = Instant::now();
         let has_ended = report.run.exit.is_some() || report.run.reached_limit;
         // Which of the driver's extensions a program tests for is known once it has its key.
@@ -47,7 +47,7 @@ impl Sources {
         }
     }
 
-    fn read(&mut self, program: &ProgramRow, run: &RunInfo, folder: &Path) {
+    fn read(&mut self, program: &ProgramRow, run: &RunInfo, folder: &Folder) {
         if self.bytes > MAX_BYTES || program.shaders.split_whitespace().all(|name| self.files.contains_key(name)) {
             return;
         }

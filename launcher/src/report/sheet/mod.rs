@@ -8,8 +8,6 @@ mod number;
 #[cfg(test)]
 mod tests;
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use csv::StringRecord;
@@ -18,19 +16,28 @@ use serde::de::value::MapDeserializer;
 use self::cell::{Cell, CellError};
 use self::layout::Layout;
 use self::number::{Mark, Marks};
+use super::folder::{Folder, read_given};
 use crate::analysis::rows::{DrawRow, FrameRow, Row};
 use crate::ui::error::{Error, Result};
 use crate::ui::text::{decode, line_ends};
 
 const FILE_MIB: u64 = 256;
 
-pub fn read_rows<R: Row>(path: &Path) -> Result<Vec<R>> {
-    read(path, Comments::None, |_, row| row)
+/// Reads a report's file of such rows.
+pub fn read_rows<R: Row>(folder: &Folder) -> Result<Vec<R>> {
+    let bytes = folder.read(R::FILE, FILE_MIB).map_err(|error| folder.error("read", R::FILE, &error))?;
+    parse(&bytes, Comments::None, |_, row| row).map_err(|problem| problem.in_file(&folder.path().join(R::FILE)))
+}
+
+/// Reads a file that the user named.
+pub fn read_given_rows<R: Row>(path: &Path) -> Result<Vec<R>> {
+    parse(&read_given(path, FILE_MIB)?, Comments::None, |_, row| row).map_err(|problem| problem.in_file(path))
 }
 
 /// For a file that people write: rows that start with `#` are comments, and each row comes with its line number.
 pub fn read_numbered_rows<R: Row>(path: &Path) -> Result<Vec<(usize, R)>> {
-    read(path, Comments::Hash, |line, row| (line, row))
+    parse(&read_given(path, FILE_MIB)?, Comments::Hash, |line, row| (line, row))
+        .map_err(|problem| problem.in_file(path))
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -51,30 +58,11 @@ impl Problem {
     fn new(line: impl Into<Option<usize>>, cause: impl Into<String>, hint: impl Into<String>) -> Self {
         Self { line: line.into(), cause: cause.into(), hint: hint.into() }
     }
-}
 
-fn read<R: Row, T>(path: &Path, comments: Comments, keep: impl Fn(usize, R) -> T) -> Result<Vec<T>> {
-    parse(&read_bytes(path)?, comments, keep).map_err(|Problem { line, cause, hint }| {
-        let location = line.map(|line| format!(", line {line}")).unwrap_or_default();
-        Error::new(format!("{}{location}: {cause}", path.display()), hint)
-    })
-}
-
-fn read_bytes(path: &Path) -> Result<Vec<u8>> {
-    const LIMIT: u64 = FILE_MIB << 20;
-    let failed = |error| Error::io("read", path, &error);
-    let file = File::open(path).map_err(failed)?;
-    let mut bytes = Vec::new();
-    // A pipe states no length, so the reading is bounded too.
-    if file.metadata().map_err(failed)?.len() > LIMIT
-        || file.take(LIMIT + 1).read_to_end(&mut bytes).map_err(failed)? as u64 > LIMIT
-    {
-        return Err(Error::new(
-            format!("{} is larger than {FILE_MIB} MiB, the most that fips reads", path.display()),
-            "check that it is the right file, or profile a shorter run with --frames",
-        ));
+    fn in_file(self, path: &Path) -> Error {
+        let location = self.line.map(|line| format!(", line {line}")).unwrap_or_default();
+        Error::new(format!("{}{location}: {}", path.display(), self.cause), self.hint)
     }
-    Ok(bytes)
 }
 
 fn parse<R: Row, T>(

@@ -90,7 +90,7 @@ fn a_torn_last_line_is_dropped_from_appended_files_only() {
 fn a_file_past_the_limit_is_refused() {
     let file = tempfile::NamedTempFile::new().unwrap();
     file.as_file().set_len((FILE_MIB << 20) + 1).unwrap();
-    assert!(read_rows::<SeriesRow>(file.path()).unwrap_err().cause.contains("larger than 256 MiB"));
+    assert!(read_given_rows::<SeriesRow>(file.path()).unwrap_err().cause.contains("larger than 256 MiB"));
 }
 
 proptest! {

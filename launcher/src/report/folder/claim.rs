@@ -6,16 +6,18 @@ use std::path::{Path, PathBuf};
 
 use fips_shim::wire::Builtin;
 
-use super::load::{PICTURE_FOLDER, RUN_FILE};
+use super::replace::draft_of;
+use super::{Folder, SHADER_FOLDER};
 use crate::analysis::compiled::CompiledRow;
 use crate::analysis::explained::{ExperimentRow, ExplainRow, HotspotRow};
 use crate::analysis::rows::{
     BlockRow, CounterRow, DrawRow, FrameRow, LineRow, PassRow, ProgramRow, Row, ScopeRow, ScopeSeriesRow, SeriesRow,
     StageRow,
 };
+use crate::report::load::{PICTURE_FOLDER, RUN_FILE};
+use crate::report::{html, timeline};
 use crate::ui::error::{Error, Result};
 
-pub const SHADER_FOLDER: &str = "shaders";
 const OWN_FILES: &[&str] = &[
     RUN_FILE,
     ProgramRow::FILE,
@@ -33,20 +35,20 @@ const OWN_FILES: &[&str] = &[
     ExperimentRow::FILE,
     HotspotRow::FILE,
     CompiledRow::FILE,
-    super::html::FILE,
-    super::timeline::FILE,
+    html::FILE,
+    timeline::FILE,
 ];
 
 /// A folder that this run may write to.
-pub struct Folder {
-    pub path: PathBuf,
+pub struct Claim {
+    pub folder: Folder,
     was_created: bool,
     /// Locked, to keep a second run out.
     _handle: File,
 }
 
-impl Folder {
-    pub fn claim(path: &Path, force: bool) -> Result<Self> {
+impl Claim {
+    pub fn new(path: &Path, force: bool) -> Result<Self> {
         let unwritable = |error: io::Error| {
             Error::new(
                 format!("cannot write the report to {}: {error}", path.display()),
@@ -55,7 +57,8 @@ impl Folder {
         };
         let was_created = !path.exists();
         fs::create_dir_all(path).map_err(unwritable)?;
-        let handle = File::open(path).map_err(unwritable)?;
+        let folder = Folder::new(path);
+        let handle = File::from(folder.handle().map_err(unwritable)?);
         // Some network file systems have no locks, which is no reason to refuse.
         if matches!(handle.try_lock(), Err(TryLockError::WouldBlock)) {
             return Err(Error::new(
@@ -63,18 +66,18 @@ impl Folder {
                 "choose another folder with -o",
             ));
         }
-        if !force && fs::read_dir(path).map_err(unwritable)?.next().is_some() {
+        if !force && !folder.entries().map_err(unwritable)?.is_empty() {
             return Err(Error::new(
                 format!("the output folder {} is not empty", path.display()),
                 "choose another with -o, or add --force to replace the report in it",
             ));
         }
-        tempfile::tempfile_in(path).map_err(unwritable)?;
-        Ok(Self { path: path.to_owned(), was_created, _handle: handle })
+        folder.scratch().map_err(unwritable)?;
+        Ok(Self { folder, was_created, _handle: handle })
     }
 
     /// `fips-<program>-<date>-<time>` in the working folder, with a number if that is taken.
-    pub fn claim_default(program: &str) -> Result<Self> {
+    pub fn with_default_name(program: &str) -> Result<Self> {
         let program = program.replace(|c: char| !c.is_alphanumeric() && !"._-".contains(c), "_");
         let program = fips_shim::wire::limits::clip(&program, 64);
         let stem = format!("fips-{program}-{}", jiff::Zoned::now().strftime("%Y%m%d-%H%M%S"));
@@ -85,36 +88,33 @@ impl Folder {
                 _ => break,
             }
         }
-        Self::claim(&path, false).map(|folder| Self { was_created: true, ..folder })
+        Self::new(&path, false).map(|claim| Self { was_created: true, ..claim })
     }
 
     /// Removes fips's own files, and no others.
     pub fn remove_old_report(&self) {
         for name in OWN_FILES {
-            let _ = fs::remove_file(self.path.join(name));
-            let _ = fs::remove_file(draft_of(&self.path.join(name)));
+            let _ = self.folder.remove(name);
+            let _ = self.folder.remove(&draft_of(name));
         }
         let is_hash = |id: &str| id.len() == 12 && id.bytes().all(|digit| digit.is_ascii_hexdigit());
         let is_id = |id: &str| id == Builtin::FixedFunction.name() || id.strip_prefix("p-").is_some_and(is_hash);
-        for folder in [SHADER_FOLDER, PICTURE_FOLDER].map(|name| self.path.join(name)) {
-            for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
-                if entry.file_name().to_str().and_then(|name| name.split_once('.')).is_some_and(|(id, _)| is_id(id)) {
-                    let _ = fs::remove_file(entry.path());
-                }
+        for name in [SHADER_FOLDER, PICTURE_FOLDER] {
+            let inner = self.folder.child(name);
+            let entries = inner.entries().unwrap_or_default();
+            let files = entries.iter().filter_map(|(file, _)| file.to_str());
+            for file in files.filter(|file| file.split_once('.').is_some_and(|(id, _)| is_id(id))) {
+                let _ = inner.remove(file);
             }
-            let _ = fs::remove_dir(folder);
+            // A link of that name goes too, and what it leads to stays.
+            let _ = self.folder.remove(name);
         }
     }
 
     /// For a run that never started.
     pub fn abandon(&self) {
         if self.was_created {
-            let _ = fs::remove_dir(&self.path);
+            let _ = fs::remove_dir(self.folder.path());
         }
     }
-}
-
-/// Where a file is written before it replaces the last version.
-pub fn draft_of(path: &Path) -> PathBuf {
-    path.with_file_name(format!(".{}.new", path.file_name().unwrap_or_default().display()))
 }
