@@ -7,6 +7,7 @@ mod bisect;
 mod cpu_clock;
 mod files;
 mod history;
+mod hostile;
 mod methods;
 mod regress;
 mod saved_runs;

@@ -10,8 +10,8 @@ use super::result::Input;
 use super::stats::median;
 use crate::analysis::rows::{ContextRow, ProgramRow, Report, Row, RunInfo, ScopeRow, SeriesRow, StageRow};
 use crate::report::folder::Folder;
-use crate::report::load::{RUN_FILE, load, load_run};
-use crate::report::sheet::{read_given_rows, read_rows};
+use crate::report::load::{RUN_FILE, load, load_programs, load_run};
+use crate::report::sheet::read_given_rows;
 use crate::ui::error::{Error, Result};
 
 pub const MAX_RUNS: usize = 500;
@@ -72,7 +72,7 @@ impl Side {
         let load = |folder: &Folder| match folder.as_given_file() {
             None => SavedRun::new(
                 folder,
-                Report { run: load_run(folder)?, programs: read_rows(folder)?, ..Report::default() },
+                Report { run: load_run(folder)?, programs: load_programs(folder)?, ..Report::default() },
             ),
             Some(_) => SavedRun::load(folder),
         };

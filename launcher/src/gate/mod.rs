@@ -36,6 +36,7 @@ pub use self::new_budget::{BudgetArgs, budget};
 use self::options::{Gate, Metric, Output};
 pub use self::regress::{RegressArgs, regress};
 use self::result::{CANNOT_COMPARE, Change, Comparison, Figure, Subject, Verdict};
+use crate::shader::spirv::decompiler_note;
 use crate::ui::error::{Error, Result};
 use crate::ui::text;
 
@@ -95,6 +96,7 @@ fn compare(base: Option<&Side>, new: &Side, budget: Option<&Budget>, gate: &Gate
     notes.extend(checks::oddities(new));
     notes.dedup();
     let mut edits = matching::edits(&pairs);
+    notes.extend(decompiler_note());
     if let Some(chosen) = chosen_ids(&pairs, &gate.programs)? {
         rows.retain(|row| row.subject == Subject::Drift || chosen.contains(&row.program));
         edits.retain(|edit| chosen.contains(&edit.program));

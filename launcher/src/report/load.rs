@@ -1,10 +1,11 @@
 //! Opens a saved report.
 
+use std::collections::HashMap;
 use std::io::{self, Read};
 
 use fips_shim::wire::limits::SOURCE_BYTES;
 
-use super::folder::Folder;
+use super::folder::{Folder, SHADER_FOLDER};
 use super::sheet::read_rows;
 use crate::analysis::explained::Explained;
 use crate::analysis::rows::{FORMAT, Findings, ProgramRow, Report, Row, RunInfo};
@@ -16,11 +17,14 @@ pub const RUN_FILE: &str = "run.json";
 pub const PICTURE_FOLDER: &str = "pictures";
 const RUN_FILE_MIB: u64 = 16;
 const PICTURE_MIB: u64 = 16;
+/// A program has a shader for each stage. Desktop OpenGL can link a few more, which are small.
+const PROGRAM_SHADERS: usize = 256;
+const PROGRAM_MIB: u64 = 16;
 
 pub fn load(folder: &Folder) -> Result<Report> {
     Ok(Report {
         run: load_run(folder)?,
-        programs: read_rows(folder)?,
+        programs: load_programs(folder)?,
         stages: read_if_present(folder)?,
         scopes: read_if_present(folder)?,
         counters: read_if_present(folder)?,
@@ -33,6 +37,48 @@ pub fn load(folder: &Folder) -> Result<Report> {
             hotspots: read_if_present(folder)?,
         },
     })
+}
+
+/// Reads `programs.csv`, and checks its shaders, so that later reads of them are bounded and need not fail.
+pub fn load_programs(folder: &Folder) -> Result<Vec<ProgramRow>> {
+    let programs: Vec<ProgramRow> = read_rows(folder)?;
+    let mut owners = HashMap::new();
+    for program in &programs {
+        check_shaders(folder, program, &mut owners).map_err(|cause| {
+            let cause = format!("{}: {cause}", folder.path().join(ProgramRow::FILE).display());
+            Error::new(cause, "correct or delete that row, or profile again")
+        })?;
+    }
+    folder.check_files_in(SHADER_FOLDER)?;
+    Ok(programs)
+}
+
+/// fips saves each program's shaders apart. If a file could be named again, a small report could take any time to read.
+fn check_shaders<'a>(
+    folder: &Folder,
+    program: &'a ProgramRow,
+    owners: &mut HashMap<String, &'a str>,
+) -> std::result::Result<(), String> {
+    let (id, names) = (program.program.as_str(), program.shaders.split_whitespace());
+    let count = names.clone().count();
+    if count > PROGRAM_SHADERS {
+        return Err(format!("{id} names {count} shaders, and fips reads at most {PROGRAM_SHADERS} for a program"));
+    }
+    for (index, name) in names.clone().enumerate() {
+        // Some file systems ignore case.
+        match owners.insert(name.to_lowercase(), id) {
+            None => {}
+            Some(owner) if index == 0 && owner.eq_ignore_ascii_case(id) => return Err(format!("{id} has two rows")),
+            Some(_) => return Err(format!("{id} names {name}, which has been named before")),
+        }
+    }
+    let (max_bytes, most_read) = (PROGRAM_MIB << 20, SOURCE_BYTES as u64);
+    let bytes = names.filter_map(|name| folder.size(name).ok()).map(|size| size.min(most_read));
+    // Most programs have too few files to need a look at their sizes.
+    if count as u64 * most_read > max_bytes && bytes.sum::<u64>() > max_bytes {
+        return Err(format!("the shaders of {id} are larger than {PROGRAM_MIB} MiB, the most that fips reads"));
+    }
+    Ok(())
 }
 
 pub fn read_if_present<R: Row>(folder: &Folder) -> Result<Vec<R>> {

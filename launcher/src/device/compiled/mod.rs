@@ -24,8 +24,7 @@ use crate::analysis::compiled::CompiledRow;
 use crate::analysis::rows::{ProgramRow, Row};
 use crate::device::scene::{DeviceChoice, choose_vulkan};
 use crate::report::folder::{Folder, Replacement};
-use crate::report::load::{load_run, load_shaders};
-use crate::report::sheet::read_rows;
+use crate::report::load::{load_programs, load_run, load_shaders};
 use crate::ui::error::{Error, Result};
 use crate::ui::paint::Paint;
 use crate::ui::text::{print, printable};
@@ -48,7 +47,7 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<u8> {
     let (folder, chip) = (&Folder::new(&args.folder), args.gpu.as_ref());
     load_run(folder)?;
-    let mut programs: Vec<ProgramRow> = read_rows(folder)?;
+    let mut programs = load_programs(folder)?;
     programs.retain(|program| program.kind != Kind::Operation);
     let cost = |program: &ProgramRow| program.gpu_ms_per_frame.unwrap_or(-1.0);
     programs.sort_by(|a, b| cost(b).total_cmp(&cost(a)));

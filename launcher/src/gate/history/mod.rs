@@ -23,6 +23,7 @@ use self::trends::{Analysis, Rows};
 use crate::gate::budget::suggestion;
 use crate::gate::input::Side;
 use crate::gate::result::{CANNOT_COMPARE, Outcome, Subject};
+use crate::shader::spirv::decompiler_note;
 use crate::ui::error::{Error, Result};
 use crate::ui::text::{self, notice, printable};
 
@@ -90,7 +91,7 @@ fn build(args: &HistoryArgs) -> Result<History> {
         left_out,
         rows,
         diffs,
-        notes: Vec::from_iter(notes),
+        notes: notes.into_iter().chain(decompiler_note()).collect(),
         latest: follower.last.as_ref().filter(|_| has_latest).map(benchmarks),
     };
     history.summary = summary::sentences(&history);

@@ -136,6 +136,18 @@ impl Folder {
         Ok(entries)
     }
 
+    /// Refuses an inner folder that is a link, or that holds a link or a special file. It may be missing.
+    pub fn check_files_in(&self, name: &str) -> Result<(), Error> {
+        let check = |(name, kind): (OsString, FileType)| match kind {
+            FileType::Directory => Ok(()),
+            _ => expect(FileType::RegularFile, kind, &name),
+        };
+        match self.child(name).entries().and_then(|entries| entries.into_iter().try_for_each(check)) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(self.error("read", name, &error)),
+            _ => Ok(()),
+        }
+    }
+
     /// Words the failure of one of the calls above. `action` is a verb, such as "read".
     pub fn error(&self, action: &str, name: &str, error: &io::Error) -> Error {
         describe(action, &if name.is_empty() { self.path.clone() } else { self.path.join(name) }, error)

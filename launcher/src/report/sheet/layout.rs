@@ -8,7 +8,9 @@ use crate::ui::text::line_ends;
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// The header is looked for among this many lines that could be one.
 const TITLE_LINES: usize = 50;
-const HEADER_BYTES: usize = 1 << 20;
+/// A row that fips writes has a few hundred bytes, or some thousands with a deep scope or many files.
+const ROW_MIB: usize = 1;
+const ROW_BYTES: usize = ROW_MIB << 20;
 
 pub struct Layout {
     pub separator: u8,
@@ -51,7 +53,7 @@ impl Layout {
         let lines = lines.filter(|(line, _)| !line.trim().is_empty() && !is_comment(line.as_bytes(), comments));
         let candidates = lines
             .take(TITLE_LINES)
-            .filter(|(line, _)| line.len() <= HEADER_BYTES && mentions_any(line, known))
+            .filter(|(line, _)| line.len() <= ROW_BYTES && mentions_any(line, known))
             .flat_map(|(line, end)| SEPARATORS.map(|separator| Self::of_line(text, line, end, separator, known)));
         let named = |layout: &Self| layout.columns.iter().flatten().count();
         let best = candidates.filter(|layout| named(layout) >= 2).min_by_key(|layout| usize::MAX - named(layout));
@@ -76,7 +78,9 @@ impl Layout {
     /// The lines above the header.
     pub fn titles<'a>(&self, text: &'a str, comments: Comments) -> impl Iterator<Item = &'a str> {
         let lines = text[..self.body_start].trim_end_matches(['\r', '\n']).rsplit(['\r', '\n']).skip(1);
-        lines.filter(move |line| !line.trim().is_empty() && !is_comment(line.as_bytes(), comments))
+        lines.filter(move |line| {
+            line.len() <= ROW_BYTES && !line.trim().is_empty() && !is_comment(line.as_bytes(), comments)
+        })
     }
 
     /// What follows the header, less comments, and less the spaces that would hide an opening quote from the parser.
@@ -85,8 +89,10 @@ impl Layout {
         let until = |from: usize, stops: &[u8]| {
             source[from..].iter().position(|byte| stops.contains(byte)).map_or(source.len(), |length| from + length)
         };
-        let (mut body, mut at, mut starts_row) = (Vec::with_capacity(source.len()), 0, true);
+        let (mut body, mut at, mut row_start) = (Vec::new(), 0, 0);
+        let line_at = |at: usize| self.header_line + 1 + line_ends(&source[..at]);
         while at < source.len() {
+            let starts_row = at == row_start;
             at += source[at..].iter().take_while(|&&byte| byte == b' ').count();
             if starts_row && is_comment(&source[at..until(at, b"\r\n")], comments) {
                 at = until(at, b"\r\n");
@@ -96,17 +102,26 @@ impl Layout {
             while source.get(at) == Some(&b'"') {
                 at = until(at + 1, b"\"") + 1;
                 if at > source.len() {
-                    let line = self.header_line + 1 + line_ends(&source[..start]);
                     return Err(Problem::new(
-                        line,
+                        line_at(start),
                         "a quote is never closed",
                         "close it, or copy the whole file again",
                     ));
                 }
             }
             at = (until(at, &[self.separator, b'\r', b'\n']) + 1).min(source.len());
+            if at - row_start > ROW_BYTES {
+                let cause = format!("the row is longer than {ROW_MIB} MiB, the most that fips reads");
+                return Err(Problem::new(
+                    line_at(row_start),
+                    cause,
+                    "check that it is the right file, or delete the row",
+                ));
+            }
             body.extend_from_slice(&source[start..at]);
-            starts_row = source[at - 1] != self.separator;
+            if source[at - 1] != self.separator {
+                row_start = at;
+            }
         }
         Ok(body)
     }

@@ -17,11 +17,14 @@ use self::cell::{Cell, CellError};
 use self::layout::Layout;
 use self::number::{Mark, Marks};
 use super::folder::{Folder, read_given};
-use crate::analysis::rows::{DrawRow, FrameRow, Row};
+use crate::analysis::rows::{DrawRow, FrameRow, ProgramRow, Row};
 use crate::ui::error::{Error, Result};
 use crate::ui::text::{decode, line_ends};
 
 const FILE_MIB: u64 = 256;
+/// A row of a few bytes takes hundreds in memory. A full file of the rows that fips writes has fewer.
+const MAX_ROWS: usize = 1 << 23;
+const MAX_PROGRAM_ROWS: usize = 2 * fips_shim::wire::limits::PROGRAMS;
 
 /// Reads a report's file of such rows.
 pub fn read_rows<R: Row>(folder: &Folder) -> Result<Vec<R>> {
@@ -124,6 +127,7 @@ fn read_body<R: Row, T>(
     let mut reader = layout::reader(body, layout.separator);
     let (mut record, mut rows, mut width) = (StringRecord::new(), Vec::new(), None);
     let (mut line, mut counted) = (layout.header_line + 1, 0);
+    let max_rows = if R::FILE == ProgramRow::FILE { MAX_PROGRAM_ROWS } else { MAX_ROWS };
     while reader.read_record(&mut record).map_err(|error| Problem::new(line, error.to_string(), "save it as CSV"))? {
         // A record's position lies before the line ends that the reader skipped to reach it.
         let position = record.position().map_or(counted, |position| position.byte() as usize);
@@ -132,6 +136,10 @@ fn read_body<R: Row, T>(
         counted = start;
         if record.iter().all(|cell| cell.trim().is_empty()) {
             continue;
+        }
+        if rows.len() == max_rows {
+            let cause = format!("there are more than {max_rows} rows, the most that fips reads");
+            return Err(Problem::new(line, cause, "check that it is the right file"));
         }
         layout.check_width(&record, *width.get_or_insert(record.len()), line)?;
         let cells = layout.columns.iter().zip(&record).filter_map(|(column, text)| {

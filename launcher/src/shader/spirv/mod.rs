@@ -9,7 +9,7 @@ mod tests;
 use fips_shim::wire::spirv::{Instruction, OP_STRING, declarations, instructions, is_dxvk_name, string};
 use xxhash_rust::xxh3::Xxh3Default;
 
-pub use show::Reading;
+pub use show::{Reading, decompiler_note};
 pub use specialise::specialise;
 
 use super::hints::file_name;
