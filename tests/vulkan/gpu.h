@@ -146,19 +146,26 @@ static void open_gpu(struct gpu *gpu, const char *engine) {
     VkFramebufferCreateInfo framebuffer = {S(FRAMEBUFFER_CREATE_INFO), NULL, 0, gpu->pass, 1, &gpu->view, gpu->size, gpu->size, 1};
     CHECK(vkCreateFramebuffer(device, &framebuffer, NULL, &gpu->framebuffer));
 
-    gpu->particles = make_buffer(gpu, VK_BUFFER_USAGE_STORAGE_BUFFER_BIT);
+    gpu->particles = make_buffer(gpu, VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT);
     gpu->pixels = make_buffer(gpu, VK_BUFFER_USAGE_TRANSFER_DST_BIT);
-    VkDescriptorSetLayoutBinding binding = {0, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1, VK_SHADER_STAGE_ALL};
-    VkDescriptorSetLayoutCreateInfo set_layout = {S(DESCRIPTOR_SET_LAYOUT_CREATE_INFO), NULL, 0, 1, &binding};
+    /* No shader reads the second binding, or the push constants. */
+    uint32_t count = setting("uniforms", 0) ? 2 : 1;
+    VkDescriptorSetLayoutBinding bindings[] = {{0, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1, VK_SHADER_STAGE_ALL},
+                                               {1, VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, 1, VK_SHADER_STAGE_ALL}};
+    VkDescriptorSetLayoutCreateInfo set_layout = {S(DESCRIPTOR_SET_LAYOUT_CREATE_INFO), NULL, 0, count, bindings};
     CHECK(vkCreateDescriptorSetLayout(device, &set_layout, NULL, &gpu->set_layout));
-    VkDescriptorPoolCreateInfo pool = {S(DESCRIPTOR_POOL_CREATE_INFO), NULL, 0, 1, 1, &(VkDescriptorPoolSize){binding.descriptorType, 1}};
+    VkDescriptorPoolCreateInfo pool = {S(DESCRIPTOR_POOL_CREATE_INFO), NULL, 0, 1, count,
+                                       (VkDescriptorPoolSize[]){{bindings[0].descriptorType, 1}, {bindings[1].descriptorType, 1}}};
     CHECK(vkCreateDescriptorPool(device, &pool, NULL, &gpu->set_pool));
     VkDescriptorSetAllocateInfo set = {S(DESCRIPTOR_SET_ALLOCATE_INFO), NULL, gpu->set_pool, 1, &gpu->set_layout};
     CHECK(vkAllocateDescriptorSets(device, &set, &gpu->set));
-    VkWriteDescriptorSet write = {S(WRITE_DESCRIPTOR_SET), NULL, gpu->set, 0, 0, 1, binding.descriptorType,
-                                  .pBufferInfo = &(VkDescriptorBufferInfo){gpu->particles.buffer, 0, VK_WHOLE_SIZE}};
-    vkUpdateDescriptorSets(device, 1, &write, 0, NULL);
-    VkPipelineLayoutCreateInfo layout = {S(PIPELINE_LAYOUT_CREATE_INFO), NULL, 0, 1, &gpu->set_layout};
+    for (uint32_t i = 0; i < count; i++) {
+        VkWriteDescriptorSet write = {S(WRITE_DESCRIPTOR_SET), NULL, gpu->set, i, 0, 1, bindings[i].descriptorType,
+                                      .pBufferInfo = &(VkDescriptorBufferInfo){gpu->particles.buffer, 0, i ? 16 : VK_WHOLE_SIZE}};
+        vkUpdateDescriptorSets(device, 1, &write, 0, NULL);
+    }
+    VkPipelineLayoutCreateInfo layout = {S(PIPELINE_LAYOUT_CREATE_INFO), NULL, 0, 1, &gpu->set_layout,
+                                         setting("push", 0), &(VkPushConstantRange){VK_SHADER_STAGE_ALL, 0, 4}};
     CHECK(vkCreatePipelineLayout(device, &layout, NULL, &gpu->layout));
 }
 

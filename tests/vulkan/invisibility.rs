@@ -5,7 +5,7 @@ use std::process::Command;
 use fips_tests::{Driver, Run, Xvfb, succeed};
 
 use crate::stage::Gpu::{self, Double, Lavapipe, Lavapipe25, Radv};
-use crate::stage::{plain, profiled};
+use crate::stage::{FRAMES, plain, profiled};
 
 /// The layer prints to stdout.
 fn validated(command: &mut Command) -> &mut Command {
@@ -58,6 +58,40 @@ fn nothing_shows_on_a_gpu() {
     assert_unseen(Radv, "--every=auto", &["labels queries", "suspend secondary", "simultaneous multiview"]);
     assert_unseen(Double("desktop"), "--every=auto", &["frames=200 queries"]);
     assert_unseen(Double("tiler"), "--every=1", &["", "suspend secondary"]);
+}
+
+#[test]
+fn nothing_shows_when_a_stage_has_inputs_but_no_pipeline() {
+    for gpu in [Lavapipe, Lavapipe25] {
+        assert_unseen(gpu, "--every=1", &["push", "uniforms"]);
+    }
+    for (gpu, invocations) in [(Lavapipe, None), (Lavapipe25, Some(1_024.0))] {
+        let report = &profiled(gpu, &["--every=1"], "push").finish().report;
+        assert_eq!(report.stage("grass", "vertex").number("invocations_per_frame"), 768.0);
+        let dispatch = report.rows("stages.csv").into_iter().find(|row| row.text("stage") == "compute");
+        let count = dispatch.and_then(|row| row.text("invocations_per_frame").parse().ok());
+        assert_eq!(count, invocations, "{gpu:?}");
+    }
+}
+
+#[test]
+fn a_device_that_lacks_what_it_lists_is_still_made_and_timed() {
+    for gpu in [Double("refusing"), Double("clockless")] {
+        let run = profiled(gpu, &["--every=1"], "").with(validated).finish();
+        assert_eq!(run.stdout(), succeed(validated(&mut plain(gpu, ""))), "{gpu:?}");
+        assert_eq!(run.report.count("measured_frames"), FRAMES, "{gpu:?}");
+    }
+}
+
+/// The fault comes in the first submit. What it was making is never freed, so the scene leaves its device alive.
+#[test]
+fn after_a_fault_in_fips_its_queries_are_still_reset() {
+    for way in ["reused", "ahead", "reused secondary", "simultaneous", "midway reused", "midway secondary"] {
+        let way = &format!("abandon {way}");
+        let run = profiled(Double("overflowing"), &["--every=1"], way).with(validated).finish();
+        assert_eq!(run.stdout(), succeed(validated(&mut plain(Double("overflowing"), way))), "{way}");
+        assert!(run.report.warnings().contains("measuring stopped after a fault"), "{}", run.stderr());
+    }
 }
 
 #[test]

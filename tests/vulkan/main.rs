@@ -5,4 +5,5 @@ mod attribution;
 mod devices;
 mod downstream;
 mod invisibility;
+mod loaders;
 mod stage;

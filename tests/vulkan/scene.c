@@ -5,8 +5,10 @@
  * Recording: reused, simultaneous (each frame is submitted twice in one batch), unflagged (recorded in each frame without
  *   saying so), ahead (a frame before its submit), secondary, threads (which record the secondaries).
  * Passes: dynamic, suspend (across two command buffers), multiview, labels, queries (the game's own statistics).
+ * Inputs, given to every stage before any pipeline is bound: push (constants), uniforms (a descriptor set).
  * Pipelines: libraries, unnamed, and one more of mesh, rays or objects.
  * Submits: second (vkQueueSubmit2), masks (a device group's), window, remake=N (the swapchain, every so many frames).
+ * midway: other work is submitted while the first frame is half recorded.
  * twin: a second device draws each frame too.
  * If PLUGIN is set, that library's main draws ten frames of OpenGL halfway through.
  * Endings: crash=FRAME, abandon (exits with its device alive), mistake (one invalid call), memory (prints its own in KB).
@@ -82,12 +84,20 @@ static void begin(VkCommandBuffer buffer, const VkCommandBufferInheritanceInfo *
     CHECK(vkBeginCommandBuffer(buffer, &(VkCommandBufferBeginInfo){S(COMMAND_BUFFER_BEGIN_INFO), NULL, flags, inherited}));
 }
 
+static void give_inputs(struct gpu *gpu, VkCommandBuffer buffer) {
+    if (setting("push", 0)) vkCmdPushConstants(buffer, gpu->layout, VK_SHADER_STAGE_ALL, 0, 4, &(float){1});
+    for (VkPipelineBindPoint point = 0; point <= VK_PIPELINE_BIND_POINT_COMPUTE && setting("uniforms", 0); point++)
+        vkCmdBindDescriptorSets(buffer, point, gpu->layout, 0, 1, &gpu->set, 0, NULL);
+}
+
 /* With no name, it ends one. */
 static void label(struct scene *scene, VkCommandBuffer buffer, const char *name) {
     if (!setting("labels", 0)) return;
     if (name) EXTENSION(&scene->gpu, vkCmdBeginDebugUtilsLabelEXT)(buffer, &(VkDebugUtilsLabelEXT){S(DEBUG_UTILS_LABEL_EXT), NULL, name});
     else EXTENSION(&scene->gpu, vkCmdEndDebugUtilsLabelEXT)(buffer);
 }
+
+static void use_many_pipelines(struct scene *scene, int count);
 
 static void draw(struct scene *scene, VkCommandBuffer buffer, int index) {
     int is_queried = scene->statistics && index == 1;
@@ -96,6 +106,8 @@ static void draw(struct scene *scene, VkCommandBuffer buffer, int index) {
     if (is_queried) vkCmdBeginQuery(buffer, scene->statistics, 0, 0);
     vkCmdBindPipeline(buffer, VK_PIPELINE_BIND_POINT_GRAPHICS, scene->pipelines[index]);
     for (int left = index == 0 ? setting("draws", 2) : 1; left > 0; left--) vkCmdDraw(buffer, index == 3 ? size * size / 4 * 3 : 3, 1, 0, 0);
+    static int was_interrupted;
+    if (index == 2 && setting("midway", 0) && !was_interrupted++) use_many_pipelines(scene, 1);
     if (is_queried) vkCmdEndQuery(buffer, scene->statistics, 0);
     if (index == 1) label(scene, buffer, NULL);
 }
@@ -163,6 +175,8 @@ __attribute__((noinline)) static void record(struct scene *scene, int set, int o
     int suspends = setting("suspend", 0);
     begin(buffer, NULL);
     begin(second, NULL);
+    give_inputs(gpu, buffer);
+    give_inputs(gpu, second);
     label(scene, buffer, "world");
     if (scene->statistics) vkCmdResetQueryPool(buffer, scene->statistics, 0, 1);
     barrier(gpu, buffer, VK_IMAGE_LAYOUT_UNDEFINED);

@@ -13,9 +13,11 @@ pub(super) fn has_happened() -> bool {
 
 /// Runs the shim's own work, unless an earlier piece has panicked. The game's call must stay outside it.
 pub fn contain<T>(work: impl FnOnce() -> T) -> Option<T> {
-    if has_happened() {
-        return None;
-    }
+    if has_happened() { None } else { contain_always(work) }
+}
+
+/// Runs even after a fault. It is for the little that the game depends on, once the shim has put work among its own.
+pub fn contain_always<T>(work: impl FnOnce() -> T) -> Option<T> {
     panic::catch_unwind(AssertUnwindSafe(work)).map_err(|cause| report(&*cause)).ok()
 }
 

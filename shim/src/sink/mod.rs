@@ -22,6 +22,8 @@ pub use batch::Batch;
 pub use catalog::{Definition, clip_label};
 pub use exit::at_exit;
 pub use fault::contain;
+#[cfg(all(target_os = "linux", not(metal_double)))]
+pub use fault::contain_always;
 pub use per_process::PerProcess;
 pub use plain_draws::PlainDraws;
 pub use tally::Tally;

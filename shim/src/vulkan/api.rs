@@ -23,7 +23,6 @@ macro_rules! commands {
 }
 
 commands!(InstanceCommands {
-    destroy_instance: PFN_vkDestroyInstance,
     properties: PFN_vkGetPhysicalDeviceProperties,
     features: PFN_vkGetPhysicalDeviceFeatures,
     families: PFN_vkGetPhysicalDeviceQueueFamilyProperties,
@@ -36,6 +35,7 @@ commands!(Commands {
     destroy_query_pool: PFN_vkDestroyQueryPool,
     create_event: PFN_vkCreateEvent,
     destroy_event: PFN_vkDestroyEvent,
+    set_event_now: PFN_vkSetEvent,
     create_semaphore: PFN_vkCreateSemaphore,
     destroy_semaphore: PFN_vkDestroySemaphore,
     create_fence: PFN_vkCreateFence,
@@ -99,25 +99,26 @@ pub fn listed<T: Default + Clone>(list: impl Fn(*mut u32, *mut T)) -> Vec<T> {
     list(&mut count, std::ptr::null_mut());
     let mut items = vec![T::default(); count as usize];
     list(&mut count, items.as_mut_ptr());
+    items.truncate(count as usize);
     items
 }
 
 /// The address of the loader's table, which a device shares with its queues and command buffers, and an instance with
-/// its physical devices.
+/// its physical devices. It is 0 for a null handle, which may be destroyed or asked for functions.
 ///
 /// # Safety
-/// The handle is dispatchable and alive.
+/// The handle is null, or dispatchable and alive.
 #[inline]
 pub unsafe fn dispatch_key(handle: impl Handle) -> u64 {
     // SAFETY: such a handle points to that address.
-    unsafe { *(handle.as_raw() as usize as *const usize) as u64 }
+    unsafe { (handle.as_raw() as usize as *const usize).as_ref() }.map_or(0, |&key| key as u64)
 }
 
 /// # Safety
-/// `first` is null, or points to `count` items that outlive the result.
+/// `first` is null, `count` is 0, or `first` points to `count` items that outlive the result.
 pub unsafe fn slice<'a, T>(first: *const T, count: u32) -> &'a [T] {
     // SAFETY: as the caller promises.
-    if first.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(first, count as usize) } }
+    if first.is_null() || count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(first, count as usize) } }
 }
 
 /// # Safety

@@ -13,7 +13,7 @@ use super::programs::Programs;
 use super::queue::Queue;
 use super::table::Table;
 use crate::core::program::Program;
-use crate::sink::{at_exit, contain, lock};
+use crate::sink::{PerProcess, at_exit, contain, contain_always, lock};
 use crate::wire::{Builtin, ContextKey};
 
 pub const MAX_HOOKS: usize = 192;
@@ -22,9 +22,22 @@ pub const MAX_HOOKS: usize = 192;
 pub static DEVICES: Table<Arc<Device>, 64> = Table::new();
 /// The pipelines that have been bound. Two devices may give out the same handle, and then the second looks in its own map.
 static BOUND: Table<(ContextKey, Program), 16_384> = Table::new();
-static METERS: Mutex<Vec<Weak<Meter>>> = Mutex::new(Vec::new());
+
+/// Those of this process. A forked child must leave its parent's alone.
+fn meters() -> &'static Mutex<Vec<Weak<Meter>>> {
+    static METERS: PerProcess<Mutex<Vec<Weak<Meter>>>> = PerProcess::new();
+    METERS.get_or_init(|| {
+        at_exit(|| {
+            for meter in lock(meters()).iter().filter_map(Weak::upgrade) {
+                meter.for_free_queues(Queue::land_what_is_written);
+            }
+        });
+        Mutex::default()
+    })
+}
 
 pub struct Device {
+    pub key: u64,
     /// By the index of each hook.
     pub next: [vk::PFN_vkVoidFunction; MAX_HOOKS],
     pub find_next: vk::PFN_vkGetDeviceProcAddr,
@@ -43,6 +56,11 @@ impl Device {
 
     pub fn measure<T>(&self, work: impl FnOnce(&Meter) -> T) -> Option<T> {
         self.meter.as_ref().and_then(|meter| contain(|| work(meter)))
+    }
+
+    /// For what must go on after a fault, as command buffers may still hold fips's queries.
+    pub fn maintain<T>(&self, work: impl FnOnce(&Meter) -> T) -> Option<T> {
+        self.meter.as_ref().and_then(|meter| contain_always(|| work(meter)))
     }
 }
 
@@ -83,14 +101,7 @@ impl Meter {
             overlay,
             queues,
         });
-        let mut meters = lock(&METERS);
-        if meters.is_empty() {
-            at_exit(|| {
-                for meter in lock(&METERS).iter().filter_map(Weak::upgrade) {
-                    meter.for_free_queues(Queue::land_what_is_written);
-                }
-            });
-        }
+        let mut meters = lock(meters());
         meters.retain(|meter| meter.strong_count() > 0);
         meters.push(Arc::downgrade(&meter));
         meter
@@ -148,8 +159,13 @@ impl Meter {
     /// The device is about to be destroyed.
     pub fn destroy(&self) {
         lock(&self.queues).drain(..).for_each(|(_, queue)| lock(&queue).destroy(&self.gpu));
+        self.gpu.destroy();
+    }
+
+    /// The device is going, perhaps with its instance and with no call of its own. So the driver is not called.
+    pub fn forget(&self) {
+        contain(|| self.for_free_queues(Queue::land_what_is_written));
         let pipelines: Vec<vk::Pipeline> = lock(&self.programs).pipelines.keys().copied().collect();
         pipelines.into_iter().for_each(|pipeline| self.forget_pipeline(pipeline));
-        self.gpu.destroy();
     }
 }

@@ -1,4 +1,4 @@
-//! What is known of each driver. `docs/vulkan.md` gives the evidence.
+//! What is known of each driver.
 
 use ash::vk;
 
@@ -11,9 +11,15 @@ pub struct Driver {
     pub needs_drain: bool,
     /// A timestamp inside a pass is that of the last tile.
     pub is_tiler: bool,
+    /// Beginning any query applies the state for drawing, and crashes if that is incomplete.
+    pub queries_need_draw_state: bool,
 }
 
-const DESKTOP: Driver = Driver { name: "desktop", is_software: false, needs_drain: false, is_tiler: false };
+/// Lavapipe 22.3 has that crash and 25.0 has not. Both give their own version as 0.0.1, so Vulkan's tells them apart.
+const SOUND_LAVAPIPE: u32 = vk::make_api_version(0, 1, 4, 0);
+
+const DESKTOP: Driver =
+    Driver { name: "desktop", is_software: false, needs_drain: false, is_tiler: false, queries_need_draw_state: false };
 const SOFTWARE: Driver = Driver { name: "software", is_software: true, ..DESKTOP };
 const TILER: Driver = Driver { name: "tiler", is_tiler: true, ..DESKTOP };
 
@@ -39,9 +45,14 @@ pub fn vendor_name(vendor: u32) -> String {
 }
 
 impl Driver {
-    pub fn of(vendor: u32, kind: vk::PhysicalDeviceType, name: &str) -> Self {
+    pub fn of(vendor: u32, kind: vk::PhysicalDeviceType, name: &str, api_version: u32) -> Self {
         match kind {
-            _ if name.contains("llvmpipe") => Self { name: "lavapipe", needs_drain: true, ..SOFTWARE },
+            _ if name.contains("llvmpipe") => Self {
+                name: "lavapipe",
+                needs_drain: true,
+                queries_need_draw_state: api_version < SOUND_LAVAPIPE,
+                ..SOFTWARE
+            },
             vk::PhysicalDeviceType::CPU => SOFTWARE,
             _ => row(vendor).map_or(DESKTOP, |row| row.2),
         }
@@ -63,6 +74,9 @@ mod tests {
             (0x1002, gpu, "AMD Custom GPU 0405 (RADV VANGOGH)", "desktop"),
             (0x1234, gpu, "one that fips has never heard of", "desktop"),
         ];
-        assert_eq!(rows.map(|(vendor, kind, name, _)| Driver::of(vendor, kind, name).name), rows.map(|row| row.3));
+        assert_eq!(
+            rows.map(|(vendor, kind, name, _)| Driver::of(vendor, kind, name, vk::API_VERSION_1_3).name),
+            rows.map(|row| row.3)
+        );
     }
 }

@@ -40,7 +40,7 @@ impl Scopes {
 
 #[derive(Default)]
 pub struct Execution {
-    /// Those that write queries. Their results follow each other in this order, timestamps before statistics.
+    /// Those that write queries. Their results follow each other in this order, each by kind of query.
     pub recordings: Vec<Arc<Recording>>,
     /// How many numbers that makes.
     pub results: usize,
@@ -64,29 +64,46 @@ impl Execution {
         execution
     }
 
+    /// One that is only fit to have its queries reset.
+    pub fn unmeasured(recording: &Arc<Recording>) -> Self {
+        let (mut execution, mut left) = (Self::default(), vec![recording]);
+        while let Some(recording) = left.pop() {
+            execution.add_queries(recording);
+            for step in &recording.steps {
+                if let Step::Execute(secondary) = step {
+                    left.push(secondary);
+                }
+            }
+        }
+        execution
+    }
+
+    /// Returns the index of its first result of each kind.
+    fn add_queries(&mut self, recording: &Arc<Recording>) -> [usize; 3] {
+        self.recordings.extend(recording.slots().next().map(|_| recording.clone()));
+        recording.queries.each_ref().map(|slots| {
+            let count = slots.as_ref().map_or(0, |slots| slots.queries * slots.kind().width());
+            self.results += count;
+            self.results - count
+        })
+    }
+
     fn add(&mut self, recording: &Arc<Recording>, scopes: &mut Scopes, sink: &Sink) {
         let (earlier, segments) = (recording.executions.fetch_add(1, Relaxed), self.segments.len());
-        let mut edge = self.results;
-        let mut count = edge + recording.timestamps.as_ref().map_or(0, |slots| slots.queries);
-        self.results += recording.slots().map(|slots| slots.queries * slots.kind().width()).sum::<usize>();
-        if self.results > edge {
-            self.recordings.push(recording.clone());
-            self.is_reused |= earlier > 0;
-        }
+        let mut starts = self.add_queries(recording);
+        self.is_reused |= earlier > 0 && self.results > starts[0];
+        let mut next_result = |kind: QueryKind| {
+            starts[kind as usize] += kind.width();
+            starts[kind as usize] - kind.width()
+        };
         for step in &recording.steps {
             match step {
-                Step::Edge => {
-                    self.edges.push(edge);
-                    edge += 1;
-                }
+                Step::Edge => self.edges.push(next_result(QueryKind::Timestamp)),
                 Step::Run(run) => {
                     let scope = scopes.labels.innermost().unwrap_or(scopes.pass);
                     let segment = Segment { program: run.program, scope, calls: run.calls, call: run.call };
                     self.segments.push((self.edges.len(), segment));
-                    if let Some(slots) = recording.statistics.as_ref().filter(|_| run.is_counted) {
-                        self.counted.push((count, slots.kind(), segment));
-                        count += slots.kind().width();
-                    }
+                    self.counted.extend(run.counted_by.map(|kind| (next_result(kind), kind, segment)));
                 }
                 Step::Pass(target) => scopes.enter(sink, *target),
                 Step::Push(name) => scopes.labels.push(sink, ScopeKey::ROOT, name),

@@ -20,11 +20,13 @@ pub struct Gpu {
     pub context: ContextKey,
     pub driver: Driver,
     pub families: Vec<Family>,
+    pub has_statistics: bool,
     /// Statistics would stall the GPU inside its timestamps, and so get frames of their own.
     pub counts_apart: bool,
     pub clock: Mutex<Clock>,
     pub read_clock: Option<vk::PFN_vkGetCalibratedTimestampsKHR>,
-    /// What a driver that needs draining waits for. The first submit sets it for good.
+    /// What a driver that needs draining waits for. It is set from the start, as a wait would otherwise spin for
+    /// ever. The first submit sets it again, since a wait in a pass is only valid for an event that a queue has set.
     pub event: Option<vk::Event>,
     pub is_event_set: AtomicBool,
     pub pools: [Arc<Pools>; 3],
@@ -36,21 +38,17 @@ pub struct Family {
     pub timestamp_bits: u32,
     /// Whether it can copy to any part of an image.
     pub copies_pixels: bool,
-    pub statistics: Option<QueryKind>,
     /// How many the game has asked for.
     pub queues: u32,
 }
 
 impl Family {
-    pub fn of(properties: &vk::QueueFamilyProperties, has_statistics: bool, queues: u32) -> Self {
-        let [draws, computes] =
-            [vk::QueueFlags::GRAPHICS, vk::QueueFlags::COMPUTE].map(|flag| properties.queue_flags.contains(flag));
-        let statistics = if draws { QueryKind::Statistics } else { QueryKind::ComputeStatistics };
+    pub fn of(properties: &vk::QueueFamilyProperties, queues: u32) -> Self {
+        let runs_shaders = properties.queue_flags.intersects(vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE);
         Self {
             // A queue that only transfers can neither reset queries nor copy them.
-            timestamp_bits: if draws || computes { properties.timestamp_valid_bits.min(64) } else { 0 },
-            copies_pixels: draws || computes,
-            statistics: (has_statistics && computes).then_some(statistics),
+            timestamp_bits: if runs_shaders { properties.timestamp_valid_bits.min(64) } else { 0 },
+            copies_pixels: runs_shaders,
             queues,
         }
     }
@@ -58,7 +56,7 @@ impl Family {
 
 impl Gpu {
     pub fn new_pools() -> [Arc<Pools>; 3] {
-        [QueryKind::Timestamp, QueryKind::Statistics, QueryKind::ComputeStatistics].map(Pools::new)
+        QueryKind::ALL.map(Pools::new)
     }
 
     pub fn family(&self, index: u32) -> Family {

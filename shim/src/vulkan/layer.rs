@@ -1,9 +1,9 @@
 //! The layer's side of the loader's interface: how it is found, and how it finds the next layer.
 
 use std::ffi::{CStr, CString, c_char, c_void};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, Weak};
 
-use ash::vk::{self, Handle};
+use ash::vk;
 
 use super::api::{InstanceCommands, SetLoaderData, cast, chain, dispatch_key, slice, text};
 use super::device::{DEVICES, Device, MAX_HOOKS};
@@ -11,7 +11,7 @@ use super::hooks;
 use super::opening::{Instance, Opening};
 use super::table::Table;
 use crate::loader::objects;
-use crate::sink::contain;
+use crate::sink::{contain, lock};
 use crate::wire::control::Library;
 
 const INTERFACE_VERSION: u32 = 2;
@@ -73,14 +73,14 @@ unsafe fn loader_info(next: *const c_void, kind: vk::StructureType, holds: u32) 
     unsafe { chain(next) }.map(|link| std::ptr::from_ref(link).cast_mut().cast()).find(is_wanted)
 }
 
-/// Each layer takes the first link, and leaves the rest for those below it.
-unsafe fn take_link<'a>(next: *const c_void, kind: vk::StructureType) -> Option<&'a LayerLink> {
-    // SAFETY: the loader means this structure to be written to.
+/// Each layer takes the first link, and leaves the rest for those below it. They take theirs too, so the function that
+/// is returned, which leaves them, comes before each call downwards.
+unsafe fn take_link<'a>(next: *const c_void, kind: vk::StructureType) -> Option<(&'a LayerLink, impl Fn())> {
+    // SAFETY: the loader means this structure to be written to, and it lasts for the whole creation.
     unsafe {
         let info = loader_info(next, kind, NEXT_LAYER)?;
         let link = (*info).value.cast::<LayerLink>().as_ref()?;
-        (*info).value = link.next.cast();
-        Some(link)
+        Some((link, move || (*info).value = link.next.cast()))
     }
 }
 
@@ -93,11 +93,11 @@ unsafe extern "system" fn find_in_instance(instance: vk::Instance, name: *const 
             b"vkCreateInstance" => create_instance as *const (),
             b"vkDestroyInstance" => destroy_instance as *const (),
             b"vkCreateDevice" => create_device as *const (),
-            _ if instance.is_null() => return None,
             _ => {
                 let known = INSTANCES.get(dispatch_key(instance))?;
                 let next = (known.find_next)(instance, name)?;
-                let hook = hooks::find(CStr::from_ptr(name)).filter(|hook| known.is_measured && hook.is_of_instance());
+                let hook =
+                    hooks::find(CStr::from_ptr(name)).filter(|hook| known.call.is_some() && hook.is_of_instance());
                 return hook.map_or(Some(next), |hook| hook.function());
             }
         };
@@ -113,9 +113,7 @@ unsafe extern "system" fn find_in_device(handle: vk::Device, name: *const c_char
         }
         let device = Device::of(handle)?;
         let next = (device.find_next)(handle, name)?;
-        let hook =
-            hooks::find(CStr::from_ptr(name)).filter(|hook| device.meter.is_some() || hook.name == "vkDestroyDevice");
-        hook.map_or(Some(next), |hook| hook.function())
+        hooks::find_for(device, CStr::from_ptr(name)).map_or(Some(next), |hook| hook.function())
     }
 }
 
@@ -135,7 +133,7 @@ unsafe extern "system" fn create_instance(
     // SAFETY: the loader passes the game's valid call, with its own structures in the chain.
     unsafe {
         let link = take_link(info.p_next, vk::StructureType::LOADER_INSTANCE_CREATE_INFO);
-        let find_next = link.map(|link| link.find_in_instance);
+        let find_next = link.map(|(link, leave_rest)| (leave_rest(), link.find_in_instance).1);
         let create = find_next.and_then(|find| find(vk::Instance::null(), c"vkCreateInstance".as_ptr()));
         let Some((find_next, create)) = find_next.zip(create) else { return vk::Result::ERROR_INITIALIZATION_FAILED };
         let result = cast::<vk::PFN_vkCreateInstance>(create)(info, allocator, made);
@@ -143,16 +141,14 @@ unsafe extern "system" fn create_instance(
             return result;
         }
         let (handle, application) = (*made, info.p_application_info.as_ref().copied().unwrap_or_default());
-        let Some(call) = InstanceCommands::load(|name| find_next(handle, name.as_ptr())) else {
-            return vk::Result::ERROR_INITIALIZATION_FAILED;
-        };
         let mut extensions = slice(info.pp_enabled_extension_names, info.enabled_extension_count).iter();
-        let has_properties_2 = application.api_version >= vk::API_VERSION_1_1
-            || extensions.any(|&name| CStr::from_ptr(name) == vk::KHR_GET_PHYSICAL_DEVICE_PROPERTIES2_NAME);
+        let has_properties_2 =
+            extensions.any(|&name| CStr::from_ptr(name) == vk::KHR_GET_PHYSICAL_DEVICE_PROPERTIES2_NAME);
         let engine = text(application.p_engine_name);
-        let is_measured = !serves_opengl(&engine);
-        INSTANCES
-            .insert(dispatch_key(handle), Instance { handle, find_next, call, engine, has_properties_2, is_measured });
+        let call = InstanceCommands::load(|name| find_next(handle, name.as_ptr())).filter(|_| !serves_opengl(&engine));
+        let (version, devices) = (application.api_version, Mutex::default());
+        let instance = Instance { handle, find_next, call, engine, version, has_properties_2, devices };
+        INSTANCES.replace(dispatch_key(handle), instance);
         result
     }
 }
@@ -160,8 +156,11 @@ unsafe extern "system" fn create_instance(
 unsafe extern "system" fn destroy_instance(handle: vk::Instance, allocator: *const vk::AllocationCallbacks) {
     // SAFETY: the game is destroying it, so nothing else uses it.
     unsafe {
-        if let Some(instance) = INSTANCES.remove(dispatch_key(handle)) {
-            (instance.call.destroy_instance)(handle, allocator);
+        let Some(instance) = INSTANCES.remove(dispatch_key(handle)) else { return };
+        // Some games leave a device behind. The loader then unloads its driver, and may give its key to another.
+        lock(&instance.devices).iter().filter_map(Weak::upgrade).for_each(|device| hooks::forget_device(device));
+        if let Some(destroy) = (instance.find_next)(handle, c"vkDestroyInstance".as_ptr()) {
+            cast::<vk::PFN_vkDestroyInstance>(destroy)(handle, allocator);
         }
     }
 }
@@ -175,17 +174,18 @@ unsafe extern "system" fn create_device(
     const LOADER: vk::StructureType = vk::StructureType::LOADER_DEVICE_CREATE_INFO;
     // SAFETY: as in `create_instance`.
     let create = || unsafe {
-        let (instance, link) = (INSTANCES.get(dispatch_key(physical))?, take_link(info.p_next, LOADER)?);
+        let (instance, (link, leave_rest)) = (INSTANCES.get(dispatch_key(physical))?, take_link(info.p_next, LOADER)?);
         // Some layers need the real instance here.
         let create = (link.find_in_instance)(instance.handle, c"vkCreateDevice".as_ptr())?;
         let find_next = link.find_in_device?;
         let set_loader_data = loader_info(info.p_next, LOADER, LOADER_DATA_CALLBACK)
             .and_then(|info| std::mem::transmute::<*const c_void, Option<SetLoaderData>>((*info).value));
-        let opening =
-            instance.is_measured.then(|| contain(|| Opening::new(instance, physical, info))).flatten().flatten();
-        let create =
-            |info: &vk::DeviceCreateInfo| cast::<vk::PFN_vkCreateDevice>(create)(physical, info, allocator, made);
-        let result = opening.as_ref().map_or_else(|| create(info), |opening| opening.create(info, create));
+        let mut opening = contain(|| Opening::new(instance, physical, info)).flatten();
+        let create = |info: &vk::DeviceCreateInfo| {
+            leave_rest();
+            cast::<vk::PFN_vkCreateDevice>(create)(physical, info, allocator, made)
+        };
+        let result = opening.as_mut().map_or_else(|| create(info), |opening| opening.create(info, create));
         if result != vk::Result::SUCCESS {
             return Some(result);
         }
@@ -197,7 +197,11 @@ unsafe extern "system" fn create_device(
         }
         let find = |name: &CStr| find_next(handle, name.as_ptr());
         let meter = contain(|| opening?.finish(handle, find, set_loader_data?)).flatten();
-        DEVICES.insert(dispatch_key(handle), Arc::new(Device { next, find_next, meter }));
+        let device = Arc::new(Device { key: dispatch_key(handle), next, find_next, meter });
+        let mut devices = lock(&instance.devices);
+        devices.retain(|device| device.strong_count() > 0);
+        devices.push(Arc::downgrade(&device));
+        DEVICES.replace(device.key, device);
         Some(result)
     };
     create().unwrap_or(vk::Result::ERROR_INITIALIZATION_FAILED)

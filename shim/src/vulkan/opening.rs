@@ -2,13 +2,13 @@
 
 use std::ffi::{CStr, c_char};
 use std::ptr::{self, null};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use ash::vk;
 
 use super::api::{Commands, InstanceCommands, SetLoaderData, Vk, cast, chain, created, extension, listed, slice};
 use super::clock::Clock;
-use super::device::Meter;
+use super::device::{Device, Meter};
 use super::drivers::{Driver, vendor_name};
 use super::gpu::{Family, Gpu};
 use super::overlay::Overlay;
@@ -23,11 +23,33 @@ const STALLS: &str = "on a GPU, counting invocations in a timed frame stalls it 
 pub struct Instance {
     pub handle: vk::Instance,
     pub find_next: vk::PFN_vkGetInstanceProcAddr,
-    pub call: InstanceCommands,
+    /// `None` for an instance that is only passed through.
+    pub call: Option<InstanceCommands>,
     pub engine: String,
-    /// The extension that reads the GPU's clock depends on it.
+    pub version: u32,
+    /// The extension that reads the GPU's clock depends on this one, or on Vulkan 1.1.
     pub has_properties_2: bool,
-    pub is_measured: bool,
+    pub devices: Mutex<Vec<Weak<Device>>>,
+}
+
+impl Instance {
+    /// # Safety
+    /// The device is one of this instance's.
+    unsafe fn can_read_clock(&self, physical: vk::PhysicalDevice, version: u32) -> Option<bool> {
+        let is_calibration =
+            |each: &vk::ExtensionProperties| each.extension_name_as_c_str() == Ok(vk::EXT_CALIBRATED_TIMESTAMPS_NAME);
+        let call =
+            self.call.as_ref().filter(|_| self.has_properties_2 || version.min(self.version) >= vk::API_VERSION_1_1)?;
+        // SAFETY: as the caller promises. The second function is found by its name, and its extension is there.
+        unsafe {
+            if !listed(|count, list| _ = (call.extensions)(physical, null(), count, list)).iter().any(is_calibration) {
+                return Some(false);
+            }
+            let domains: vk::PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsKHR =
+                cast((self.find_next)(self.handle, c"vkGetPhysicalDeviceCalibrateableTimeDomainsEXT".as_ptr())?);
+            Some(listed(|count, list| _ = domains(physical, count, list)).contains(&vk::TimeDomainKHR::DEVICE))
+        }
+    }
 }
 
 pub struct Opening {
@@ -57,12 +79,12 @@ unsafe fn link_to_features<'a>(info: &'a vk::DeviceCreateInfo) -> Option<&'a vk:
 }
 
 impl Opening {
-    /// `None` outside a run.
+    /// `None` outside a run, and for an instance that is passed through.
     ///
     /// # Safety
     /// This and `create` take the arguments of the game's call.
     pub unsafe fn new(instance: &Instance, physical: vk::PhysicalDevice, info: &vk::DeviceCreateInfo) -> Option<Self> {
-        let (timeline, call) = (Timeline::get()?, &instance.call);
+        let (call, timeline) = (instance.call.as_ref()?, Timeline::get()?);
         let (mut properties, mut memory, mut features) = Default::default();
         // SAFETY: as the caller promises.
         unsafe {
@@ -71,7 +93,12 @@ impl Opening {
             (call.features)(physical, &mut features);
             let (properties, features): (vk::PhysicalDeviceProperties, vk::PhysicalDeviceFeatures) =
                 (properties, features);
-            let driver = Driver::of(properties.vendor_id, properties.device_type, &device_name(&properties));
+            let driver = Driver::of(
+                properties.vendor_id,
+                properties.device_type,
+                &device_name(&properties),
+                properties.api_version,
+            );
             let can_ask = extension::<vk::PhysicalDeviceFeatures2>(info.p_next).is_none_or(|asked| {
                 asked.features.pipeline_statistics_query == vk::TRUE || link_to_features(info).is_some()
             });
@@ -80,17 +107,11 @@ impl Opening {
             let asked = slice(info.p_queue_create_infos, info.queue_create_info_count);
             let family = |(index, properties): (u32, &vk::QueueFamilyProperties)| {
                 let queues = asked.iter().filter(|each| each.queue_family_index == index).map(|each| each.queue_count);
-                Family::of(properties, has_statistics, queues.sum())
+                Family::of(properties, queues.sum())
             };
             let families =
                 (0..).zip(&listed(|count, list| (call.families)(physical, count, list))).map(family).collect();
-            let is_calibration = |each: &vk::ExtensionProperties| {
-                each.extension_name_as_c_str() == Ok(vk::EXT_CALIBRATED_TIMESTAMPS_NAME)
-            };
-            let can_calibrate = instance.has_properties_2
-                && listed(|count, list| _ = (call.extensions)(physical, null(), count, list))
-                    .iter()
-                    .any(is_calibration);
+            let can_calibrate = instance.can_read_clock(physical, properties.api_version) == Some(true);
             let group = extension::<vk::DeviceGroupDeviceCreateInfo>(info.p_next);
             let (engine, is_group) =
                 (instance.engine.clone(), group.is_some_and(|group| group.physical_device_count > 1));
@@ -113,7 +134,24 @@ impl Opening {
         }
     }
 
+    /// A driver or a layer may refuse what it has listed. The game then gets the device that it asked for.
     pub unsafe fn create(
+        &mut self,
+        game: &vk::DeviceCreateInfo,
+        create: impl Fn(&vk::DeviceCreateInfo) -> vk::Result,
+    ) -> vk::Result {
+        const REFUSALS: [vk::Result; 2] =
+            [vk::Result::ERROR_FEATURE_NOT_PRESENT, vk::Result::ERROR_EXTENSION_NOT_PRESENT];
+        // SAFETY: as the caller promises.
+        let result = unsafe { self.create_with_additions(game, &create) };
+        if !REFUSALS.contains(&result) || !self.has_statistics && !self.can_calibrate {
+            return result;
+        }
+        (self.has_statistics, self.can_calibrate) = (false, false);
+        create(game)
+    }
+
+    unsafe fn create_with_additions(
         &self,
         game: &vk::DeviceCreateInfo,
         create: impl Fn(&vk::DeviceCreateInfo) -> vk::Result,
@@ -158,6 +196,8 @@ impl Opening {
         // SAFETY: the device has just been made.
         let new_event = || created(|made| unsafe { (vk.call.create_event)(device, &Default::default(), null(), made) });
         let event = if driver.needs_drain { Some(new_event()?) } else { None };
+        // SAFETY: as above.
+        event.into_iter().for_each(|event| _ = unsafe { (vk.call.set_event_now)(device, event) });
         let stalls = self.has_statistics && !driver.is_software;
         let counts_apart = stalls && sink.settings.every == Every::Auto;
         if stalls && !counts_apart {
@@ -201,6 +241,7 @@ impl Opening {
             context,
             driver,
             families,
+            has_statistics: self.has_statistics,
             counts_apart,
             clock,
             read_clock,

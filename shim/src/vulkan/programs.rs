@@ -186,6 +186,8 @@ pub unsafe fn pipeline(
         let module = match extension::<vk::ShaderModuleCreateInfo>(info.p_next) {
             _ if !info.module.is_null() => lock(programs).modules.get(&info.module).cloned().unwrap_or_default(),
             Some(inline) if identifier.is_empty() => Module::of(sink, inline.p_code, inline.code_size),
+            // The pipeline is made from binaries, and nothing tells its shaders from others.
+            None if identifier.is_empty() => Arc::default(),
             _ => lock(programs).identifiers.get(identifier).cloned().unwrap_or_else(|| Module::opaque(identifier)),
         };
         if let Some(name) = extension::<vk::DebugUtilsObjectNameInfoEXT>(info.p_next) {

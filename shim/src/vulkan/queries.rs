@@ -24,20 +24,23 @@ const STATISTICS: [(Stage, Flags); 6] = [
     (Stage::Compute, Flags::COMPUTE_SHADER_INVOCATIONS),
 ];
 
+/// Draws and dispatches have statistics of their own. A driver may apply the state of each stage that a query counts
+/// as soon as it begins, and only that of the call that follows is sure to be complete.
 #[derive(Clone, Copy, PartialEq)]
 pub enum QueryKind {
     Timestamp,
-    Statistics,
-    /// For a queue that cannot draw.
-    ComputeStatistics,
+    Draws,
+    Dispatches,
 }
 
 impl QueryKind {
+    pub const ALL: [Self; 3] = [Self::Timestamp, Self::Draws, Self::Dispatches];
+
     pub fn statistics(self) -> &'static [(Stage, Flags)] {
         match self {
             Self::Timestamp => &[],
-            Self::Statistics => &STATISTICS,
-            Self::ComputeStatistics => &STATISTICS[5..],
+            Self::Draws => &STATISTICS[..5],
+            Self::Dispatches => &STATISTICS[5..],
         }
     }
 

@@ -1,4 +1,8 @@
 //! One queue: enters what is submitted in its frame, wraps it, and reads its results once they are there.
+//!
+//! Each submit has a command buffer before the game's, which resets the queries, and one after, which copies their
+//! results. So every execution has results of its own. The resets go on after a fault in fips, since a command buffer
+//! that holds queries may run again at any time.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -12,6 +16,7 @@ use super::gpu::Gpu;
 use super::recording::Recording;
 use crate::core::submit::overlap::Ticket;
 use crate::core::submit::times::BufferTimes;
+use crate::sink::contain;
 use crate::wire::{FrameKey, Loss, Nanos};
 
 /// Each carrier that copies results has an allocation, of which a device may allow only 4,096.
@@ -85,12 +90,31 @@ impl Queue {
     /// Comes before the game's submit. `None` if that is to go on as it is.
     pub fn prepare(&mut self, gpu: &Gpu, batches: &[BatchContents]) -> Option<Flight> {
         self.follow_frame(gpu);
+        self.prepare_with(gpu, batches, |queue, recording, now| {
+            let execution = Execution::of(recording, &mut queue.scopes, gpu.timeline.sink);
+            (queue.enter(gpu, &execution, now), execution)
+        })
+    }
+
+    /// Takes the place of [`Self::poll`] and [`Self::prepare`] after a fault. It touches no frame.
+    pub fn prepare_resets(&mut self, gpu: &Gpu, batches: &[BatchContents]) -> Option<Flight> {
+        self.flights.iter_mut().flat_map(|flight| &mut flight.entries).for_each(|entry| entry.claim = None);
+        self.poll(gpu);
+        self.prepare_with(gpu, batches, |_, recording, _| (None, Execution::unmeasured(recording)))
+    }
+
+    fn prepare_with(
+        &mut self,
+        gpu: &Gpu,
+        batches: &[BatchContents],
+        enter: impl Fn(&mut Self, &Arc<Recording>, Nanos) -> (Option<Ticket>, Execution),
+    ) -> Option<Flight> {
         let (mut entries, mut results, submitted) = (Vec::new(), 0, Nanos::now());
         for (batch, (recordings, _)) in batches.iter().enumerate() {
             for (index, recording) in recordings.iter().enumerate() {
                 let Some(recording) = recording else { continue };
-                let execution = Execution::of(recording, &mut self.scopes, gpu.timeline.sink);
-                let claim = self.enter(gpu, &execution, submitted).map(|ticket| (ticket, results));
+                let (ticket, execution) = enter(self, recording, submitted);
+                let claim = ticket.map(|ticket| (ticket, results));
                 results += if claim.is_some() { execution.results } else { 0 };
                 if execution.results > 0 {
                     entries.push(Entry { batch, index, execution, claim });
@@ -181,8 +205,7 @@ impl Queue {
             // SAFETY: the device is alive until the game's call goes on.
             let _ = unsafe { (gpu.vk.call.wait_for_fences)(gpu.vk.device, 1, &last.fence(), vk::TRUE, LAST_WAIT.0) };
         }
-        self.poll(gpu);
-        self.land_what_is_written(gpu);
+        contain(|| (self.poll(gpu), self.land_what_is_written(gpu)));
         let carriers = self.idle.drain(..).chain(self.flights.drain(..).map(|flight| flight.carrier));
         carriers.for_each(|carrier| carrier.destroy(&gpu.vk));
     }

@@ -1,4 +1,11 @@
 //! Follows the game as it records one command buffer, and writes fips's queries into it.
+//!
+//! A span is a run of calls with one program. One timestamp, at the bottom of the pipe, ends a span and begins the
+//! next. On lavapipe the next draw would leak into it whole, so a wait for an event follows and drains the rasterizer.
+//! Recording a draw takes no lock.
+//!
+//! A one-time command buffer gets timestamps if it is begun in or just before a frame that is to be timed, and a frame
+//! is timed only if all its work has them. Any other gets them always, since it may run again in such a frame.
 
 use std::collections::HashMap;
 use std::ptr::null;
@@ -8,7 +15,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use ash::vk::{self, CommandBufferUsageFlags as Usage, Handle, PipelineStageFlags as Stages};
 
 use super::device::{CommandPool, Device, Meter};
-use super::gpu::Family;
+use super::gpu::{Family, Gpu};
 use super::passes::{RenderPass, Subpass};
 use super::programs::stage_of;
 use super::queries::{QueryKind, Slots};
@@ -47,6 +54,15 @@ pub struct Inheritance {
     pub has_statistics: bool,
 }
 
+/// How far the game has set up a draw. See [`Driver::queries_need_draw_state`](super::drivers::Driver).
+#[derive(Clone, Copy, Default, PartialEq)]
+enum DrawState {
+    #[default]
+    Untouched,
+    MayBeIncomplete,
+    Complete,
+}
+
 /// Keeps what a draw reads together.
 #[repr(C)]
 pub struct Recorder {
@@ -75,6 +91,7 @@ struct State {
     /// By stage. They stand where no pipeline is bound.
     objects: [vk::ShaderEXT; Stage::Compute as usize + 1],
     joined: HashMap<Vec<vk::ShaderEXT>, Program>,
+    draw_state: DrawState,
     run: Option<Run>,
     statistics_query: Option<(vk::QueryPool, u32)>,
     game_has_statistics: bool,
@@ -150,20 +167,32 @@ impl Recorder {
             () => Sampling::Off,
         };
         let counts = sampling == if gpu.counts_apart { Sampling::Counts } else { Sampling::Times };
-        let slots = |kind: QueryKind| Slots::new(&gpu.pools[kind as usize]);
-        self.recording = Recording {
-            sampling,
-            steps: Vec::with_capacity(length),
-            timestamps: (sampling == Sampling::Times).then(|| slots(QueryKind::Timestamp)),
-            statistics: self.family.statistics.filter(|_| counts && !inheritance.has_statistics).map(slots),
-            ..Recording::default()
+        let writes = |kind| match kind {
+            QueryKind::Timestamp => sampling == Sampling::Times,
+            _ => counts && gpu.has_statistics && !inheritance.has_statistics,
         };
+        let queries = QueryKind::ALL.map(|kind| writes(kind).then(|| Slots::new(&gpu.pools[kind as usize])));
+        self.recording = Recording { sampling, steps: Vec::with_capacity(length), queries, ..Recording::default() };
         let (subpass, forbids_edges) = (inheritance.subpass, inheritance.subpass.is_some() && gpu.driver.is_tiler);
-        (self.open, self.state) = (None, State { is_simultaneous, subpass, forbids_edges, ..State::default() });
+        // Lavapipe runs a secondary in whatever state its primary has left.
+        let draw_state = if self.is_secondary { DrawState::MayBeIncomplete } else { DrawState::Untouched };
+        (self.open, self.state) =
+            (None, State { is_simultaneous, subpass, forbids_edges, draw_state, ..State::default() });
+    }
+
+    /// Takes the place of [`Self::begin`] after a fault.
+    pub fn begin_unmeasured(&mut self) {
+        (self.open, self.state, self.recording, self.finished) = Default::default();
     }
 
     pub fn end(&mut self) {
         self.close();
+        self.finish();
+    }
+
+    /// All of [`Self::end`] that is needed after a fault.
+    pub fn finish(&mut self) {
+        self.end_run();
         self.finished = Some(Arc::new(std::mem::take(&mut self.recording)));
     }
 
@@ -181,15 +210,17 @@ impl Recorder {
         self.end_run();
         let (program, sink) = (self.program_for(work), self.meter.gpu.timeline.sink);
         self.edge();
-        // A query of these statistics must not be active around a mesh draw.
-        let is_counted =
-            [Stage::Vertex, Stage::Compute].iter().any(|&stage| program.has(stage)) && self.begin_statistics();
-        self.state.run = Some(Run { program, calls: 0, call: sink.call(name), is_counted });
+        let counted_by = self.begin_statistics(program);
+        self.state.run = Some(Run { program, calls: 0, call: sink.call(name), counted_by });
+        if work == Work::Draw {
+            self.state.draw_state = DrawState::Complete;
+        }
         (self.state.needs_edge, self.state.is_at_edge) = (true, false);
         (self.open, self.calls) = (Some(work).filter(|_| !sink.settings.per_draw), 1);
     }
 
-    fn end_run(&mut self) {
+    /// It also runs after a fault, since fips's query must not outlast its subpass.
+    pub fn end_run(&mut self) {
         self.open = None;
         if let Some((pool, query)) = self.state.statistics_query.take() {
             // SAFETY: the game is recording, and the query was begun in this subpass.
@@ -214,7 +245,8 @@ impl Recorder {
     fn edge(&mut self) {
         let (views, gpu) = (self.views(), &self.meter.gpu);
         let is_wanted = !self.state.forbids_edges && !self.state.is_at_edge;
-        let Some(slots) = self.recording.timestamps.as_mut().filter(|_| is_wanted) else { return };
+        let slots = self.recording.queries[QueryKind::Timestamp as usize].as_mut();
+        let Some(slots) = slots.filter(|_| is_wanted) else { return };
         let Some((pool, query)) = slots.take(&gpu.vk, views) else {
             return self.recording.sampling = Sampling::Impossible(Loss::PoolFull);
         };
@@ -230,20 +262,35 @@ impl Recorder {
         (self.state.needs_edge, self.state.is_at_edge) = (false, true);
     }
 
-    /// Under multiview a driver may spread the counts over slots that fips does not read.
-    fn begin_statistics(&mut self) -> bool {
-        let (may_count, vk) = (!self.state.game_has_statistics && self.views() == 1, &self.meter.gpu.vk);
-        self.state.statistics_query =
-            self.recording.statistics.as_mut().filter(|_| may_count).and_then(|slots| slots.take(vk, 1));
-        let Some((pool, query)) = self.state.statistics_query else { return false };
+    fn begin_statistics(&mut self, program: Program) -> Option<QueryKind> {
+        let Gpu { vk, driver, .. } = &self.meter.gpu;
+        let would_crash = driver.queries_need_draw_state && self.state.draw_state == DrawState::MayBeIncomplete;
+        let kind = match () {
+            // Under multiview a driver may spread the counts over slots that fips does not read.
+            () if self.state.game_has_statistics || self.views() > 1 => return None,
+            // A query of these statistics must not be active around a mesh draw.
+            () if program.has(Stage::Vertex) => QueryKind::Draws,
+            () if program.has(Stage::Compute) && !would_crash => QueryKind::Dispatches,
+            () => return None,
+        };
+        let (pool, query) = self.recording.queries[kind as usize].as_mut()?.take(vk, 1)?;
+        self.state.statistics_query = Some((pool, query));
         // SAFETY: as in `edge`, and no other query of this type is active.
         unsafe { (vk.call.begin_query)(self.handle, pool, query, vk::QueryControlFlags::empty()) };
-        true
+        Some(kind)
+    }
+
+    /// The game has given constants or descriptors to the stages that draw.
+    pub fn note_draw_inputs(&mut self) {
+        if self.state.draw_state == DrawState::Untouched {
+            self.state.draw_state = DrawState::MayBeIncomplete;
+        }
     }
 
     /// Only one statistics query may be active, so the game's takes the place of fips's.
     pub fn game_query(&mut self, pool: vk::QueryPool, is_active: bool) {
-        if self.recording.statistics.is_some() && lock(&self.meter.statistics_pools).contains(&pool) {
+        let counts = self.recording.queries[QueryKind::Draws as usize].is_some();
+        if counts && lock(&self.meter.statistics_pools).contains(&pool) {
             self.end_run();
             self.state.game_has_statistics = is_active;
         }
@@ -271,8 +318,11 @@ impl Recorder {
         };
         let program = Some(self.meter.program(pipeline));
         self.state.objects[stages].fill(vk::ShaderEXT::null());
-        if std::mem::replace(&mut self.state.pipelines[index], program) != program && self.open == Some(work) {
-            self.open = None;
+        if std::mem::replace(&mut self.state.pipelines[index], program) != program {
+            self.open.take_if(|open| *open == work);
+            if work == Work::Draw {
+                self.state.draw_state = DrawState::MayBeIncomplete;
+            }
         }
     }
 
@@ -280,6 +330,9 @@ impl Recorder {
         let Some(stage) = stage_of(stage).filter(|&stage| stage <= Stage::Compute) else { return };
         if std::mem::replace(&mut self.state.objects[stage as usize], object) != object {
             (self.open, self.state.pipelines[usize::from(stage == Stage::Compute)]) = (None, None);
+            if stage != Stage::Compute {
+                self.state.draw_state = DrawState::MayBeIncomplete;
+            }
         }
     }
 
@@ -291,6 +344,7 @@ impl Recorder {
 
     pub fn execute(&mut self, secondaries: impl Iterator<Item = Arc<Recording>>) {
         self.end_run();
+        self.state.draw_state = DrawState::MayBeIncomplete;
         for secondary in secondaries {
             let is_timed_from_here = secondary.sampling == Sampling::FromOutside;
             if secondary.resumes {
@@ -306,14 +360,19 @@ impl Recorder {
         }
     }
 
+    /// All of [`Self::execute`] that is needed after a fault: their queries must still be reset.
+    pub fn execute_unmeasured(&mut self, secondaries: impl Iterator<Item = Arc<Recording>>) {
+        self.end_run();
+        self.recording.steps.extend(secondaries.map(Step::Execute));
+    }
+
     /// One that is submitted twice in a row needs fips's commands before it, which a suspended pass does not allow.
     fn note_resumption(&mut self) {
         if !self.recording.suspends {
             self.recording.resumes = true;
             if self.state.is_simultaneous {
-                let recording = &mut self.recording;
-                (recording.sampling, recording.timestamps, recording.statistics) =
-                    (Sampling::Impossible(Loss::Untimeable), None, None);
+                (self.recording.sampling, self.recording.queries) =
+                    (Sampling::Impossible(Loss::Untimeable), Default::default());
             }
         }
     }

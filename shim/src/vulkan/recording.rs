@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 
-use super::queries::Slots;
+use super::queries::{QueryKind, Slots};
 use crate::core::program::Program;
 use crate::core::scopes::PassTarget;
 use crate::wire::{CallKey, Loss};
@@ -14,8 +14,8 @@ pub struct Run {
     pub program: Program,
     pub calls: u32,
     pub call: CallKey,
-    /// Whether the next statistics query is around it.
-    pub is_counted: bool,
+    /// The kind of statistics query that is around it.
+    pub counted_by: Option<QueryKind>,
 }
 
 /// Scopes are only known at the submit, since a label may begin in one command buffer and end in another.
@@ -48,8 +48,8 @@ pub enum Sampling {
 pub struct Recording {
     pub sampling: Sampling,
     pub steps: Vec<Step>,
-    pub timestamps: Option<Slots>,
-    pub statistics: Option<Slots>,
+    /// By [`QueryKind`]. `None` for a kind that it is not to write.
+    pub queries: [Option<Slots>; 3],
     /// Whether it begins, and ends, in the middle of a suspended pass. No command of fips's may come there.
     pub resumes: bool,
     pub suspends: bool,
@@ -58,6 +58,6 @@ pub struct Recording {
 
 impl Recording {
     pub fn slots(&self) -> impl Iterator<Item = &Slots> {
-        self.timestamps.iter().chain(&self.statistics).filter(|slots| slots.queries > 0)
+        self.queries.iter().flatten().filter(|slots| slots.queries > 0)
     }
 }

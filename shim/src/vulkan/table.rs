@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering::*};
 
 use crate::sink::lock;
 
-/// No handle is 0.
+/// The null handle, which a game may pass but which never has a value.
 const EMPTY: u64 = 0;
 
 pub struct Table<T, const BUCKETS: usize> {
@@ -33,6 +33,12 @@ impl<T: Send + Sync, const BUCKETS: usize> Table<T, BUCKETS> {
         &self.buckets[(handle.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - BUCKETS.ilog2())) as usize]
     }
 
+    /// A null handle must not find an empty node, which another thread may be filling.
+    #[inline(always)]
+    fn node_of(&self, handle: u64) -> Option<&Node<T>> {
+        if handle == EMPTY { None } else { Self::find(self.bucket(handle), handle) }
+    }
+
     #[inline(always)]
     fn find(bucket: &AtomicPtr<Node<T>>, handle: u64) -> Option<&Node<T>> {
         let mut next = bucket.load(Acquire);
@@ -51,7 +57,7 @@ impl<T: Send + Sync, const BUCKETS: usize> Table<T, BUCKETS> {
     #[inline(always)]
     pub unsafe fn get(&self, handle: u64) -> Option<&T> {
         // SAFETY: as the caller promises.
-        unsafe { (*Self::find(self.bucket(handle), handle)?.value.get()).as_ref() }
+        unsafe { (*self.node_of(handle)?.value.get()).as_ref() }
     }
 
     /// # Safety
@@ -60,7 +66,7 @@ impl<T: Send + Sync, const BUCKETS: usize> Table<T, BUCKETS> {
     #[expect(clippy::mut_from_ref)]
     pub unsafe fn get_mut(&self, handle: u64) -> Option<&mut T> {
         // SAFETY: as the caller promises.
-        unsafe { (*Self::find(self.bucket(handle), handle)?.value.get()).as_mut() }
+        unsafe { (*self.node_of(handle)?.value.get()).as_mut() }
     }
 
     /// Does nothing if the handle has a value.
@@ -78,11 +84,21 @@ impl<T: Send + Sync, const BUCKETS: usize> Table<T, BUCKETS> {
         bucket.store(Box::into_raw(Box::new(node)), Release);
     }
 
+    /// For a handle that has just been made. Its last owner may have gone without a call that fips saw.
+    ///
+    /// # Safety
+    /// Nothing else uses this handle.
+    pub unsafe fn replace(&self, handle: u64, value: T) {
+        // SAFETY: as the caller promises.
+        drop(unsafe { self.remove(handle) });
+        self.insert(handle, value);
+    }
+
     /// # Safety
     /// Nothing else uses this handle.
     pub unsafe fn remove(&self, handle: u64) -> Option<T> {
         let _writing = lock(&self.writing);
-        let node = Self::find(self.bucket(handle), handle).filter(|_| handle != EMPTY)?;
+        let node = self.node_of(handle)?;
         node.handle.store(EMPTY, Release);
         // SAFETY: as the caller promises.
         unsafe { (*node.value.get()).take() }
@@ -96,6 +112,19 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn a_null_handle_finds_nothing_while_an_emptied_node_is_being_filled() {
+        let table = Table::<u8, 4>::new();
+        let neighbour = (1..).find(|&handle| ptr::eq(table.bucket(handle), table.bucket(EMPTY))).unwrap();
+        table.insert(neighbour, 1);
+        // SAFETY: there is one thread, which stops where `insert` has written the value but not yet the handle.
+        unsafe {
+            table.remove(neighbour);
+            *Table::<u8, 4>::find(table.bucket(EMPTY), EMPTY).unwrap().value.get() = Some(2);
+            assert_eq!((table.get(EMPTY).copied(), table.get_mut(EMPTY).copied()), (None, None));
+        }
+    }
 
     proptest! {
         #![proptest_config(crate::seeded())]

@@ -15,9 +15,17 @@ type Buffer = vk::CommandBuffer;
 
 thread_local!(pub(super) static HAS_RECORDED: Cell<bool> = const { Cell::new(false) });
 
-unsafe fn record(buffer: Buffer, change: impl FnOnce(&mut Recorder)) {
+pub(super) unsafe fn record(buffer: Buffer, change: impl FnOnce(&mut Recorder)) {
     // SAFETY: the game is recording into it.
-    contain(|| unsafe { Recorder::of(buffer) }.map(change));
+    unsafe { record_or(buffer, change, Recorder::end_run) }
+}
+
+/// `after_fault` keeps the command buffer valid, with the queries that fips has already put into it.
+unsafe fn record_or(buffer: Buffer, change: impl FnOnce(&mut Recorder), after_fault: impl FnOnce(&mut Recorder)) {
+    // SAFETY: the game is recording into it.
+    if let Some(recorder) = unsafe { Recorder::of(buffer) } {
+        contain(|| change(recorder)).unwrap_or_else(|| after_fault(recorder));
+    }
 }
 
 /// Its pointers mean something only for a secondary, and its pass only if it continues one.
@@ -80,19 +88,20 @@ unsafe fn end_pass(buffer: Buffer, name: &'static str, real: impl Fn()) {
 table! { super::work::END, hook;
     vkBeginCommandBuffer(buffer: Buffer, info: *const vk::CommandBufferBeginInfo) -> vk::Result => { |device, real| {
         HAS_RECORDED.set(true);
-        device.measure(|meter| Recorder::of(buffer).map(|recorder| {
-            let inherited = if recorder.is_secondary { inheritance(meter, &*info) } else { None };
+        let begin = |recorder: &mut Recorder| {
+            let inherited = device.meter.as_ref().filter(|_| recorder.is_secondary).and_then(|meter| inheritance(meter, &*info));
             recorder.begin((*info).flags, inherited.unwrap_or_default());
-        }));
+        };
+        record_or(buffer, begin, Recorder::begin_unmeasured);
         real()
     }}
     vkEndCommandBuffer(buffer: Buffer) -> vk::Result => { |_device, real| {
-        record(buffer, Recorder::end);
+        record_or(buffer, Recorder::end, Recorder::finish);
         real()
     }}
     vkCmdExecuteCommands(buffer: Buffer, count: u32, secondaries: *const Buffer) => { |_device, real| {
-        let recordings = slice(secondaries, count).iter().filter_map(|&secondary| Recorder::recording_of(secondary));
-        record(buffer, |recorder| recorder.execute(recordings));
+        let recordings = || slice(secondaries, count).iter().filter_map(|&secondary| Recorder::recording_of(secondary));
+        record_or(buffer, |recorder| recorder.execute(recordings()), |recorder| recorder.execute_unmeasured(recordings()));
         real()
     }}
 

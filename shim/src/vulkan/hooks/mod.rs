@@ -3,6 +3,9 @@
 use std::ffi::CStr;
 
 use ash::vk;
+pub use objects::forget_device;
+
+use super::device::Device;
 
 /// Lists the hooks, numbers them from `$first`, and has `$define` write each.
 macro_rules! table {
@@ -49,13 +52,14 @@ macro_rules! hook {
 }
 
 mod commands;
+mod inputs;
 mod objects;
 mod queues;
 #[cfg(test)]
 mod tests;
 mod work;
 
-const _: () = assert!(queues::END <= super::device::MAX_HOOKS);
+const _: () = assert!(inputs::END <= super::device::MAX_HOOKS);
 
 pub struct Hook {
     pub name: &'static str,
@@ -78,9 +82,19 @@ impl Hook {
 
 /// In the order of their indices.
 pub fn all() -> impl Iterator<Item = &'static Hook> {
-    [work::ROWS, commands::ROWS, objects::ROWS, queues::ROWS].into_iter().flatten().copied().flatten()
+    [work::ROWS, commands::ROWS, objects::ROWS, queues::ROWS, inputs::ROWS].into_iter().flatten().copied().flatten()
 }
 
 pub fn find(name: &CStr) -> Option<&'static Hook> {
     all().find(|hook| hook.name.as_bytes() == name.to_bytes())
+}
+
+/// The hook for this device, if it needs one. A hook with no function behind it would swallow the game's call.
+pub fn find_for(device: &Device, name: &CStr) -> Option<&'static Hook> {
+    let (index, hook) = all().enumerate().find(|(_, hook)| hook.name.as_bytes() == name.to_bytes())?;
+    let is_needed = match &device.meter {
+        Some(meter) => index < queues::END || meter.gpu.has_statistics && meter.gpu.driver.queries_need_draw_state,
+        None => hook.name == "vkDestroyDevice",
+    };
+    device.next[index].filter(|_| is_needed).map(|_| hook)
 }

@@ -8,8 +8,8 @@ use ash::vk::{self, Handle};
 
 use super::commands::HAS_RECORDED;
 use crate::loader::Address;
-use crate::sink::{contain, lock};
-use crate::vulkan::api::{cast, dispatch_key, extension, slice, text};
+use crate::sink::{contain_always, lock};
+use crate::vulkan::api::{cast, extension, slice, text};
 use crate::vulkan::device::{CommandPool, DEVICES, Device, Meter};
 use crate::vulkan::passes::RenderPass;
 use crate::vulkan::programs::{self, Module};
@@ -19,6 +19,14 @@ use crate::wire::{FrameKey, Nanos};
 fn if_made(device: &Device, result: vk::Result, note: impl FnOnce(&Meter)) -> vk::Result {
     if result == vk::Result::SUCCESS {
         device.measure(note);
+    }
+    result
+}
+
+/// For command pools and buffers. Those made after a fault can still run secondaries that hold fips's queries.
+fn always_if_made(device: &Device, result: vk::Result, note: impl FnOnce(&Meter)) -> vk::Result {
+    if result == vk::Result::SUCCESS {
+        device.maintain(note);
     }
     result
 }
@@ -63,6 +71,17 @@ fn forget_buffers(buffers: impl IntoIterator<Item = vk::CommandBuffer>) {
     buffers.into_iter().for_each(|buffer| drop(unsafe { RECORDERS.remove(buffer.as_raw()) }));
 }
 
+/// # Safety
+/// The game is destroying the device or its instance.
+pub unsafe fn forget_device(device: Arc<Device>) {
+    // SAFETY: as the caller promises.
+    unsafe { DEVICES.remove(device.key) };
+    device.maintain(|meter| {
+        meter.forget();
+        lock(&meter.command_pools).drain().for_each(|(_, pool)| forget_buffers(pool.buffers));
+    });
+}
+
 fn note_identifier(meter: &Meter, identifier: &vk::ShaderModuleIdentifierEXT, module: Option<Arc<Module>>) {
     let bytes = identifier.identifier_as_slice().to_vec();
     lock(&meter.programs).identifiers.extend(module.map(|module| (bytes, module)));
@@ -74,30 +93,26 @@ fn name(meter: &Meter, kind: vk::ObjectType, handle: u64, name: String) {
 
 table! { super::commands::END, hook;
     vkDestroyDevice(handle: vk::Device, allocator: Address) => { |device, real| {
-        device.measure(Meter::destroy);
-        if let Some(meter) = &device.meter {
-            lock(&meter.command_pools).drain().for_each(|(_, pool)| forget_buffers(pool.buffers));
-        }
-        DEVICES.remove(dispatch_key(handle));
+        device.maintain(Meter::destroy);
+        forget_device(device.clone());
         real()
     }}
 
     vkCreateCommandPool(handle: vk::Device, info: *const vk::CommandPoolCreateInfo, allocator: Address, made: *mut vk::CommandPool)
-    -> vk::Result => { |device, real| if_made(device, real(), |meter| {
+    -> vk::Result => { |device, real| always_if_made(device, real(), |meter| {
         let is_untimeable = meter.is_group || (*info).flags.contains(vk::CommandPoolCreateFlags::PROTECTED);
         let pool = CommandPool { family: (*info).queue_family_index, is_untimeable, ..CommandPool::default() };
         lock(&meter.command_pools).insert(*made, pool);
     })}
-    // After a fault these two still forget, or a later command buffer could be taken for one of another device.
     vkDestroyCommandPool(handle: vk::Device, pool: vk::CommandPool, allocator: Address) => { |device, real| {
-        let known = device.meter.as_ref().and_then(|meter| lock(&meter.command_pools).remove(&pool));
+        let known = device.maintain(|meter| lock(&meter.command_pools).remove(&pool)).flatten();
         forget_buffers(known.unwrap_or_default().buffers);
         real()
     }}
     vkFreeCommandBuffers(handle: vk::Device, pool: vk::CommandPool, count: u32, buffers: *const vk::CommandBuffer)
     => { |device, real| {
         let buffers = slice(buffers, count);
-        device.measure(|meter| {
+        device.maintain(|meter| {
             let mut pools = lock(&meter.command_pools);
             pools.get_mut(&pool).map(|pool| buffers.iter().for_each(|buffer| _ = pool.buffers.remove(buffer)))
         });
@@ -105,12 +120,12 @@ table! { super::commands::END, hook;
         real()
     }}
     vkAllocateCommandBuffers(handle: vk::Device, info: *const vk::CommandBufferAllocateInfo, made: *mut vk::CommandBuffer)
-    -> vk::Result => { |device, real| if_made(device, real(), |meter| {
+    -> vk::Result => { |device, real| always_if_made(device, real(), |meter| {
         let (info, mut pools) = (&*info, lock(&meter.command_pools));
         let Some((pool, meter)) = pools.get_mut(&info.command_pool).zip(device.meter.as_ref()) else { return };
         for &buffer in slice(made, info.command_buffer_count) {
             let is_secondary = info.level == vk::CommandBufferLevel::SECONDARY;
-            RECORDERS.insert(buffer.as_raw(), Recorder::new(device, meter, pool, buffer, is_secondary));
+            RECORDERS.replace(buffer.as_raw(), Recorder::new(device, meter, pool, buffer, is_secondary));
             pool.buffers.insert(buffer);
         }
     })}
@@ -146,10 +161,13 @@ table! { super::commands::END, hook;
          made: *mut vk::Pipeline)
     -> vk::Result => { |device, real| create_pipelines(device, (count, infos, made), real, |info| {
         use vk::GraphicsPipelineLibraryFlagsEXT as Flags;
-        // A library of other state may leave its list of stages unset.
-        let has_stages = extension::<vk::GraphicsPipelineLibraryCreateInfoEXT>(info.p_next)
-            .is_none_or(|part| part.flags.intersects(Flags::PRE_RASTERIZATION_SHADERS | Flags::FRAGMENT_SHADER));
-        (if has_stages && info.stage_count > 0 { slice(info.p_stages, info.stage_count) } else { &[] }, extension(info.p_next))
+        let libraries = extension::<vk::PipelineLibraryCreateInfoKHR>(info.p_next);
+        // The list of stages may be rubbish in a library of other state, and in a pipeline that only links libraries.
+        let has_stages = match extension::<vk::GraphicsPipelineLibraryCreateInfoEXT>(info.p_next) {
+            Some(part) => part.flags.intersects(Flags::PRE_RASTERIZATION_SHADERS | Flags::FRAGMENT_SHADER),
+            None => libraries.is_none_or(|given| given.library_count == 0),
+        };
+        (if has_stages { slice(info.p_stages, info.stage_count) } else { &[] }, libraries)
     })}
     vkCreateComputePipelines
         (handle: vk::Device, cache: u64, count: u32, infos: *const vk::ComputePipelineCreateInfo, allocator: Address,
@@ -219,9 +237,9 @@ table! { super::commands::END, hook;
     vkDestroySwapchainKHR(handle: vk::Device, swapchain: vk::SwapchainKHR, allocator: Address) => { |device, real| {
         device.measure(|meter| lock(&meter.surfaces).remove(&swapchain));
         let overlay = device.meter.as_ref().and_then(|meter| Some((meter.overlay.as_ref()?, &meter.gpu.vk)));
-        let release = overlay.and_then(|(overlay, vk)| contain(|| lock(overlay).remove(vk, swapchain))?);
+        let release = overlay.and_then(|(overlay, vk)| contain_always(|| lock(overlay).remove(vk, swapchain))?);
         real();
-        release.map(contain);
+        release.map(contain_always);
     }}
 
     vkSetDebugUtilsObjectNameEXT(handle: vk::Device, info: *const vk::DebugUtilsObjectNameInfoEXT) -> vk::Result

@@ -4,7 +4,7 @@ use ash::vk::{self, Handle};
 
 use super::commands::HAS_RECORDED;
 use crate::loader::Address;
-use crate::sink::{contain, lock};
+use crate::sink::{contain, contain_always, lock};
 use crate::vulkan::api::{cast, extension, slice, text};
 use crate::vulkan::device::{Device, Meter};
 use crate::vulkan::queue::{Insertion, note_failure};
@@ -27,7 +27,7 @@ trait Batch: Copy + Default {
     fn items<'a>(mut self) -> &'a [Self::Item] {
         let (&mut first, &mut count) = self.list();
         // SAFETY: a batch is the game's, and is only used during its call.
-        if count == 0 { &[] } else { unsafe { slice(first, count) } }
+        unsafe { slice(first, count) }
     }
 
     fn with_items(mut self, items: &[Self::Item]) -> Self {
@@ -110,21 +110,24 @@ unsafe fn submit<B: Batch>(
     // SAFETY: this is the game's call, with valid command buffers added, and a fence only where it has none.
     let real = |batches: &[B], fence| unsafe { next(handle, batches.len() as u32, batches.as_ptr(), fence) };
     HAS_RECORDED.set(true);
-    let queue = device.measure(|meter| (meter.poll(), meter.queue(handle)).1).flatten();
+    device.measure(Meter::poll);
+    let queue = device.maintain(|meter| meter.queue(handle)).flatten();
     let Some((meter, queue)) = device.meter.as_ref().zip(queue) else { return real(batches, fence) };
     let (gpu, mut queue) = (&meter.gpu, lock(&queue));
-    let prepared = contain(|| {
+    let prepared = contain_always(|| {
         // SAFETY: the game is submitting them.
         let recording = |item| unsafe { Recorder::recording_of(B::buffer(item)) };
         let contents = batches.iter().map(|batch| (batch.items().iter().map(recording).collect(), batch.can_grow()));
-        let flight = queue.prepare(gpu, &contents.collect::<Vec<_>>())?;
+        let contents: Vec<_> = contents.collect();
+        let flight =
+            contain(|| queue.prepare(gpu, &contents)).unwrap_or_else(|| queue.prepare_resets(gpu, &contents))?;
         Some((with_insertions(batches, &flight.insertions), flight))
     });
     let result = match prepared.flatten() {
         None => real(batches, fence),
         Some(((wrapped, _lists), flight)) => {
             let result = real(&wrapped, if fence.is_null() { flight.fence() } else { fence });
-            contain(|| queue.launch(gpu, handle, flight, result, fence.is_null()));
+            contain_always(|| queue.launch(gpu, handle, flight, result, fence.is_null()));
             result
         }
     };
@@ -164,11 +167,11 @@ fn acquire(device: &Device, real: impl Fn() -> vk::Result) -> vk::Result {
 table! { super::objects::END, hook;
     vkGetDeviceQueue(handle: vk::Device, family: u32, index: u32, found: *mut vk::Queue) => { |device, real| {
         real();
-        device.measure(|meter| meter.add_queue(*found, family));
+        device.maintain(|meter| meter.add_queue(*found, family));
     }}
     vkGetDeviceQueue2(handle: vk::Device, info: *const vk::DeviceQueueInfo2, found: *mut vk::Queue) => { |device, real| {
         real();
-        device.measure(|meter| meter.add_queue(*found, (*info).queue_family_index));
+        device.maintain(|meter| meter.add_queue(*found, (*info).queue_family_index));
     }}
 
     vkQueueSubmit(queue: vk::Queue, count: u32, batches: *const vk::SubmitInfo<'static>, fence: vk::Fence) -> vk::Result

@@ -5,13 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::all;
 
 /// Newer than the registry that Debian 12 carries.
-const NEWER: [&str; 6] = [
+const NEWER: [&str; 8] = [
     "vkCmdBindShadersEXT",
     "vkCreateShadersEXT",
     "vkDestroyShaderEXT",
     "vkCmdExecuteGeneratedCommandsEXT",
     "vkCmdEndRendering2EXT",
     "vkCmdEndRendering2KHR",
+    "vkCmdPushDescriptorSet",
+    "vkCmdPushDescriptorSetWithTemplate",
 ];
 
 #[derive(Clone, Default)]

@@ -49,7 +49,7 @@ unsafe fn count(buffer: vk::CommandBuffer, work: Work, name: &'static str, index
     // SAFETY: the game is recording into it.
     unsafe {
         let Some(recorder) = Recorder::of(buffer) else { return Device::of(buffer)?.next[index] };
-        contain(|| recorder.begin_run(work, name));
+        contain(|| recorder.begin_run(work, name)).unwrap_or_else(|| recorder.end_run());
         recorder.device.next[index]
     }
 }
