@@ -75,7 +75,10 @@ fn the_shim_needs_only_the_c_runtime_and_exports_only_hooks() {
     let mut others: Vec<_> =
         exports.iter().copied().filter(|name| !name.starts_with("gl") && !name.starts_with("egl")).collect();
     others.sort_unstable();
-    assert_eq!(others, ["_exit", "dlopen", "dlsym", "execve", "fips_negotiate_layer"]);
+    assert_eq!(
+        others,
+        ["_exit", "dlopen", "dlsym", "execve", "fips_negotiate_layer", "wait", "wait3", "wait4", "waitid", "waitpid"]
+    );
 }
 
 #[test]

@@ -1,6 +1,8 @@
 /* Games that start and end in awkward ways. Each draws with one program, "drawn", once a frame. */
 #include "common.h"
 #include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -79,6 +81,48 @@ static void uses_vulkan(void) { visit("libvulkan.so.1", "vkGetInstanceProcAddr")
 static void uses_osmesa(void) { visit("libOSMesa.so.8", "OSMesaCreateContext"); }
 static void fails_to_start(void) { exit(4); }
 
+static void crash(void) {
+    CHECK(setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) == 0);
+    raise(SIGSEGV);
+}
+
+static void crashes(void) { frames(3), crash(); }
+static void crashes_at_once(void) { open_screen(16, CORE), crash(); }
+static void crashes_as_a_daemon(void) { CHECK(daemon(1, 1) == 0), crashes(); }
+static void is_killed(void) { frames(3), raise(SIGKILL); }
+
+/* Each child is reaped by another call, and the last two with no place for their status. */
+static void has_seven_crashing_children(void) {
+    for (int way = 0; way < 7; way++) {
+        int status = 0;
+        siginfo_t info = {0};
+        pid_t child = fork();
+        if (child == 0) crashes_at_once();
+        if (way == 0) CHECK(wait(&status) == child);
+        if (way == 1) CHECK(waitpid(child, &status, 0) == child);
+        if (way == 2) CHECK(wait3(&status, 0, NULL) == child);
+        if (way == 3) CHECK(wait4(child, &status, 0, NULL) == child);
+        if (way == 4) CHECK(waitid(P_PID, child, &info, WEXITED) == 0);
+        if (way == 5) CHECK(wait(NULL) == child);
+        if (way == 6) CHECK(waitid(P_PID, child, NULL, WEXITED) == 0);
+        printf("%d ", status | info.si_status);
+    }
+    CHECK(wait(NULL) == -1 && errno == ECHILD);
+}
+
+static void *wait_for_ever(void *unused) { return wait(NULL), NULL; }
+
+static void cancels_a_thread_that_waits(void) {
+    pthread_t thread;
+    void *result;
+    pid_t child = fork();
+    if (child == 0) pause();
+    CHECK(pthread_create(&thread, NULL, wait_for_ever, NULL) == 0 && pthread_cancel(thread) == 0);
+    CHECK(pthread_join(thread, &result) == 0 && result == PTHREAD_CANCELED);
+    CHECK(kill(child, SIGKILL) == 0 && wait(NULL) == child);
+    frames(10);
+}
+
 static void idles(void) {
     puts("running"), fflush(stdout);
     pause();
@@ -90,6 +134,8 @@ int main(int count, char **arguments) {
         SCENARIO(clears_its_environment), SCENARIO(changes_folder), SCENARIO(masks_every_permission),
         SCENARIO(closes_every_descriptor), SCENARIO(may_open_no_file), SCENARIO(may_write_no_file), SCENARIO(changes_root),
         SCENARIO(changes_user_and_forks), SCENARIO(uses_vulkan), SCENARIO(uses_osmesa), SCENARIO(fails_to_start), SCENARIO(idles),
+        SCENARIO(crash), SCENARIO(crashes), SCENARIO(crashes_at_once), SCENARIO(crashes_as_a_daemon), SCENARIO(is_killed),
+        SCENARIO(has_seven_crashing_children), SCENARIO(cancels_a_thread_that_waits),
     };
     return run_scenario(scenarios, COUNT(scenarios), arguments);
 }

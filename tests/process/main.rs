@@ -1,5 +1,6 @@
 //! Any game starts, ends and saves as it does without fips; and when it is not measured, fips says why.
 
+mod crashes;
 mod diagnoses;
 mod ending;
 mod libraries;
@@ -14,7 +15,7 @@ use fips_tests::Driver::Llvmpipe;
 use fips_tests::{Background, Finished, Report, Run, compile};
 
 fn game() -> PathBuf {
-    compile("process/game.c", &["-lEGL", "-lGL"])
+    compile("process/game.c", &["-lEGL", "-lGL", "-pthread"])
 }
 
 /// The script finds the game as `$0`.

@@ -4,21 +4,12 @@ use super::input::Side;
 use crate::analysis::rows::RunInfo;
 use crate::ui::error::{Error, Result};
 
-const FAULTS: [(i32, &str); 7] = [
-    (libc::SIGILL, "SIGILL"),
-    (libc::SIGTRAP, "SIGTRAP"),
-    (libc::SIGABRT, "SIGABRT"),
-    (libc::SIGBUS, "SIGBUS"),
-    (libc::SIGFPE, "SIGFPE"),
-    (libc::SIGSEGV, "SIGSEGV"),
-    (libc::SIGSYS, "SIGSYS"),
-];
 /// A run that has this part of another's time had as long to play.
 const AS_LONG: f64 = 0.75;
 
 /// The signal of a fault, if an exit status stands for one.
 pub fn fault(status: i32) -> Option<&'static str> {
-    FAULTS.iter().find(|(signal, _)| 128 + signal == status).map(|&(_, name)| name)
+    fips_shim::wire::control::fault_name(status.saturating_sub(128))
 }
 
 /// `whole` is a run that shows how long the game should play.

@@ -1,4 +1,5 @@
-//! Says why a run measured nothing: the one cause that the evidence shows, or else each that it leaves open.
+//! Says which processes crashed, and why a run measured nothing: the one cause that the evidence shows, or else each that it
+//! leaves open.
 
 use std::time::{Duration, Instant};
 
@@ -58,7 +59,8 @@ impl Diagnosis {
             Error::new(format!("a process was not measured, as it could not make a file to record into: {error}"), hint)
         });
         let obstacle = self.program.obstacle.take().filter(|_| collector.profile().frames() == 0);
-        let known = Vec::from_iter(obstacle.or(self.injector.late_obstacle()).into_iter().chain(ring_error));
+        let obstacles = obstacle.or(self.injector.late_obstacle()).into_iter().chain(ring_error);
+        let known = Vec::from_iter(facts.session.crashes().into_iter().map(crash).chain(obstacles));
         if !known.is_empty() {
             return known.iter().map(sentence).collect();
         }
@@ -113,6 +115,14 @@ impl Diagnosis {
             None => failure.into_iter().chain(guesses(facts, opengl)).collect(),
         }
     }
+}
+
+fn crash(((name, signal), count): ((String, &str), usize)) -> Error {
+    let who = if count > 1 { format!("{count} processes") } else { "a process".to_owned() };
+    Error::new(
+        format!("{who} that rendered ({name}) crashed with {signal}"),
+        "if that does not happen without fips, please report it, with -v output",
+    )
 }
 
 fn sentence(error: &Error) -> String {

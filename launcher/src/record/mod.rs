@@ -135,7 +135,7 @@ pub fn profile_with(options: &Options, job: Job, study: Option<&mut (dyn Study +
     }
     let window = Window::new(options.skip, options.frames, options.duration);
     tracy.iter_mut().for_each(|tracy| tracy.prepare(&mut launch, window.origin));
-    let mut child = Child::spawn(&program, &mut launch).inspect_err(|_| claim.abandon())?;
+    let mut child = Child::spawn(&program, &mut launch, session.controls()).inspect_err(|_| claim.abandon())?;
 
     // Only now that there is a new run is the old report given up.
     claim.remove_old_report();

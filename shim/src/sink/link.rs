@@ -21,6 +21,11 @@ pub struct Link {
     /// The folder of `control`.
     pub folder: PathBuf,
     folders: Vec<PathBuf>,
+    /// Those of the later folders. A child in a container may see only one of them.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+    other_controls: Vec<Control>,
+    /// Its place among the visitors, by the name that it started with.
+    visitor: OnceLock<&'static Slot>,
     spare: Option<ring::Spare>,
 }
 
@@ -34,12 +39,16 @@ impl Link {
     fn open() -> Option<Self> {
         let folders = std::env::var_os(FOLDER_VARIABLE).or_else(folders_at_exec)?;
         let folders: Vec<PathBuf> = std::env::split_paths(&folders).collect();
-        let (control, folder) = folders.iter().find_map(|folder| Some((Control::open(folder).ok()?, folder)))?;
-        Some(Self { control, folder: folder.clone(), spare: ring::Spare::open(&folder.join(SPARE_RING)).ok(), folders })
+        let mut controls = folders.iter().filter_map(|folder| Some((Control::open(folder).ok()?, folder.clone())));
+        let (control, folder) = controls.next()?;
+        let other_controls = controls.map(|(control, _)| control).collect();
+        let spare = ring::Spare::open(&folder.join(SPARE_RING)).ok();
+        Some(Self { control, folder, folders, other_controls, visitor: OnceLock::new(), spare })
     }
 
     /// Without one, the launcher is told why.
-    pub fn ring(&self) -> Option<ring::Writer> {
+    pub fn ring(&'static self) -> Option<ring::Writer> {
+        self.control.renderers().add(std::process::id(), self.control.visitors().index_of(self.sign_in()));
         let mut failure: Option<io::Error> = None;
         let create = |(bytes, folder): (usize, &Path)| {
             let created = ring::Writer::create(&folder.join(ring_name(std::process::id())), bytes);
@@ -54,9 +63,11 @@ impl Link {
         ring
     }
 
-    fn sign_in(&self) -> &Slot {
-        let command = PathBuf::from(std::env::args_os().next().unwrap_or_default());
-        self.control.visitors().sign_in(command.file_name().map_or(b"a process", OsStrExt::as_bytes))
+    fn sign_in(&'static self) -> &'static Slot {
+        self.visitor.get_or_init(|| {
+            let command = PathBuf::from(std::env::args_os().next().unwrap_or_default());
+            self.control.visitors().sign_in(command.file_name().map_or(b"a process", OsStrExt::as_bytes))
+        })
     }
 }
 
@@ -79,17 +90,22 @@ fn folders_at_exec() -> Option<OsString> {
 fn start() {
     use crate::wire::control::Library;
 
-    static SLOT: OnceLock<&Slot> = OnceLock::new();
+    // Both are called only once there is a link, so neither takes a lock.
     fn note(file: &[u8]) {
-        if let Some((slot, library)) = SLOT.get().zip(Library::named(file)) {
-            slot.note(library);
+        if let Some((link, library)) = Link::get().zip(Library::named(file)) {
+            link.sign_in().note(library);
         }
+    }
+    fn note_end(pid: u32, signal: Option<i32>) {
+        let controls = Link::get().into_iter().flat_map(|link| link.other_controls.iter().chain([&link.control]));
+        controls.for_each(|control| control.renderers().note_end(pid, signal));
     }
     // SAFETY: this is the thread's own `errno`, which `main` expects to find untouched.
     let errno = unsafe { libc::__errno_location().read() };
     super::contain(|| {
         if let Some(link) = Link::get() {
-            SLOT.get_or_init(|| link.sign_in());
+            link.sign_in();
+            crate::loader::children::watch_ends(&(note_end as fn(u32, Option<i32>)));
             crate::loader::dlopen::watch_libraries(&(note as fn(&[u8])));
         }
     });

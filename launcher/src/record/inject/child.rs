@@ -4,8 +4,9 @@ use std::collections::HashSet;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus};
+use std::sync::Arc;
 
-use fips_shim::wire::control::Library;
+use fips_shim::wire::control::{Control, Library};
 use fips_shim::wire::settings::FOLDER_VARIABLE;
 use libc::c_int;
 
@@ -17,6 +18,8 @@ pub struct Child {
     pid: u32,
     status: Option<ExitStatus>,
     signalled: HashSet<(u32, c_int)>,
+    /// They are told how each process that the launcher reaps has ended.
+    controls: Vec<Arc<Control>>,
 }
 
 /// A process that has outlived the program, and has not rendered.
@@ -27,7 +30,7 @@ pub struct Leftover {
 
 impl Child {
     /// It stays in fips's process group, so that the terminal treats it as it would without fips.
-    pub fn spawn(program: &Executable, command: &mut Command) -> Result<Self> {
+    pub fn spawn(program: &Executable, command: &mut Command, controls: Vec<Arc<Control>>) -> Result<Self> {
         platform::adopt_orphans();
         let child = command.spawn().map_err(|error| {
             let (path, hint) = (program.path.display(), "check that it runs without fips");
@@ -38,7 +41,7 @@ impl Child {
             }
             .with_status(CANNOT_RUN)
         })?;
-        Ok(Self { pid: child.id(), status: None, signalled: HashSet::new() })
+        Ok(Self { pid: child.id(), status: None, signalled: HashSet::new(), controls })
     }
 
     /// The status as a shell gives it, once the program has ended.
@@ -46,8 +49,10 @@ impl Child {
         let mut status = 0;
         // SAFETY: `status` is a valid place for the result. Adopted orphans are reaped here too.
         while let pid @ 1.. = unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG) } {
-            if pid as u32 == self.pid {
-                self.status = Some(ExitStatus::from_raw(status));
+            let (pid, status) = (pid as u32, ExitStatus::from_raw(status));
+            self.controls.iter().for_each(|control| control.renderers().note_end(pid, status.signal()));
+            if pid == self.pid {
+                self.status = Some(status);
             }
         }
         self.status.and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal)))

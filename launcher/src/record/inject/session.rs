@@ -1,5 +1,6 @@
 //! The launcher's side of the folders in which rings appear.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io;
@@ -113,6 +114,22 @@ impl Session {
     /// The programs that the shim was loaded into.
     pub fn visitors(&self) -> Vec<Visitor> {
         self.folders.iter().flat_map(|folder| folder.control.visitors().list()).collect()
+    }
+
+    pub fn controls(&self) -> Vec<Arc<Control>> {
+        self.folders.iter().map(|folder| folder.control.clone()).collect()
+    }
+
+    /// How many of the processes that rendered have died of a fault, by their name and the signal's.
+    pub fn crashes(&self) -> BTreeMap<(String, &'static str), usize> {
+        let mut crashes = BTreeMap::new();
+        for Folder { control, .. } in &self.folders {
+            for (visitor, signal) in control.renderers().faults() {
+                let name = control.visitors().name_at(visitor).unwrap_or_else(|| "a process".to_owned());
+                *crashes.entry((name, signal)).or_default() += 1;
+            }
+        }
+        crashes
     }
 
     /// Why a process could make its ring in neither folder.

@@ -4,6 +4,8 @@
 //! one process: the driver's, an overlay's, a bundled ANGLE's. So each name has an export and a few *lanes*, and a
 //! lane forwards to the very pointer that the game would have been given.
 
+#[cfg(preload)]
+pub mod children;
 mod compat;
 #[cfg(preload)]
 mod deepbind;

@@ -1,5 +1,6 @@
 //! The small file that both sides map, and change while the game runs. The run's settings follow its words.
 
+mod renderers;
 mod visitors;
 
 use std::fs::{self, File};
@@ -8,6 +9,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use memmap2::MmapRaw;
+pub use renderers::{Renderers, fault_name};
 pub use visitors::{Library, Slot, Visitor, Visitors};
 
 use super::bell::Bell;
@@ -25,6 +27,7 @@ struct Words {
     window: AtomicU32,
     bell: Bell,
     visitors: Visitors,
+    renderers: Renderers,
 }
 
 pub struct Control(MmapRaw);
@@ -56,6 +59,10 @@ impl Control {
 
     pub fn visitors(&self) -> &Visitors {
         &self.words().visitors
+    }
+
+    pub fn renderers(&self) -> &Renderers {
+        &self.words().renderers
     }
 
     pub fn bell(&self) -> &Bell {

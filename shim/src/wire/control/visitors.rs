@@ -63,19 +63,31 @@ impl Visitors {
         slot
     }
 
+    pub fn index_of(&self, slot: &Slot) -> usize {
+        self.0.iter().position(|each| std::ptr::eq(each, slot)).unwrap_or(SLOTS - 1)
+    }
+
+    pub fn name_at(&self, index: usize) -> Option<String> {
+        self.0.get(index)?.name()
+    }
+
     /// In the order in which they first ran.
     pub fn list(&self) -> Vec<Visitor> {
         let visitor = |slot: &Slot| {
-            let name: Vec<u8> = slot.name.iter().map(|byte| byte.load(Relaxed)).take_while(|&byte| byte != 0).collect();
             let libraries =
                 Library::ALL.into_iter().filter(|it| slot.libraries.load(Relaxed) & it.bit() != 0).collect();
-            (!name.is_empty()).then(|| Visitor { name: String::from_utf8_lossy(&name).into(), libraries })
+            Some(Visitor { name: slot.name()?, libraries })
         };
         self.0.iter().filter_map(visitor).collect()
     }
 }
 
 impl Slot {
+    fn name(&self) -> Option<String> {
+        let name: Vec<u8> = self.name.iter().map(|byte| byte.load(Relaxed)).take_while(|&byte| byte != 0).collect();
+        (!name.is_empty()).then(|| String::from_utf8_lossy(&name).into())
+    }
+
     pub fn note(&self, library: Library) {
         self.libraries.fetch_or(library.bit(), Relaxed);
     }
