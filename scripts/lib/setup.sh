@@ -93,7 +93,7 @@ has_calls() {
 }
 
 # To build fips, and to run OpenGL with no GPU and no display.
-RUN_PACKAGES=(gcc g++ libc6-dev libegl1 libegl-mesa0 libgl1-mesa-dri)
+RUN_PACKAGES=(gcc libc6-dev libegl1 libegl-mesa0 libgl1-mesa-dri)
 # To build the C programs in tests/programs, and to give them a display.
 # shellcheck disable=SC2034
 PROGRAM_PACKAGES=("${RUN_PACKAGES[@]}" libegl-dev libgl-dev libgles-dev libopengl-dev libx11-dev libglx-mesa0 xvfb xauth)

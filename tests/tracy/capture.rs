@@ -18,9 +18,11 @@ fn capture(every: &str, scenario: &str) -> (Capture, Report, Linked) {
     let mut viewer = Viewer::connect(run.address);
     run.play();
     viewer.read_until("every frame has come, and then a mean", |capture| {
-        let last = capture.zones("Frames").get(FRAMES - 1).map(|frame| frame.sent);
-        capture.has_plot_names() && last.zip(capture.plot(MEAN).last()).is_some_and(|(last, mean)| mean.0 > last)
+        let last = capture.zones("Frames").get(FRAMES - 1).map(|frame| frame.end);
+        last.zip(capture.plot(MEAN).last()).is_some_and(|(last, mean)| mean.0 == last)
     });
+    viewer.stop();
+    drop(viewer.stream);
     (viewer.capture, run.finish(0).0, run)
 }
 
@@ -47,6 +49,10 @@ fn with_every_frame_timed_the_zones_add_up_to_the_report() {
     assert_same(frames.iter().map(|frame| frame.start as f64 / 1e6), &rows, "start_ms");
     assert_same(frames.iter().map(|frame| frame.ms()), &rows, "frame_ms");
     assert_same(values(&capture, "GPU time (ms)"), &rows, "gpu_busy_ms");
+    assert_same(capture.plot("GPU time (ms)").iter().map(|point| point.0 as f64 / 1e6), &rows, "start_ms");
+    let marked = &capture.sets[&0].frames;
+    assert_same(marked.iter().map(|(start, _)| *start as f64 / 1e6), &rows, "start_ms");
+    assert_same(marked.iter().map(|(start, end)| (end - start) as f64 / 1e6), &rows, "frame_ms");
 
     assert_eq!(paths(&capture), ["window", "window/text", "world", "world/sky", "world/water", "world/water/sea"]);
     let zones = capture.zones("GPU");
@@ -83,10 +89,28 @@ fn a_hitch_is_a_message_with_its_cause_and_a_zone_at_its_frame() {
     let hitch = hitches.iter().find(|hitch| hitch["frame"] == 50).expect("frame 50 is a hitch");
     let cause = hitch["causes"][0]["text"].as_str().unwrap();
     assert!(cause.starts_with("\"sea\" took"), "{cause}");
-    let is_it = |text: &&String| text.starts_with("Hitch: frame 50 took") && text.contains(cause);
-    assert_eq!(capture.messages.iter().filter(is_it).count(), 1, "{:?}", capture.messages);
     let start = capture.zones("Frames")[50 - 10].start;
+    let is_it = |(time, text): &&(i64, String)| {
+        *time == start && text.starts_with("Hitch: frame 50 took") && text.contains(cause)
+    };
+    assert_eq!(capture.messages.iter().filter(is_it).count(), 1, "{:?}", capture.messages);
     assert!(capture.zones("Hitches").iter().any(|zone| zone.start == start));
+}
+
+#[test]
+fn the_time_between_two_processes_is_no_frame() {
+    let mut run = Linked::start(linked_run(&["--skip=10"]), "hostile_names");
+    let mut viewer = Viewer::connect(run.address);
+    run.play();
+    run.play();
+    viewer.read_until("the second has ended and has a name", |capture| {
+        capture.zones("Frames").len() == FRAMES + 80 && capture.sets.values().any(|set| set.name.contains("process"))
+    });
+    drop(viewer.stream);
+    let sets = Vec::from_iter(viewer.capture.sets.values().map(|set| &set.frames));
+    assert_eq!(Vec::from_iter(sets.iter().map(|frames| frames.len())), [FRAMES, 80]);
+    let lengths = sets.into_iter().flatten().map(|(start, end)| (end - start) as f64 / 1e6);
+    assert_same(lengths, &run.finish(0).0.rows("frames.csv"), "frame_ms");
 }
 
 #[test]

@@ -54,8 +54,7 @@ static void flood(void) {
     }
 }
 
-/* For scripts/bench-tracy. */
-static void endless(void) {
+static void without_end(int pause_us) {
     open_screen(16, CORE);
     GLuint programs[] = {named_program("first"), named_program("second")};
     for (;;) {
@@ -65,10 +64,22 @@ static void endless(void) {
             glPopDebugGroup();
         }
         swap();
+        if (pause_us)
+            usleep(pause_us);
     }
 }
 
+static void paced(void) {
+    without_end(5000);
+}
+
+/* For scripts/bench-tracy. */
+static void endless(void) {
+    without_end(0);
+}
+
 int main(int count, char **arguments) {
-    const Scenario scenarios[] = {SCENARIO(beach), SCENARIO(hostile_names), SCENARIO(flood), SCENARIO(endless)};
+    const Scenario scenarios[] = {SCENARIO(beach), SCENARIO(hostile_names), SCENARIO(flood), SCENARIO(paced),
+                                  SCENARIO(endless)};
     return run_scenario(scenarios, COUNT(scenarios), arguments);
 }

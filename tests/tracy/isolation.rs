@@ -12,24 +12,22 @@ fn seen_by_game(run: Run, script: &str) -> String {
     run.with(|fips| fips.args(["sh", "-c", script])).finish().stdout()
 }
 
-/// The protocol and local address of each of fips's network sockets, and then the names of Tracy's threads.
-const SOCKETS_AND_THREADS: &str = r#"
+/// The protocol and local address of each of fips's network sockets.
+const SOCKETS: &str = r#"
     for inode in $(readlink /proc/$PPID/fd/* | sed -n 's/^socket:.\([0-9]*\).$/\1/p'); do
         for table in tcp tcp6 udp udp6; do
             awk -v inode=$inode -v table=$table '$10 == inode { sub(":.*", "", $2); print table, $2 }' /proc/net/$table
         done
-    done
-    cat /proc/$PPID/task/*/comm | grep -i 'tracy prof' || true"#;
+    done"#;
 
 #[test]
-fn without_the_option_there_is_no_socket_and_no_thread() {
-    assert_eq!(seen_by_game(Run::on(Driver::Llvmpipe, &[]), SOCKETS_AND_THREADS), "");
+fn without_the_option_there_is_no_socket() {
+    assert_eq!(seen_by_game(Run::on(Driver::Llvmpipe, &[]), SOCKETS), "");
 }
 
 #[test]
-fn the_only_socket_is_on_loopback_whatever_the_environment_says() {
-    let run = linked_run(&[]).with(|fips| fips.env("TRACY_ONLY_LOCALHOST", "0"));
-    assert_eq!(seen_by_game(run, SOCKETS_AND_THREADS), "tcp 0100007F\nTracy Profiler\n");
+fn the_only_socket_is_on_loopback() {
+    assert_eq!(seen_by_game(linked_run(&[]), SOCKETS), "tcp 0100007F\n");
 }
 
 #[test]
@@ -44,20 +42,12 @@ fn the_game_has_the_variables_descriptors_and_signals_that_it_has_without_the_op
 }
 
 #[test]
-fn a_viewer_adds_no_signal_handler_and_another_can_follow_it() {
+fn another_viewer_can_follow_the_first() {
     let mut run = Linked::start(linked_run(&["--every=1"]), "beach");
-    let status = format!("/proc/{}/status", run.fips.0.id());
-    let caught = || {
-        let status = std::fs::read_to_string(&status).unwrap();
-        let mask = status.lines().find_map(|line| line.strip_prefix("SigCgt:")).unwrap().trim().to_owned();
-        u64::from_str_radix(&mask, 16).unwrap()
-    };
-    let before = caught();
     for _ in 0..2 {
         let mut viewer = Viewer::connect(run.address);
         run.play();
         viewer.read_until("every frame has come", |capture| capture.zones("Frames").len() == 80);
-        assert_eq!(caught(), before);
     }
 }
 
@@ -92,7 +82,9 @@ fn a_stalled_viewer_holds_up_neither_the_run_nor_its_end() {
 #[test]
 fn a_viewer_that_catches_up_is_told_what_it_missed() {
     let (_run, mut viewer) = stalled();
-    viewer.read_until("it is told", |capture| capture.messages.iter().any(|text| text.contains("fell behind")));
+    viewer.read_until("it is told", |capture| capture.messages.iter().any(|(_, text)| text.contains("fell behind")));
     let frames = viewer.capture.zones("Frames").len();
     viewer.read_until("more frames have come", |capture| capture.zones("Frames").len() > frames);
+    // Its frame marks have no gap.
+    assert!(viewer.capture.sets.len() == 1 && viewer.capture.sets[&0].frames.len() > frames + 1);
 }

@@ -2,6 +2,7 @@
 
 mod capture;
 mod isolation;
+mod peers;
 mod viewer;
 
 use std::io::{BufRead, BufReader, Write};

@@ -14,7 +14,9 @@ const CODE_TRANSFER: u8 = 4;
 const BLOCK_BYTES: usize = 256 << 10;
 const WINDOW_BYTES: usize = 64 << 10;
 const ASK_PLOT_NAME: u8 = 4;
-const PATIENCE: Duration = Duration::from_secs(120);
+const ASK_FRAME_NAME: u8 = 5;
+const DISCONNECT: u8 = 9;
+pub const PATIENCE: Duration = Duration::from_secs(120);
 
 const MESSAGE: u8 = 2;
 const ZONE_BEGIN: u8 = 52;
@@ -22,17 +24,18 @@ const ZONE_END: u8 = 54;
 const PLOT_POINT: u8 = 57;
 const GPU_TIME: u8 = 60;
 const TRACK_NAME: u8 = 61;
-const KEEP_ALIVE: u8 = 74;
+const TERMINATE: u8 = 73;
 const THREAD: u8 = 75;
+const FRAME_MARK: u8 = 83;
+const FRAME_START: u8 = 84;
+const FRAME_END: u8 = 85;
 const NEW_TRACK: u8 = 95;
-const CPU_LOAD: u8 = 97;
-const CPU_POWER: u8 = 98;
 const PLOT_STYLE: u8 = 106;
-const CPU_TOPOLOGY: u8 = 111;
 const LONG_STRING: u8 = 112;
 const SHORT_STRING: u8 = 114;
 const PLOT_NAME: u8 = 121;
 const LOCATION: u8 = 122;
+const FRAME_NAME: u8 = 125;
 
 #[derive(Clone, Debug, Default)]
 pub struct Zone {
@@ -42,8 +45,6 @@ pub struct Zone {
     /// In nanoseconds.
     pub start: i64,
     pub end: i64,
-    /// When its end was sent, on the client's clock.
-    pub sent: i64,
 }
 
 impl Zone {
@@ -65,20 +66,30 @@ struct Track {
 #[derive(Default)]
 struct Plot {
     name: String,
-    /// When each was sent, and its value.
+    /// The time and the value of each.
     points: Vec<(i64, f64)>,
 }
 
 #[derive(Default)]
+pub struct FrameSet {
+    pub name: String,
+    /// The start and the end of each.
+    pub frames: Vec<(i64, i64)>,
+    start: i64,
+}
+
+#[derive(Default)]
 pub struct Capture {
+    /// The main one has the key 0.
+    pub sets: BTreeMap<i64, FrameSet>,
+    has_ended: bool,
     tracks: BTreeMap<u8, Track>,
     plots: BTreeMap<i64, Plot>,
-    pub messages: Vec<String>,
+    pub messages: Vec<(i64, String)>,
     /// A string comes before the item that it belongs to.
     text: String,
-    /// Times are sent as differences, in three series.
+    /// Times are sent as differences, in two series.
     thread_time: i64,
-    zone_time: i64,
     gpu_time: i64,
 }
 
@@ -108,16 +119,12 @@ impl Capture {
         self.plots.values().find(|plot| plot.name == name).map_or(&[], |plot| &plot.points)
     }
 
-    pub fn has_plot_names(&self) -> bool {
-        self.plots.values().all(|plot| !plot.name.is_empty())
-    }
-
     fn track(&mut self, items: &mut Items) -> &mut Track {
         self.tracks.get_mut(&items.take(1)[0]).expect("a track is made before it is used")
     }
 
-    /// Returns the key of a plot that is new.
-    fn read_item(&mut self, items: &mut Items) -> Option<i64> {
+    /// Returns the query for a name that is new.
+    fn read_item(&mut self, items: &mut Items) -> Option<(u8, i64)> {
         match items.take(1)[0] {
             kind @ (SHORT_STRING | LONG_STRING) => {
                 let bytes = if kind == SHORT_STRING { items.number(1) } else { 256 + items.number(2) };
@@ -128,8 +135,8 @@ impl Capture {
                 self.text = items.text(bytes as usize - 8);
             }
             MESSAGE => {
-                items.take(9);
-                self.messages.push(std::mem::take(&mut self.text));
+                let (time, _severity) = (items.number(8), items.take(1));
+                self.messages.push((time, std::mem::take(&mut self.text)));
             }
             NEW_TRACK => {
                 items.take(20);
@@ -145,30 +152,36 @@ impl Capture {
                 self.thread_time += items.number(8);
                 let points = &mut self.plots.entry(key).or_default().points;
                 points.push((self.thread_time, f64::from_bits(items.number(8) as u64)));
-                return (points.len() == 1).then_some(key);
+                return (points.len() == 1).then_some((ASK_PLOT_NAME, key));
             }
             PLOT_NAME => {
                 let (key, bytes) = (items.number(8), items.number(2));
                 self.plots.entry(key).or_default().name = items.text(bytes as usize);
             }
-            KEEP_ALIVE => {}
-            CPU_LOAD => _ = items.take(12),
+            kind @ (FRAME_MARK | FRAME_START | FRAME_END) => {
+                let (time, key) = (items.number(8), items.number(8));
+                let (is_new, set) = (!self.sets.contains_key(&key), self.sets.entry(key).or_default());
+                assert!(time >= set.start && (kind == FRAME_MARK) == (key == 0));
+                set.frames.extend((kind != FRAME_START).then_some((set.start, time)));
+                set.start = time;
+                return is_new.then_some((ASK_FRAME_NAME, key));
+            }
+            FRAME_NAME => {
+                let (key, bytes) = (items.number(8), items.number(2));
+                self.sets.get_mut(&key).unwrap().name = items.text(bytes as usize);
+            }
+            TERMINATE => self.has_ended = true,
             PLOT_STYLE => _ = items.take(15),
-            CPU_TOPOLOGY => _ = items.take(16),
-            CPU_POWER => _ = items.take(24),
             kind => panic!("an item of kind {kind} was not expected"),
         }
         None
     }
 
     fn read_edge(&mut self, items: &mut Items, is_end: bool) {
-        self.zone_time += items.number(8);
-        let (_thread_and_query, sent, location) = (items.take(6), self.zone_time, std::mem::take(&mut self.text));
+        let (_time_thread_and_query, location) = (items.take(14), std::mem::take(&mut self.text));
         let track = self.track(items);
         track.is_ending = is_end;
-        if is_end {
-            track.open.last_mut().expect("a zone is open").sent = sent;
-        } else {
+        if !is_end {
             let [function, _file, name] = location.split('\0').collect::<Vec<_>>()[..] else { panic!("{location:?}") };
             let around = track.open.last().map_or(&[][..], |zone| &zone.path);
             let path = [around, &[name.to_owned()]].concat();
@@ -190,8 +203,12 @@ impl Capture {
     }
 }
 
+pub fn greeting() -> Vec<u8> {
+    [&b"TracyPrf"[..], &PROTOCOL.to_le_bytes()].concat()
+}
+
 pub struct Viewer {
-    stream: TcpStream,
+    pub stream: TcpStream,
     window: Vec<u8>,
     pub capture: Capture,
 }
@@ -201,11 +218,10 @@ impl Viewer {
     pub fn connect(address: SocketAddr) -> Self {
         let mut stream = TcpStream::connect(address).unwrap();
         stream.set_read_timeout(Some(PATIENCE)).unwrap();
-        stream.write_all(&[&b"TracyPrf"[..], &PROTOCOL.to_le_bytes()].concat()).unwrap();
-        // The answer, the welcome, and the frame count and time at which this viewer joins.
-        let mut greeting = [0; 1 + WELCOME_BYTES + 16];
-        stream.read_exact(&mut greeting).expect("the client takes this version of the protocol");
-        assert_eq!(greeting[1 + 64] & (ON_DEMAND | CODE_TRANSFER), ON_DEMAND);
+        stream.write_all(&greeting()).unwrap();
+        let mut welcome = [0; 1 + WELCOME_BYTES];
+        stream.read_exact(&mut welcome).expect("the viewer is welcomed");
+        assert_eq!(welcome[1 + 64] & (ON_DEMAND | CODE_TRANSFER), ON_DEMAND);
         Self { stream, window: Vec::new(), capture: Capture::default() }
     }
 
@@ -218,7 +234,30 @@ impl Viewer {
         }
     }
 
+    /// For a key that the client never gave.
+    pub fn ask_plot_name(&mut self, key: i64) -> String {
+        self.ask(ASK_PLOT_NAME, key).unwrap();
+        self.read_until("it is answered", |capture| capture.plots.contains_key(&key));
+        self.capture.plots[&key].name.clone()
+    }
+
+    fn ask(&mut self, kind: u8, key: i64) -> std::io::Result<()> {
+        self.stream.write_all(&[&[kind][..], &key.to_le_bytes(), &[0; 4]].concat())
+    }
+
+    /// Tracy's "Stop" button. Reads up to the end of the capture.
+    pub fn stop(&mut self) {
+        self.ask(DISCONNECT, 0).unwrap();
+        self.read_until("the capture ends", |capture| capture.has_ended);
+    }
+
     fn read_block(&mut self) -> std::io::Result<()> {
+        if self.capture.sets.is_empty() {
+            // The number of frames before the capture, and the time at which it begins.
+            let mut header = [0; 16];
+            self.stream.read_exact(&mut header)?;
+            self.capture.sets.entry(0).or_default().start = Items(&header[8..]).number(8);
+        }
         let mut size = [0; 4];
         self.stream.read_exact(&mut size)?;
         let mut packed = vec![0; u32::from_le_bytes(size) as usize];
@@ -228,8 +267,8 @@ impl Viewer {
         self.window.drain(..self.window.len().saturating_sub(WINDOW_BYTES));
         let mut items = Items(&block);
         while !items.0.is_empty() {
-            if let Some(plot) = self.capture.read_item(&mut items) {
-                self.stream.write_all(&[&[ASK_PLOT_NAME][..], &plot.to_le_bytes(), &[0; 4]].concat())?;
+            if let Some((kind, key)) = self.capture.read_item(&mut items) {
+                self.ask(kind, key)?;
             }
         }
         Ok(())

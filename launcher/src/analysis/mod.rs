@@ -150,13 +150,11 @@ impl Profile {
     }
 
     /// Those that the latest frame has shown to be hitches, which came some frames before it.
-    #[cfg(feature = "tracy")]
     pub fn new_hitches(&self) -> impl Iterator<Item = rows::WorstFrame> {
         self.hitches.new.iter().map(|hitch| hitch.row(&self.programs))
     }
 
     /// Those among the latest frames, which count if the run ends here.
-    #[cfg(feature = "tracy")]
     pub fn unsettled_hitches(&self) -> impl Iterator<Item = rows::WorstFrame> {
         self.hitches.unsettled().map(|hitch| hitch.row(&self.programs))
     }

@@ -74,7 +74,6 @@ impl Profile {
     }
 
     /// The figure of that name in a report made now.
-    #[cfg(feature = "tracy")]
     pub fn gpu_busy_ms(&self) -> Option<f64> {
         let (ledger, times) = self.described();
         busy_per_frame(ledger, &times)

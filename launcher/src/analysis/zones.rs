@@ -43,7 +43,6 @@ pub enum Subject {
 pub struct Zone {
     pub subject: Subject,
     /// The number of zones around it.
-    #[cfg_attr(not(feature = "tracy"), expect(dead_code))]
     pub depth: usize,
     pub start: Nanos,
     pub end: Nanos,

@@ -109,7 +109,7 @@ pub fn profile_with(options: &Options, job: Job, study: Option<&mut (dyn Study +
     let requests =
         Requests { paused: options.paused, overlay: settings.overlay.then(Default::default), ..Requests::default() };
     session.post(&requests);
-    let mut tracy = options.tracy.start(options.quiet)?;
+    let tracy = options.tracy.start(options.quiet)?;
     let claim = match &options.output {
         Some(path) => Claim::new(path, options.force)?,
         None => Claim::with_default_name(&Path::new(&command[0]).file_name().unwrap_or_default().to_string_lossy())?,
@@ -134,7 +134,6 @@ pub fn profile_with(options: &Options, job: Job, study: Option<&mut (dyn Study +
         notice(obstacle);
     }
     let window = Window::new(options.skip, options.frames, options.duration);
-    tracy.iter_mut().for_each(|tracy| tracy.prepare(&mut launch, window.origin));
     let mut child = Child::spawn(&program, &mut launch, session.controls()).inspect_err(|_| claim.abandon())?;
 
     // Only now that there is a new run is the old report given up.

@@ -1,15 +1,14 @@
-//! `--tracy-broadcast`. Whether Tracy's client announces itself is fixed when it is compiled, so fips does that for it.
-#![forbid(unsafe_code)]
+//! `--tracy-broadcast`. The announcement by which a viewer lists the run.
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddrV4, UdpSocket};
 use std::time::{Duration, Instant};
 
+use super::protocol::VERSION;
+
 /// Where viewers listen for announcements.
 pub const EVERYONE: SocketAddrV4 = SocketAddrV4::new(Ipv4Addr::BROADCAST, 8086);
 const FORMAT: u16 = 3;
-/// That of Tracy 0.14.
-const PROTOCOL: u32 = 82;
 const EVERY: Duration = Duration::from_secs(3);
 
 pub struct Beacon {
@@ -38,7 +37,7 @@ impl Beacon {
         let fields: [&[u8]; _] = [
             &FORMAT.to_le_bytes(),
             &self.port.to_le_bytes(),
-            &PROTOCOL.to_le_bytes(),
+            &VERSION.to_le_bytes(),
             &pid.to_le_bytes(),
             &seconds.to_le_bytes(),
             b"fips\0",

@@ -1,21 +1,17 @@
 //! `--tracy`: the launcher as a client of the Tracy profiler, so that nothing is added to the game.
 //!
-//! fips learns of frames late and in batches, and Tracy's client stamps a frame mark with the time at which it is made.
-//! Only a GPU zone takes the times that it is given, so frames and hitches are such zones too, and there are no frame marks.
+//! fips speaks the protocol itself. Tracy's own client reads and writes memory at any address that its peer names, and
+//! stamps a frame with the time at which it is sent, which here is some frames late.
+#![forbid(unsafe_code)]
 
-#[cfg(feature = "tracy")]
 mod beacon;
-#[cfg(feature = "tracy")]
-mod client;
-#[cfg(feature = "tracy")]
+mod connection;
+mod feed;
 mod link;
-#[cfg(not(feature = "tracy"))]
-#[path = "absent.rs"]
-mod link;
-#[cfg(feature = "tracy")]
-mod sockets;
-#[cfg(feature = "tracy")]
-mod tracks;
+mod listener;
+mod owner;
+mod protocol;
+mod timeline;
 
 pub use link::Link;
 
@@ -29,7 +25,7 @@ pub struct TracyOptions {
     /// The port that Tracy connects to; 0 takes a free one
     #[arg(long, value_name = "PORT", default_value_t = 8086, requires = "tracy")]
     tracy_port: u16,
-    /// Let Tracy connect from other machines; whoever connects can read fips's memory
+    /// Let Tracy connect from other machines and as other users; whoever connects sees the profile
     #[arg(long, requires = "tracy")]
     tracy_remote: bool,
     /// Announce the run to the local network, so that Tracy lists it
@@ -38,7 +34,7 @@ pub struct TracyOptions {
 }
 
 impl TracyOptions {
-    /// `None` without `--tracy`. This changes the environment, so the process must have no other thread.
+    /// `None` without `--tracy`.
     pub fn start(&self, is_quiet: bool) -> Result<Option<Link>> {
         self.tracy.then(|| Link::start(self, is_quiet)).transpose()
     }
