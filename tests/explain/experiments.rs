@@ -18,18 +18,11 @@ fn each_limit_is_named() {
                 .into()
         });
         assert_eq!(run.report.rows("explain.csv")[0].text("limit"), limit, "{}", run.stderr());
-        let (base, play) =
-            (experiment(&run, "it", "without").number("frame_base_ms"), &run.report.run["frame_ms"]["p50"]);
-        // Only the fill has a large block. Listing its members in each frame would slow the unchanged side.
-        assert!(
-            scene != "fill" || base < 1.5 * play.as_f64().unwrap(),
-            "{scene}: the experiment made a frame of {play} ms take {base}"
-        );
     }
 }
 
 #[test]
-fn functions_save_what_editing_them_saves_and_other_frames_keep_their_pixels() {
+fn functions_save_what_editing_them_saves_and_all_frames_keep_their_pixels() {
     let (folder, source) = (tempfile::tempdir().unwrap(), format!("--source={}", water().parent().unwrap().display()));
     let functions = [("ripple()", "i < 36", ["6", "10"]), ("foam()", "i < 12", ["12", "16"])];
     let savings = |run: &Finished| {
@@ -61,7 +54,12 @@ fn functions_save_what_editing_them_saves_and_other_frames_keep_their_pixels() {
         "{said}"
     );
 
-    // Half of the frames of an experiment are unchanged, and all that come before them.
+    let frame = |row: &Row| ["frame_base_ms", "frame_change_pct"].map(|column| row.text(column).parse::<f64>().ok());
+    let [base, whole] = frame(&experiment(&run, "it", "without"));
+    for [own_base, part] in hotspots.iter().map(|row| frame(&experiment(&run, "it", row.text("experiment")))) {
+        assert!(own_base == base && part >= whole, "{}", run.stderr());
+    }
+
     let plain = succeed(
         Llvmpipe
             .select(&mut Command::new(game()))
@@ -69,12 +67,7 @@ fn functions_save_what_editing_them_saves_and_other_frames_keep_their_pixels() {
             .env("WATER", water())
             .envs([("FRAMES", "1"), ("HASHES", "1")]),
     );
-    let (hashes, frames) = (run.stdout(), run.report.rows("frames.csv"));
-    let are_same: Vec<bool> = hashes.lines().map(|hash| plain.starts_with(hash)).collect();
-    let (aside, normal): (Vec<_>, Vec<_>) =
-        frames.iter().zip(&are_same).partition(|(frame, _)| frame.text("frame_ms").is_empty());
-    assert!(normal.iter().all(|frame| *frame.1));
-    assert!((aside.len() * 45 / 100..aside.len()).contains(&aside.iter().filter(|frame| *frame.1).count()));
+    assert_eq!(run.stdout(), plain.repeat(run.stdout().lines().count().max(1)));
 }
 
 #[test]
@@ -86,14 +79,13 @@ fn a_capped_game_gains_nothing() {
 }
 
 #[test]
-fn results_that_the_game_keeps_are_never_changed() {
-    let run = explain(&[], "kept").with(|fips| on_cpu_clock(fips).env("HASHES", "1")).finish();
-    assert_eq!(
-        experiment(&run, "trail", "flat").text("note"),
-        "skipped: it adds to a target that the game does not clear"
-    );
+fn a_program_with_no_answer_is_listed_and_fails_the_run_that_named_it() {
+    let run = explain(&["--program=trail", "--program=show"], "kept");
+    let run = run.with(|fips| on_cpu_clock(fips).env("HASHES", "1")).finish_anyhow();
+    assert!(experiment(&run, "trail", "flat").number("pairs") > 0.0);
     assert_eq!(experiment(&run, "show", "without").text("note"), "skipped: the game counts its work with a query");
-    assert!(experiment(&run, "trail", "no-pixels").number("change_pct") < -50.0);
+    assert_eq!(run.output.status.code(), Some(2));
+    assert!(run.stderr().contains("no answer about \"show\"\n"), "{}", run.stderr());
 
     let hashes = run.stdout();
     let frames = hashes.lines().count().to_string();
@@ -103,19 +95,18 @@ fn results_that_the_game_keeps_are_never_changed() {
 }
 
 #[test]
-fn a_tried_file_gives_its_change_in_time_and_in_pixels() {
+fn each_tried_file_gives_its_change_in_time_and_in_pixels() {
     let folder = tempfile::tempdir().unwrap();
-    let tried = |file: &std::path::Path| {
-        let trial = |()| explain(&["--try", &format!("it={}", file.display())], "math").with(on_cpu_clock).finish();
-        let rows = [(); 3].map(trial).map(|run| experiment(&run, "it", "try"));
-        typical(rows, |row: &Row| vec![row.number("change_pct")])
-    };
-    let same = tried(&water());
+    let file = edited(folder.path(), "i < 36", "i < 12");
+    let files = [water(), file.clone()].map(|file| file.display().to_string());
+    let options = files.each_ref().map(|file| format!("--try=it={file}"));
+    let runs = [(); 3].map(|()| explain(&[&options[0], &options[1]], "math").with(on_cpu_clock).finish());
+    let [same, faster] = files.map(|file| {
+        let row = |run: &Finished| run.report.rows("experiments.csv").into_iter().find(|row| row.text("file") == file);
+        typical(runs.each_ref().map(|run| row(run).unwrap()), |row: &Row| vec![row.number("change_pct")])
+    });
     assert_eq!(same.number("pixels_changed_pct"), 0.0);
     assert_near(same.number("change_pct"), 0.0, 3.0);
-
-    let file = edited(folder.path(), "i < 36", "i < 12");
-    let faster = tried(&file);
     assert_near(-faster.number("change_pct"), true_saving(&file), 10.0);
     assert!(faster.number("pixels_changed_pct") > 50.0 && faster.number("frame_high_pct") < 0.0, "{faster:?}");
 }

@@ -2,3 +2,4 @@
 
 mod experiments;
 mod harness;
+mod lasting;

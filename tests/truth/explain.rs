@@ -81,7 +81,7 @@ impl Game {
         let loaded = frames.iter().rfind(|frame| frame.text("loading") == "1").unwrap_or(&frames[0]);
         let seconds = (frames.last().unwrap().number("start_ms") - loaded.number("start_ms")) / 1e3;
         println!("{}\nit took {seconds:.0} s of play", &said[said.rfind("\nfips: ").unwrap()..]);
-        assert!(seconds < 180.0 && !said.contains("a target that the game may keep"));
+        assert!(seconds < 180.0 && !said.contains("cannot copy") && !said.contains("refused the extra call"));
         run
     }
 

@@ -7,6 +7,7 @@ use super::cell;
 use super::rows::{Row, rows};
 
 /// The experiments that are not named for a piece of code.
+pub const REPEAT: &str = "repeat";
 pub const NO_PIXELS: &str = "no-pixels";
 pub const FLAT: &str = "flat";
 pub const FREE_TEXTURES: &str = "free-textures";
@@ -15,6 +16,8 @@ pub const TRY: &str = "try";
 
 /// The start of the note of an experiment that has no figures.
 pub const SKIPPED: &str = "skipped: ";
+/// The source of a change in the frame that was worked out. Without it, the change was measured.
+pub const ESTIMATE: &str = "estimate";
 pub const PARTS: [&str; 4] = ["geometry", "fill", "texture", "math"];
 
 #[derive(Clone, Debug, Default)]
@@ -44,6 +47,9 @@ rows! {
         frame_ms_saved: Option<f64>,
         #[serde(serialize_with = "cell::figure")]
         fps_gain_pct: Option<f64>,
+        /// [`ESTIMATE`], or nothing.
+        #[serde(default)]
+        frame_source: String,
     }
 
     #[derive(Default)]
@@ -66,7 +72,7 @@ rows! {
         pairs: u64,
         #[serde(with = "cell::text")]
         note: String,
-        /// The frame's wall time, from frames of their own in which nothing is timed.
+        /// The frame's wall time.
         #[serde(default, serialize_with = "cell::figure")]
         frame_base_ms: Option<f64>,
         #[serde(default, serialize_with = "cell::figure")]
@@ -82,6 +88,12 @@ rows! {
         mean_difference_pct: Option<f64>,
         #[serde(default, serialize_with = "cell::figure")]
         max_difference_pct: Option<f64>,
+        /// [`ESTIMATE`], or nothing.
+        #[serde(default)]
+        frame_source: String,
+        /// For `try`, as the user named it.
+        #[serde(default, with = "cell::text")]
+        file: String,
     }
 
     HotspotRow in "hotspots.csv" {
@@ -143,6 +155,17 @@ impl Percent {
         Self { value, low: value - below, high: value + above }
     }
 
+    /// This percentage of the other, which is not negative. The two must have been measured apart.
+    pub fn times(self, other: Self) -> Self {
+        let value = self.value * other.value / 100.0;
+        let own = [self.value - self.low, self.high - self.value].map(|error| error * other.value / 100.0);
+        let mut others = [other.value - other.low, other.high - other.value].map(|error| error * self.value / 100.0);
+        if self.value < 0.0 {
+            others.reverse();
+        }
+        Self { value, low: value - own[0].hypot(others[0]), high: value + own[1].hypot(others[1]) }
+    }
+
     /// As a part of a whole: none if it is within the noise, and never outside 0 to 100.
     pub fn as_share(self) -> Self {
         let [value, low, high] = [self.value, self.low, self.high].map(|part| part.clamp(0.0, 100.0));
@@ -151,6 +174,11 @@ impl Percent {
 }
 
 impl ExperimentRow {
+    /// What to call it, where several files may have been tried.
+    pub fn name(&self) -> &str {
+        if self.file.is_empty() { &self.experiment } else { &self.file }
+    }
+
     pub fn change(&self) -> Option<Percent> {
         Some(Percent { value: self.change_pct?, low: self.low_pct?, high: self.high_pct? })
     }
@@ -165,6 +193,8 @@ pub fn shares(experiments: &[&ExperimentRow], is_compute: bool) -> [Option<Perce
     let change = |name: &str| experiments.iter().find(|row| row.experiment == name)?.change();
     let all_gone = Some(Percent::exactly(-100.0));
     let (no_pixels, flat) = if is_compute { (None, all_gone) } else { (change(NO_PIXELS), change(FLAT)) };
+    // A call without pixels pays for a change of state, but geometry cannot take more than a flat shader leaves.
+    let no_pixels = no_pixels.map(|own| flat.filter(|flat| flat.high < own.low.min(0.0)).unwrap_or(own));
     let has_textures = experiments.iter().any(|row| row.experiment == FREE_TEXTURES);
     let has_shader =
         is_compute && experiments.iter().any(|row| row.change().is_some()) || !is_compute && flat.is_some();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use fips_shim::wire::experiments::{Access, Difference, Refusal, Step, TrialKey};
+use fips_shim::wire::experiments::{Difference, Refusal, Step, TrialKey};
 use fips_shim::wire::{Loss, Measure, Method, Nanos, Role, Stage};
 
 use super::estimate::{Cost, Sample};
@@ -49,7 +49,6 @@ pub struct Aside {
     pub times: BTreeMap<ProgramIndex, Timed>,
     pub samples: Samples,
     pub steps: Vec<Step>,
-    pub accesses: Vec<(ProgramIndex, Access)>,
     pub refusals: Vec<(TrialKey, Refusal)>,
     pub differences: Vec<(TrialKey, Difference)>,
 }

@@ -4,17 +4,21 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use fips_shim::wire::Kind;
 use fips_shim::wire::limits::SOURCE_BYTES;
+use fips_shim::wire::{Kind, Stage};
 
 use super::code::Code;
-use super::subject::Subject;
+use super::findings::is_explained;
+use super::stores::Stores;
+use super::subject::{Gauge, Question, Subject, Tried};
 use crate::analysis::rows::{ProgramRow, Report};
 use crate::analysis::{Profile, ProgramIndex};
 use crate::report::detail::matching;
-use crate::shader::splice;
+use crate::report::naming::driver;
+use crate::shader::rewrite::Shader;
+use crate::shader::{Driver, splice};
 use crate::ui::error::{Error, Result};
-use crate::ui::text::decode;
+use crate::ui::text::{decode, fit};
 
 const DEFAULT_TOP: usize = 5;
 /// A program with a smaller part of the GPU's time is explained only by name.
@@ -28,7 +32,7 @@ pub struct ChoiceOptions {
     /// Wait until this program is drawn, and explain it; may be repeated
     #[arg(long, value_name = "ID|LABEL")]
     program: Vec<String>,
-    /// Run your edited file in place of the stage that it stands for, and measure the change
+    /// Run your edited file in place of the stage that it stands for, and measure the change; may be repeated
     #[arg(long = "try", value_name = "ID|LABEL=FILE", value_parser = name_and_file)]
     tries: Vec<(String, PathBuf)>,
 }
@@ -51,7 +55,8 @@ pub struct Choice {
 }
 
 pub enum Chosen {
-    Subjects(Vec<Subject>),
+    /// With a sentence for each of the slowest that gets no experiments.
+    Subjects(Vec<Subject>, Vec<String>),
     /// A name that fits no program that is being drawn, and the labels of those that are.
     Missing(String, Vec<String>),
 }
@@ -82,8 +87,27 @@ impl ChoiceOptions {
 }
 
 impl Choice {
-    pub fn has_tries(&self) -> bool {
-        self.named.iter().any(|named| named.1.is_some())
+    /// Whether nothing but these files was asked for.
+    pub fn only_tries(&self, files: &[(String, String)]) -> bool {
+        let is_listed = |name: &String| files.iter().any(|file| file.0 == *name);
+        let is_all = self.named.iter().all(|named| named.1.as_ref().is_some_and(|file| is_listed(&file.0)));
+        is_all && !files.is_empty() && self.top.is_none()
+    }
+
+    /// Each `--program` and `--try` that got no answer, in words.
+    pub fn unanswered(&self, report: &Report, subjects: &[Subject]) -> Vec<String> {
+        let unanswered = |(name, file): &(String, Option<(String, String)>)| {
+            let has_answer = |subject: &Subject| match file {
+                Some((file, _)) => (0..).zip(&subject.tried).any(|(index, tried)| {
+                    tried.file == *file && subject.effect(Question::Try(index), Gauge::ProgramTime).is_some()
+                }),
+                None => is_explained(subject, report),
+            };
+            let named = subjects.iter().filter(|subject| subject.names.contains(name));
+            let what = file.as_ref().map_or(String::new(), |file| format!("{} in ", file.0));
+            (!named.into_iter().any(has_answer)).then(|| format!("{what}\"{name}\""))
+        };
+        self.named.iter().filter_map(unanswered).collect()
     }
 
     /// A name that fits none of these.
@@ -104,61 +128,91 @@ impl Choice {
             // Timing many small calls costs more than the calls do.
             let own = row.gpu_ms_per_frame.zip(row.timing_ms_per_frame).filter(|(_, timing)| *timing > 0.0);
             let cost = cost * own.map_or(1.0, |(ms, timing)| ms / (ms + timing));
-            Some((row.clone(), (index, profile.programs.request_id(index)?, cost)))
+            Some((row.clone(), (index, cost)))
         };
         let mut described = Vec::from_iter(costs.iter().filter_map(described));
-        described.sort_by(|a, b| b.1.2.total_cmp(&a.1.2));
-        let (rows, drawn): (Vec<ProgramRow>, Vec<_>) = described.into_iter().unzip();
-        let least = MIN_SHARE * drawn.iter().map(|drawn| drawn.2).sum::<f64>();
+        described.sort_by(|a, b| b.1.1.total_cmp(&a.1.1));
         let most = self.top.unwrap_or(DEFAULT_TOP);
-        // For each place in `rows`: whether to ask why, and which file to try.
-        let mut wishes = vec![(false, None); rows.len()];
-        for (name, file) in &self.named {
-            let found = matching(&rows, name);
-            if found.is_empty() {
-                return Ok(Chosen::Missing(name.clone(), rows.into_iter().map(|row| row.label).collect()));
-            }
-            for (wish, _) in wishes.iter_mut().zip(&rows).filter(|(_, row)| found.contains(row)).take(most) {
-                *wish = (wish.0 || file.is_none(), file.as_ref().or(wish.1));
-            }
-        }
-        if self.named.iter().all(|named| named.1.is_some()) && (self.named.is_empty() || self.top.is_some()) {
-            wishes
-                .iter_mut()
-                .zip(&drawn)
-                .take(most)
-                .filter(|(_, drawn)| drawn.2 >= least)
-                .for_each(|(wish, _)| wish.0 = true);
-        }
+        let wants_top =
+            self.named.iter().all(|named| named.1.is_some()) && (self.named.is_empty() || self.top.is_some());
+        let least = |among: &[(ProgramRow, (_, f64))]| MIN_SHARE * among.iter().map(|(_, drawn)| drawn.1).sum::<f64>();
+        let least_of_all = least(&described);
+        let is_program = |index: ProgramIndex| profile.programs.request_id(index).is_some();
+        let no_programs = described
+            .iter()
+            .take(most)
+            .filter(|(_, drawn)| wants_top && drawn.1 >= least_of_all && !is_program(drawn.0));
+        let mut left_out = Vec::from_iter(no_programs.map(|(row, _)| not_explained(row, "it is not a shader program")));
+        described.retain(|(_, drawn)| is_program(drawn.0));
+        let least = least(&described);
+        let (rows, drawn): (Vec<ProgramRow>, Vec<_>) = described.into_iter().unzip();
 
-        let (mut subjects, mut unfit) = (Vec::<Subject>::new(), None);
-        for ((row, (index, request_id, _)), (asks_why, file)) in
-            rows.iter().zip(drawn).zip(wishes).filter(|(_, wish)| wish.0 || wish.1.is_some())
-        {
-            let (code, is_compute) = (Code::load(report, row, folder), row.kind == Kind::Compute);
-            let stages: Vec<_> = code.shaders.iter().map(|shader| (shader.stage, &*shader.text)).collect();
-            let spliced =
-                file.map(|(name, text)| splice(&stages, name, text).map_err(|cause| (name, &row.label, cause)));
-            let (id, targets, experiments) = (row.program.clone(), Ok(Vec::new()), Vec::new());
-            let is_first = subjects.is_empty();
-            let mut subject =
-                Subject { index, id, request_id, is_first, is_compute, code, tried: None, targets, experiments };
-            match spliced {
-                Some(Ok(spliced)) => subject.ask_try(spliced),
-                Some(Err(fault)) => unfit = unfit.or(Some(fault)),
-                None => {}
+        // For each place in `rows`: the options that name it.
+        let mut wishes = vec![Vec::new(); rows.len()];
+        for named in &self.named {
+            let found = matching(&rows, &named.0);
+            if found.is_empty() {
+                return Ok(Chosen::Missing(named.0.clone(), rows.into_iter().map(|row| row.label).collect()));
+            }
+            let places = wishes.iter_mut().zip(&rows).filter(|(_, row)| found.contains(row));
+            places.take(most).for_each(|(wish, _)| wish.push(named));
+        }
+        let (mut subjects, mut unfit) = (Vec::<Subject>::new(), Vec::new());
+        for (rank, ((row, (index, cost)), wishes)) in rows.iter().zip(drawn).zip(wishes).enumerate() {
+            let is_top = wants_top && rank < most;
+            if is_top && cost < least {
+                let reason = format!("it has under {}% of the GPU's time; name it with --program", 100.0 * MIN_SHARE);
+                left_out.push(not_explained(row, &reason));
+            }
+            let asks_why = is_top && cost >= least || wishes.iter().any(|wish| wish.1.is_none());
+            let Some(request_id) = profile.programs.request_id(index).filter(|_| asks_why || !wishes.is_empty()) else {
+                continue;
+            };
+            let mut subject = Subject {
+                index,
+                id: row.program.clone(),
+                request_id,
+                names: wishes.iter().map(|wish| wish.0.clone()).collect(),
+                is_first: subjects.is_empty(),
+                is_compute: row.kind == Kind::Compute,
+                code: Code::load(report, row, folder),
+                tried: Vec::new(),
+                experiments: Vec::new(),
+            };
+            for (file, text) in wishes.iter().filter_map(|wish| wish.1.as_ref()) {
+                match tried(&subject.code, driver(&report.run, row), file, text) {
+                    Ok(tried) => subject.ask_try(tried),
+                    Err(cause) => unfit.push((file, &row.label, cause)),
+                }
             }
             if asks_why {
                 subject.ask_why();
             }
             subjects.extend((!subject.experiments.is_empty()).then_some(subject));
         }
-        match unfit.filter(|_| subjects.iter().all(|subject| subject.tried.is_none())) {
+        // A name may fit several programs, of which only some are made from the file.
+        let is_tried = |file: &str| subjects.iter().flat_map(|subject| &subject.tried).any(|tried| tried.file == file);
+        match unfit.into_iter().find(|fault| !is_tried(fault.0)) {
             Some((file, label, cause)) => Err(Error::new(
                 format!("cannot try {file} in \"{label}\": {cause}"),
                 format!("a copy of its file in {} can always be edited and tried", folder.join("shaders").display()),
             )),
-            None => Ok(Chosen::Subjects(subjects)),
+            None => Ok(Chosen::Subjects(subjects, left_out)),
         }
     }
+}
+
+fn not_explained(row: &ProgramRow, reason: &str) -> String {
+    format!("\"{}\" is not explained: {reason}", fit(&row.label, 60))
+}
+
+fn tried(code: &Code, driver: Driver, file: &str, text: &str) -> std::result::Result<Tried, String> {
+    let stages = Vec::from_iter(code.shaders.iter().map(|shader| (shader.stage, &*shader.text)));
+    let spliced = splice(&stages, file, text)?;
+    let stores = |&(stage, _): &(Stage, &str)| {
+        let text = spliced.text(stage)?;
+        Some(Stores::of(&text, Shader::parse(&text, stage, driver).ok().as_ref()))
+    };
+    let stores = stages.iter().filter_map(stores).max().unwrap_or(Stores::Nothing);
+    Ok(Tried { file: file.to_owned(), spliced, stores })
 }

@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
-use fips_shim::wire::{Language, Stage};
+use fips_shim::wire::experiments::Shaders;
+use fips_shim::wire::{Builtin, Language, Stage};
 
+use super::stores::Stores;
 use crate::analysis::rows::{ProgramRow, Report};
 use crate::report::folder::Folder;
 use crate::report::load::load_shaders;
@@ -17,6 +19,8 @@ pub struct Code {
     pub shaders: Vec<StageCode>,
     /// Why no variant can be made of it.
     obstacle: Option<&'static str>,
+    /// Any other program with no shaders has some that fips has not seen.
+    is_fixed_function: bool,
 }
 
 pub struct StageCode {
@@ -36,25 +40,9 @@ pub struct SiteIndex {
     pub site: usize,
 }
 
-fn has_word(text: &str, fits: impl Fn(&str) -> bool) -> bool {
-    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').any(fits)
-}
-
-impl StageCode {
-    /// Whether it writes to buffers, and to images. Text that cannot be parsed is judged by its words, and harshly.
-    fn stores(&self) -> [bool; 2] {
-        match &self.parsed {
-            Ok(shader) => [shader.effects().stores_buffers, shader.effects().stores_images],
-            Err(_) => {
-                let is_buffer =
-                    |word: &str| word == "buffer" || word.starts_with("atomic") || word.starts_with("imageAtomic");
-                [
-                    self.text.is_empty() || has_word(&self.text, is_buffer),
-                    has_word(&self.text, |word| word == "imageStore"),
-                ]
-            }
-        }
-    }
+fn has_word(shaders: &[StageCode], words: &[&str]) -> bool {
+    let all = shaders.iter().flat_map(|shader| shader.text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'));
+    all.into_iter().any(|word| words.contains(&word))
 }
 
 impl Code {
@@ -76,23 +64,19 @@ impl Code {
         let obstacle = match () {
             () if !is_glsl => Some("it has no GLSL source"),
             // Using any other program, even for a moment, would reset the game's choice of them.
-            () if shaders.iter().any(|shader| has_word(&shader.text, |word| word == "subroutine")) => {
-                Some("it uses subroutines")
+            () if has_word(&shaders, &["subroutine"]) => Some("it uses subroutines"),
+            // A handle cannot be told from the number of a unit, so a variant would read another texture.
+            () if has_word(&shaders, &["bindless_sampler", "bindless_image", "GL_NV_bindless_texture"]) => {
+                Some("its uniforms may hold bindless handles, which fips cannot copy")
             }
             () => None,
         };
-        Self { shaders, obstacle }
+        Self { shaders, obstacle, is_fixed_function: program.program == Builtin::FixedFunction.name() }
     }
 
-    pub fn stores_to_buffers(&self) -> bool {
-        self.shaders.iter().any(|shader| shader.stores()[0])
-    }
-
-    /// Whether a call that is made twice would store twice. `with_pixels` is false if one of the two covers none.
-    pub fn stores_twice(&self, with_pixels: bool) -> bool {
-        self.shaders
-            .iter()
-            .any(|shader| (with_pixels || shader.stage != Stage::Fragment) && shader.stores() != [false; 2])
+    pub fn stores(&self) -> Stores {
+        let each = self.shaders.iter().map(|shader| Stores::of(&shader.text, shader.parsed.as_ref().ok()));
+        each.max().unwrap_or(if self.is_fixed_function { Stores::Nothing } else { Stores::Bound })
     }
 
     /// The index of its fragment or compute shader.
@@ -116,7 +100,7 @@ impl Code {
     }
 
     /// All of its shaders, with those replaced for which `replace` gives a text.
-    pub fn with(&self, replace: impl Fn(usize, Stage) -> Option<String>) -> Result<Vec<(Stage, String)>, String> {
+    pub fn with(&self, replace: impl Fn(usize, Stage) -> Option<String>) -> Result<Shaders, String> {
         self.obstacle.map_or(Ok(()), Err)?;
         let shader = |(index, shader): (usize, &StageCode)| {
             (shader.stage, replace(index, shader.stage).unwrap_or_else(|| shader.text.clone()))

@@ -1,15 +1,13 @@
-//! The course of `fips explain`: wait for play, survey a few frames, run the experiments, and end the game.
+//! The course of `fips explain`: wait for play, run the experiments, and end the game.
 
 use std::io::IsTerminal;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use fips_shim::wire::experiments::Plan;
 use fips_shim::wire::{Nanos, Role};
 
 use super::choice::{Choice, Chosen};
 use super::findings::add_findings;
-use super::keeping::Survey;
 use super::lab::Lab;
 use crate::analysis::rows::Report;
 use crate::analysis::{Class, Frame, Profile, Recent};
@@ -22,7 +20,6 @@ const WATCHING: [Nanos; 2] = [Nanos::from_millis(1_500), Nanos::from_millis(12_0
 const MIN_PLAY_FRAMES: u64 = 16;
 /// A loading frame that is this long begins the watch anew, unless the game has been played for that long in all.
 const LONG_LOADING: (Nanos, Nanos) = (Nanos::from_millis(250), Nanos::from_millis(30_000));
-const SURVEY_FRAMES: [usize; 2] = [6, 64];
 /// With nobody at a terminal, a named program is awaited for this much play.
 const AWAITING: Nanos = Nanos::from_millis(20_000);
 /// A game that goes on for this many frames and this long without taking up a plan cannot read it.
@@ -41,24 +38,23 @@ pub struct Course {
     next_look: Instant,
     awaited: Option<String>,
     phase: Phase,
-    /// The next plan to post.
-    order: Option<Order>,
+    /// Those of the slowest that get no experiments, each as a sentence.
+    pub left_out: Vec<String>,
     pub lab: Option<Lab>,
     pub failure: Option<Error>,
 }
 
 enum Phase {
     Waiting,
-    Surveying(Survey),
     Experimenting,
     Over,
 }
 
 impl Course {
     pub fn new(choice: Choice, is_quiet: bool) -> Self {
-        let (recent, play, all_play, awaited, order, lab, failure) = Default::default();
+        let (recent, play, all_play, awaited, left_out, lab, failure) = Default::default();
         let (unheeded, next_look, phase) = ((0, Instant::now()), Instant::now(), Phase::Waiting);
-        Self { choice, is_quiet, recent, play, all_play, unheeded, next_look, awaited, phase, order, lab, failure }
+        Self { choice, is_quiet, recent, play, all_play, unheeded, next_look, awaited, phase, left_out, lab, failure }
     }
 
     pub fn say(&self, text: &str) {
@@ -72,8 +68,9 @@ impl Course {
         self.awaited.as_deref().or(self.choice.missing(&report.programs))
     }
 
-    pub fn has_tries(&self) -> bool {
-        self.choice.has_tries()
+    /// What the user asked for by name and got no answer about.
+    pub fn unanswered(&self, report: &Report) -> Vec<String> {
+        self.choice.unanswered(report, self.lab.as_ref().map_or(&[], |lab| &lab.subjects))
     }
 
     fn fail(&mut self, error: Error) {
@@ -100,7 +97,7 @@ impl Course {
             self.say("the scene has changed, so the experiments start again");
             return Order::Post(None);
         }
-        if lab.round().is_none() || lab.rejection.is_some() {
+        if lab.round().is_none() || self.choice.only_tries(&lab.rejections) {
             self.phase = Phase::Over;
             return Order::EndGame;
         }
@@ -112,12 +109,8 @@ impl Study for Course {
     fn add_frame(&mut self, frame: &Frame) {
         if let Some(aside) = frame.aside.as_deref() {
             self.unheeded = (0, Instant::now());
-            match &mut self.phase {
-                Phase::Surveying(survey) if !aside.accesses.is_empty() && survey.frames() < SURVEY_FRAMES[1] => {
-                    survey.add(&aside.accesses)
-                }
-                Phase::Experimenting => self.lab.iter_mut().for_each(|lab| lab.add_frame(frame, aside)),
-                _ => {}
+            if let (Phase::Experimenting, Some(lab)) = (&self.phase, &mut self.lab) {
+                lab.add_frame(frame, aside);
             }
             return;
         }
@@ -149,13 +142,12 @@ impl Study for Course {
             return self.fail(Error::new(cause, "the report still gives each program's time and stages"));
         }
         match self.choice.choose(&self.recent.costs(), report, profile, folder) {
-            Ok(Chosen::Subjects(subjects)) if subjects.is_empty() => {}
-            Ok(Chosen::Subjects(subjects)) => {
+            Ok(Chosen::Subjects(subjects, left_out)) if subjects.is_empty() => self.left_out = left_out,
+            Ok(Chosen::Subjects(subjects, left_out)) => {
                 let plural = if subjects.len() == 1 { "" } else { "s" };
                 self.say(&format!("experimenting on {} program{plural}; keep the scene as it is", subjects.len()));
-                (self.lab, self.phase) = (Some(Lab::new(subjects, &report.run)), Phase::Surveying(Survey::default()));
-                (self.awaited, self.unheeded) = (None, (0, Instant::now()));
-                self.order = Some(Order::Post(Some(Plan { surveys: true, ..Plan::default() })));
+                (self.lab, self.phase) = (Some(Lab::new(subjects, &report.run)), Phase::Experimenting);
+                (self.awaited, self.unheeded, self.left_out) = (None, (0, Instant::now()), left_out);
             }
             Ok(Chosen::Missing(name, drawn)) => self.await_program(name, &drawn),
             Err(error) => self.fail(error),
@@ -163,9 +155,6 @@ impl Study for Course {
     }
 
     fn steer(&mut self) -> Order {
-        if let Some(order) = self.order.take() {
-            return order;
-        }
         match &self.phase {
             Phase::Waiting => Order::GoOn,
             Phase::Over => Order::EndGame,
@@ -173,14 +162,6 @@ impl Study for Course {
                 let cause = "the game cannot read the files in which fips passes it the experiments";
                 self.fail(Error::new(cause, "run it outside its sandbox, and as the same user as fips"));
                 Order::EndGame
-            }
-            Phase::Surveying(survey) if survey.frames() < SURVEY_FRAMES[0] => Order::GoOn,
-            Phase::Surveying(survey) => {
-                for subject in self.lab.iter_mut().flat_map(|lab| &mut lab.subjects) {
-                    subject.targets = survey.targets(subject.index);
-                }
-                self.phase = Phase::Experimenting;
-                self.experiment()
             }
             Phase::Experimenting => self.experiment(),
         }

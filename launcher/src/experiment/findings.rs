@@ -4,10 +4,11 @@ use fips_shim::wire::Stage;
 
 use super::code::SiteIndex;
 use super::effect::Effect;
+use super::gain::Gain;
 use super::subject::{Experiment, Gauge, Question, State, Subject};
 use crate::analysis::explained::{
-    ExperimentRow, ExplainRow, FLAT, FREE_TEXTURES, HotspotRow, NO_PIXELS, PARTS, Percent, SKIPPED, TRY, WITHOUT,
-    shares,
+    ESTIMATE, ExperimentRow, ExplainRow, FLAT, FREE_TEXTURES, HotspotRow, NO_PIXELS, PARTS, Percent, REPEAT, SKIPPED,
+    TRY, WITHOUT, shares,
 };
 use crate::analysis::rows::{ProgramRow, Report};
 use crate::report::code::stretches;
@@ -25,23 +26,34 @@ const NO_CHANGE: &str = "no change beyond the noise";
 
 pub fn add_findings(subject: &Subject, report: &mut Report) {
     let Some(program) = report.programs.iter().find(|row| row.program == subject.id) else { return };
-    let mut rows: Vec<ExperimentRow> = Vec::new();
-    for experiment in subject.experiments.iter().filter(|experiment| !experiment.is_open()) {
-        let name = name_of(subject, experiment.question);
-        let index = rows.iter().position(|row| row.experiment == name).unwrap_or(rows.len());
+    let added = subject.effect(Question::Without, Gauge::FrameTime);
+    // Where a copy of the target is faster to draw to, the game's own calls cost that much more.
+    let dearer = Percent::exactly(1e4 / subject.scale().value.min(100.0));
+    let gain = added
+        .map(|added| Gain::of(added.change.times(dearer), [program.gpu_ms_per_frame, program.error_pct], &report.run));
+    let mut rows: Vec<(Question, ExperimentRow)> = Vec::new();
+    // For a file alone, the frame is measured only to give that file's gain.
+    let is_shown = |experiment: &&Experiment| experiment.question != Question::Without || subject.asks_why();
+    for experiment in subject.experiments.iter().filter(|experiment| !experiment.is_open()).filter(is_shown) {
+        let question = experiment.question;
+        let index = rows.iter().position(|row| row.0 == question).unwrap_or(rows.len());
         if index == rows.len() {
-            let (program, label) = (program.program.clone(), program.label.clone());
-            rows.push(ExperimentRow { program, label, experiment: name, ..ExperimentRow::default() });
+            let (program, label, experiment) =
+                (program.program.clone(), program.label.clone(), name_of(subject, question));
+            let file = if let Question::Try(index) = question { &subject.tried[index].file } else { "" }.to_owned();
+            rows.push((question, ExperimentRow { program, label, experiment, file, ..ExperimentRow::default() }));
         }
-        fill(&mut rows[index], experiment);
+        fill(&mut rows[index].1, experiment);
+        add_gain(&mut rows[index].1, question, gain);
     }
+    let rows = Vec::from_iter(rows.into_iter().map(|row| row.1));
     let hotspots =
         subject.hotspots().into_iter().filter_map(|(at, effect)| hotspot(subject, report, program, at, effect));
     let hotspots: Vec<_> = hotspots.filter(|row| row.saved_pct >= MIN_SAVED_PCT).collect();
 
     let shares = shares(&Vec::from_iter(&rows), subject.is_compute);
-    let gain = subject.effect(Question::Without, Gauge::FrameTime);
-    let saved = gain.map(|effect| effect.saved().map_or(0.0, |saved| saved.value / 100.0));
+    let gain = gain.and_then(Result::ok).filter(|_| subject.asks_why());
+    let saved = gain.map(|gain| (0.0 - gain.whole.value) / 100.0);
     let [geometry_pct, fill_pct, texture_pct, math_pct] = shares.map(|share| Some(share?.value));
     let row = ExplainRow {
         program: program.program.clone(),
@@ -55,21 +67,49 @@ pub fn add_findings(subject: &Subject, report: &mut Report) {
         fill_pct,
         texture_pct,
         math_pct,
-        frame_ms_saved: gain.zip(saved).map(|(effect, saved)| saved * effect.base / 1e6),
-        fps_gain_pct: saved.map(|saved| 100.0 * saved / (1.0 - saved)),
+        frame_ms_saved: gain.zip(saved).map(|(gain, saved)| saved * gain.frame_ms),
+        fps_gain_pct: saved.filter(|&saved| saved < 1.0).map(|saved| 100.0 * saved / (1.0 - saved)),
+        frame_source: gain.map_or("", |_| ESTIMATE).to_owned(),
     };
     report.explained.programs.push(row);
     report.explained.experiments.extend(rows);
     report.explained.hotspots.extend(hotspots);
 }
 
+/// Whether its limit, its code or its gain is known. The time without pixels alone does not say why a program is slow.
+pub fn is_explained(subject: &Subject, report: &Report) -> bool {
+    let row = report.explained.programs.iter().find(|row| row.program == subject.id);
+    row.is_some_and(|row| !row.limit.is_empty() || row.frame_ms_saved.is_some())
+        || subject.experiments.iter().any(|known| known.question.changes_code() && known.effect().is_some())
+}
+
+fn add_gain(row: &mut ExperimentRow, question: Question, gain: Option<Result<Gain, &str>>) {
+    let (gain, change) = match (question, gain) {
+        (Question::Without, Some(Err(reason))) => {
+            (row.pairs, row.note) = (0, format!("{SKIPPED}{reason}"));
+            return;
+        }
+        (Question::Without, Some(Ok(gain))) => (gain, Some(gain.whole)),
+        (Question::Site(_) | Question::Try(_), Some(Ok(gain))) => {
+            (gain, row.change().and_then(|change| gain.of_change(change)))
+        }
+        _ => return,
+    };
+    if let Some(change) = change {
+        (row.frame_base_ms, row.frame_source) = (Some(gain.frame_ms), ESTIMATE.to_owned());
+        [row.frame_change_pct, row.frame_low_pct, row.frame_high_pct] =
+            [change.value, change.low, change.high].map(Some);
+    }
+}
+
 fn name_of(subject: &Subject, question: Question) -> String {
     match question {
+        Question::Repeat => REPEAT.into(),
         Question::NoPixels => NO_PIXELS.into(),
         Question::Flat => FLAT.into(),
         Question::FreeTextures => FREE_TEXTURES.into(),
         Question::Without => WITHOUT.into(),
-        Question::Try => TRY.into(),
+        Question::Try(_) => TRY.into(),
         Question::Site(at) => {
             let Some(site) = subject.code.site(at) else { return String::new() };
             // Two reads of one texture can share a line.
@@ -87,10 +127,7 @@ fn fill(row: &mut ExperimentRow, experiment: &Experiment) {
     match &experiment.state {
         State::Measured(Effect { base, change, pairs }) => {
             let (base, figures) = (base / 1e6, [change.value, change.low, change.high].map(Some));
-            if experiment.gauge == Gauge::FrameTime {
-                (row.frame_base_ms, [row.frame_change_pct, row.frame_low_pct, row.frame_high_pct]) =
-                    (Some(base), figures);
-            } else {
+            if experiment.gauge == Gauge::ProgramTime {
                 (row.base_ms, [row.change_pct, row.low_pct, row.high_pct]) = (Some(base), figures);
                 row.variant_ms = Some(base * (1.0 + change.value / 100.0));
             }

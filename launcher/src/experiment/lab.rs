@@ -3,13 +3,16 @@
 use fips_shim::wire::Nanos;
 use fips_shim::wire::experiments::{Plan, Refusal, Trial, TrialKey};
 
+use super::gain::is_fenced;
 use super::pairs::{Goal, NOT_DRAWN, Pairs};
 use super::subject::{Experiment, Gauge, Question, Round, State, Subject};
+use crate::analysis::explained::Percent;
 use crate::analysis::rows::RunInfo;
 use crate::analysis::{Aside, Frame};
 
 /// The time by which each round is over, so that a slow game has its answers within three minutes of play.
-const DEADLINES: [Nanos; 3] = [Nanos::from_millis(75_000), Nanos::from_millis(125_000), Nanos::from_millis(155_000)];
+const DEADLINES: [Nanos; 4] =
+    [Nanos::from_millis(40_000), Nanos::from_millis(80_000), Nanos::from_millis(145_000), Nanos::from_millis(155_000)];
 /// With longer frames than this, each program has an experiment of its own in the same frame.
 const SLOW_FRAME_MS: f64 = 25.0;
 /// Frames in a side, where a frame's work may end several frames later.
@@ -24,19 +27,14 @@ pub struct Lab {
     finishes: bool,
     clock: Nanos,
     next_key: u32,
-    /// The compiler's message about the user's file.
-    pub rejection: Option<String>,
+    /// Each file of the user's that does not compile, and the compiler's message.
+    pub rejections: Vec<(String, String)>,
 }
 
 impl Lab {
     pub fn new(subjects: Vec<Subject>, run: &RunInfo) -> Self {
         let is_slow = run.frame_ms.is_some_and(|frame| frame.p50 > SLOW_FRAME_MS);
-        let is_fenced = run
-            .contexts
-            .iter()
-            .filter(|context| context.calls > 0)
-            .all(|context| ["fence", "cpu"].contains(&&*context.clock));
-        let frame_hold = if is_slow && is_fenced { 1 } else { QUEUED_HOLD };
+        let frame_hold = if is_slow && is_fenced(run) { 1 } else { QUEUED_HOLD };
         Self {
             subjects,
             is_slow,
@@ -44,7 +42,7 @@ impl Lab {
             finishes: run.runs_ahead(),
             clock: Nanos::ZERO,
             next_key: 0,
-            rejection: None,
+            rejections: Vec::new(),
         }
     }
 
@@ -66,7 +64,7 @@ impl Lab {
         let was_lost =
             |experiment: &Experiment| matches!(&experiment.state, State::Skipped(reason) if reason == NOT_DRAWN);
         let has_answers =
-            self.experiments().any(|experiment| experiment.round() != Round::Whole && experiment.effect().is_some());
+            self.experiments().any(|experiment| experiment.question.changes_code() && experiment.effect().is_some());
         !has_answers && self.subjects.first().is_some_and(|top| top.experiments.iter().any(was_lost))
     }
 
@@ -100,29 +98,26 @@ impl Lab {
 
     fn end_finished(&mut self) -> bool {
         let mut has_ended = false;
-        let saving = |subject: &Subject| subject.best_saving().map_or(0.0, |best| best.1);
-        let most = self.subjects.iter().map(saving).fold(0.0, f64::max);
         for subject in &mut self.subjects {
-            let (is_first, saves_most) = (subject.is_first, saving(subject) == most);
+            let is_first = subject.is_first;
             let is_late =
                 |experiment: &Experiment| experiment.is_open() && self.clock > DEADLINES[experiment.round() as usize];
             let is_over = |experiment: &Experiment| match &experiment.state {
                 State::Running(pairs) if experiment.gauge == Gauge::Pixels => {
                     pairs.difference.is_some() || pairs.effect().is_some() || pairs.is_hopeless()
                 }
-                State::Running(pairs) => {
-                    pairs.is_hopeless() || pairs.has_reached(goal(experiment, is_first, saves_most))
-                }
+                State::Running(pairs) => pairs.is_hopeless() || pairs.has_reached(goal(experiment, is_first)),
                 _ => false,
             };
             while let Some(index) =
                 subject.experiments.iter().position(|experiment| is_over(experiment) || is_late(experiment))
             {
                 let experiment = &subject.experiments[index];
-                if let (State::Running(pairs), Some(tried)) = (&experiment.state, &subject.tried)
-                    && let (Question::Try, Some(Refusal::Unbuilt(log))) = (experiment.question, &pairs.refusal)
+                if let (State::Running(pairs), Question::Try(index)) = (&experiment.state, experiment.question)
+                    && let (Some(Refusal::Unbuilt(log)), tried) = (&pairs.refusal, &subject.tried[index])
+                    && self.rejections.iter().all(|known| known.0 != tried.file)
                 {
-                    self.rejection = Some(tried.user_lines(log));
+                    self.rejections.push((tried.file.clone(), tried.spliced.user_lines(log)));
                 }
                 let state = ending(experiment, if is_over(experiment) { NOT_DRAWN } else { OUT_OF_TIME });
                 let is_gone = matches!(&state, State::Skipped(reason) if reason == NOT_DRAWN);
@@ -153,7 +148,7 @@ impl Lab {
         let subject = &mut self.subjects[rank];
         let Experiment { question, gauge, .. } = subject.experiments[index];
         match subject.change(question, gauge) {
-            Ok(change) => {
+            Ok((change, stores)) => {
                 self.next_key += 1;
                 let trial = Trial {
                     key: TrialKey(self.next_key),
@@ -161,9 +156,11 @@ impl Lab {
                     change,
                     is_timed: gauge == Gauge::ProgramTime,
                     hold: if gauge == Gauge::FrameTime { self.frame_hold } else { 1 },
-                    targets: subject.targets.clone().unwrap_or_default(),
+                    stores,
                 };
-                subject.experiments[index].state = State::Running(Pairs::new(trial, subject.index).into());
+                let scale = if question.changes_code() { subject.scale() } else { Percent::exactly(100.0) };
+                let pairs = Pairs::new(trial, subject.index, scale);
+                subject.experiments[index].state = State::Running(pairs.into());
             }
             Err(reason) => subject.conclude(index, State::Skipped(reason)),
         }
@@ -175,26 +172,17 @@ impl Lab {
             _ => None,
         });
         let (rounds, trials): (Vec<_>, Vec<_>) = running.unzip();
-        let side_by_side = self.is_slow && rounds.iter().all(|&round| round == Round::Code);
+        let side_by_side = self.is_slow && rounds.iter().all(|&round| matches!(round, Round::Repeat | Round::Program));
         let lanes = if side_by_side { trials.into_iter().map(|trial| vec![trial]).collect() } else { vec![trials] };
-        Plan { surveys: false, finishes: self.finishes, lanes }
+        Plan { finishes: self.finishes, lanes }
     }
 }
 
-/// The hotspot that saves most is the one that the user will fix, so its proof may take all the time that is left.
-fn goal(experiment: &Experiment, is_first: bool, saves_most: bool) -> Goal {
-    let is_first = is_first || experiment.question == Question::Try;
-    let (margin, seconds) = match (experiment.gauge, is_first) {
-        (Gauge::FrameTime, _) if matches!(experiment.question, Question::Site(_)) => {
-            if saves_most {
-                (2.0, 60)
-            } else {
-                (2.0, 5)
-            }
-        }
-        (Gauge::FrameTime, true) => (2.0, 15),
-        (Gauge::FrameTime, false) => (2.0, 5),
-        _ if experiment.question == Question::Try => (2.0, 15),
+fn goal(experiment: &Experiment, is_first: bool) -> Goal {
+    let (margin, seconds) = match (experiment.question, is_first) {
+        (Question::Try(_), _) => (2.0, 15),
+        (Question::Without, true) => (3.0, 15),
+        (Question::Without, false) => (4.0, 5),
         (_, true) => (3.0, 4),
         (_, false) => (4.0, 2),
     };
@@ -204,13 +192,14 @@ fn goal(experiment: &Experiment, is_first: bool, saves_most: bool) -> Goal {
 /// `otherwise` is why it has no figure, unless the shim has said why.
 fn ending(experiment: &Experiment, otherwise: &str) -> State {
     let State::Running(pairs) = &experiment.state else { return State::Skipped(otherwise.into()) };
-    let keeps_invocations = matches!(experiment.question, Question::Flat | Question::FreeTextures | Question::Site(_));
+    let keeps_invocations =
+        matches!(experiment.question, Question::Repeat | Question::Flat | Question::FreeTextures | Question::Site(_));
     match (pairs.effect(), pairs.changed_invocations().filter(|_| keeps_invocations), &pairs.refusal) {
         _ if experiment.gauge == Gauge::Pixels => pairs
             .difference
             .map_or(State::Skipped("its target holds no colours that can be read".into()), State::Compared),
         (Some(_), Some((stage, change)), _) => {
-            State::Skipped(format!("the variant changed the {} stage's invocations by {change:+.0}%", stage.name()))
+            State::Skipped(format!("the extra calls changed the {} stage's invocations by {change:+.0}%", stage.name()))
         }
         (Some(effect), ..) => State::Measured(effect),
         (None, _, Some(Refusal::Unsafe(reason))) => State::Skipped(reason.clone()),

@@ -1,11 +1,15 @@
 //! Gathers one trial's frames into pairs, and says when there are enough.
+//!
+//! A changed frame and an unchanged one make a pair, in random order, so a scene that drifts favours neither. Where work is
+//! queued, each side of a pair that is about the frame lasts several frames, and only the later ones count.
 
 use std::collections::BTreeMap;
 
-use fips_shim::wire::experiments::{Difference, Refusal, Step, Trial};
+use fips_shim::wire::experiments::{Change, Difference, Refusal, Step, Trial};
 use fips_shim::wire::{Measure, Nanos, Stage};
 
 use super::effect::{Effect, MIN_PAIRS};
+use crate::analysis::explained::Percent;
 use crate::analysis::{Aside, Frame, ProgramIndex};
 use crate::stats::median;
 
@@ -30,6 +34,8 @@ pub struct Goal {
 pub struct Pairs {
     pub trial: Trial,
     program: ProgramIndex,
+    /// The unchanged side's time, in percent of the time that changes are to be parts of.
+    scale: Percent,
     /// For each process: the number of its latest pair, and its two sides.
     open: BTreeMap<u32, (u32, [Side; 2])>,
     /// In nanoseconds.
@@ -50,9 +56,9 @@ struct Side {
 }
 
 impl Pairs {
-    pub fn new(trial: Trial, program: ProgramIndex) -> Self {
+    pub fn new(trial: Trial, program: ProgramIndex, scale: Percent) -> Self {
         let (open, times, invocations, spent, fruitless, refusal, difference) = Default::default();
-        Self { trial, program, open, times, invocations, spent, fruitless, refusal, difference }
+        Self { trial, program, scale, open, times, invocations, spent, fruitless, refusal, difference }
     }
 
     pub fn add(&mut self, frame: &Frame, aside: &Aside) {
@@ -72,6 +78,7 @@ impl Pairs {
 
     fn add_side(&mut self, frame: &Frame, aside: &Aside, step: &Step) -> Option<()> {
         let calls = Some(frame.work.calls_of(self.program)).filter(|&calls| calls > 0)?;
+        let calls = if step.is_changed && self.adds_to_own() { 2 * calls } else { calls };
         let own_time = || aside.times.get(&self.program).filter(|timed| timed.calls == calls).map(|timed| timed.time);
         let time = if self.trial.is_timed { own_time()? } else { aside.length };
         let (number, sides) = self.open.entry(frame.pid).or_default();
@@ -98,8 +105,17 @@ impl Pairs {
         Some(())
     }
 
+    /// Whether the changed side's time holds the game's own calls too.
+    fn adds_to_own(&self) -> bool {
+        self.trial.change == Change::NoPixels
+    }
+
     pub fn effect(&self) -> Option<Effect> {
-        Effect::of(&self.times)
+        let Effect { base, change, pairs } = Effect::of(&self.times)?;
+        let Percent { value, low, high } =
+            change.times(self.scale).minus(Percent::exactly(if self.adds_to_own() { 100.0 } else { 0.0 }));
+        let [value, low, high] = [value, low, high].map(|part| part.max(-100.0));
+        Some(Effect { base: 100.0 * base / self.scale.value, change: Percent { value, low, high }, pairs })
     }
 
     pub fn is_hopeless(&self) -> bool {
@@ -109,12 +125,15 @@ impl Pairs {
 
     pub fn has_reached(&self, goal: Goal) -> bool {
         let count = self.times.len();
+        // A time that has grown many times over need only be known as well in proportion.
+        let margin = |effect: Effect| effect.margin() * self.scale.value / (100.0 + effect.change.value.max(0.0));
         let is_narrow =
-            |effect: Effect| effect.margin() <= goal.margin && (count >= CHEAP_PAIRS.0 || self.spent >= CHEAP_PAIRS.1);
+            |effect: Effect| margin(effect) <= goal.margin && (count >= CHEAP_PAIRS.0 || self.spent >= CHEAP_PAIRS.1);
         // One experiment in twenty shows a change by luck. More pairs settle one that only just shows.
         let is_doubtful =
             |effect: Effect| !effect.change.is_noise() && effect.margin() > effect.change.value.abs() / 2.0;
-        let effect = self.effect();
+        // More pairs would not narrow the scale's own interval.
+        let effect = Effect::of(&self.times);
         let is_late = self.spent.0 >= goal.time.0 * if effect.is_some_and(is_doubtful) { 3 } else { 1 };
         count >= MIN_PAIRS && (count == MAX_PAIRS || is_late || effect.is_some_and(is_narrow))
     }
@@ -134,5 +153,29 @@ impl Pairs {
             };
             Some((stage, change?))
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fips_shim::wire::experiments::TrialKey;
+    use fips_shim::wire::{Builtin, ProgramId};
+
+    use super::*;
+
+    fn effect(change: Change, scale: f64, times: [f64; 2]) -> [f64; 2] {
+        let trial = Trial { key: TrialKey(1), program: ProgramId(1), change, is_timed: true, hold: 1, stores: false };
+        let pairs = Pairs::new(trial, Builtin::FixedFunction.into(), Percent::exactly(scale));
+        let effect = Pairs { times: vec![times; MIN_PAIRS], ..pairs }.effect().unwrap();
+        [effect.base, effect.change.value].map(f64::round)
+    }
+
+    #[test]
+    fn changes_are_parts_of_the_time_of_the_games_own_calls() {
+        // They take 10, timing each alone adds 30, and the variant saves 6.
+        let shaders = Change::Shaders { original: Vec::new(), variant: Vec::new() };
+        assert_eq!(effect(shaders, 400.0, [40.0, 34.0]), [10.0, -60.0]);
+        // Their geometry takes 2.
+        assert_eq!(effect(Change::NoPixels, 100.0, [10.0, 12.0]), [10.0, -80.0]);
     }
 }

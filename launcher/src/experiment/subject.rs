@@ -1,19 +1,21 @@
 //! One program's experiments. Each answer decides which are asked next, from the whole down to single lines.
 
-use fips_shim::wire::experiments::{Change, Difference, Resource};
+use fips_shim::wire::experiments::{Change, Difference};
 use fips_shim::wire::{ProgramId, Stage};
 
 use super::code::{Code, SiteIndex};
 use super::effect::Effect;
 use super::pairs::Pairs;
+use super::stores::Stores;
 use crate::analysis::ProgramIndex;
+use crate::analysis::explained::Percent;
 use crate::shader::Spliced;
 
 /// In percent of the program's time: what a side of the pipeline must take for its code to be looked into, and what a site
 /// must save for those inside it to be.
 const WORTH_A_LOOK: f64 = 12.0;
-/// In percent of the frame. A smaller gain would be lost in its noise.
-const WORTH_A_PROOF: f64 = 3.0;
+/// Two copies of a program differ by about a point, and the scale multiplies that. Above this, it would pass for a hotspot.
+const MAX_SCALE: f64 = 100.0 * WORTH_A_LOOK;
 const MAX_SITES_IN_MAIN: usize = 10;
 const MAX_SITES_INSIDE: usize = 4;
 /// For the slowest program, and for each other one. Every variant has to be compiled.
@@ -21,12 +23,15 @@ const MAX_SITES: [usize; 2] = [18, 8];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Question {
+    /// What an extra call costs, against the game's own. See [`Subject::scale`].
+    Repeat,
     NoPixels,
     Flat,
     FreeTextures,
     Site(SiteIndex),
     Without,
-    Try,
+    /// By its index in [`Subject::tried`].
+    Try(usize),
 }
 
 /// What an experiment looks at.
@@ -40,10 +45,13 @@ pub enum Gauge {
 /// Experiments run in this order, over all programs.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Round {
-    /// These change what other programs have to draw, or need the frame to themselves.
-    Whole,
-    Code,
-    Proof,
+    /// It shows whether the others can be trusted.
+    Repeat,
+    /// These need the frame to themselves.
+    Frame,
+    Program,
+    /// A frame has room for one comparison.
+    Pixels,
 }
 
 pub enum State {
@@ -64,14 +72,28 @@ pub struct Subject {
     pub index: ProgramIndex,
     pub id: String,
     pub request_id: ProgramId,
+    /// Those that the user gave, and that fit it.
+    pub names: Vec<String>,
     /// The slowest is the one that the user will act on.
     pub is_first: bool,
     pub is_compute: bool,
     pub code: Code,
-    pub tried: Option<Spliced>,
-    /// Where it may be given wrong results, or why nowhere.
-    pub targets: Result<Vec<Vec<Resource>>, &'static str>,
+    pub tried: Vec<Tried>,
     pub experiments: Vec<Experiment>,
+}
+
+/// A file of the user's, in this program.
+pub struct Tried {
+    pub file: String,
+    pub spliced: Spliced,
+    pub stores: Stores,
+}
+
+impl Question {
+    /// Whether both of its sides run a variant.
+    pub fn changes_code(self) -> bool {
+        !matches!(self, Self::Repeat | Self::NoPixels | Self::Without)
+    }
 }
 
 impl Experiment {
@@ -80,10 +102,11 @@ impl Experiment {
     }
 
     pub fn round(&self) -> Round {
-        match (self.question, self.gauge) {
-            (Question::NoPixels | Question::Without, _) => Round::Whole,
-            (_, Gauge::ProgramTime) => Round::Code,
-            _ => Round::Proof,
+        match self.gauge {
+            _ if self.question == Question::Repeat => Round::Repeat,
+            Gauge::FrameTime => Round::Frame,
+            Gauge::ProgramTime => Round::Program,
+            Gauge::Pixels => Round::Pixels,
         }
     }
 
@@ -100,54 +123,92 @@ impl Subject {
     pub fn ask_why(&mut self) {
         let has_textures =
             !matches!(self.code.parsed(self.code.last()).and_then(|shader| shader.free_textures()), Ok(None));
+        self.ask_basics();
         let asked = [
-            (Question::NoPixels, Gauge::ProgramTime, !self.is_compute),
-            (Question::Without, Gauge::FrameTime, true),
-            (Question::Flat, Gauge::ProgramTime, !self.is_compute),
-            (Question::FreeTextures, Gauge::ProgramTime, has_textures),
+            (Question::NoPixels, !self.is_compute),
+            (Question::Flat, !self.is_compute),
+            (Question::FreeTextures, has_textures),
         ];
-        self.experiments
-            .extend(asked.into_iter().filter(|asked| asked.2).map(|asked| Experiment::new(asked.0, asked.1)));
+        self.experiments.extend(
+            asked.into_iter().filter(|asked| asked.1).map(|asked| Experiment::new(asked.0, Gauge::ProgramTime)),
+        );
         if self.is_compute {
             self.look_into(Stage::Compute..=Stage::Compute);
         }
     }
 
-    pub fn ask_try(&mut self, spliced: Spliced) {
-        self.tried = Some(spliced);
-        let gauges =
-            [Gauge::ProgramTime, Gauge::FrameTime].into_iter().chain((!self.is_compute).then_some(Gauge::Pixels));
-        self.experiments.extend(gauges.map(|gauge| Experiment::new(Question::Try, gauge)));
+    pub fn ask_try(&mut self, tried: Tried) {
+        self.ask_basics();
+        let question = Question::Try(self.tried.len());
+        self.tried.push(tried);
+        let gauges = [Gauge::ProgramTime].into_iter().chain((!self.is_compute).then_some(Gauge::Pixels));
+        self.experiments.extend(gauges.map(|gauge| Experiment::new(question, gauge)));
+    }
+
+    /// Every other figure rests on these.
+    fn ask_basics(&mut self) {
+        if self.experiments.is_empty() {
+            self.experiments.push(Experiment::new(Question::Repeat, Gauge::ProgramTime));
+            self.experiments.push(Experiment::new(Question::Without, Gauge::FrameTime));
+        }
+    }
+
+    /// The time of its extra calls, in percent of that of the game's own. Each extra call is timed alone, which adds the
+    /// same to both sides of a pair, and so would make every change of a program with many small calls look too small.
+    pub fn scale(&self) -> Percent {
+        let change = self.effect(Question::Repeat, Gauge::ProgramTime).map(|effect| effect.change);
+        let change = change.filter(|change| !change.is_noise());
+        change.map_or(Percent::exactly(100.0), |change| change.minus(Percent::exactly(-100.0)))
+    }
+
+    /// Whether it has more than files to try.
+    pub fn asks_why(&self) -> bool {
+        self.tried.is_empty()
+            || self
+                .experiments
+                .iter()
+                .any(|known| !matches!(known.question, Question::Repeat | Question::Without | Question::Try(_)))
     }
 
     pub fn effect(&self, question: Question, gauge: Gauge) -> Option<Effect> {
         self.experiments.iter().find(|found| (found.question, found.gauge) == (question, gauge))?.effect()
     }
 
-    /// The error says why the experiment is skipped.
-    pub fn change(&self, question: Question, gauge: Gauge) -> Result<Change, String> {
+    /// The change, and whether its calls may store. The error says why the experiment is skipped.
+    pub fn change(&self, question: Question, gauge: Gauge) -> Result<(Change, bool), String> {
         let code = &self.code;
-        let kept = if code.stores_to_buffers() {
-            Err("it stores to buffers, which the game may keep")
-        } else {
-            self.targets.clone().map(drop)
+        let tried = if let Question::Try(index) = question { self.tried.get(index) } else { None };
+        let stores = match code.stores().max(tried.map_or(Stores::Nothing, |tried| tried.stores)) {
+            Stores::Anywhere => {
+                Err("it may store through bindless handles or pointers, which fips cannot turn to a copy")?
+            }
+            stores => stores == Stores::Bound,
         };
         let one =
             |shader: Option<usize>, text: String| code.with(|index, _| (Some(index) == shader).then(|| text.clone()));
-        let shaders = match question {
-            Question::NoPixels if kept.is_err() && !code.stores_twice(false) => {
-                return Ok(Change::NoPixels { redraws: true });
-            }
-            _ if gauge == Gauge::Pixels && code.stores_twice(true) => Err("it stores, and so cannot be drawn twice")?,
-            _ if gauge != Gauge::Pixels && kept.is_err() => Err(kept.err().unwrap_or_default())?,
-            Question::NoPixels => return Ok(Change::NoPixels { redraws: false }),
-            Question::Without => return Ok(Change::Skip),
+        let variant = match question {
+            Question::Repeat => return Ok((Change::Repeat, stores)),
+            Question::Without => return self.check_repeat().map(|()| (Change::Repeat, stores)),
+            Question::NoPixels => return Ok((Change::NoPixels, stores)),
             Question::Flat => one(code.last(), code.parsed(code.last())?.flat()?),
             Question::FreeTextures => one(code.last(), code.parsed(code.last())?.free_textures()?.unwrap_or_default()),
             Question::Site(at) => one(Some(at.shader), code.parsed(Some(at.shader))?.without(at.site)?),
-            Question::Try => code.with(|_, stage| self.tried.as_ref()?.text(stage)),
+            Question::Try(_) => code.with(|_, stage| tried?.spliced.text(stage)),
         }?;
-        Ok(if gauge == Gauge::Pixels { Change::Compare(shaders) } else { Change::Shaders(shaders) })
+        if gauge == Gauge::Pixels {
+            return Ok((Change::Compare(variant), stores));
+        }
+        self.check_repeat()?;
+        Ok((Change::Shaders { original: code.with(|_, _| None)?, variant }, stores))
+    }
+
+    /// The error says why the time of an extra call does not stand for that of the game's own.
+    fn check_repeat(&self) -> Result<(), String> {
+        match self.experiments.iter().find(|known| known.question == Question::Repeat).map(|known| &known.state) {
+            Some(State::Skipped(reason)) => Err(reason.clone()),
+            _ if self.scale().value > MAX_SCALE => Err("its calls are too brief to time one by one".into()),
+            _ => Ok(()),
+        }
     }
 
     /// Ends an experiment, and asks what follows from it.
@@ -158,7 +219,7 @@ impl Subject {
         let change = self.experiments[index].effect().map(|effect| effect.change);
         let may_save = change.is_none_or(|change| -change.value >= WORTH_A_LOOK && !change.is_noise());
         match (question, gauge) {
-            _ if self.targets.is_err() || self.code.stores_to_buffers() => {}
+            _ if self.check_repeat().is_err() => {}
             (Question::NoPixels, _) if change.is_some_and(|change| 100.0 + change.value >= WORTH_A_LOOK) => {
                 self.look_into(Stage::Vertex..=Stage::Mesh);
             }
@@ -169,10 +230,6 @@ impl Subject {
                 self.add_sites(at.shader, Some(at.site), position);
             }
             _ => {}
-        }
-        let is_last = self.experiments.iter().all(|other| !other.is_open() || other.round() == Round::Proof);
-        if is_last && self.experiments[index].round() != Round::Proof {
-            self.ask_for_proof();
         }
     }
 
@@ -220,22 +277,5 @@ impl Subject {
         let rank = |at: SiteIndex| ranks.iter().find(|known| known.0 == at).map_or(0.0, |known| known.1);
         hotspots.sort_by(|a, b| rank(a.0).total_cmp(&rank(b.0)));
         hotspots
-    }
-
-    /// Its top hotspot, and the nanoseconds that that saves in a frame.
-    pub fn best_saving(&self) -> Option<(SiteIndex, f64)> {
-        self.hotspots().first().map(|(at, effect)| (*at, -effect.base * effect.change.value / 100.0))
-    }
-
-    /// What the frame would gain from its top hotspot is measured too, as it need not follow from the program's time.
-    pub fn ask_for_proof(&mut self) {
-        let is_asked =
-            self.experiments.iter().any(|known| known.round() == Round::Proof && known.question != Question::Try);
-        if let Some((at, nanos)) = self.best_saving().filter(|_| !is_asked)
-            && let Some(whole) = self.effect(Question::Without, Gauge::FrameTime)
-            && (100.0 * nanos / whole.base).min(-whole.change.low) >= WORTH_A_PROOF
-        {
-            self.experiments.push(Experiment::new(Question::Site(at), Gauge::FrameTime));
-        }
     }
 }

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use fips_shim::wire::Kind;
 
-use crate::analysis::explained::{ExperimentRow, HotspotRow, PARTS, Percent, SKIPPED, TRY, WITHOUT, shares};
+use crate::analysis::explained::{ESTIMATE, ExperimentRow, HotspotRow, PARTS, Percent, SKIPPED, TRY, WITHOUT, shares};
 use crate::analysis::rows::{ProgramRow, Report};
 use crate::shader::file_name;
 use crate::ui::figures::{figure, signed};
@@ -67,7 +67,12 @@ pub fn gains(experiments: &[&ExperimentRow], hotspots: &[&HotspotRow]) -> String
         frame_gain(named(&hotspot.experiment)?, &format!("Without {article}{}", fit(&hotspot.name, 40)))
     };
     let whole = named(WITHOUT).and_then(|row| frame_gain(row, "Without this program"));
-    whole.into_iter().chain(hotspots.iter().filter_map(of_hotspot)).chain(named(TRY).map(tried)).collect()
+    let tries = Vec::from_iter(experiments.iter().filter(|row| row.experiment == TRY));
+    let name = |row: &ExperimentRow| if tries.len() > 1 { fit(&row.file, 60) } else { "your file".to_owned() };
+    // Where the whole gains nothing, no part does.
+    let gains = named(WITHOUT).and_then(ExperimentRow::frame_change).is_some_and(|change| !change.is_noise());
+    let top = hotspots.iter().find_map(of_hotspot).filter(|_| gains);
+    whole.into_iter().chain(top).chain(tries.iter().map(|row| tried(row, &name(row)))).collect()
 }
 
 fn part(share: Percent) -> String {
@@ -90,21 +95,26 @@ fn frame_gain(row: &ExperimentRow, condition: &str) -> Option<String> {
     let decimals = usize::from(1e3 / base < 30.0);
     let [now, then, least, most] = [0.0, change.value, change.high, change.low]
         .map(|pct| format!("{:.decimals$}", 1e3 / (base * (1.0 + pct / 100.0).max(1e-3))));
-    Some(if change.is_noise() {
-        format!("  {condition} the frame rate shows no gain: {now} fps now, and {least} to {most} then.\n")
-    } else {
-        format!("  {condition} the game would run at {then} fps ({least} to {most}) instead of {now}.\n")
-    })
+    let mark = if row.frame_source == ESTIMATE { ", by estimate" } else { "" };
+    let outcome = match () {
+        () if least == most && change.is_noise() => format!("the game would stay at {now} fps"),
+        () if change.is_noise() => format!("the frame rate shows no gain: {now} fps now, and {least} to {most} then"),
+        // It may be the whole frame, so nothing says how fast the rest would run.
+        () if change.high <= -100.0 => "nothing of the frame's time would be left".to_owned(),
+        () if change.low <= -100.0 => format!("the game would run at {least} fps or more instead of {now}"),
+        () => format!("the game would run at {then} fps ({least} to {most}) instead of {now}"),
+    };
+    Some(format!("  {condition} {outcome}{mark}.\n"))
 }
 
-fn tried(row: &ExperimentRow) -> String {
+fn tried(row: &ExperimentRow, file: &str) -> String {
     let Some(change) = row.change() else { return String::new() };
     let interval = format!("{} to {}", signed(change.low), signed(change.high));
     let mut out = if change.is_noise() {
-        format!("  With your file its time shows no change ({interval}).\n")
+        format!("  With {file} its time shows no change ({interval}).\n")
     } else {
         let [base, variant] = [row.base_ms, row.variant_ms].map(figure);
-        format!("  With your file it takes {variant} ms instead of {base}: {} ({interval}).\n", signed(change.value))
+        format!("  With {file} it takes {variant} ms instead of {base}: {} ({interval}).\n", signed(change.value))
     };
     out.extend(frame_gain(row, "With it"));
     out + &match (row.pixels_changed_pct, row.mean_difference_pct.zip(row.max_difference_pct)) {
@@ -119,8 +129,7 @@ fn tried(row: &ExperimentRow) -> String {
 /// One line for each reason.
 fn skipped(experiments: &[&ExperimentRow]) -> String {
     let mut reasons: Vec<(&str, Vec<&str>)> = Vec::new();
-    for (name, reason) in experiments.iter().filter_map(|row| Some((&*row.experiment, row.note.strip_prefix(SKIPPED)?)))
-    {
+    for (name, reason) in experiments.iter().filter_map(|row| Some((row.name(), row.note.strip_prefix(SKIPPED)?))) {
         match reasons.iter_mut().find(|known| known.0 == reason) {
             Some(known) => known.1.push(name),
             None => reasons.push((reason, vec![name])),

@@ -13,6 +13,8 @@ use crate::loader::Address;
 pub type Loader = Box<dyn Fn(&CStr) -> Address + Send + Sync>;
 
 pub const GPU_DISJOINT: u32 = 0x8FBB;
+const RENDER_MODE: u32 = 0x0C40;
+const RENDER: u32 = 0x1C00;
 
 /// Each function is a method of the same name that does nothing, and gives 0, if the driver lacks it. One that takes
 /// a pointer is `unsafe`. ES has the functions marked `[es]` only under that other name.
@@ -122,6 +124,9 @@ pub struct Support {
     pub pack_buffers: bool,
     pub uniform_blocks: bool,
     pub storage_blocks: bool,
+    pub images: bool,
+    pub atomic_counters: bool,
+    pub image_copies: bool,
     pub output_locations: bool,
     pub dual_outputs: bool,
     pub indexed_masks: bool,
@@ -255,6 +260,11 @@ impl Gl {
         [viewport[2] as u32, viewport[3] as u32]
     }
 
+    /// Otherwise draws are for selection or feedback, which write to the game's memory.
+    pub fn only_renders(&self) -> bool {
+        !self.support.legacy || self.integer(RENDER_MODE) == RENDER
+    }
+
     /// The name has no `GL_`.
     pub fn has(&self, extension: &str) -> bool {
         self.extensions.contains(&xxhash_rust::xxh3::xxh3_64(extension.as_bytes()))
@@ -310,6 +320,11 @@ impl Gl {
             pack_buffers: since((2, 1), (3, 0)) || self.has("ARB_pixel_buffer_object"),
             uniform_blocks: since((3, 1), (3, 0)) || self.has("ARB_uniform_buffer_object"),
             storage_blocks: since((4, 3), NEVER) || self.has("ARB_shader_storage_buffer_object"),
+            images: since((4, 2), (3, 1))
+                || self.has("ARB_shader_image_load_store")
+                || self.has("EXT_shader_image_load_store"),
+            atomic_counters: since((4, 2), (3, 1)) || self.has("ARB_shader_atomic_counters"),
+            image_copies: since((4, 3), (3, 2)) || self.has("ARB_copy_image"),
             output_locations: since((3, 0), NEVER),
             dual_outputs: since((3, 3), NEVER) || self.has("ARB_blend_func_extended"),
             indexed_masks: since((3, 0), (3, 2)),

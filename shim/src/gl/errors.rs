@@ -51,8 +51,8 @@ impl Gl {
         Some(error)
     }
 
-    /// Clears the driver's errors, and returns the first.
-    fn take_error(&self) -> u32 {
+    /// Clears the driver's errors, and returns the first. Inside [`Self::unseen`] they are all fips's.
+    pub fn take_error(&self) -> u32 {
         let errors = std::iter::repeat_with(|| self.get_error()).take(MAX_FLAGS).take_while(|&error| error != 0);
         errors.reduce(|first, _| first).unwrap_or(0)
     }

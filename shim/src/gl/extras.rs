@@ -19,6 +19,7 @@ functions! {
     (bind_framebuffer) c"glBindFramebuffer" (target: u32, name: u32);
     (bind_renderbuffer) c"glBindRenderbuffer" (target: u32, name: u32);
     (renderbuffer_storage) c"glRenderbufferStorage" (target: u32, format: u32, width: i32, height: i32);
+    (multisample_storage) c"glRenderbufferStorageMultisample" (target: u32, samples: i32, format: u32, width: i32, height: i32);
     (attach_renderbuffer) c"glFramebufferRenderbuffer" (target: u32, point: u32, kind: u32, name: u32);
     (framebuffer_status) c"glCheckFramebufferStatus" (target: u32) -> u32;
     unsafe (get_bound_renderbuffer) c"glGetRenderbufferParameteriv" (target: u32, name: u32, value: *mut i32);
@@ -44,7 +45,6 @@ functions! {
     unsafe (get_shader_log) c"glGetShaderInfoLog" (shader: u32, size: i32, length: *mut i32, log: *mut u8);
     unsafe (get_program_log) c"glGetProgramInfoLog" (program: u32, size: i32, length: *mut i32, log: *mut u8);
     unsafe (uniform_location) c"glGetUniformLocation" (program: u32, name: Address) -> i32;
-    unsafe (get_uniform) c"glGetUniformiv" (program: u32, location: i32, values: *mut i32);
     unsafe (attribute_location) c"glGetAttribLocation" (program: u32, name: Address) -> i32;
     unsafe (bind_attribute) c"glBindAttribLocation" (program: u32, location: u32, name: Address);
     unsafe (output_location) c"glGetFragDataLocation" (program: u32, name: Address) -> i32;
@@ -60,6 +60,25 @@ functions! {
     unsafe (resource_index) c"glGetProgramResourceIndex" (program: u32, interface: u32, name: Address) -> u32;
     unsafe (get_resource) c"glGetProgramResourceiv" (program: u32, interface: u32, index: u32, count: i32, names: *const u32, size: i32, length: *mut i32, values: *mut i32);
     (bind_storage_block) c"glShaderStorageBlockBinding" (program: u32, index: u32, binding: u32);
+
+    (attach_layers) c"glFramebufferTexture" (target: u32, point: u32, texture: u32, level: i32);
+    (memory_barrier) c"glMemoryBarrier" (kinds: u32);
+    (bind_image) c"glBindImageTexture" (unit: u32, texture: u32, level: i32, is_layered: u8, layer: i32, access: u32, format: u32);
+    unsafe (get_named_texture) c"glGetTextureParameteriv" (texture: u32, name: u32, value: *mut i32);
+    (texture_storage_1d) c"glTexStorage1D" (target: u32, levels: i32, format: u32, width: i32);
+    (texture_storage_2d) c"glTexStorage2D" (target: u32, levels: i32, format: u32, width: i32, height: i32);
+    (texture_storage_3d) c"glTexStorage3D" (target: u32, levels: i32, format: u32, width: i32, height: i32, depth: i32);
+    (copy_image) c"glCopyImageSubData" (from: u32, from_target: u32, from_level: i32, from_x: i32, from_y: i32, from_z: i32, to: u32, target: u32, level: i32, x: i32, y: i32, z: i32, width: i32, height: i32, depth: i32);
+    unsafe (delete_textures) c"glDeleteTextures" (count: i32, names: *const u32);
+    unsafe (get_integer64_at) c"glGetInteger64i_v" (name: u32, index: u32, value: *mut i64);
+    (is_buffer) c"glIsBuffer" (buffer: u32) -> u8;
+    unsafe (gen_buffers) c"glGenBuffers" (count: i32, names: *mut u32);
+    unsafe (delete_buffers) c"glDeleteBuffers" (count: i32, names: *const u32);
+    unsafe (get_buffer64) c"glGetBufferParameteri64v" (target: u32, name: u32, value: *mut i64);
+    unsafe (buffer_data) c"glBufferData" (target: u32, size: isize, data: *const u8, usage: u32);
+    (copy_buffer) c"glCopyBufferSubData" (from: u32, to: u32, from_start: isize, start: isize, size: isize);
+    (bind_buffer_base) c"glBindBufferBase" (target: u32, index: u32, buffer: u32);
+    (bind_buffer_range) c"glBindBufferRange" (target: u32, index: u32, buffer: u32, start: isize, size: isize);
 
     unsafe (gen_textures) c"glGenTextures" (count: i32, names: *mut u32);
     (texture_parameter) c"glTexParameteri" (target: u32, name: u32, value: i32);

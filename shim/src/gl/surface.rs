@@ -53,7 +53,22 @@ pub fn attached(gl: &Gl, point: u32) -> Option<[u32; 2]> {
     Some([kind, ask(glow::FRAMEBUFFER_ATTACHMENT_OBJECT_NAME)])
 }
 
+/// Whether its samples are on the chip, so that reading it or binding another would resolve them early.
+pub fn resolves_when_left(gl: &Gl, point: u32) -> bool {
+    gl.has("EXT_multisampled_render_to_texture")
+        && attached(gl, point).is_some_and(|[kind, _]| kind == glow::TEXTURE)
+        && gl.attachment(glow::FRAMEBUFFER, point, TEXTURE_SAMPLES_EXT) > 0
+}
+
 impl Surface {
+    /// That of the framebuffer that is drawn to, or else as much of it as the viewport reaches.
+    pub fn target_size(gl: &Gl) -> [u32; 2] {
+        let size = Self::of_next_draw(gl).map_or_else(|| viewport_reach(gl), |surface| surface.size);
+        // A read that failed has only led to the viewport.
+        gl.take_error();
+        size
+    }
+
     /// The first colour image that the next draw writes, or else its depth.
     pub fn of_next_draw(gl: &Gl) -> Option<Self> {
         let framebuffer = bound_framebuffer(gl);
@@ -87,28 +102,17 @@ impl Surface {
     }
 
     fn of_attachment(gl: &Gl, point: u32) -> Option<Self> {
-        let [kind, name] = attached(gl, point)?;
+        let [kind, name] = attached(gl, point).filter(|_| !resolves_when_left(gl, point))?;
         let ask = |name| gl.attachment(glow::FRAMEBUFFER, point, name);
         let (is_modern, mut image) = (gl.support.several_targets, [kind, name, 0, 0]);
         if kind == glow::TEXTURE {
-            // Reading would resolve its samples early, and so change what is drawn.
-            if gl.has("EXT_multisampled_render_to_texture") && ask(TEXTURE_SAMPLES_EXT) > 0 {
-                return None;
-            }
             let layer = if is_modern { ask(glow::FRAMEBUFFER_ATTACHMENT_TEXTURE_LAYER) } else { 0 };
             image[2] = ask(glow::FRAMEBUFFER_ATTACHMENT_TEXTURE_LEVEL);
             image[3] = layer ^ ask(glow::FRAMEBUFFER_ATTACHMENT_TEXTURE_CUBE_MAP_FACE);
         }
-        let component = if is_modern { ask(glow::FRAMEBUFFER_ATTACHMENT_COMPONENT_TYPE) } else { 0 };
-        let values = match component {
-            _ if point == glow::DEPTH_ATTACHMENT => Values::Depth,
-            glow::FLOAT => Values::Floats,
-            glow::INT => Values::Signed,
-            glow::UNSIGNED_INT => Values::Unsigned,
-            _ => Values::Bytes,
-        };
+        let values = values_at(gl, point);
         let has_samples = is_modern && gl.integer(glow::SAMPLE_BUFFERS) > 0;
-        Some(Self { image, point, values, size: [0; 2], multisampled: has_samples.then(|| format_of(&ask, values)) })
+        Some(Self { image, point, values, size: [0; 2], multisampled: has_samples.then(|| format_at(gl, point)) })
     }
 
     pub fn is_depth(&self) -> bool {
@@ -203,18 +207,38 @@ impl Surface {
     }
 }
 
-/// OpenGL ES resolves samples only into an image of the same format, and gives no way to ask for that.
-fn format_of(ask: &dyn Fn(u32) -> u32, values: Values) -> u32 {
+fn values_at(gl: &Gl, point: u32) -> Values {
+    let component = || gl.attachment(glow::FRAMEBUFFER, point, glow::FRAMEBUFFER_ATTACHMENT_COMPONENT_TYPE);
+    match gl.support.several_targets.then(component) {
+        _ if point == glow::DEPTH_ATTACHMENT => Values::Depth,
+        Some(glow::FLOAT) => Values::Floats,
+        Some(glow::INT) => Values::Signed,
+        Some(glow::UNSIGNED_INT) => Values::Unsigned,
+        _ => Values::Bytes,
+    }
+}
+
+/// One format for the depth at the first point and the stencil at the second. Depth is blitted only to the same format.
+pub fn depth_format(gl: &Gl, depth: u32, stencil: u32) -> u32 {
     use glow::*;
+    let ask = |point, name| gl.attachment(FRAMEBUFFER, point, name);
+    match [ask(depth, FRAMEBUFFER_ATTACHMENT_DEPTH_SIZE), ask(stencil, FRAMEBUFFER_ATTACHMENT_STENCIL_SIZE)] {
+        [0, _] => STENCIL_INDEX8,
+        [16, _] => DEPTH_COMPONENT16,
+        [24, 0] => DEPTH_COMPONENT24,
+        [24, _] => DEPTH24_STENCIL8,
+        [_, 0] if ask(depth, FRAMEBUFFER_ATTACHMENT_COMPONENT_TYPE) != FLOAT => DEPTH_COMPONENT32,
+        [_, 0] => DEPTH_COMPONENT32F,
+        _ => DEPTH32F_STENCIL8,
+    }
+}
+
+/// OpenGL ES gives no way to ask for an attachment's format, so it is told from its bits.
+pub fn format_at(gl: &Gl, point: u32) -> u32 {
+    use glow::*;
+    let (ask, values) = (|name| gl.attachment(FRAMEBUFFER, point, name), values_at(gl, point));
     if values == Values::Depth {
-        return match [FRAMEBUFFER_ATTACHMENT_DEPTH_SIZE, FRAMEBUFFER_ATTACHMENT_STENCIL_SIZE].map(ask) {
-            [16, _] => DEPTH_COMPONENT16,
-            [24, 0] => DEPTH_COMPONENT24,
-            [24, _] => DEPTH24_STENCIL8,
-            [_, 0] if ask(FRAMEBUFFER_ATTACHMENT_COMPONENT_TYPE) != FLOAT => DEPTH_COMPONENT32,
-            [_, 0] => DEPTH_COMPONENT32F,
-            _ => DEPTH32F_STENCIL8,
-        };
+        return depth_format(gl, point, point);
     }
     let bits: [u32; 4] = std::array::from_fn(|channel| ask(FRAMEBUFFER_ATTACHMENT_RED_SIZE + channel as u32));
     let channels = bits.iter().filter(|&&bits| bits > 0).count().max(1) - 1;
@@ -224,6 +248,7 @@ fn format_of(ask: &dyn Fn(u32) -> u32, values: Values) -> u32 {
         (Values::Floats, _) => [R32F, RG32F, RGB32F, RGBA32F][channels],
         (Values::Signed, _) => RGBA32I,
         (Values::Unsigned, _) => RGBA32UI,
+        (_, 16) => [R16, RG16, RGBA16, RGBA16][channels],
         (_, 4) => RGBA4,
         (_, 5) => [RGB565, RGB5_A1][usize::from(bits[3] > 0)],
         (_, 10) => RGB10_A2,

@@ -118,7 +118,6 @@ impl Sink {
             Record::Spans { .. } | Record::Stages { .. } | Record::Counters { .. } | Record::Busy { .. } => {
                 KEEP_FREE_OF_TIMINGS
             }
-            Record::Access { .. } => KEEP_FREE_OF_TIMINGS,
             Record::Calls { .. } | Record::Frame(_) | Record::Shader { .. } | Record::Compile { .. } => {
                 KEEP_FREE_OF_COUNTS
             }

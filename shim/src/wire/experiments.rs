@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ProgramId, ProgramKey, Stage};
+use super::{ProgramId, Stage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct TrialKey(pub u32);
@@ -10,8 +10,6 @@ pub struct TrialKey(pub u32);
 /// While one is in force, no frame counts for a figure of the report.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
-    /// Every call's [`Access`] is to be sent.
-    pub surveys: bool,
     /// The game does not wait for its frames, so fips must, for their lengths to mean anything.
     pub finishes: bool,
     /// The trials of a lane take turns, a pair at a time. Lanes run side by side, and have no program in common.
@@ -28,20 +26,25 @@ pub struct Trial {
     pub is_timed: bool,
     /// For how many frames each side of a pair lasts.
     pub hold: u32,
-    /// The [`Access::target`]s that may be given wrong pixels. A call to any other is left alone.
-    pub targets: Vec<Vec<Resource>>,
+    /// Whether a call may store to images or buffers, which must then be copied for it.
+    pub stores: bool,
 }
 
+/// All of a program's.
+pub type Shaders = Vec<(Stage, String)>;
+
+/// The game's own calls are always made as they are. This is the extra call that comes before each, and that writes only to
+/// copies.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Change {
-    /// Its calls are not made.
-    Skip,
-    /// Its draws cover no pixel. With `redraws` each is then made again as it was, so no result changes.
-    NoPixels { redraws: bool },
-    /// Its calls run these shaders, which are all of a program's.
-    Shaders(Vec<(Stage, String)>),
-    /// Its draws are also made into two images of fips's own, with and without these shaders, for a [`Difference`].
-    Compare(Vec<(Stage, String)>),
+    /// The same call, timed alone. The unchanged side has none, and times the game's own.
+    Repeat,
+    /// It covers no pixel, and is timed together with the game's own. The unchanged side has none.
+    NoPixels,
+    /// Both sides have one, timed alone, each with its own shaders.
+    Shaders { original: Shaders, variant: Shaders },
+    /// Two, into two images, with and without these shaders, for a [`Difference`].
+    Compare(Shaders),
 }
 
 /// A trial's part in one frame.
@@ -53,27 +56,6 @@ pub struct Step {
     pub is_changed: bool,
     /// Work of the other side may still be in flight.
     pub is_settling: bool,
-}
-
-/// An image that calls read or write.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum Resource {
-    Window,
-    Texture(u32),
-    Renderbuffer(u32),
-}
-
-/// What one or more calls in a row read and wrote.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Access {
-    pub program: ProgramKey,
-    pub reads: Vec<Resource>,
-    /// Its colour images, or else its depth, and the images that it stores to.
-    pub target: Vec<Resource>,
-    /// The depth image, if it writes that.
-    pub depth: Option<Resource>,
-    /// Whether what it writes depends on what was there.
-    pub blends: bool,
 }
 
 /// How a variant's pixels differ from the program's own, where either drew.
@@ -90,8 +72,14 @@ pub struct Difference {
 /// Why a trial's change was not made.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Refusal {
-    /// At least one call of the frame was left alone.
+    /// At least one call of the frame got no extra one.
     Unsafe(String),
     /// With the compiler's message.
     Unbuilt(String),
+}
+
+impl From<&str> for Refusal {
+    fn from(reason: &str) -> Self {
+        Self::Unsafe(reason.to_owned())
+    }
 }

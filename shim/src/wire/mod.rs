@@ -23,7 +23,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use experiments::{Access, Difference, Refusal, Step, TrialKey};
+use experiments::{Difference, Refusal, Step, TrialKey};
 use parcel::Parcel;
 pub use units::*;
 pub use work::*;
@@ -128,10 +128,6 @@ pub enum Record<'a> {
     Steps {
         frame: FrameKey,
         steps: Cow<'a, [Step]>,
-    },
-    Access {
-        frame: FrameKey,
-        access: Access,
     },
     Refusal {
         frame: FrameKey,

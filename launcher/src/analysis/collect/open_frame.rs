@@ -61,7 +61,7 @@ impl OpenFrame {
     /// `None` once it holds as much as any sound frame could.
     pub fn aside(&mut self) -> Option<&mut Aside> {
         let aside = self.aside.get_or_insert_default();
-        (aside.accesses.len() + aside.refusals.len() + aside.differences.len() < LONG_LIST).then_some(aside)
+        (aside.refusals.len() + aside.differences.len() < LONG_LIST).then_some(aside)
     }
 
     pub fn add_busy(&mut self, start: Nanos, duration: Nanos) {

@@ -75,10 +75,6 @@ impl Process {
             Record::Binary { sources, shaders, label } => run.shaders.remember_binary(sources, &shaders, label),
             Record::Picture { program, parcel } => run.pictures.push((self.definitions.program(program), parcel)),
             Record::Steps { frame, steps } => self.frame(frame, run)?.0.aside()?.steps = steps.into_owned(),
-            Record::Access { frame, access } => {
-                let (frame, definitions) = self.frame(frame, run)?;
-                frame.aside()?.accesses.push((definitions.program(access.program), access));
-            }
             Record::Refusal { frame, trial, refusal } => {
                 self.frame(frame, run)?.0.aside()?.refusals.push((trial, refusal))
             }

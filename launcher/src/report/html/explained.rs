@@ -70,14 +70,9 @@ fn of<'a>(report: &'a Report, row: &'a ExplainRow) -> Explanation<'a> {
         hotspots: hotspots.collect(),
         gains: gains.lines().map(|line| line.trim().to_owned()).collect(),
         experiments: made
-            .map(|row| {
-                (&*row.experiment, row.base_ms, row.variant_ms, row.change().map(interval), row.pairs, &*row.note)
-            })
+            .map(|row| (row.name(), row.base_ms, row.variant_ms, row.change().map(interval), row.pairs, &*row.note))
             .collect(),
-        skipped: experiments
-            .iter()
-            .filter_map(|row| Some((&*row.experiment, row.note.strip_prefix(SKIPPED)?)))
-            .collect(),
+        skipped: experiments.iter().filter_map(|row| Some((row.name(), row.note.strip_prefix(SKIPPED)?))).collect(),
     }
 }
 

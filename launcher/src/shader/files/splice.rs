@@ -89,7 +89,11 @@ fn original(old: &[Item], new: &[Item]) -> Option<Range<usize>> {
     let above_gap = new_top.iter().rev().skip_while(|item| !item.is_gap).filter_map(Item::declared);
     known.extend(above_gap.filter_map(|name| old_top.iter().rposition(|item| item.declared() == Some(name))));
     let entry = new.iter().find(|item| is_entry_point(&item.tokens)).and_then(|item| item.tokens.get(..2));
-    known.extend(old.iter().position(|item| entry.is_some_and(|entry| item.tokens.starts_with(entry))));
+    // An engine that calls it, as LÖVE does, may declare it above its own `main`.
+    let is_definition = |item: &Item| !item.tokens.ends_with(&[")", ";"]);
+    known.extend(
+        old.iter().position(|item| entry.is_some_and(|entry| item.tokens.starts_with(entry)) && is_definition(item)),
+    );
     let is_outside = |at: &usize| old.get(*at).is_none_or(|item| item.depth == 0 && item.tokens[0] != "{");
     Some((0..=*known.iter().min()?).rfind(is_outside).unwrap_or(0)..(known.iter().max()? + 1..).find(is_outside)?)
 }
@@ -236,6 +240,15 @@ mod tests {
         let whole = built(FILE).replace("vec4(at)", "vec4(1)");
         assert_eq!(words(&tried(&whole).unwrap().text(Stage::Fragment).unwrap()), words(&whole));
         assert!(tried("shader_type spatial;\nvoid fragment() {\n  ALBEDO = vec3(1);\n}\n").is_err());
+    }
+
+    #[test]
+    fn an_engine_keeps_its_main_where_that_comes_before_the_file() {
+        let engine = "#version 330\nvec4 effect(vec4 tint);\nvoid main() {\n  gl_FragColor = effect(gl_Color);\n}\n";
+        let file = "uniform float time;\nvec4 effect(vec4 colour) {\n  return colour * time;\n}\n";
+        let edited = file.replace('*', "+");
+        let spliced = splice(&[(Stage::Fragment, &[engine, file].concat())], "a.frag", &edited).unwrap();
+        assert_eq!(words(&spliced.text(Stage::Fragment).unwrap()), words(&[engine, &edited].concat()));
     }
 
     #[test]

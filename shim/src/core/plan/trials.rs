@@ -90,7 +90,7 @@ mod tests {
         #[test]
         fn trials_take_turns_in_whole_pairs_of_either_order(trials in 1..4u32, hold in 1..6u32, seed: u64) {
             let trial = |key| Trial {
-                key: TrialKey(key), program: ProgramId(1), change: Change::Skip, is_timed: true, hold, targets: Vec::new(),
+                key: TrialKey(key), program: ProgramId(1), change: Change::Repeat, is_timed: true, hold, stores: false,
             };
             let plan = Plan { lanes: vec![(0..trials).map(trial).collect()], ..Plan::default() };
             let mut schedule = Schedule::new(seed);

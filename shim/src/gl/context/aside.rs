@@ -2,14 +2,20 @@
 
 use super::Context;
 use crate::core::program::Program;
-use crate::gl::experiments::NextCall;
+use crate::gl::experiments::{Experiments, NextCall};
 use crate::gl::work::Work;
 use crate::wire::{Role, ScopeKey};
 
 impl Context {
     /// The rest of [`Self::begin_work`], in such a frame.
     #[inline(never)]
-    pub(super) fn begin_aside(&mut self, work: Work, name: &'static str, (program, scope): (Program, ScopeKey)) {
+    pub(super) fn begin_aside(
+        &mut self,
+        work: Work,
+        name: &'static str,
+        (program, scope): (Program, ScopeKey),
+        again: &dyn Fn(),
+    ) {
         self.plain_draws.end();
         if self.frames.role == Role::Picture {
             let draws = work.is_draw() || matches!(work, Work::List(_));
@@ -26,26 +32,25 @@ impl Context {
             () => None,
         };
         let call = NextCall { work, program: program.key, name: self.programs.name_in_use(), obstacle };
-        match self.experiments.begin_call(&self.gl, call) {
-            Some(timing) => {
-                self.closes_after_call = timing.stands_alone;
-                self.measure(work, name, (program, scope), true, timing.must_count);
-            }
-            None => self.close_span(),
+        let Some(task) = self.experiments.task(&self.gl, call) else { return self.close_span() };
+        let measure = |context: &mut Self, is_timed: bool| match is_timed {
+            true => context.measure(work, name, (program, scope), true, task.step.pair == 0),
+            false => context.close_span(),
+        };
+        let part = |context: &mut Self| task.stands_alone.then(|| context.close_span());
+        if task.has_extra {
+            part(self);
+            // They are taken out, as timing the call needs the rest of the context.
+            let mut experiments = std::mem::replace(&mut self.experiments, Experiments::new(self.sink));
+            experiments.make_extra_call(&self.gl.clone(), call, task.step, &mut || {
+                measure(self, task.times_extra);
+                again();
+                self.timer.end_call(&self.gl, None);
+                part(self);
+            });
+            self.experiments = experiments;
         }
-    }
-
-    #[inline]
-    pub fn skips_call(&self) -> bool {
-        self.experiments.skips_call()
-    }
-
-    /// Follows [`Self::end_work`], for a call that can be made `again`.
-    pub fn end_experiment(&mut self, again: &dyn Fn()) {
-        if std::mem::take(&mut self.closes_after_call) {
-            self.close_span();
-        }
-        self.experiments.end_call(&self.gl, again);
+        measure(self, task.times_own);
     }
 
     /// Comes before the game turns to another target, or may be done with this one.

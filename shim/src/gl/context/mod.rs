@@ -64,7 +64,6 @@ pub struct Context {
     pictures: Option<Pictures>,
     overlay: Option<Box<Overlay>>,
     experiments: Experiments,
-    closes_after_call: bool,
 }
 
 impl Context {
@@ -106,7 +105,6 @@ impl Context {
             pictures: (sink.settings.pictures && gl.can_hide_messages()).then(Pictures::default),
             overlay: sink.settings.overlay.then(|| Box::new(Overlay::new(sink, timer.device() == Device::Software))),
             experiments: Experiments::new(sink),
-            closes_after_call: false,
             gl,
             game_queries: GameQueries::default(),
             timer,
@@ -133,8 +131,9 @@ impl Context {
         self.plain_draws.end();
     }
 
-    /// Counts a call that is about to be made. Returns whether it needs [`Self::end_work`].
-    pub fn begin_work(&mut self, work: Work, name: &'static str) -> bool {
+    /// Counts a call that is about to be made. Returns whether it needs [`Self::end_work`]. `again` makes the call,
+    /// and is used only for a plain draw or a dispatch.
+    pub fn begin_work(&mut self, work: Work, name: &'static str, again: &dyn Fn()) -> bool {
         if !self.lists.executes_work(work) {
             return false;
         }
@@ -155,7 +154,7 @@ impl Context {
         self.calls += 1;
         self.frames.note_call(!matches!(work, Work::Operation(_)));
         if self.frames.role.is_aside() {
-            self.begin_aside(work, name, (program, scope));
+            self.begin_aside(work, name, (program, scope), again);
             return true;
         }
         // On X11, Mesa may wait for the display here rather than in the swap.
@@ -257,7 +256,7 @@ impl Context {
                 self.plain_draws.add();
                 false
             } else {
-                self.begin_work(Work::OpaqueDraw, "glBegin")
+                self.begin_work(Work::OpaqueDraw, "glBegin", &|| ())
             });
         }
     }

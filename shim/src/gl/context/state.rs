@@ -117,7 +117,7 @@ impl Context {
         }
         let work = work_of(&steps, &mut self.programs);
         self.game_queries.list_has_some = has_queries;
-        let is_timed = self.begin_work(work, name);
+        let is_timed = self.begin_work(work, name, &|| ());
         self.game_queries.list_has_some = false;
         ListCall { steps, is_timed }
     }

@@ -1,13 +1,22 @@
-//! Makes the changes that a plan of experiments asks for, around single calls.
+//! Makes the extra calls that a plan of experiments asks for.
 //!
-//! The unchanged side of a pair makes the same change and takes it back before the call, so that both sides leave the
-//! driver as much state to look at.
+//! No call of the game's is ever changed or left out. Nothing can show that a result will end on the screen and
+//! nowhere else, as the game may copy or read any image, the window too, in a frame that has not happened yet. So an
+//! experiment is a second call, made just before the game's own, with everything that it can write swapped for a copy:
+//! its [`target`], and the images and buffers that it [`stores`] to. What it reads is the game's, and needs no
+//! following. A call that has any other effect, such as one inside a query, gets no second one.
+//!
+//! Masks and blending would be cheaper than a copy, but a driver may skip a masked shader, and blending passes on a NaN.
 
-mod access;
 mod comparison;
+mod layers;
+mod stores;
+mod target;
+mod texture;
 mod uniforms;
 mod variant;
 
+use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 
 use super::api::Gl;
@@ -15,11 +24,28 @@ use super::fragments::NoFragments;
 use super::work::Work;
 use crate::core::plan::Turn;
 use crate::sink::Sink;
-use crate::wire::experiments::{Access, Change, Refusal, Resource, Step, Trial, TrialKey};
-use crate::wire::{FrameKey, ProgramKey, Record, Stage};
-use access::Inputs;
+use crate::wire::experiments::{Change, Refusal, Shaders, Step, Trial, TrialKey};
+use crate::wire::{FrameKey, ProgramKey, Record};
 use comparison::Comparison;
+use target::TargetCopies;
 use variant::Variant;
+
+/// A driver may keep deleted copies until the frame's work is done, so they must all fit beside the game's own memory.
+const MAX_BYTES_COPIED: u64 = 1 << 30;
+
+/// The error says why a call was not made.
+type Refused = Result<(), &'static str>;
+
+/// The bytes of this frame's copies that each serve one call.
+#[derive(Default)]
+struct Copied(Cell<u64>);
+
+impl Copied {
+    fn add(&self, bytes: u64) -> Refused {
+        self.0.set(self.0.get() + bytes);
+        if self.0.get() > MAX_BYTES_COPIED { Err("what it may write to is too large to copy") } else { Ok(()) }
+    }
+}
 
 /// The call that the game is about to make.
 #[derive(Clone, Copy)]
@@ -28,14 +54,19 @@ pub struct NextCall {
     pub program: ProgramKey,
     /// The program object in use, or 0.
     pub name: u32,
-    /// Why the game would notice any change to it.
+    /// Why the game would notice a second one.
     pub obstacle: Option<&'static str>,
 }
 
-/// How a call that belongs to a trial is to be timed.
-pub struct Timing {
-    pub must_count: bool,
-    /// Untimed work follows it.
+/// What a trial wants of one call.
+#[derive(Clone, Copy)]
+pub struct Task {
+    pub step: Step,
+    /// Whether an extra call comes first.
+    pub has_extra: bool,
+    pub times_extra: bool,
+    pub times_own: bool,
+    /// Otherwise the extra call shares a span with the game's own calls.
     pub stands_alone: bool,
 }
 
@@ -44,39 +75,18 @@ pub struct Experiments {
     frame: FrameKey,
     turn: Option<Turn>,
     steps: Vec<(ProgramKey, Step)>,
-    /// By the name of the game's program.
-    variants: HashMap<(TrialKey, u32), Result<Variant, String>>,
-    /// Kept from frame to frame, as listing the uniforms of a large block takes the driver longer than a frame.
-    inputs: HashMap<(ProgramKey, u32), Inputs>,
-    /// That of the last draw, until the game turns to another, or to a program that may choose other draw buffers.
-    target: Option<(ProgramKey, Vec<Resource>)>,
-    last_access: Option<Access>,
+    /// By trial, and by the game's program and its name. Trials share the one with unchanged text, which has no trial.
+    variants: HashMap<(Option<TrialKey>, ProgramKey, u32), Result<Variant, String>>,
+    targets: TargetCopies,
+    bytes_copied: Copied,
     refused: HashSet<TrialKey>,
     comparison: Option<(TrialKey, Comparison)>,
-    undo: Undo,
-}
-
-/// What is left to do once the call has been made.
-#[derive(Default)]
-enum Undo {
-    #[default]
-    Nothing,
-    Skip,
-    Scissors {
-        state: NoFragments,
-        redraws: bool,
-    },
-    Program {
-        original: u32,
-        was_reporting: bool,
-    },
-    Compare(TrialKey, u32),
 }
 
 impl Experiments {
     pub fn new(sink: &'static Sink) -> Self {
-        let (frame, turn, steps, variants, inputs, target, last_access, refused, comparison, undo) = Default::default();
-        Self { sink, frame, turn, steps, variants, inputs, target, last_access, refused, comparison, undo }
+        let (frame, turn, steps, variants, targets, bytes_copied, refused, comparison) = Default::default();
+        Self { sink, frame, turn, steps, variants, targets, bytes_copied, refused, comparison }
     }
 
     #[inline]
@@ -89,15 +99,19 @@ impl Experiments {
     fn change_turn(&mut self, gl: &Gl, frame: FrameKey, turn: Option<Turn>) {
         self.end_comparison(gl);
         // A variant is kept while its trial waits for a turn, as it may take long to compile.
-        let is_over = |key: TrialKey| turn.as_ref().is_none_or(|turn| turn.trial(key).is_none());
+        let is_over =
+            |key: Option<TrialKey>| turn.as_ref().is_none_or(|turn| key.is_some_and(|key| turn.trial(key).is_none()));
         for (_, variant) in self.variants.extract_if(|key, _| is_over(key.0)) {
             variant.iter().for_each(|variant| variant.delete(gl));
+        }
+        if turn.is_none() {
+            self.targets.delete(gl);
         }
         let with_key = |turn: &Turn, step: Step| Some((self.sink.key_of(turn.trial(step.trial)?.program)?, step));
         self.steps =
             turn.iter().flat_map(|turn| turn.steps.iter().filter_map(move |&step| with_key(turn, step))).collect();
-        (self.frame, self.turn, self.target, self.last_access) = (frame, turn, None, None);
-        self.inputs.retain(|_, _| self.turn.is_some());
+        (self.frame, self.turn, self.bytes_copied) = (frame, turn, Copied::default());
+        self.leave_target();
         self.refused.clear();
     }
 
@@ -118,149 +132,97 @@ impl Experiments {
     }
 
     pub fn leave_target(&mut self) {
-        self.target = None;
+        self.targets.end_run();
     }
 
-    /// Whether the game's call is to be left out.
-    #[inline]
-    pub fn skips_call(&self) -> bool {
-        matches!(self.undo, Undo::Skip)
-    }
-
-    /// Makes the change, if there is one for this call. Returns how to time the call, if it is to be.
-    pub fn begin_call(&mut self, gl: &Gl, call: NextCall) -> Option<Timing> {
-        let turn = self.turn.clone()?;
-        if turn.plan.surveys && gl.can_hide_now() && gl.can_hide_messages() {
-            self.survey(gl, call);
+    /// Comes before each call. `None` if no trial wants anything of it.
+    pub fn task(&mut self, gl: &Gl, call: NextCall) -> Option<Task> {
+        if call.work.uses_framebuffer() {
+            self.targets.note_call(call.program);
         }
-        self.target.take_if(|known| known.0 != call.program);
         let step = self.steps.iter().find(|step| step.0 == call.program)?.1;
-        let trial = turn.trial(step.trial)?;
-        if let Err(refusal) = self.check(gl, trial, call).and_then(|()| self.change(gl, trial, step, call.name)) {
-            if self.refused.insert(trial.key) {
-                self.sink.send(&Record::Refusal { frame: self.frame, trial: trial.key, refusal });
-            }
-            return None;
-        }
-        let stands_alone = trial.change == Change::NoPixels { redraws: true };
-        trial.is_timed.then_some(Timing { must_count: step.pair == 0, stands_alone })
-    }
-
-    fn inputs(&mut self, gl: &Gl, program: ProgramKey, name: u32) -> &Inputs {
-        let of = || if name == 0 { Inputs::default() } else { gl.unseen(|| Inputs::of(gl, name)).0 };
-        self.inputs.entry((program, name)).or_insert_with(of)
-    }
-
-    fn survey(&mut self, gl: &Gl, call: NextCall) {
-        let is_operation = matches!(call.work, Work::Operation(_));
-        if is_operation && !call.work.uses_framebuffer() {
-            return;
-        }
-        let inputs = self.inputs(gl, call.program, if is_operation { 0 } else { call.name });
-        let access = gl.unseen(|| inputs.access(gl, call.work, call.program)).0;
-        if self.last_access.replace(access.clone()).as_ref() != Some(&access) {
-            self.sink.send(&Record::Access { frame: self.frame, access });
-        }
-    }
-
-    fn check(&mut self, gl: &Gl, trial: &Trial, call: NextCall) -> Result<(), Refusal> {
-        let refuse = |reason: &str| Err(Refusal::Unsafe(reason.to_owned()));
-        let needs_object = matches!(trial.change, Change::Shaders(_) | Change::Compare(_));
-        match call.obstacle {
-            Some(obstacle) => return refuse(obstacle),
-            None if !gl.can_hide_messages() => return refuse("the game might see its debug messages"),
-            None if matches!(call.work, Work::OpaqueDraw | Work::List(_)) => {
-                return refuse("it draws with glBegin or from a display list");
-            }
-            None if needs_object && call.name == 0 => return refuse("it is part of a program pipeline"),
-            // Using any other program would end its life.
-            None if needs_object
-                && (gl.program(call.name, glow::DELETE_STATUS) != 0
-                    || gl.program(call.name, glow::LINK_STATUS) == 0) =>
-            {
-                return refuse("the game has deleted it, or failed to link it again");
-            }
-            None if matches!(trial.change, Change::NoPixels { redraws: true } | Change::Compare(_)) => return Ok(()),
-            None => {}
-        }
-        // Asking waits for a threaded driver, so what only a hooked call can change is asked once.
-        let known = self.target.take().map(|known| known.1);
-        let inputs = self.inputs(gl, call.program, call.name);
-        let is_steady = call.work.is_draw() && !inputs.has_images();
-        let target = known.filter(|_| is_steady).unwrap_or_else(|| gl.unseen(|| inputs.target(gl, call.work)).0);
-        let is_allowed = trial.targets.contains(&target);
-        self.target = is_steady.then_some((call.program, target));
-        if is_allowed { Ok(()) } else { refuse("it draws to a target that the game may keep") }
-    }
-
-    fn change(&mut self, gl: &Gl, trial: &Trial, step: Step, original: u32) -> Result<(), Refusal> {
-        self.undo = match &trial.change {
-            Change::Skip => Undo::Skip,
-            &Change::NoPixels { redraws } => {
-                Undo::Scissors { state: NoFragments::by_empty_scissor(gl), redraws: redraws && step.is_changed }
-            }
-            Change::Shaders(shaders) => {
-                let variant = self.variant(gl, trial.key, original, shaders)?;
-                if gl.unseen(|| variant.enter(gl)).1 {
-                    gl.use_program(original);
-                    return Err(Refusal::Unsafe("its uniforms cannot be copied".to_owned()));
-                }
-                // The driver may compile at a first draw, and say so.
-                Undo::Program { original, was_reporting: step.pair == 0 && gl.stop_messages() }
-            }
-            Change::Compare(_) if !step.is_changed => Undo::Nothing,
-            Change::Compare(shaders) => {
-                self.variant(gl, trial.key, original, shaders)?;
-                if self.comparison.is_none() {
-                    self.comparison = gl.unseen(|| Comparison::new(gl)).0.map(|comparison| (trial.key, comparison));
-                }
-                Undo::Compare(trial.key, original)
-            }
+        let trial = self.turn.as_ref()?.trial(step.trial)?;
+        let (has_extra, times_own) = match trial.change {
+            Change::Repeat | Change::Compare(_) => (step.is_changed, !step.is_changed),
+            Change::NoPixels => (true, true),
+            Change::Shaders { .. } => (true, false),
         };
-        if !step.is_changed {
-            self.end_call(gl, &|| ());
-        }
-        Ok(())
+        let (times_extra, stands_alone) = (trial.is_timed, !times_own || trial.stores);
+        let task = Task { step, has_extra, times_extra, times_own: times_own && trial.is_timed, stands_alone };
+        let obstacle = call.obstacle.or(match call.work {
+            Work::Draw(_) | Work::Dispatch if gl.can_hide_messages() => None,
+            Work::Draw(_) | Work::Dispatch => Some("the game might see its debug messages"),
+            _ => Some("it draws with glBegin or from a display list"),
+        });
+        obstacle.inspect(|&reason| self.refuse(step.trial, reason.into())).is_none().then_some(task)
     }
 
-    fn variant(
+    fn refuse(&mut self, trial: TrialKey, refusal: Refusal) {
+        if self.refused.insert(trial) {
+            self.sink.send(&Record::Refusal { frame: self.frame, trial, refusal });
+        }
+    }
+
+    /// `again` makes the game's call. The game's state is as it was afterwards.
+    pub fn make_extra_call(&mut self, gl: &Gl, call: NextCall, step: Step, again: &mut dyn FnMut()) {
+        let turn = self.turn.clone();
+        // One call that is missing spoils the frame.
+        let trial = turn.as_ref().and_then(|turn| turn.trial(step.trial));
+        let Some(trial) = trial.filter(|trial| !self.refused.contains(&trial.key)) else { return };
+        match gl.unseen(|| self.try_extra_call(gl, call, trial, step, again)) {
+            (Err(refusal), _) => self.refuse(trial.key, refusal),
+            (Ok(()), true) => self.refuse(trial.key, "the driver refused the extra call".into()),
+            (Ok(()), false) => {}
+        }
+    }
+
+    fn try_extra_call(
         &mut self,
         gl: &Gl,
-        trial: TrialKey,
-        original: u32,
-        shaders: &[(Stage, String)],
-    ) -> Result<&mut Variant, Refusal> {
-        let build = || gl.unseen(|| Variant::build(gl, original, shaders)).0;
-        self.variants
-            .entry((trial, original))
-            .or_insert_with(build)
-            .as_mut()
-            .map_err(|log| Refusal::Unbuilt(log.clone()))
-    }
-
-    /// Takes the change back. `again` repeats the game's call.
-    pub fn end_call(&mut self, gl: &Gl, again: &dyn Fn()) {
-        match std::mem::take(&mut self.undo) {
-            Undo::Nothing | Undo::Skip => {}
-            Undo::Scissors { state, redraws } => {
-                state.restore(gl);
-                if redraws {
-                    gl.unseen(again);
-                }
+        call: NextCall,
+        trial: &Trial,
+        step: Step,
+        again: &mut dyn FnMut(),
+    ) -> Result<(), Refusal> {
+        let Self { variants, targets, bytes_copied, comparison, .. } = self;
+        if call.work.is_draw() && !gl.only_renders() {
+            Err("it draws for selection or feedback, which write to the game's memory")?;
+        }
+        let mut harmless = || {
+            if trial.stores {
+                return stores::with_copies(gl, bytes_copied, again);
             }
-            Undo::Program { original, was_reporting } => {
-                gl.use_program(original);
-                gl.resume_messages(was_reporting);
+            again();
+            Ok(())
+        };
+        let mut with_variant = |key: Option<TrialKey>, shaders: &Shaders, calls: &mut dyn FnMut() -> Refused| {
+            variant::check_original(gl, call.name)?;
+            let build = || Variant::build(gl, call.name, shaders);
+            let variant = variants.entry((key, call.program, call.name)).or_insert_with(build);
+            Ok(variant.as_mut().map_err(|log| Refusal::Unbuilt(log.clone()))?.in_use(gl, calls)?)
+        };
+        let mut on_copy = || match call.work {
+            Work::Dispatch => harmless(),
+            _ => targets.bound(gl, call.program, bytes_copied, &mut harmless),
+        };
+        match &trial.change {
+            Change::Repeat => Ok(on_copy()?),
+            // Both sides use a program of fips's own, so that both pay for the switch.
+            Change::Shaders { original, .. } if !step.is_changed => with_variant(None, original, &mut on_copy),
+            Change::Shaders { variant, .. } => with_variant(Some(trial.key), variant, &mut on_copy),
+            // It writes no pixel, so its target needs no copy. Both sides leave the driver the same state to look at.
+            Change::NoPixels => {
+                let scissors = NoFragments::by_empty_scissor(gl);
+                let result = if step.is_changed { harmless() } else { Ok(()) };
+                scissors.restore(gl);
+                Ok(result?)
             }
-            Undo::Compare(trial, original) => {
-                let variant = self.variants.get_mut(&(trial, original)).and_then(|variant| variant.as_mut().ok());
-                let Some((variant, (_, comparison))) = variant.zip(self.comparison.as_ref()) else { return };
-                gl.unseen(|| {
-                    comparison.original.bound(gl, again);
-                    variant.enter(gl);
-                    comparison.variant.bound(gl, again);
-                    gl.use_program(original);
-                });
+            Change::Compare(shaders) => {
+                target::check_may_leave(gl)?;
+                *comparison = comparison.take().or_else(|| Some((trial.key, Comparison::new(gl)?)));
+                let Some((_, images)) = comparison else { return Ok(()) };
+                images.original.bound(gl, &mut harmless)?;
+                with_variant(Some(trial.key), shaders, &mut || images.variant.bound(gl, &mut harmless))
             }
         }
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::ffi::CString;
 
+use super::Refused;
 use super::uniforms::{Copier, NAME_BYTES};
 use crate::gl::api::{Gl, read};
 use crate::gl::extras::read_text;
@@ -18,6 +19,8 @@ pub struct Variant {
     /// Each block's index in the original and in the variant.
     uniform_blocks: Vec<(u32, u32)>,
     storage_blocks: Vec<(u32, u32)>,
+    /// A uniform could not be set. It is taken for set from then on, so no later call can be trusted either.
+    is_stale: bool,
 }
 
 fn kind_of(stage: Stage) -> u32 {
@@ -41,6 +44,18 @@ fn name(get: impl FnOnce(i32, *mut i32, *mut u8)) -> CString {
     CString::new(read_text(NAME_BYTES, get)).unwrap_or_default()
 }
 
+/// Whether the program in use, which has this name, can be left for a moment.
+pub fn check_original(gl: &Gl, name: u32) -> Refused {
+    match name {
+        0 => Err("it is part of a program pipeline"),
+        // Using any other program would end its life.
+        _ if gl.program(name, glow::DELETE_STATUS) != 0 || gl.program(name, glow::LINK_STATUS) == 0 => {
+            Err("the game has deleted it, or failed to link it again")
+        }
+        _ => Ok(()),
+    }
+}
+
 impl Variant {
     /// The error is the compiler's message.
     pub fn build(gl: &Gl, original: u32, shaders: &[(Stage, String)]) -> Result<Self, String> {
@@ -50,11 +65,21 @@ impl Variant {
         });
         let uniforms = uniforms.inspect_err(|_| gl.delete_program(name))?;
         let [uniform_blocks, storage_blocks] = shared_blocks(gl, original, name);
-        Ok(Self { name, original, uniforms, uniform_blocks, storage_blocks })
+        // Asking about each word of a text may have failed for some.
+        gl.take_error();
+        Ok(Self { name, original, uniforms, uniform_blocks, storage_blocks, is_stale: false })
     }
 
-    /// Puts it in use, with the original's uniforms and block bindings.
-    pub fn enter(&mut self, gl: &Gl) {
+    /// Runs `calls` with it in use, and with the original's uniforms and block bindings.
+    pub fn in_use(&mut self, gl: &Gl, calls: &mut dyn FnMut() -> Refused) -> Refused {
+        self.enter(gl);
+        self.is_stale |= gl.take_error() != 0;
+        let result = if self.is_stale { Err("its uniforms cannot be copied") } else { calls() };
+        gl.use_program(self.original);
+        result
+    }
+
+    fn enter(&mut self, gl: &Gl) {
         let original = self.original;
         gl.use_program(self.name);
         self.uniforms.iter_mut().for_each(|uniform| uniform.copy(original));

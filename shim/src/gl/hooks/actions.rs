@@ -1,5 +1,4 @@
-//! What a row of the hook table can do around the real call. Each makes that call exactly once, outside `contain`,
-//! unless an experiment leaves it out.
+//! What a row of the hook table can do around the real call. Each makes that call exactly once, outside `contain`.
 
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -122,18 +121,13 @@ impl Hook<u8> for Answers {
 
 #[inline(never)]
 fn work(context: &mut Context, work: Work, name: &'static &'static str, real: &dyn Fn()) {
-    let is_timed = context.may_call_gl() && contain(|| context.begin_work(work, name)) == Some(true);
-    if !context.skips_call() {
-        real();
-    }
+    let is_timed = context.may_call_gl() && contain(|| context.begin_work(work, name, real)) == Some(true);
+    real();
     if is_timed {
         // llvmpipe goes on drawing some points and lines with rasterization off.
         let makes_triangles =
             matches!(work, Work::Draw(glow::TRIANGLES..=POLYGON | glow::TRIANGLES_ADJACENCY..=glow::PATCHES));
-        contain(|| {
-            context.end_work(makes_triangles.then_some(real));
-            context.end_experiment(real);
-        });
+        contain(|| context.end_work(makes_triangles.then_some(real)));
     } else if DRAWS_NEST.load(Relaxed) {
         contain(|| context.interrupt());
     }

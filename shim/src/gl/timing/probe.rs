@@ -11,8 +11,6 @@ use crate::sink::{PerProcess, Sink};
 use crate::wire::settings::{Every, StageMethod};
 use crate::wire::{Method, Nanos, ProgramKey};
 
-const RENDER_MODE: u32 = 0x0C40;
-const RENDER: u32 = 0x1C00;
 const LINE_STIPPLE: u32 = 0x0B24;
 /// Once first repeats have taken this long in a frame, programs that have had none wait for a later one.
 const MAX_WARMING: Nanos = Nanos::from_millis(100);
@@ -156,8 +154,7 @@ impl Prober {
 }
 
 pub fn state_allows_probe(gl: &Gl) -> bool {
-    // Selection and feedback write to the game's memory.
-    (!gl.support.legacy || gl.integer(RENDER_MODE) == RENDER) && fills_polygons(gl) && !has_line_effects(gl)
+    gl.only_renders() && fills_polygons(gl) && !has_line_effects(gl)
 }
 
 /// Otherwise its triangles become points or lines, which are not repeated.
