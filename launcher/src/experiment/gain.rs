@@ -34,9 +34,10 @@ impl Gain {
         let frame_ms = run.frame_ms.ok_or("the run has no frame rate")?.mean;
         // Programs that overlap can add up to more than the frame.
         let share = own_ms.map(|ms| 100.0 * ms / frame_ms.max(run.gpu_busy_ms.unwrap_or_default()));
-        // A time of 0 was lost in the cost of timing. One with no interval is taken to be as precise as `added`.
+        // A time of 0 was lost in the cost of timing. However exact the time, the frame is known no better than `added`.
         let own = share.filter(|&share| share > 0.0).map(|value| {
-            let error = value * error_pct.map_or((added.high - added.low) / 2.0 / added.value, |pct| pct / 100.0);
+            let error =
+                value * (error_pct.unwrap_or_default() / 100.0).max((added.high - added.low) / 2.0 / added.value);
             Percent { value, low: (value - error).max(0.0), high: value + error }
         });
         let (cost, holds_up_to) = match run.findings.bound {

@@ -66,8 +66,9 @@ impl Pairs {
         let Some(step) = aside.steps.iter().find(|step| step.trial == key) else { return };
         let refusal = aside.refusals.iter().find(|refusal| refusal.0 == key);
         self.refusal = refusal.map(|refusal| refusal.1.clone()).or(self.refusal.take());
-        self.difference =
-            aside.differences.iter().find(|found| found.0 == key).map(|found| found.1).or(self.difference);
+        // With a call missing, it would be of only some of the program's pixels.
+        let difference = aside.differences.iter().find(|found| found.0 == key && refusal.is_none());
+        self.difference = difference.map(|found| found.1).or(self.difference);
         // The first pair holds the compiling, which says nothing of how long the rest will take.
         let length = if step.pair > 0 { aside.length } else { Nanos::ZERO };
         (self.spent, self.fruitless) = (self.spent + length, (self.fruitless.0 + 1, self.fruitless.1 + length));

@@ -14,6 +14,8 @@ use crate::ui::text::{fit, printable};
 
 const MAX_HOTSPOTS: usize = 8;
 const MAX_SKIPPED_NAMES: usize = 3;
+/// Of the frame. A hotspot that gains less gets no sentence about it.
+const MIN_GAIN_PCT: f64 = 3.0;
 /// Noise that could hide more than this is worth a word.
 const SMALL_SHARE_PCT: f64 = 10.0;
 
@@ -64,14 +66,13 @@ pub fn gains(experiments: &[&ExperimentRow], hotspots: &[&HotspotRow]) -> String
     let named = |name: &str| experiments.iter().copied().find(|row| row.experiment == name);
     let of_hotspot = |hotspot: &&HotspotRow| {
         let article = if hotspot.kind == "loop" { "the " } else { "" };
-        frame_gain(named(&hotspot.experiment)?, &format!("Without {article}{}", fit(&hotspot.name, 40)))
+        let row = named(&hotspot.experiment).filter(|row| row.frame_change_pct.is_some_and(|pct| -pct >= MIN_GAIN_PCT));
+        frame_gain(row?, &format!("Without {article}{}", fit(&hotspot.name, 40)))
     };
     let whole = named(WITHOUT).and_then(|row| frame_gain(row, "Without this program"));
     let tries = Vec::from_iter(experiments.iter().filter(|row| row.experiment == TRY));
     let name = |row: &ExperimentRow| if tries.len() > 1 { fit(&row.file, 60) } else { "your file".to_owned() };
-    // Where the whole gains nothing, no part does.
-    let gains = named(WITHOUT).and_then(ExperimentRow::frame_change).is_some_and(|change| !change.is_noise());
-    let top = hotspots.iter().find_map(of_hotspot).filter(|_| gains);
+    let top = hotspots.first().and_then(of_hotspot);
     whole.into_iter().chain(top).chain(tries.iter().map(|row| tried(row, &name(row)))).collect()
 }
 

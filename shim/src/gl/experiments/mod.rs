@@ -220,6 +220,8 @@ impl Experiments {
             Change::Compare(shaders) => {
                 target::check_may_leave(gl)?;
                 *comparison = comparison.take().or_else(|| Some((trial.key, Comparison::new(gl)?)));
+                // A read that failed has only led to another way to find the size.
+                gl.take_error();
                 let Some((_, images)) = comparison else { return Ok(()) };
                 images.original.bound(gl, &mut harmless)?;
                 with_variant(Some(trial.key), shaders, &mut || images.variant.bound(gl, &mut harmless))
