@@ -34,13 +34,15 @@ impl Gain {
         let frame_ms = run.frame_ms.ok_or("the run has no frame rate")?.mean;
         // Programs that overlap can add up to more than the frame.
         let share = own_ms.map(|ms| 100.0 * ms / frame_ms.max(run.gpu_busy_ms.unwrap_or_default()));
-        // A time of 0 was lost in the cost of timing. However exact the time, the frame is known no better than `added`.
-        let own = share.filter(|&share| share > 0.0).map(|value| {
-            let error =
-                value * (error_pct.unwrap_or_default() / 100.0).max((added.high - added.low) / 2.0 / added.value);
-            Percent { value, low: (value - error).max(0.0), high: value + error }
-        });
+        // However exact its time, its effect on the frame is known no better than `added`, if that is known at all.
+        let frame_error = if added.low > 0.0 { (added.high - added.low) / 2.0 / added.value } else { 0.0 };
+        let error = frame_error.max(error_pct.unwrap_or_default() / 100.0);
+        // A time of 0 was lost in the cost of timing.
+        let own = share.filter(|&share| share > 0.0 && error > 0.0);
+        let own = own.map(|value| Percent { value, low: value * (1.0 - error).max(0.0), high: value * (1.0 + error) });
+        let hidden_by_noise = own.filter(|own| added.low <= 0.0 && own.value <= added.high);
         let (cost, holds_up_to) = match run.findings.bound {
+            Some(Bound::Gpu) if hidden_by_noise.is_some() => (hidden_by_noise.unwrap_or(added), f64::INFINITY),
             _ if added.low <= 0.0 => (Percent { value: 0.0, low: added.low, high: added.high.max(0.0) }, 100.0),
             Some(Bound::Cap) => (Percent::exactly(0.0), 0.0),
             Some(Bound::Vsync) => return Err(VSYNC),
@@ -80,13 +82,15 @@ mod tests {
             findings: Findings { bound: Some(bound), ..Findings::default() },
             ..RunInfo::default()
         };
-        Gain::of(added, [Some(4.0), None], &run)
+        Gain::of(added, [Some(4.0), Some(5.0)], &run)
     }
 
     #[test]
     fn a_program_gains_no_more_than_its_own_time_nor_than_it_costs_to_add() {
         let whole = |added| gain(near(added, 2.0), Bound::Gpu).unwrap().whole.value;
         assert_eq!([90.0, 25.0, 1.0].map(whole), [-40.0, -25.0, 0.0]);
+        let in_noise = |bound| gain(near(10.0, 50.0), bound).unwrap().whole.value;
+        assert_eq!([Bound::Gpu, Bound::Cpu].map(in_noise), [-40.0, 0.0]);
     }
 
     #[test]
