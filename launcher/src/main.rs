@@ -1,6 +1,7 @@
 //! fips, a GPU profiler. `docs/architecture.md` gives the shape of the whole.
 
 mod analysis;
+mod capture;
 mod cli;
 mod device;
 mod experiment;

@@ -19,8 +19,6 @@ mod loader;
 mod sink;
 
 #[cfg(any(preload, test))]
-// Metal and Vulkan each use only some of the parts for command buffers, and no build has both.
-#[allow(dead_code)]
 mod core;
 
 #[cfg(any(preload, test))]

@@ -1,4 +1,4 @@
-//! `scripts/bisect`, on a small history of the scene.
+//! `scripts/bisect`, on a small history of the scene. It goes by calls, which need no clock.
 
 use std::fs;
 
@@ -31,7 +31,7 @@ impl History {
         let commit = |(number, kind): (usize, &Commit)| {
             let source = match kind {
                 Fast => source.to_owned(),
-                Slow => source.replace("{\"water\", 100", "{\"water\", 400"),
+                Slow => source.replace("\"water_draws\", 1)", "\"water_draws\", 3)"),
                 DoesNotBuild => "#error unfinished\n".to_owned(),
             };
             fs::write(repository.path().join("scene.c"), format!("{source}/* {number} */\n")).unwrap();
@@ -46,8 +46,8 @@ impl History {
     fn bisect(&self) -> Output {
         let mut bisect = script("bisect");
         bisect.current_dir(&self.repository).args([&self.commits[0], "HEAD", "--run", "./scene size=24"]);
-        bisect.args(["--build", "cc -o scene scene.c -lEGL -lGLESv2", "--frames", "80", "--program", "water"]);
-        run(bisect.args(["--threshold=60", "--max-runs=5"]))
+        bisect.args(["--build", "cc -o scene scene.c -lEGL -lGLESv2", "--frames", "12", "--program", "water"]);
+        run(bisect.args(["--metric=work", "--max-runs=1"]))
     }
 }
 
@@ -58,7 +58,10 @@ fn the_planted_commit_is_found_past_one_that_does_not_build() {
     fs::write(history.repository.path().join("scene.c"), "unsaved work").unwrap();
     let output = history.bisect();
     assert_eq!(exits(0, &output), format!("First slow commit: {} Change 6\n", history.commits[6]));
-    assert!(stderr(&output).contains("it does not build") && stderr(&output).contains("i < 400"), "{output:?}");
+    assert!(
+        stderr(&output).contains("it does not build") && stderr(&output).contains("Regression: water"),
+        "{output:?}"
+    );
 
     assert_eq!(fs::read_to_string(history.repository.path().join("scene.c")).unwrap(), "unsaved work");
     assert_eq!(git(&history.repository, &["worktree", "list"]).lines().count(), 1);

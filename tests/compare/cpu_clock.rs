@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use fips_tests::{Driver, Report, Run, assert_near, median};
+use fips_tests::assert_near;
 
 use crate::*;
 
@@ -11,8 +11,8 @@ fn water_ms(folder: &Path) -> f64 {
 }
 
 #[test]
-fn it_is_accurate_on_both_software_renderers() {
-    for driver in ["llvmpipe", "softpipe"] {
+fn it_is_accurate_on_software_renderers() {
+    for driver in ["llvmpipe"].into_iter().chain(fips_tests::is_live().then_some("softpipe")) {
         let text = exits(0, &run(fips().args(["doctor", "--clock=cpu"]).env("GALLIUM_DRIVER", driver)));
         assert!(text.contains(&format!("renderer  {driver}")) && text.contains("clock     cpu\n"), "{text}");
     }
@@ -21,8 +21,8 @@ fn it_is_accurate_on_both_software_renderers() {
 #[test]
 fn the_games_other_threads_do_not_count() {
     // On one core, the busy thread takes half of every draw that is longer than a time slice.
-    let on_one_core = |thread| water_ms(&profile_on_one_core("one-core", &["frames=6", "size=160", thread]));
-    assert_near(median((0..5).map(|_| on_one_core("thread=1") / on_one_core("thread=0"))), 1.0, 0.4);
+    let on_one_core = |thread| water_ms(&profile_on_one_core(thread, &["frames=6", "size=160", thread]));
+    assert_near(on_one_core("thread=1") / on_one_core("thread=0"), 1.0, 0.15);
 }
 
 #[test]

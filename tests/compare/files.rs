@@ -6,10 +6,13 @@ use tempfile::TempDir;
 
 use crate::*;
 
-/// The base's report, less its shaders, with each file's text passed through `change`.
+/// The base's report, less its shaders and its capture, with each file's text passed through `change`.
 pub fn copy_of_base(change: impl Fn(&str, String) -> Vec<u8>) -> TempDir {
     let copy = tempfile::tempdir().unwrap();
     for entry in BASE.read_dir().unwrap().map(Result::unwrap).filter(|entry| entry.path().is_file()) {
+        if entry.file_name() == "capture.fips" {
+            continue;
+        }
         let changed = change(entry.file_name().to_str().unwrap(), fs::read_to_string(entry.path()).unwrap());
         fs::write(copy.path().join(entry.file_name()), changed).unwrap();
     }

@@ -4,7 +4,7 @@ use std::fs;
 
 use crate::*;
 
-/// The water is edited to take four times as long at the fourth.
+/// The water is edited to take a quarter longer at the fourth.
 static RUNS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
     let night = |night: usize| {
         let water = if night < 4 { "water=100" } else { SLOW_WATER };
@@ -18,7 +18,7 @@ static RUNS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
 });
 
 fn history(runs: &[PathBuf], options: &[&str]) -> Output {
-    run(fips().args(["history", "--threshold=100"]).args(runs).args(options))
+    run(fips().arg("history").args(runs).args(options))
 }
 
 #[test]
@@ -30,7 +30,7 @@ fn an_unlabelled_shader_is_followed_across_its_edit() {
         (steps.as_array().unwrap().len(), &result["runs"][steps[0]["run"].as_u64().unwrap() as usize]["name"]),
         (1, &"c4".into())
     );
-    assert!(result["diffs"][0]["diff"].as_str().unwrap().contains("\n+    for (int i = 0; i < 400; i++) {\n"));
+    assert!(result["diffs"][0]["diff"].as_str().unwrap().contains("\n+    for (int i = 0; i < 125; i++) {\n"));
     exits(0, &history(&RUNS[..3], &[]));
 
     for format in ["table", "markdown", "junit", "html"] {
@@ -66,7 +66,7 @@ fn a_budget_holds_for_its_own_run_and_survives_an_edit() {
         move |report: &Path| run(fips().arg("compare").arg(report).arg("--budget").arg(&file))
     };
     assert!(exits(0, &budget(&["--headroom=0"])(&RUNS[0])).contains("Within budget"));
-    assert!(exits(1, &budget(&[])(&RUNS[5])).contains("Over budget: water"));
+    assert!(exits(1, &budget(&["--headroom=10"])(&RUNS[5])).contains("Over budget: water"));
     exits(0, &budget(&["--headroom=0", "--figures=calls_per_frame,invocations_per_frame"])(&RUNS[5]));
     assert_refused(&run(fips().arg("budget").arg(FOLDER.join("missing"))), "No such file");
 }

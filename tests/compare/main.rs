@@ -1,7 +1,6 @@
-//! `fips compare` and the regression scripts, on real runs of `scene.c`.
+//! `fips compare` and the regression scripts, on runs of `scene.c`. Those whose times matter are replayed.
 //!
-//! The planted changes are large, and most are timed by the CPU clock, so that these hold on a busy machine.
-//! `scripts/gate-trials` measures the small ones.
+//! `scripts/gate-trials` measures how often the gate is right.
 
 mod bisect;
 mod cpu_clock;
@@ -17,11 +16,11 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::LazyLock;
 
-use fips_tests::{Report, compile, fips, fips_path, root, run, stderr, stdout, succeed, typical};
+use fips_tests::{Driver, Report, Run, compile, fips, fips_path, root, run, stderr, stdout, succeed};
 use serde_json::Value;
 
-/// Four times the water's loop.
-const SLOW_WATER: &str = "water=400";
+/// A quarter more of the water's loop.
+const SLOW_WATER: &str = "water=125";
 /// Draws this short are seldom interrupted, however busy the machine is.
 const SMALL: [&str; 2] = ["frames=80", "size=24"];
 
@@ -41,30 +40,18 @@ fn profile(name: &str, settings: &[&str]) -> PathBuf {
     profile_with(name, &[], settings)
 }
 
-/// The typical one of five runs.
 fn profile_with(name: &str, options: &[&str], settings: &[&str]) -> PathBuf {
-    let trials = tempfile::tempdir_in(&*FOLDER).unwrap();
-    let runs = [1, 2, 3, 4, 5].map(|trial| {
-        let (folder, mut command) = (trials.path().join(trial.to_string()), fips());
-        command.args(["run", "-q", "--every=1", "--clock=cpu", "-o"]).arg(&folder).args(options);
-        succeed(command.arg(&*SCENE).args(SMALL).args(settings));
-        Report::open(&folder)
-    });
-    // Each program is held to its own median, since a small one is lost in the sum.
-    let labels = runs[0].rows("programs.csv");
-    let times = |run: &Report| labels.iter().map(|row| run.program(row.text("label")).number("p50_ms").ln()).collect();
-    let folder = FOLDER.join(name);
-    std::fs::rename(typical(runs, times).folder, &folder).unwrap();
+    let run = Run::on(Driver::Llvmpipe, &["--every=1", "--clock=cpu"]);
+    let run = run.with(|fips| fips.args(options).arg(&*SCENE).args(SMALL).args(settings));
+    let (run, folder) = (run.replay(&format!("scene-{}", name.replace('=', "-"))), FOLDER.join(name));
+    succeed(Command::new("cp").arg("-rT").args([&run.report.folder, &folder]));
     folder
 }
 
-/// One run, kept to the last of the cores that the test may use.
+/// Kept to the last of the cores that the test may use.
 fn profile_on_one_core(name: &str, settings: &[&str]) -> PathBuf {
-    let (folder, mut command) = (FOLDER.join(name), fips());
-    command.args(["-q", "--clock=cpu", "--every=1", "--stages=off", "--force", "-o"]).arg(&folder);
-    command.args(["sh", "-c", r#"exec taskset -c "$(taskset -cp $$ | sed 's/.*[ ,-]//')" "$@""#, "-"]);
-    succeed(command.arg(&*SCENE).args(SMALL).args(settings));
-    folder
+    let pin = r#"exec taskset -c "$(taskset -cp $$ | sed 's/.*[ ,-]//')" "$@""#;
+    profile_with(name, &["--stages=off", "sh", "-c", pin, "-"], settings)
 }
 
 fn compare(base: &Path, new: &Path, options: &[&str]) -> Output {

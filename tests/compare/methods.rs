@@ -1,8 +1,6 @@
-//! Baselines that commit 9303732 saved, whose figures hold loading and the cost of timing.
-//!
-//! They are in `tests/fixtures/method-1`. The run in `method-2` was made straight after its namesake, at the same frame rate.
+//! Baselines that earlier versions saved.
 
-use fips_tests::{Driver, Report, Run, assert_near, program};
+use fips_tests::assert_near;
 
 use crate::*;
 
@@ -10,44 +8,29 @@ fn saved(path: &str) -> PathBuf {
     root().join("tests/fixtures").join(path)
 }
 
-fn row<'a>(result: &'a Value, label: &str) -> &'a Value {
-    result["rows"].as_array().unwrap().iter().find(|row| row["label"] == label).unwrap()
-}
-
 #[test]
-fn taking_out_the_cost_of_timing_is_no_improvement() {
-    let [old, new] = ["method-1/spans", "method-2/spans"].map(saved);
-    let [old_busy, new_busy] = [&old, &new].map(|folder| Report::open(folder).run["gpu_busy_ms"].as_f64().unwrap());
-    assert!(new_busy < 0.6 * old_busy, "the two methods differ here");
-    for (base, new) in [(&old, &new), (&new, &old)] {
-        let result = json(0, &compare(base, new, &["--format=json"]));
-        let frame = row(&result, "frame");
-        assert_near(frame["new"].as_f64().unwrap() / frame["base"].as_f64().unwrap(), 1.0, 0.15);
-        assert!(result["notes"].to_string().contains("from an earlier fips"), "{result:#}");
+fn reports_of_method_1_compare_with_each_other_and_with_no_later_one() {
+    for scene in ["loads", "spans", "windows"] {
+        let old = saved("method-1").join(scene);
+        assert!(exits(0, &compare(&old, &old, &[])).contains("No regression"));
+        for (base, new) in [(&old, &saved("method-2/spans")), (&*BASE, &old)] {
+            assert_refused(&compare(base, new, &["--allow-mismatch"]), "record the baseline again");
+        }
     }
 }
 
+/// Commit 8968847 saved it, just before [`BASE`] was recorded with the same command.
 #[test]
-fn loading_and_rounds_of_presents_change_no_count() {
-    // The last round's two later presents are in no frame, which is 2 of 120.
-    for (scene, tolerance) in [("loads", 1e-3), ("windows", 1.7)] {
-        let new = Run::on(Driver::Llvmpipe, &["--every=1"])
-            .with(|fips| fips.arg(program("play")).args([scene, "40"]))
-            .finish();
-        let options = ["--format=json", "--metric=work", "--allow-mismatch"];
-        let result = json(0, &compare(&saved("method-1").join(scene), &new.report.folder, &options));
-        let calls = result["rows"].as_array().unwrap().iter().filter(|row| row["figure"] == "calls_per_frame");
-        assert!(calls.clone().count() >= 3);
-        calls.for_each(|row| assert_near(row["change"]["pct"].as_f64().unwrap(), 0.0, tolerance));
-    }
-}
+fn a_report_with_no_capture_opens_whole_and_compares_with_a_new_run() {
+    let old = saved("method-2/scene");
+    let show = |options: &[&str]| succeed(fips().arg("report").arg(&old).args(options));
+    let text = show(&[]);
+    assert!(text.contains("80 frames") && text.contains("2521.2 fps") && !text.contains("warning"), "{text}");
+    assert!(show(&["--program=water"]).contains("i < 100") && show(&["--frames=20-39"]).contains("water"));
 
-#[test]
-fn an_old_csv_alone_cannot_clear_a_program_that_loads() {
-    let new =
-        Run::on(Driver::Llvmpipe, &["--every=1"]).with(|fips| fips.arg(program("play")).args(["loads", "40"])).finish();
-    let options = ["--format=json", "--threshold=1000"];
-    let result = json(0, &compare(&saved("method-1/loads/programs.csv"), &new.report.folder, &options));
-    assert_eq!([&result["outcome"], &row(&result, "hud")["verdict"]], ["unclear"; 2], "{result:#}");
-    assert!(result["summary"].to_string().contains("holds loading"), "{result:#}");
+    let result = json(0, &compare(&old, &BASE, &["--format=json"]));
+    assert_eq!(result["outcome"], "pass", "{result:#}");
+    assert_blames(&json(1, &compare(&old, &SLOW, &["--format=json"])), "water");
+    let [before, now] = [&old, &*BASE].map(|folder| Report::open(folder).program("water").number("gpu_ms_per_frame"));
+    assert_near(now / before, 1.0, 0.1);
 }

@@ -15,13 +15,12 @@ fn regress(arguments: &[&str]) -> Output {
 #[test]
 fn two_commands_take_turns_until_the_slower_shader_is_found() {
     let logged = |name: &str, settings: &str| format!("echo noise; printf {name} >>order; exec {}", scene(settings));
-    let output =
-        regress(&["-o", "kept", "--format=json", "--threshold=50", &logged("b", ""), &logged("n", SLOW_WATER)]);
+    let output = regress(&["-o", "kept", "--format=json", &logged("b", ""), &logged("n", "water=200")]);
     let result = json(1, &output);
     assert_blames(&result, "water");
     assert!(fs::read_to_string(FOLDER.join("order")).unwrap().starts_with("bnnbbn"));
 
-    let again = compare(&FOLDER.join("kept/base"), &FOLDER.join("kept/new"), &["--format=json", "--threshold=50"]);
+    let again = compare(&FOLDER.join("kept/base"), &FOLDER.join("kept/new"), &["--format=json"]);
     assert_eq!(json(1, &again)["new"], result["new"]);
     assert_refused(&regress(&["-o", "kept", "true", "true"]), "kept is not empty");
 }
@@ -30,10 +29,10 @@ fn two_commands_take_turns_until_the_slower_shader_is_found() {
 fn a_command_is_compared_with_a_saved_baseline() {
     exits(0, &regress(&["--save", "baseline", "--min-runs=5", &scene("")]));
     let against = |settings| {
-        regress(&["--format=json", "--threshold=50", "--min-runs=2", "--max-runs=5", "baseline", &scene(settings)])
+        regress(&["--format=json", "--metric=work", "--min-runs=2", "--max-runs=5", "baseline", &scene(settings)])
     };
     assert_eq!(json(0, &against(""))["base"]["runs"], 5);
-    assert_blames(&json(1, &against(SLOW_WATER)), "water");
+    assert_blames(&json(1, &against("water_draws=3")), "water");
 }
 
 #[test]

@@ -2,56 +2,48 @@
 
 use std::fs;
 
-use fips_tests::{Report, assert_near, median};
+use fips_tests::{assert_near, replay_output};
 
 use crate::*;
 
 #[test]
 fn an_unlabelled_shader_edited_to_be_slower_is_named_with_its_diff() {
-    let result = json(1, &compare(&BASE, &SLOW, &["--format", "json", "--threshold", "50"]));
+    let result = json(1, &compare(&BASE, &SLOW, &["--format", "json"]));
     assert_blames(&result, "water");
 
     let edit = &result["edits"][0];
     assert_eq!(edit["base_program"], Report::open(&BASE).program("water").text("program"));
     assert_eq!(edit["matched_by"], "source");
-    assert!(edit["diff"].as_str().unwrap().contains("\n+    for (int i = 0; i < 400; i++) {\n"), "{edit:#}");
+    assert!(edit["diff"].as_str().unwrap().contains("\n+    for (int i = 0; i < 125; i++) {\n"), "{edit:#}");
 }
 
-/// Each trial has a truth of its own, since a rare process runs one of its shaders slower from start to end.
 #[test]
 fn the_change_is_the_one_that_the_scene_itself_measures() {
-    let trial = |trial| {
-        let truth = succeed(Command::new(&*SCENE).args(SMALL).arg("truth=150").env("LP_NUM_THREADS", "0"));
-        // The two take turns on one core, so that a change in its speed reaches both.
-        let [before, after] = std::thread::scope(|threads| {
-            let runs = ["water=100", "water=150"].map(|water| {
-                threads.spawn(move || profile_on_one_core(&format!("{water}-{trial}"), &["frames=300", water]))
-            });
-            runs.map(|run| run.join().unwrap())
-        });
-        let result: Value = serde_json::from_str(&stdout(&compare(&before, &after, &["--format=json"]))).unwrap();
-        let water = result["rows"].as_array().unwrap().iter().find(|row| row["label"] == "water").unwrap();
-        let [found, truth] = [water["change"]["pct"].as_f64().unwrap(), truth.trim().parse().unwrap()];
-        [found - truth, truth]
-    };
-    let trials = Vec::from_iter((0..7).map(trial));
-    let [error, truth] = [0, 1].map(|figure| median(trials.iter().map(|trial| trial[figure])));
-    assert!(error.abs() <= 10.0 && truth > 20.0, "errors and truths: {trials:?}");
+    let measure = || succeed(Command::new(&*SCENE).args(SMALL).arg("truth=150").env("LP_NUM_THREADS", "0"));
+    let truth: f64 = replay_output("scene-truth-150", measure).trim().parse().unwrap();
+    // The two take turns on one core, so that a change in its speed reaches both.
+    let [before, after] = std::thread::scope(|threads| {
+        let runs = ["water=100", "water=150"]
+            .map(|water| threads.spawn(move || profile_on_one_core(water, &["frames=300", water])));
+        runs.map(|run| run.join().unwrap())
+    });
+    let result = json(1, &compare(&before, &after, &["--format=json"]));
+    assert_near(regressions(&result)[0]["change"]["pct"].as_f64().unwrap(), truth, 5.0);
 }
 
 #[test]
 fn a_harmless_edit_and_an_improvement_pass() {
-    exits(0, &compare(&BASE, &profile("comment", &["edit=1"]), &["--threshold", "50"]));
-    assert!(exits(0, &compare(&SLOW, &BASE, &["--threshold", "30"])).contains("improvement, edited"));
+    exits(0, &compare(&BASE, &profile("comment", &["edit=1"]), &[]));
+    assert!(exits(0, &compare(&SLOW, &BASE, &[])).contains("improvement, edited"));
 }
 
 #[test]
 fn added_and_removed_programs_are_listed_and_an_expensive_new_one_fails() {
-    let (foggy, options) = (profile("fog", &["fog=800"]), ["--format=json", "--threshold=40"]);
+    let (foggy, options) = (profile("fog", &["fog=100"]), ["--format=json"]);
     let result = json(1, &compare(&BASE, &foggy, &options));
     assert_blames(&result, "fog");
     assert_eq!(regressions(&result)[0]["presence"], "added");
-    assert!(exits(0, &compare(&foggy, &BASE, &["--threshold=50"])).contains("ok, removed, saves"));
+    assert!(exits(0, &compare(&foggy, &BASE, &[])).contains("ok, removed, saves"));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! What a typical frame does not show, by the CPU clock, so that these hold on a busy machine.
+//! What a typical frame does not show.
 
 use crate::*;
 
@@ -6,20 +6,20 @@ use crate::*;
 fn a_slow_stretch_and_a_slow_frame_in_ten_are_found_where_they_are() {
     let base = profile("steady", &["extra=0"]);
     let part = |name: &str, settings: &[&str]| {
-        let result = json(1, &compare(&base, &profile(name, settings), &["--format=json", "--threshold=50"]));
+        let result = json(1, &compare(&base, &profile(name, settings), &["--format=json"]));
         assert_blames(&result, "water, extra");
         regressions(&result)[0]["part"].clone()
     };
-    let late = part("late", &["extra=800", "from=60"]);
+    let late = part("late", &["extra=200", "from=60"]);
     assert_eq!([&late["first_frame"], &late["last_frame"], &late["every"]], [60, 79, 1]);
-    let spikes = part("spikes", &["extra=800", "period=10"]);
+    let spikes = part("spikes", &["extra=200", "period=10"]);
     assert_eq!([&spikes["first_frame"], &spikes["every"]], [9, 10]);
 }
 
 #[test]
 fn an_edit_to_every_shader_is_judged_by_a_fixed_workload() {
     // With more pixels, the clear is too small a part of the frame to show the machine's speed.
-    let [base, new] = ["all=100", "all=600"].map(|all| profile(all, &["frames=50", "size=32", all]));
+    let [base, new] = ["all=100", "all=200"].map(|all| profile(all, &["frames=50", "size=32", all]));
     let text = exits(1, &compare(&base, &new, &[]));
     assert!(text.contains("drift, by a fixed workload") && text.contains("Regression: water"), "{text}");
 }
@@ -38,7 +38,7 @@ fn a_game_that_crashed_or_gave_up_is_refused() {
 #[test]
 fn work_on_the_cpu_shows_in_the_wall_time_and_fails_nothing() {
     let [base, new] = ["cpu_ms=0", "cpu_ms=60"].map(|work| profile(work, &["frames=14", work]));
-    let result = json(0, &compare(&base, &new, &["--format=json", "--threshold=400"]));
+    let result = json(0, &compare(&base, &new, &["--format=json"]));
     let cpu = &result["wall"][1];
     assert!(cpu["new"].as_f64().unwrap() >= 60.0 && cpu["figure"] == "cpu_ms", "{result:#}");
 }

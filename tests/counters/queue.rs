@@ -39,33 +39,32 @@ fn play(model: &Double, options: &[&str], frames: u32, micros: u32) -> (Finished
     (run.finish(), succeed(Command::new(game).args(arguments).envs(model.settings.clone())))
 }
 
-/// The largest error in a share, in points, and the largest error in a time, as a part of its 95% margin.
-fn errors(run: &Finished) -> (f64, f64) {
+/// The largest error in a share, in points, and how many intervals miss the truth.
+fn errors(run: &Finished) -> (f64, usize) {
     let truths: Vec<f64> =
         (0..PROGRAMS.len()).map(|draw| count(run, &format!("draw_{draw}_nanos")) as f64 / 1e6).collect();
-    let (mut worst, mut margins) = (0.0f64, 0.0f64);
+    let (mut worst, mut misses) = (0.0f64, 0);
     for ((label, _), truth) in PROGRAMS.iter().zip(&truths) {
         let row = run.report.program(label);
         worst = worst.max((row.number("gpu_pct") - 100.0 * truth / truths.iter().sum::<f64>()).abs());
         let ms = row.number("gpu_ms_per_frame");
-        margins = margins.max((ms - truth).abs() / (ms * row.number("error_pct") / 100.0));
+        misses += usize::from((ms - truth).abs() > ms * row.number("error_pct") / 100.0);
     }
-    (worst, margins)
+    (worst, misses)
 }
 
 #[track_caller]
 fn check(model: &Double, micros: u32, bound: &str) -> Finished {
     let (run, plain) = play(model, &[], FRAMES, micros);
     let added = |name| 100.0 * (count(&run, name) as f64 / count_in(&plain, name) as f64 - 1.0);
-    let (overhead, settled, (share, margins)) = (added("frame_nanos"), added("settled_nanos"), errors(&run));
+    let (overhead, settled, (share, misses)) = (added("frame_nanos"), added("settled_nanos"), errors(&run));
     let said = run.report.run["overhead_pct"].as_f64();
     let figures = format!(
-        "{bound}: shares within {share:.2}, times within {margins:.2} margins; overhead {overhead:.2}%, settled {settled:.2}%, said {said:.2?}"
+        "{bound}: shares within {share:.2}, {misses} intervals miss; overhead {overhead:.2}%, settled {settled:.2}%, said {said:.2?}"
     );
     println!("{figures}");
     let is_told = said.is_some_and(|said| (said - overhead).abs() <= 1.0);
-    // A true interval misses once in 20, and a GPU's changing clock makes several miss together. Twice the margin holds.
-    assert!(share <= 2.0 && margins <= 2.0 && settled <= 2.0 && is_told, "{figures}\n{}", run.stderr());
+    assert!(share <= 2.0 && misses <= 1 && settled <= 2.0 && is_told, "{figures}\n{}", run.stderr());
     assert_eq!(run.report.run["findings"]["bound"], bound, "{}", run.stderr());
     assert_eq!(run.report.count("lost_samples"), 0, "{}", run.stderr());
     let frame = count_in(&plain, "frame_nanos") as f64 / 1e6;

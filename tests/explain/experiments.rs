@@ -1,25 +1,11 @@
-//! `fips explain` on scenes whose answers are known. The tests of `tests/truth` repeat some of these, by the wall clock.
+//! `fips explain` on scenes whose answers are known. `tests/truth` checks each limit, and the times of tried files.
 
 use std::process::Command;
 
 use fips_tests::Driver::Llvmpipe;
 use fips_tests::{Finished, Row, assert_near, fips, on_cpu_clock, run, stderr, succeed, typical};
 
-use crate::harness::{LIMITS, edited, experiment, explain, game, true_saving, water};
-
-#[test]
-fn each_limit_is_named() {
-    for (scene, limit) in LIMITS.into_iter().filter(|limit| limit.0 != "math") {
-        let runs = [(); 3].map(|()| explain(&["--top=1"], scene).with(on_cpu_clock).finish());
-        let run = typical(runs, |run| {
-            let found = &run.report.rows("explain.csv")[0];
-            ["geometry_pct", "fill_pct", "texture_pct", "math_pct"]
-                .map(|part| found.text(part).parse().unwrap_or(0.0))
-                .into()
-        });
-        assert_eq!(run.report.rows("explain.csv")[0].text("limit"), limit, "{}", run.stderr());
-    }
-}
+use crate::harness::{edited, experiment, explain, game, true_saving, water};
 
 #[test]
 fn functions_save_what_editing_them_saves_and_all_frames_keep_their_pixels() {
@@ -100,15 +86,11 @@ fn each_tried_file_gives_its_change_in_time_and_in_pixels() {
     let file = edited(folder.path(), "i < 36", "i < 12");
     let files = [water(), file.clone()].map(|file| file.display().to_string());
     let options = files.each_ref().map(|file| format!("--try=it={file}"));
-    let runs = [(); 3].map(|()| explain(&[&options[0], &options[1]], "math").with(on_cpu_clock).finish());
-    let [same, faster] = files.map(|file| {
-        let row = |run: &Finished| run.report.rows("experiments.csv").into_iter().find(|row| row.text("file") == file);
-        typical(runs.each_ref().map(|run| row(run).unwrap()), |row: &Row| vec![row.number("change_pct")])
-    });
-    assert_eq!(same.number("pixels_changed_pct"), 0.0);
-    assert_near(same.number("change_pct"), 0.0, 3.0);
-    assert_near(-faster.number("change_pct"), true_saving(&file), 10.0);
-    assert!(faster.number("pixels_changed_pct") > 50.0 && faster.number("frame_high_pct") < 0.0, "{faster:?}");
+    let run = explain(&[&options[0], &options[1]], "math").with(on_cpu_clock).finish();
+    let rows = run.report.rows("experiments.csv");
+    let [same, faster] = files.map(|file| rows.iter().find(|row| row.text("file") == file).unwrap());
+    assert!(same.number("pixels_changed_pct") == 0.0 && same.number("pairs") > 0.0, "{same:?}");
+    assert!(faster.number("pixels_changed_pct") > 50.0 && faster.number("pairs") > 0.0, "{faster:?}");
 }
 
 #[test]

@@ -6,14 +6,6 @@ use std::process::Command;
 use fips_tests::Driver::Llvmpipe;
 use fips_tests::{Finished, Row, Run, compile, median, on_cpu_clock, root, succeed};
 
-pub const LIMITS: [(&str, &str); 5] = [
-    ("geometry", "geometry"),
-    ("fill", "fill"),
-    ("textures", "texture"),
-    ("math", "math"),
-    ("draw_calls", "draw-calls"),
-];
-
 pub fn water() -> PathBuf {
     root().join("tests/explain/water/water.frag")
 }

@@ -7,7 +7,9 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use fips_tests::Driver::{Llvmpipe, Zink};
-use fips_tests::{Background, Report, fips, fips_path, median, program, run, stderr, stdout, succeed, wait_until};
+use fips_tests::{
+    Background, Report, fips, fips_path, is_live, median, program, run, stderr, stdout, succeed, wait_until,
+};
 
 use crate::processes::{is_running, start};
 use crate::{assert_all_measured, assert_calls, assert_contains, process, scenario};
@@ -34,22 +36,28 @@ fn sessions_in(cache: &Path) -> Vec<std::path::PathBuf> {
     entries.filter(|path| path.file_name().unwrap().to_string_lossy().starts_with("run-")).collect()
 }
 
-/// `FIPS_KILLS=200` makes this the full sweep.
+/// Under `scripts/live-tests` it kills fips 200 times, and holds it to losing no more than a second.
 #[test]
 fn kills_at_random_moments_leave_a_readable_report_and_no_hung_process() {
-    let mut random = fastrand::Rng::with_seed(4);
-    for round in 0..std::env::var("FIPS_KILLS").map_or(8, |kills| kills.parse().unwrap()) {
-        let mut run = scenario(if round % 4 < 2 { Llvmpipe } else { Zink }, &["--per-draw"], "process", "endless");
+    let (mut random, mut most_lost) = (fastrand::Rng::with_seed(4), 0.0f64);
+    for round in 0..if is_live() { 240 } else { 4 } {
+        let mut run = scenario(
+            if round / 6 % 2 == 0 { Llvmpipe } else { Zink },
+            &[["--every=auto", "--per-draw"][round % 2]],
+            "process",
+            "endless",
+        );
         let mut launcher = Background(run.command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
         wait_until("there is a report", || run.folder().join("run.json").exists());
-        let game = game_of(&launcher);
-        // Half of them fall around the first time that the report is brought up to date.
+        let (game, is_of_game) = (game_of(&launcher), round % 6 == 0);
+        // Half of them fall around the second time that the report is saved.
         std::thread::sleep(Duration::from_millis(if random.bool() {
-            random.u64(..400)
+            random.u64(..1_900)
         } else {
             random.u64(1_950..2_150)
         }));
-        if round % 2 == 0 {
+        let killed = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs_f64();
+        if is_of_game {
             kill(game);
             assert_eq!(launcher.0.wait().unwrap().code(), Some(137));
         } else {
@@ -60,10 +68,15 @@ fn kills_at_random_moments_leave_a_readable_report_and_no_hung_process() {
         }
         wait_until("the game has gone", || !is_running(game));
         succeed(fips().arg("report").arg(run.folder()));
-        let report = Report::open(&run.folder());
-        assert!(report.rows("frames.csv").len() as u64 >= report.count("frames"));
-        assert!(report.rows("draws.csv").len() as u64 >= report.count("measured_frames"));
+        let again = run.scratch.path().join("again");
+        succeed(fips().arg("report").arg(run.folder()).arg("-o").arg(&again));
+        let [saved, again] = [run.folder(), again].map(|folder| Report::open(&folder));
+        assert!(again.count("frames") >= saved.count("frames"));
+        let reached = again.rows("frames.csv").last().map_or(0.0, |frame| frame.number("start_ms") / 1e3);
+        most_lost = most_lost.max(killed - again.run["started"].as_f64().unwrap() - reached);
     }
+    println!("at most {most_lost:.2} s were lost");
+    assert!(most_lost <= 1.0 || !is_live());
 }
 
 #[test]
@@ -167,7 +180,7 @@ fn a_disk_that_fills_keeps_the_report_and_the_exit_status() {
         4 << 20,
         &format!("$0 -o $DISK/report sh -c '{game}' - $1; echo status $?; $0 report $DISK/report"),
     );
-    for part in ["status 5", "3010 frames", "drawn", "frames.csv stops early"] {
+    for part in ["status 5", "10 frames", "the capture could not be written any further"] {
         assert_contains(&stdout(&output), part);
     }
 }

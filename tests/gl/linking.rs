@@ -157,7 +157,8 @@ fn spaces_and_colons_in_paths_do_no_harm() {
         let scratch = tempfile::tempdir().unwrap();
         let home = scratch.path().join(name);
         std::fs::create_dir(&home).unwrap();
-        succeed(Command::new("cp").arg(fips_path()).arg(program("process")).arg(&home));
+        succeed(Command::new("cp").arg(fips_path()).arg(home.join("fips")));
+        succeed(Command::new("cp").arg(program("process")).arg(&home));
         let mut command = Command::new(home.join("fips"));
         Llvmpipe
             .select(&mut command)

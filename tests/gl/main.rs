@@ -10,11 +10,12 @@ mod invisibility;
 mod linking;
 mod loading;
 mod origins;
+mod phases;
 mod pictures;
 mod play;
 mod processes;
+mod real_games;
 mod sampling;
-mod sweeps;
 
 use fips_tests::{Driver, Finished, Run, program};
 

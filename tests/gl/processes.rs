@@ -64,9 +64,8 @@ fn fork_exec_and_closed_descriptors_lose_no_frame() {
 #[test]
 fn child_processes_are_kept_apart_wherever_they_run() {
     let run = shell(&[], "cd /; $0 ten_frames; $0 ten_frames").finish();
-    let frames = run.report.rows("frames.csv");
-    assert_eq!(frames.chunk_by(|a, b| a.text("pid") == b.text("pid")).map(<[_]>::len).collect::<Vec<_>>(), [10, 10]);
-    assert_calls(&run, &[("drawn", 20)]);
+    assert_eq!([run.report.of_each_process("frames"), run.report.of_each_process("calls")], [[10, 10]; 2]);
+    assert_calls(&run, &[("drawn", 10)]);
 }
 
 #[test]

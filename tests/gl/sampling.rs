@@ -1,15 +1,16 @@
 //! What keeps measuring cheap must not change the figures.
 
 use fips_tests::Driver::Llvmpipe;
-use fips_tests::{assert_near, median, on_cpu_clock, program, succeed, typical_run};
+use fips_tests::{assert_near, on_cpu_clock, program, succeed};
 
 use crate::{assert_calls, scenario};
 
 #[test]
 fn timing_some_frames_counts_all_and_does_not_fall_in_step_with_periodic_work() {
-    let run = |every| scenario(Llvmpipe, &[every, "--skip=4"], "sampling", "every_fourth").with(on_cpu_clock).finish();
-    let [all, fixed, auto] =
-        ["--every=1", "--every=4", "--every=auto"].map(|every| typical_run(&["sometimes"], || run(every)));
+    let [all, fixed, auto] = ["1", "4", "auto"].map(|every| {
+        let run = scenario(Llvmpipe, &["--every", every, "--skip=4"], "sampling", "every_fourth");
+        run.with(on_cpu_clock).replay(&format!("every_fourth-{every}"))
+    });
     assert_calls(&fixed, &[("always", 1996), ("sometimes", 499)]);
     assert_calls(&auto, &[("always", 1996), ("sometimes", 499)]);
     assert_eq!(fixed.report.count("measured_frames"), 499);
@@ -36,13 +37,11 @@ fn calls_in_untimed_frames_are_counted_exactly_up_to_an_abrupt_exit() {
 
 #[test]
 fn probing_does_not_add_to_the_time_of_small_draws() {
-    // The third frame is the only one that is probed, and a virtual core's pauses count even on the CPU's clock.
-    let ratios = [(); 5].map(|()| {
-        let run = scenario(Llvmpipe, &["--skip=1"], "sampling", "small_draws").with(on_cpu_clock).finish();
-        assert_eq!(run.report.stage("small", "vertex").text("source"), "probe");
-        run.report.rows("frames.csv")[1].number("gpu_busy_ms") / run.report.program("small").number("p50_ms")
-    });
-    assert!((0.5..2.0).contains(&median(ratios)), "a probed frame against a usual one: {ratios:?}");
+    // The third frame is the only one that is probed.
+    let run = scenario(Llvmpipe, &["--skip=1"], "sampling", "small_draws").with(on_cpu_clock).replay("small_draws");
+    assert_eq!(run.report.stage("small", "vertex").text("source"), "probe");
+    let ratio = run.report.rows("frames.csv")[1].number("gpu_busy_ms") / run.report.program("small").number("p50_ms");
+    assert!((0.5..2.0).contains(&ratio), "a probed frame against a usual one: {ratio}");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! What the end-to-end tests share. Reports are read here with no code of the launcher's.
 
 mod programs;
+mod replay;
 mod report;
 mod rules;
 mod trials;
@@ -12,6 +13,7 @@ use std::sync::LazyLock;
 pub use programs::{
     Background, Driver, Finished, Run, Xvfb, compile, mesa, mesa_libraries, on_cpu_clock, program, wait_until,
 };
+pub use replay::{is_live, replay_output};
 pub use report::{Report, Row};
 pub use trials::{median, typical, typical_run};
 

@@ -59,6 +59,11 @@ impl Report {
         self.run[field].as_u64().unwrap_or_else(|| panic!("no count {field} in {:#}", self.run))
     }
 
+    /// A count, with the main process's first.
+    pub fn of_each_process(&self, field: &str) -> Vec<u64> {
+        self.run["processes"].as_array().unwrap().iter().map(|process| process[field].as_u64().unwrap()).collect()
+    }
+
     /// All warnings, one to a line.
     pub fn warnings(&self) -> String {
         self.run["warnings"].as_array().unwrap().iter().map(|text| format!("{}\n", text.as_str().unwrap())).collect()

@@ -15,36 +15,36 @@ impl Report {
         let may_lack_times = sum("gpu_ms_per_frame") == 0.0 || self.count("lost_samples") > 0;
         for row in &rows {
             let (label, mean) = (row.text("label"), figure(row, "gpu_ms_per_frame"));
-            if let Some((mean, max)) = mean.zip(figure(row, "max_ms")) {
-                require(mean <= max + 1e-6, format!("{label} has a mean of {mean} ms and a maximum of {max}"));
+            if let Some((typical, max)) = figure(row, "p50_ms").zip(figure(row, "max_ms")) {
+                require(typical <= max, format!("{label} has a median of {typical} ms and a maximum of {max}"));
             }
             // With no time to go by, its share is taken from its calls.
             let matters = figure(row, "calls_per_frame").is_some_and(|calls| calls > sum("calls_per_frame") / 100.0);
-            require(mean.is_some() || !matters || may_lack_times, format!("{label} has no time"));
+            let has_time = mean.or(figure(row, "once_ms")).is_some();
+            require(has_time || !matters || may_lack_times, format!("{label} has no time"));
         }
         let Some((frame, max)) = run["frame_ms"]["mean"].as_f64().zip(run["frame_ms"]["max"].as_f64()) else {
             return found;
         };
-        let programs = sum("gpu_ms_per_frame");
-        require(programs <= 1.02 * frame, format!("the programs take {programs} ms of a frame of {frame}"));
+        let least =
+            |row: &Row| Some(figure(row, "gpu_ms_per_frame")? * (1.0 - figure(row, "error_pct")?.min(100.0) / 100.0));
+        let programs: f64 = rows.iter().filter_map(least).sum();
+        require(programs <= 1.02 * frame, format!("the programs take at least {programs} ms of a frame of {frame}"));
         let findings = &run["findings"];
         let hitches =
             findings["worst_frames"].as_array().unwrap().iter().map(|hitch| hitch["frame_ms"].as_f64().unwrap());
         let worst = hitches.fold(frame, f64::max);
         require(worst <= max + 1e-6, format!("a frame takes {worst} ms, and the maximum is {max}"));
-        if let Some(said) = findings["gpu_busy_pct"].as_f64() {
-            let busy = 100.0 * run["gpu_busy_ms"].as_f64().unwrap() / frame;
-            let fits = match findings["bound"].as_str() {
-                Some("gpu") => busy >= 70.0,
-                Some("cpu") => busy <= 70.0,
-                Some(_) => busy < 85.0,
-                None => true,
-            };
-            require(
-                fits && (said - busy).abs() < 0.01,
-                format!("the GPU is {busy}% busy, and the verdict is {findings}"),
-            );
-        }
+        let played = Vec::from_iter(self.rows("frames.csv").iter().filter_map(|row| figure(row, "play_ms")));
+        let mean = played.iter().sum::<f64>() / played.len() as f64;
+        require(
+            (mean - frame).abs() <= 1e-3 * frame,
+            format!("frames.csv has a mean of {mean} ms, and run.json {frame}"),
+        );
+        require(
+            played.iter().any(|ms| (ms - max).abs() <= 1e-4 * max),
+            format!("no frame took the maximum of {max} ms"),
+        );
         found
     }
 

@@ -121,3 +121,8 @@ fn objects_that_come_and_go_leave_nothing_behind() {
     // By then every sample buffer has been touched. One small allocation a frame would add 94.
     assert!(kilobytes[3] > 0 && kilobytes[9] - kilobytes[3] < 64, "{kilobytes:?}");
 }
+
+#[test]
+fn the_report_is_made_again_from_its_capture_alone() {
+    ["apple", "intel"].into_iter().for_each(|traits| play(traits, "standard", 30).assert_remade_exactly());
+}

@@ -100,3 +100,8 @@ fn a_helper_that_never_renders_is_left_running() {
     assert_contains(&state.unwrap(), "(sleep) S");
     assert_eq!(Report::open(&fips.folder()).count("frames"), 10);
 }
+
+#[test]
+fn a_game_that_draws_in_a_helper_is_ended_through_its_first_process() {
+    assert_eq!(scenario(&["--frames=20"], "draws_in_a_helper").finish().stdout(), "ended in order\n");
+}

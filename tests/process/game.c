@@ -35,6 +35,19 @@ static void saves(void) {
 }
 
 static void saves_as_a_daemon(void) { CHECK(daemon(1, 1) == 0), saves(); }
+/* As a browser does, it draws in a helper, which it starts again if that dies. */
+static void draws_in_a_helper(void) {
+    for (sigaction(SIGTERM, &(struct sigaction){.sa_handler = count_signal}, NULL); !signals;) {
+        pid_t helper = fork();
+        if (helper == 0)
+            signal(SIGTERM, SIG_DFL), frames(1 << 30);
+        if (waitpid(helper, NULL, 0) == helper)
+            puts("the helper died");
+        else
+            kill(helper, SIGKILL), puts("ended in order");
+    }
+}
+
 static void becomes_a_daemon(void) { CHECK(daemon(0, 0) == 0), usleep(300000), frames(10); }
 
 /* These take something from the process before its first context. Some load the driver first, as it needs the same. */
@@ -130,7 +143,7 @@ static void idles(void) {
 
 int main(int count, char **arguments) {
     Scenario scenarios[] = {
-        SCENARIO(ten_frames), SCENARIO(saves), SCENARIO(saves_as_a_daemon), SCENARIO(becomes_a_daemon),
+        SCENARIO(ten_frames), SCENARIO(saves), SCENARIO(draws_in_a_helper), SCENARIO(saves_as_a_daemon), SCENARIO(becomes_a_daemon),
         SCENARIO(clears_its_environment), SCENARIO(changes_folder), SCENARIO(masks_every_permission),
         SCENARIO(closes_every_descriptor), SCENARIO(may_open_no_file), SCENARIO(may_write_no_file), SCENARIO(changes_root),
         SCENARIO(changes_user_and_forks), SCENARIO(uses_vulkan), SCENARIO(uses_osmesa), SCENARIO(fails_to_start), SCENARIO(idles),

@@ -36,7 +36,9 @@ fn a_umask_does_not_shut_out_a_launcher_that_is_not_root() {
 fn one_process_after_another_may_need_a_spare_ring() {
     let script = "for round in 1 2; do $0 changes_root; until [ -e ${FIPS_SESSION%:*}/spare ] && \
                   ! head -c 32 ${FIPS_SESSION%:*}/spare | grep -qaP '[^\\0]'; do sleep 0.1; done; done";
-    assert_measured(&shell(&[], script).with(|fips| fips.env("LC_ALL", "C")).finish(), 20);
+    let run = shell(&[], script).with(|fips| fips.env("LC_ALL", "C")).finish();
+    assert_measured(&run, 10);
+    assert_eq!(run.report.of_each_process("frames"), [10, 10]);
 }
 
 #[test]

@@ -87,8 +87,7 @@ fn a_hitch_is_a_message_with_its_cause_and_a_zone_at_its_frame() {
     let (capture, report, _run) = capture("--every=1", "beach");
     let hitches = report.run["findings"]["worst_frames"].as_array().unwrap();
     let hitch = hitches.iter().find(|hitch| hitch["frame"] == 50).expect("frame 50 is a hitch");
-    let cause = hitch["causes"][0]["text"].as_str().unwrap();
-    assert!(cause.starts_with("\"sea\" took"), "{cause}");
+    let cause = &format!("\"sea\" took {:.1} ms", hitch["causes"][0]["ms"].as_f64().unwrap());
     let start = capture.zones("Frames")[50 - 10].start;
     let is_it = |(time, text): &&(i64, String)| {
         *time == start && text.starts_with("Hitch: frame 50 took") && text.contains(cause)
@@ -104,13 +103,19 @@ fn the_time_between_two_processes_is_no_frame() {
     run.play();
     run.play();
     viewer.read_until("the second has ended and has a name", |capture| {
-        capture.zones("Frames").len() == FRAMES + 80 && capture.sets.values().any(|set| set.name.contains("process"))
+        capture.zones("Frames").len() == 2 * FRAMES && capture.sets.values().any(|set| set.name.contains("process"))
     });
     drop(viewer.stream);
     let sets = Vec::from_iter(viewer.capture.sets.values().map(|set| &set.frames));
-    assert_eq!(Vec::from_iter(sets.iter().map(|frames| frames.len())), [FRAMES, 80]);
-    let lengths = sets.into_iter().flatten().map(|(start, end)| (end - start) as f64 / 1e6);
-    assert_same(lengths, &run.finish(0).0.rows("frames.csv"), "frame_ms");
+    assert_eq!(Vec::from_iter(sets.iter().map(|frames| frames.len())), [FRAMES; 2]);
+    let rows = run.finish(0).0.rows("frames.csv");
+    let is_main =
+        |frames: &&Vec<(i64, i64)>| (frames[0].0 as f64 / 1e6 - rows[0].number("start_ms")).abs() < ROUNDING_MS;
+    assert_same(
+        sets.into_iter().find(is_main).unwrap().iter().map(|(start, end)| (end - start) as f64 / 1e6),
+        &rows,
+        "frame_ms",
+    );
 }
 
 #[test]

@@ -9,7 +9,7 @@ use fips_tests::Driver::Llvmpipe;
 use fips_tests::{Background, Finished, Row, Run, Xvfb, assert_near, median, root, succeed};
 
 use crate::SUPERTUXKART;
-use crate::explained::{LIMITS, edited, experiment, explain, true_saving, water};
+use crate::explained::{edited, experiment, explain, true_saving, water};
 
 const TURN: Duration = Duration::from_secs(2);
 const BLUR: &str = "terrain-blur.frag";
@@ -20,6 +20,14 @@ const SEA: &str = "shader_type spatial;\n\nfloat ripple(vec2 at) {\n\tfloat heig
 const ADD_SEA: &str = "\tvar sea: MeshInstance = MeshInstance.new()\n\tsea.mesh = PlaneMesh.new()\n\
     \tsea.scale = Vector3(20, 1, 20)\n\tsea.material_override = ShaderMaterial.new()\n\
     \tsea.material_override.shader = load(\"res://sea.shader\")\n\tadd_child(sea)\n";
+
+const LIMITS: [(&str, &str); 5] = [
+    ("geometry", "geometry"),
+    ("fill", "fill"),
+    ("textures", "texture"),
+    ("math", "math"),
+    ("draw_calls", "draw-calls"),
+];
 
 #[test]
 fn each_limit_is_named_in_ten_runs() {
@@ -200,4 +208,13 @@ fn gain_in_supertuxkart() {
         let shader = home.join("data/shaders/importance_sampling_specular.frag");
         succeed(Command::new("sed").args(["-i", "s/i < 1024/i < 2/"]).arg(shader));
     });
+}
+
+#[test]
+fn a_tried_file_saves_what_editing_saves() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = crate::explained::edited(folder.path(), "i < 36", "i < 12");
+    let option = format!("--try=it={}", file.display());
+    let change = |_| experiment(&explain(&[&option], "math").finish(), "it", "try").number("change_pct");
+    fips_tests::assert_near(-median((0..3).map(change)), crate::explained::true_saving(&file), 10.0);
 }

@@ -81,7 +81,6 @@ fn nothing_is_left_out_in_silence() {
     browser.click("#hitches .more");
     assert!(hitches > 20);
     assert_eq!(browser.rows("#hitches tbody tr").len(), hitches);
-    browser.assert_says("#hitches tbody tr:last-child", "kept only for the worst 20");
 
     browser.type_into("#filter", "prop_3");
     browser.assert_says("#programs .why", "only in loading");

@@ -30,14 +30,14 @@ fn planted_hitches_get_their_causes_and_a_sleep_gets_none() {
 
 #[test]
 fn a_compile_is_named_even_when_few_frames_are_timed() {
-    assert_compile_is_named(&scenario("hitches", &["--every", "auto"]).with(on_cpu_clock).finish());
+    assert_compile_is_named(&scenario("hitches", &["--every", "auto"]).with(on_cpu_clock).replay("hitches-auto"));
 }
 
 #[test]
 fn a_heavy_shader_is_bound_by_the_gpu_and_a_sleeper_by_the_cpu() {
     for (name, bound, words) in [("heavy", "gpu", "Bound by the GPU."), ("sleepy", "cpu", "Bound by the CPU.")] {
         for every in ["1", "auto"] {
-            let run = scenario(name, &["--every", every]).with(on_cpu_clock).finish();
+            let run = scenario(name, &["--every", every]).with(on_cpu_clock).replay(&format!("{name}-{every}"));
             assert_eq!(run.report.run["findings"]["bound"], bound, "{}", run.stderr());
             assert!(run.stderr().contains(words), "{}", run.stderr());
             assert!(succeed(fips().arg("report").arg(&run.report.folder)).contains(words));

@@ -94,7 +94,7 @@ static void chatty(void) {
 static GLuint variant(const char *name, const char *define, int steps) {
     char source[8192], *end = source + sprintf(source, "#version 330\n#define SHADER_NAME %s\n#define %s\n#ifdef NEVER\n#define UNUSED_FOG\n#endif\n"
         "in vec4 seed; out vec4 colour;\nvec4 ripple(vec4 v) { for (int i = 0; i < %d; i++) v = sin(v * 1.7 + v.yzwx); return v; }\n"
-        "void main() {\n  colour = ripple(seed);\n", name, define, steps);
+        "void main() {\n  colour = ripple(seed);\n#ifdef USE_WIND\n  colour.x += 0.1;\n#endif\n", name, define, steps);
     for (int line = 0; line < 60; line++)
         end += sprintf(end, "  colour *= 0.99; // a line with a comment so long that no phone is wide enough to show all of it\n");
     strcpy(end, "}\n");
@@ -120,7 +120,7 @@ static void levels(void) {
     for (int frame = 0; frame < 900; frame++) {
         int is_forest = frame >= 200 && frame < 600;
         if (frame == 200 || frame == 600 || frame == 333 || (is_forest && frame % 15 == 10 && frame > 220))
-            usleep(frame % 200 == 0 ? 400000 : frame == 333 ? 200000 : 20000);
+            usleep(frame == 200 || frame == 600 ? 400000 : frame == 333 ? 200000 : 20000);
         glBufferData(GL_ARRAY_BUFFER, sizeof bytes, bytes, GL_STREAM_DRAW);
         if (frame < 200) {
             push("interface");

@@ -23,7 +23,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
 
-use fips_tests::{Driver, Finished, Report, Run, compile, on_cpu_clock, succeed, typical_run};
+use fips_tests::{Driver, Finished, Report, Run, compile, on_cpu_clock, succeed};
 
 /// A formula, markup, and escapes that would set a terminal's title and reverse the text.
 const HOSTILE: &str = "=1\x1b]2;owned\x07\u{202e}</script><!--<img src=x onerror=alert(1)>";
@@ -42,17 +42,17 @@ fn hostile(steps: &str) -> Finished {
     scenario("hostile", &["--every", "1"])
         .with(|command| command.env("TEXT", HOSTILE).env("STEPS", steps))
         .with(on_cpu_clock)
-        .finish()
+        .replay(&format!("hostile-{steps}"))
 }
 
 fn hitches() -> Finished {
-    scenario("hitches", &["--every", "1"]).with(on_cpu_clock).finish()
+    scenario("hitches", &["--every", "1"]).with(on_cpu_clock).replay("hitches")
 }
 
 /// It has loading, three levels and sampled frames. `steps` is the length of the trees' loop.
 fn levels(options: &[&str], steps: &str) -> Finished {
-    let run = || scenario("levels", options).with(|fips| on_cpu_clock(fips).env("STEPS", steps)).finish();
-    typical_run(&["menu", "sky", "rock", TREES], run)
+    let name = format!("three_levels-{steps}{}", options[0].replace('=', "-").replace("--", "-"));
+    scenario("levels", options).with(|fips| on_cpu_clock(fips).env("STEPS", steps)).replay(&name)
 }
 
 /// Tests that only look at a report share it, in a folder that the next test run reuses.
@@ -63,8 +63,7 @@ fn shared_report(name: &str, run: &Finished) -> PathBuf {
     folder
 }
 
-static SAMPLE: LazyLock<PathBuf> =
-    LazyLock::new(|| shared_report("hitches", &typical_run(&["sky", "water", "bloom"], hitches)));
+static SAMPLE: LazyLock<PathBuf> = LazyLock::new(|| shared_report("hitches", &hitches()));
 static LEVELS: LazyLock<PathBuf> = LazyLock::new(|| shared_report("levels", &levels(&["--every=4"], "90")));
 /// The levels, with the trees' shader edited to cost more.
 static EDITED: LazyLock<PathBuf> =

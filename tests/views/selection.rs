@@ -8,12 +8,18 @@ use crate::{LEVELS, TREES, across, id_of, levels_page};
 /// The page's figures, programs and scopes are those that the terminal prints for its stretch.
 fn assert_agrees_with_the_terminal(browser: &mut Browser<impl Engine>) {
     let [first, last] = browser.frames().expect("a stretch is selected");
-    let printed = succeed(fips().arg("report").arg(&*LEVELS).arg(format!("--frames={first}-{last}")));
-    let (printed, excess) = printed.split_at(printed.find("  The scopes add up").unwrap_or(printed.len()));
-    assert_eq!(browser.text("#excess"), excess.trim());
-    let [head, programs, scopes] = printed.split("\n\n").collect::<Vec<_>>()[..] else { panic!("{printed}") };
+    let print = |frames: &str| succeed(fips().arg("report").arg(&*LEVELS).args(["--frames", frames]));
+    let (exact, notes) = (print(&format!("{first}-{last}")), browser.text("#chart-notes"));
+    // The page says where GPU times are those of whole blocks.
+    let blocks =
+        notes.split_once("those of frames ").map(|(_, rest)| rest.split('.').next().unwrap().replace(" to ", "-"));
+    let printed = blocks.map_or(exact.clone(), |blocks| print(&blocks));
+    let table =
+        |heading: &str| printed.split("\n\n").find(|table| table.lines().next().unwrap().contains(heading)).unwrap();
+    let [programs, scopes] = ["calls/frame", "self ms"].map(table);
     let words = |table: &'_ str| -> Vec<Vec<String>> {
-        table.lines().skip(1).map(|line| line.split_whitespace().map(str::to_owned).collect()).collect()
+        let rows = table.lines().skip(1).filter(|line| !line.contains("95% interval"));
+        rows.map(|line| line.split_whitespace().map(str::to_owned).collect()).collect()
     };
 
     let figures = browser.strings("[...document.querySelectorAll('#figures b')].map(e => e.firstChild.data)");
@@ -21,13 +27,21 @@ fn assert_agrees_with_the_terminal(browser: &mut Browser<impl Engine>) {
     let lines = [
         format!(": {play} of play, {timed} timed whole"),
         format!("{} fps; frame time mean {mean}, max {max} ms", fps.replace(',', "")),
-        format!("GPU time {gpu} ms a frame"),
     ];
-    assert!(lines.iter().all(|line| head.contains(line)), "{lines:#?}\n{head}");
+    assert!(lines.iter().all(|line| exact.contains(line)), "{lines:#?}\n{exact}");
+    assert!(printed.contains(&format!("GPU time {gpu} ms a frame")), "{gpu}: {printed}");
 
     let ids = browser.strings("[...document.querySelectorAll('#programs tr.pick')].map(row => row.id)");
-    let shown = browser.rows("#programs tr.pick").into_iter().zip(ids).map(|(row, id)| [&row[1..3], &[id]].concat());
-    assert_eq!(Vec::from_iter(shown), Vec::from_iter(words(programs).iter().map(|row| row[..3].to_vec())));
+    let shown = browser
+        .rows("#programs tr.pick")
+        .into_iter()
+        .zip(ids)
+        .map(|(row, id)| [row[1].clone(), row[2].replace(" ±", ""), id]);
+    let printed = words(programs).into_iter().map(|row| {
+        let id = row.iter().find(|word| word.starts_with("p-") || word.starts_with("op-")).unwrap();
+        [&row[0], &row[1], id].map(String::clone)
+    });
+    assert_eq!(Vec::from_iter(shown), Vec::from_iter(printed));
 
     let shown = browser.rows("#scopes tbody tr").into_iter().filter(|row| row[0] != "in no scope");
     let printed = words(scopes).into_iter().map(|row| [&row[row.len() - 1..], &row[..3]].concat());
@@ -64,7 +78,7 @@ fn clicks_a_scope(browser: &mut Browser<impl Engine>) {
     assert_eq!((browser.texts(".label"), labels.len()), (browser.texts(".flame .program"), 3));
     assert_eq!(browser.texts(".label"), labels);
     for (shown, truth) in browser.rows("#programs tr.pick").iter().zip(truth) {
-        assert_near(shown[2].parse().unwrap(), truth.number("gpu_ms_per_frame"), 0.006);
+        assert_near(shown[2].replace(" ±", "").parse().unwrap(), truth.number("gpu_ms_per_frame"), 0.006);
         assert_near(shown[3].parse().unwrap(), truth.number("calls_per_frame"), 0.006);
     }
 
@@ -179,22 +193,22 @@ fn a_hitch_is_picked_out_with_its_programs_as_links() {
 #[test]
 fn a_cause_has_its_programs_whole_name_and_id() {
     let (run, mut browser) = (crate::scenario("levels", &["--every", "1", "--frames", "480"]), Browser::start());
-    let run = run.with(on_cpu_clock).finish_anyhow();
+    let run = run.with(on_cpu_clock).replay("three_levels-every-1");
     browser.open_at(&run.report.folder.join("report.html"), "#frame=470");
     for selector in ["#moment .cause", "#hitches .cause"] {
         browser.assert_says(selector, &format!("{TREES} {} took", &id_of(TREES)[..8]));
     }
-    assert_eq!(browser.texts("#moment .work li").iter().position(|line| line.ends_with("30 calls")), Some(0));
+    assert_eq!(browser.texts("#moment .work li").iter().position(|line| line.contains("30 calls")), Some(0));
 }
 
 #[test]
 fn the_cause_of_loading_links_to_its_program() {
     let run =
         Run::on(Driver::Llvmpipe, &[]).with(|fips| on_cpu_clock(fips).arg(program("play")).args(["loads", "120"]));
-    let (run, mut browser) = (run.finish(), Browser::start());
+    let (run, mut browser) = (run.replay("loads-120"), Browser::start());
     browser.open(&run.report.folder.join("report.html"));
-    let id = run.report.program("bake").text("program").to_owned();
-    browser.assert_says("#loading", &format!("the first use of bake {} took", &id[..8]));
+    let id = run.report.program("hud").text("program").to_owned();
+    browser.assert_says("#loading", &format!("the first use of hud {} and 1 more took", &id[..8]));
     browser.click(&format!("#loading a[href='#{id}']"));
     browser.assert_says(".detail", &id);
 }

@@ -135,18 +135,14 @@ fn source_names_programs_in_a_run_and_afterwards() {
 }
 
 #[test]
-fn keys_and_earlier_labels_still_name_a_program_after_an_edit() {
+fn a_key_still_names_a_program_after_an_edit() {
     let (base, game) = (Game::new(SEA).play(&["--source=art"]), Game::new(&SEA.replace("(depth)", "(depth * 2.0)")));
     let new = game.play(&["--source=art"]);
     assert_eq!(column(&base, "key"), column(&new, "key"));
     assert_ne!(column(&base, "program"), column(&new, "program"));
 
-    // This is the label that the first release gave it.
-    let (earlier, key) = ("sun", new.report.program("sea.frag [ICE]").text("key").to_owned());
-    game.write(
-        "budget.csv",
-        format!("target,name,figure,limit\nprogram,{earlier},calls_per_frame,1\nprogram,{key},calls_per_frame,1\n"),
-    );
+    let key = new.report.program("sea.frag [ICE]").text("key").to_owned();
+    game.write("budget.csv", format!("target,name,figure,limit\nprogram,{key},calls_per_frame,1\n"));
     let mut compare = fips();
     compare.current_dir(&game.0).args(["compare", "--metric=work", "--budget=budget.csv", "--format=json"]);
     let output = run(compare.args([&base.report.folder, &new.report.folder]));
@@ -154,9 +150,9 @@ fn keys_and_earlier_labels_still_name_a_program_after_an_edit() {
         serde_json::from_str(&stdout(&output)).unwrap_or_else(|_| panic!("{}", stderr(&output)));
     let cells =
         |list: &str, field: &str| Vec::from_iter(result[list].as_array().unwrap().iter().map(|row| row[field].clone()));
-    assert_eq!(cells("budgets", "label"), ["sky.frag", "sea.frag [ICE]"]);
+    assert_eq!(cells("budgets", "label"), ["sea.frag [ICE]"]);
     assert_eq!(cells("edits", "matched_by"), ["key", "key"]);
-    assert_has(&game.report(&new, &["--program=FOAM, depth"]), &["sea.frag [FOAM]"]);
+    assert_has(&game.report(&new, &["--program=FOAM"]), &["sea.frag [FOAM]"]);
 }
 
 #[test]
@@ -238,4 +234,17 @@ fn passes_and_overdraw_are_those_of_the_scene() {
             1e-4,
         );
     }
+}
+
+#[test]
+fn a_capture_alone_gives_the_same_files_and_takes_names_later() {
+    let game = Game::new(SEA);
+    game.play(&["--source=art", "--per-draw"]).report.assert_remade_exactly();
+    let plain = game.play(&[]);
+    plain.report.assert_remade_exactly();
+    game.write("names.csv", "program,name\nsky.frag,Heaven\n");
+    game.report(&plain, &["-o", "named", "--source=art", "--names=names.csv"]);
+    let page = fs::read_to_string(game.0.path().join("named/report.html")).unwrap();
+    assert!(page.contains("sea.frag [ICE]") && page.contains("Heaven"));
+    fips_tests::Report::open(&game.0.path().join("named")).assert_remade_exactly();
 }

@@ -1,21 +1,21 @@
 //! The truth is each pipeline drawn alone on a device that fips leaves be, and timed by the scene.
 
-use fips_tests::{median, on_cpu_clock};
+use fips_tests::{Finished, Run, median, on_cpu_clock};
 
 use crate::stage::{Gpu, PARTS, assert_calls, profiled};
 
 const FRAMES: u64 = 15;
 /// On some CPUs one process in twelve runs a shader far slower from start to end, with or without fips.
-const RUNS: usize = 11;
+const LIVE_RUNS: usize = 5;
 const PIPELINES: usize = 5;
-const WAYS: [&str; 5] = ["", "reused", "secondary", "dynamic", "multiview"];
+const WAYS: [&str; 4] = ["reused", "secondary", "dynamic", "multiview"];
 
-/// The largest error in a share, in points.
-fn error(gpu: Gpu, way: &str) -> f64 {
+/// The largest error in a share, in points, and the total as a part of the truth.
+fn errors(gpu: Gpu, way: &str, finish: impl Fn(Run) -> Finished) -> [f64; 2] {
     // Two rasterizer threads take more CPU time whenever they happen to share a core.
     let run = profiled(gpu, &["--every=1"], &format!("truth size=128 frames={FRAMES} {way}"))
-        .with(|fips| on_cpu_clock(fips).env("LP_NUM_THREADS", "1"))
-        .finish();
+        .with(|fips| on_cpu_clock(fips).env("LP_NUM_THREADS", "1"));
+    let run = finish(run);
     assert_calls(&run.report, FRAMES, way);
     let stdout = run.stdout();
     let series = run.report.rows("series.csv");
@@ -30,14 +30,18 @@ fn error(gpu: Gpu, way: &str) -> f64 {
     };
     let times: Vec<[f64; 2]> = PARTS[..PIPELINES].iter().map(pair).collect();
     let [truth, measured] = [0, 1].map(|side| times.iter().map(|time| time[side]).sum::<f64>());
-    assert!((0.6..1.5).contains(&(measured / truth)), "{way}: {times:?}");
-    times.iter().map(|time| 100.0 * (time[0] / truth - time[1] / measured).abs()).fold(0.0, f64::max)
+    let share = times.iter().map(|time| 100.0 * (time[0] / truth - time[1] / measured).abs()).fold(0.0, f64::max);
+    [share, measured / truth]
 }
 
+/// One way of recording is run live, and the others are replayed.
 fn shares_are_true(gpu: Gpu) {
-    let errors = WAYS.map(|way| (way, median((0..RUNS).map(|_| error(gpu, way)))));
-    println!("{gpu:?}: {errors:.1?}");
-    assert!(errors.iter().all(|(_, error)| *error <= 3.0), "{errors:?}");
+    let live = [(); LIVE_RUNS].map(|()| errors(gpu, "", Run::finish));
+    let replayed = |way| (way, errors(gpu, way, |run| run.replay(&format!("{gpu:?}-{way}"))));
+    let live = ("one-time", [0, 1].map(|figure| median(live.iter().map(|errors| errors[figure]))));
+    let all = Vec::from_iter([live].into_iter().chain(WAYS.map(replayed)));
+    println!("{gpu:?}: {all:.2?}");
+    assert!(all.iter().all(|(_, [share, total])| *share <= 3.0 && (0.85..=1.15).contains(total)), "{all:?}");
 }
 
 #[test]

@@ -137,6 +137,24 @@ fn frames_end_at_the_call_that_is_asked_for() {
 }
 
 #[test]
+fn a_frame_ends_where_the_game_says() {
+    for way in ["boundary", "marker"] {
+        let run = play(Lavapipe, &[], way);
+        assert_eq!(
+            (run.report.count("frames"), &run.report.run["frame_end"]),
+            (FRAMES / 2, &"boundary".into()),
+            "{way}"
+        );
+        assert_calls(&run.report, FRAMES, way);
+    }
+}
+
+#[test]
+fn the_report_is_made_again_from_its_capture_alone() {
+    play(Lavapipe, &["--per-draw"], "labels").report.assert_remade_exactly();
+}
+
+#[test]
 fn two_devices_add_up() {
     let run = play(Lavapipe, EVERY_FRAME, "twin");
     assert_calls(&run.report, 2 * FRAMES, "");

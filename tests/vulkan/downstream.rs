@@ -2,9 +2,7 @@
 
 use std::process::Command;
 
-use fips_tests::{
-    Driver, Report, Run, Xvfb, fips, mesa_libraries, on_cpu_clock, run, stderr, stdout, succeed, typical_run,
-};
+use fips_tests::{Driver, Report, Run, Xvfb, fips, mesa_libraries, on_cpu_clock, run, stderr, stdout, succeed};
 
 use crate::stage::Gpu::Lavapipe;
 use crate::stage::{play, profiled, shaders};
@@ -41,11 +39,12 @@ fn spirv_is_shown_as_its_source_or_else_decompiled_or_else_disassembled() {
 
 #[test]
 fn compare_blames_the_pipeline_that_got_slower() {
-    let record =
-        |water| profiled(Lavapipe, &["--every=1"], &format!("size=64 frames=80 water={water}")).with(steady).finish();
-    let [base, new] = [120, 600].map(|water| typical_run(&["water"], || record(water)));
+    let [base, new] = [120, 150].map(|water| {
+        let run = profiled(Lavapipe, &["--every=1"], &format!("size=64 frames=80 water={water}"));
+        run.with(steady).replay(&format!("lavapipe-water-{water}"))
+    });
     assert!(base.report.run["machine"]["wall_ms"].as_f64() > Some(0.0), "{:#}", base.report.run);
-    let output = run(fips().args(["compare", "--threshold=150"]).args([&base.report.folder, &new.report.folder]));
+    let output = run(fips().arg("compare").args([&base.report.folder, &new.report.folder]));
     let verdict = stdout(&output);
     assert_eq!(output.status.code(), Some(1), "{verdict}{}", stderr(&output));
     assert!(verdict.lines().any(|line| line.contains("slower") && line.contains("water")), "{verdict}");

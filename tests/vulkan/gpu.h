@@ -78,6 +78,7 @@ static void open_device(struct gpu *gpu, const char *engine) {
     struct shader_object_features objects = {1000482000, NULL, 1};
     count = 0;
     if (setting("window", 0)) names[count++] = "VK_KHR_swapchain";
+    if (setting("boundary", 0)) names[count++] = "VK_EXT_frame_boundary";
     if (setting("libraries", 0))
         names[count++] = "VK_KHR_pipeline_library", names[count++] = "VK_EXT_graphics_pipeline_library", three.pNext = &libraries;
     if (setting("mesh", 0)) names[count++] = "VK_EXT_mesh_shader", three.pNext = &mesh;

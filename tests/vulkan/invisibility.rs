@@ -95,9 +95,13 @@ fn after_a_fault_in_fips_its_queries_are_still_reset() {
 }
 
 #[test]
-fn vulkaninfo_says_the_same_but_for_the_layer() {
+fn vulkaninfo_says_the_same_but_for_the_layer_and_its_extension() {
     let lines = |text: &str| {
-        Vec::from_iter(text.lines().skip_while(|line| !line.starts_with("Device Groups")).map(str::to_owned))
+        let is_same =
+            |line: &&str| !line.contains("VK_EXT_frame_boundary") && !line.starts_with("Device Extensions: count");
+        Vec::from_iter(
+            text.lines().skip_while(|line| !line.starts_with("Device Groups")).filter(is_same).map(str::to_owned),
+        )
     };
     let mut vulkaninfo = Command::new("vulkaninfo");
     let expected = succeed(Lavapipe.select(&mut vulkaninfo).env_remove("DISPLAY"));

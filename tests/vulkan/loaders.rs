@@ -15,7 +15,7 @@ fn assert_every_round_is_measured(loader: &str, driver: Option<&str>, endings: &
     let run = run.with(|fips| fips.arg(compile("vulkan/bare.c", &[])).arg(loader).args(endings)).finish();
     let case = format!("{loader} {driver:?} {endings:?}: {}", run.stderr());
     assert_eq!(run.stdout(), String::from_iter((0..endings.len()).map(|round| format!("{}\n", round + 2))), "{case}");
-    assert_eq!(run.report.program("buffer clear").number("calls"), endings.len() as f64, "{case}");
+    assert_eq!(run.report.of_each_process("calls").iter().sum::<u64>(), endings.len() as u64, "{case}");
     assert!(!run.report.warnings().contains("fault in fips"), "{case}");
 }
 

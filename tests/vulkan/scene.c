@@ -8,6 +8,7 @@
  * Inputs, given to every stage before any pipeline is bound: push (constants), uniforms (a descriptor set).
  * Pipelines: libraries, unnamed, and one more of mesh, rays or objects.
  * Submits: second (vkQueueSubmit2), masks (a device group's), window, remake=N (the swapchain, every so many frames).
+ * boundary, marker: every second submit ends a frame, by VK_EXT_frame_boundary or by a label.
  * midway: other work is submitted while the first frame is half recorded.
  * twin: a second device draws each frame too.
  * If PLUGIN is set, that library's main draws ten frames of OpenGL halfway through.
@@ -209,6 +210,11 @@ static void submit(struct scene *scene, const VkCommandBuffer *buffers, uint32_t
     for (uint32_t i = 0; i < count; i++) infos[i] = (VkCommandBufferSubmitInfo){S(COMMAND_BUFFER_SUBMIT_INFO), NULL, buffers[i]};
     VkDeviceGroupSubmitInfo masks = {S(DEVICE_GROUP_SUBMIT_INFO), .commandBufferCount = count, .pCommandBufferDeviceMasks = (uint32_t[]){1, 1, 1, 1}};
     VkSubmitInfo first = {S(SUBMIT_INFO), setting("masks", 0) ? &masks : NULL, .commandBufferCount = count, .pCommandBuffers = buffers};
+    /* The headers are older than VkFrameBoundaryEXT. */
+    static int submits;
+    int ends_frame = ++submits % 2 == 0;
+    struct { VkBaseInStructure head; VkFlags flags; uint64_t rest[8]; } boundary = {{1000375001}, ends_frame};
+    if (setting("boundary", 0)) first.pNext = &boundary;
     VkSubmitInfo2 second = {S(SUBMIT_INFO_2), .commandBufferInfoCount = count, .pCommandBufferInfos = infos};
     if (setting("second", 0)) {
         CHECK(vkQueueSubmit2(scene->gpu.queue, 1, &second, VK_NULL_HANDLE));
@@ -218,6 +224,8 @@ static void submit(struct scene *scene, const VkCommandBuffer *buffers, uint32_t
     CHECK(vkQueueSubmit(scene->gpu.queue, 1, &first, scene->fence));
     CHECK(vkWaitForFences(scene->gpu.device, 1, &scene->fence, 1, UINT64_MAX));
     CHECK(vkResetFences(scene->gpu.device, 1, &scene->fence));
+    VkDebugUtilsLabelEXT marker = {S(DEBUG_UTILS_LABEL_EXT), NULL, "vr-marker,frame_end,type,application"};
+    if (setting("marker", 0) && ends_frame) EXTENSION(&scene->gpu, vkQueueInsertDebugUtilsLabelEXT)(scene->gpu.queue, &marker);
 }
 
 static void run_frame(struct scene *scene, int set) {

@@ -3,7 +3,8 @@
 use fips_shim::wire::{Builtin, Nanos};
 
 use super::rows::{Cause, CauseKind};
-use super::{Frame, ProgramIndex, Programs};
+use super::frame::{Frame};
+use super::programs::{ProgramIndex, Programs};
 use crate::ui::text::fit;
 
 const UPLOADS: [Builtin; 3] = [Builtin::BufferUpload, Builtin::TextureUpload, Builtin::MipmapGeneration];

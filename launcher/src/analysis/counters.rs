@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use fips_shim::wire::CounterInfo;
 
-use super::ProgramIndex;
 use super::frame::Amount;
+use super::programs::ProgramIndex;
 use super::rows::{CounterRow, ProgramRow};
 
 const MAX_COUNTERS: usize = 1 << 16;
@@ -22,6 +22,10 @@ pub struct Counters {
 }
 
 impl Counters {
+    pub fn count(&self) -> usize {
+        self.counters.len()
+    }
+
     pub fn define(&mut self, counter: CounterInfo) -> Option<CounterIndex> {
         (self.counters.len() < MAX_COUNTERS).then(|| {
             *self.by_name.entry((counter.group.clone(), counter.name.clone())).or_insert_with(|| {

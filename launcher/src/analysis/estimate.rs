@@ -1,20 +1,27 @@
-//! The total of a figure that was measured for only some calls.
+//! The total, over one scene, of a figure that was measured for only some calls.
 //!
-//! Calls are counted in every frame, so only the cost of a call is estimated. Frames with about as many calls form a
-//! class, and the calls between two samples of a class get the cost that those two show.
+//! Calls are counted in every frame, so only the cost of a call is estimated. Frames whose calls lie between the same two
+//! powers of two form a class, and the calls between two samples of a class get the cost that those two show. A class
+//! with no sample borrows from the nearest. The margin comes from the differences between successive samples.
+//!
+//! Late frames are known whether or not they were timed, so a sample from one never stands for usual frames. What it took
+//! beyond the usual is a part of the time that its frame lost. The late frames that were not timed get the part that most
+//! of the timed ones show, which is none until two agree.
 
 use std::ops::{Add, AddAssign, Mul};
 
-use super::series::{Blocks, block_of};
+use fips_shim::wire::Role;
 
-/// A sample is a spike if a call costs this many times what it did, and the frame shows it.
-const SPIKE: f64 = 2.5;
-/// A spike stands only for itself until there have been more than this many. After that they are part of the work.
-const MAX_LONE_SPIKES: u8 = 2;
+use super::frame::Frame;
+use crate::stats::student_95;
+
 /// The scatter between frames that is assumed before any is seen. It is worth one pair of samples.
 const PRIOR_SCATTER: f64 = 0.15;
 /// The standard error of a cost that is taken from another class, for each doubling of calls between the two.
 const BORROWING_ERROR: f64 = 0.25;
+/// Work that makes up this part of what a frame lost has made it late.
+pub const CAUSE_SHARE: f64 = 0.25;
+const MAX_LATE_SAMPLES: usize = 64;
 
 /// A time in nanoseconds, or a count, with what is needed to take the cost of timing out of it.
 #[derive(Clone, Copy, Debug, Default)]
@@ -67,196 +74,229 @@ impl Sample {
     fn join(self, other: Self) -> Self {
         Self { calls: self.calls + other.calls, cost: self.cost + other.cost }
     }
+
+    fn times(self, factor: f64) -> Self {
+        Self { calls: self.calls * factor, cost: self.cost * factor }
+    }
 }
 
-/// How far a sample speaks for other frames.
-#[derive(Clone, Copy)]
-pub enum Trust {
-    Typical,
-    /// Unless it is a spike that adds more than this.
-    UpTo(f64),
-    /// It was disturbed, and is used only for want of another.
-    LastResort,
+/// What the estimate needs to know of a frame.
+#[derive(Clone, Copy, Default)]
+pub struct Place {
+    /// Totals are kept apart for each block of frames, and in each for usual and for late frames.
+    pub cell: u32,
+    /// The nanoseconds by which it was late.
+    pub lost: f64,
+    /// How many frames the shim chose it from. One that was timed for what it held stands for few.
+    pub weight: f64,
+    /// Its samples are then used only for want of others.
+    pub is_disturbed: bool,
 }
 
-/// Calls that have no cost yet, with the position of a frame in their block.
-type Pending = Vec<(u64, f64)>;
+impl Place {
+    /// `block` counts from the scene's first.
+    pub fn of(frame: &Frame, block: usize) -> Self {
+        Self {
+            cell: 2 * block as u32 + u32::from(frame.standing.is_late),
+            lost: frame.standing.lost().0 as f64,
+            weight: frame.role.weight().max(1).into(),
+            is_disturbed: frame.role == Role::Probe,
+        }
+    }
+}
+
+/// Amounts that have no cost yet, by cell.
+#[derive(Clone, Default)]
+struct Pending(Vec<(u32, f64)>);
+
+impl Pending {
+    #[inline]
+    fn add(&mut self, cell: u32, amount: f64) {
+        match self.0.iter_mut().rev().take(2).find(|entry| entry.0 == cell) {
+            Some(entry) => entry.1 += amount,
+            None => self.0.push((cell, amount)),
+        }
+    }
+
+    fn sum(&self) -> f64 {
+        self.0.iter().map(|entry| entry.1).sum()
+    }
+}
 
 #[derive(Clone, Default)]
 struct Class {
     /// The base-2 logarithm of its frames' calls.
     octave: u32,
-    /// The latest last.
-    samples: [Option<Sample>; 2],
-    all: Sample,
-    pending: Pending,
-    /// A sample that the next will show to be a spike or a step, and the calls before it.
-    doubted: Option<(Sample, Pending)>,
     frames_waiting: u32,
+    pending: Pending,
+    /// With their weights, the latest last.
+    samples: [Option<(Sample, f64)>; 2],
+    all: Sample,
 }
 
 #[derive(Clone, Default)]
 pub struct Estimate {
     classes: Vec<Class>,
     sums: Sums,
-    lone_spikes: u8,
+    /// For each late frame that was timed, the part of its lost time that went here.
+    late_shares: Vec<f64>,
+    /// What the others lost.
+    untimed_lost: Pending,
 }
 
 #[derive(Clone, Default)]
 struct Sums {
-    measured: Cost,
-    filled: Cost,
-    blocks: Blocks,
+    cells: Vec<Cost>,
     /// Over successive samples: the squares of their differences and of their means, and the number of pairs.
     scatter: (f64, f64, f64),
-    /// The variance of `filled`: for a scatter of 100%, and by the two samples around each gap alone.
+    /// The variance of what was filled in: for a scatter of 100%, and by the two samples around each gap alone.
     exposure: f64,
     local_variance: f64,
-    /// Of guesses that more samples of the same kind would not narrow.
-    doubt: f64,
+    /// More samples of the same kind would not narrow it.
+    systematic_variance: f64,
 }
 
 pub struct Total {
-    pub cost: Cost,
-    /// The part that was not estimated.
-    pub measured: Cost,
-    /// Half the 95% interval of `cost.value`.
+    /// For each block, its usual frames and then its late ones.
+    cells: Vec<Cost>,
+    /// Half the 95% interval of the value.
     pub margin: f64,
-    pub blocks: Blocks,
+}
+
+impl Total {
+    pub fn cost(&self) -> Cost {
+        self.cells.iter().fold(Cost::default(), |sum, &cost| sum + cost)
+    }
+
+    pub fn in_usual_frames(&self) -> Cost {
+        self.cells.iter().step_by(2).fold(Cost::default(), |sum, &cost| sum + cost)
+    }
+
+    /// For each block, the value in its usual frames and in its late ones.
+    pub fn blocks(&self) -> impl Iterator<Item = [f64; 2]> {
+        self.cells.chunks(2).map(|pair| [pair[0].value, pair.get(1).map_or(0.0, |late| late.value)])
+    }
 }
 
 fn octave_of(calls: f64) -> u32 {
     (calls as u64).max(1).ilog2()
 }
 
-fn calls_in(pending: &Pending) -> f64 {
-    pending.iter().map(|&(_, calls)| calls).sum()
-}
-
 impl Class {
-    fn wait(&mut self, position: u64, calls: f64) {
-        match self.pending.last_mut() {
-            Some(last) if block_of(last.0, position) == block_of(position, position) => last.1 += calls,
-            _ => self.pending.push((position, calls)),
-        }
-    }
-
-    fn accept(&mut self, sample: Sample, pending: &Pending, sums: &mut Sums) {
+    fn accept(&mut self, sample: Sample, weight: f64, sums: &mut Sums) {
         let before = self.samples[1];
-        sums.fill(pending, before.map_or(sample, |before| before.join(sample)), sample.calls);
-        if let Some(before) = before {
+        let both = before.map_or(sample, |(before, its_weight)| before.times(its_weight).join(sample.times(weight)));
+        sums.fill(&self.pending, both, sample.calls);
+        if let Some((before, _)) = before {
             let (step, both) = (sample.rate() - before.rate(), before.join(sample));
             let (squares, levels, pairs) = sums.scatter;
             sums.scatter = (squares + (step * both.calls).powi(2) / 2.0, levels + both.cost.value.powi(2), pairs + 1.0);
-            sums.local_variance += (step * calls_in(pending)).powi(2) / 2.0;
+            sums.local_variance += (step * self.pending.sum()).powi(2) / 2.0;
         }
-        (self.samples, self.all) = ([before, Some(sample)], self.all.join(sample));
-    }
-
-    fn dismiss(&mut self, (spike, mut before): (Sample, Pending), sums: &mut Sums) {
-        let excess = spike.rate() - self.samples[1].map_or(0.0, Sample::rate);
-        sums.doubt += (excess * calls_in(&before) / 2.0).powi(2);
-        before.append(&mut self.pending);
-        self.pending = before;
+        self.pending.0.clear();
+        (self.samples, self.all) = ([before, Some((sample, weight))], self.all.join(sample));
     }
 
     /// Two samples halve the noise, unless there is a step between them.
     fn latest(&self) -> Option<Sample> {
-        let last = self.samples[1]?;
-        let is_alike = |before: &Sample| (0.5..2.0).contains(&(before.rate() / last.rate()));
-        Some(self.samples[0].filter(is_alike).map_or(last, |before| before.join(last)))
+        let (last, weight) = self.samples[1]?;
+        let is_alike = |(before, _): &(Sample, f64)| (0.5..2.0).contains(&(before.rate() / last.rate()));
+        let both = |(before, its_weight): (Sample, f64)| before.times(its_weight).join(last.times(weight));
+        Some(self.samples[0].filter(is_alike).map_or(last, both))
     }
 }
 
 impl Sums {
+    fn add(&mut self, cell: u32, cost: Cost) {
+        self.cells.resize(self.cells.len().max(cell as usize + 1), Cost::default());
+        self.cells[cell as usize] += cost;
+    }
+
     /// Returns the amount.
     fn fill(&mut self, pending: &Pending, by: Sample, calls_a_frame: f64) -> f64 {
-        pending.iter().for_each(|&(position, calls)| self.blocks.add(position, by.rate() * calls));
-        let amount = by.cost_of(calls_in(pending));
-        self.filled += amount;
-        self.exposure += amount.value * (amount.value + by.rate() * calls_a_frame);
-        amount.value
+        pending.0.iter().for_each(|&(cell, calls)| self.add(cell, by.cost_of(calls)));
+        let amount = by.rate() * pending.sum();
+        self.exposure += amount * (amount + by.rate() * calls_a_frame);
+        amount
     }
 }
 
 impl Estimate {
     /// Adds a frame of `calls` calls. Returns how many frames its sample stands for.
-    pub fn add(&mut self, position: u64, calls: f64, sample: Option<(Sample, Trust)>) -> u32 {
+    #[inline]
+    pub fn add(&mut self, place: &Place, calls: f64, sample: Option<Sample>) -> u32 {
         let octave = octave_of(calls);
         let index = self.classes.iter().position(|class| class.octave == octave).unwrap_or_else(|| {
             self.classes.reserve_exact(1);
             self.classes.push(Class { octave, ..Class::default() });
             self.classes.len() - 1
         });
-        let (class, sums) = (&mut self.classes[index], &mut self.sums);
-        let sample = sample.filter(|(sample, _)| sample.calls > 0.0);
-        let untimed = calls - sample.map_or(0.0, |(sample, _)| sample.calls);
+        let (class, sample) = (&mut self.classes[index], sample.filter(|sample| sample.calls > 0.0));
+        let untimed = calls - sample.map_or(0.0, |sample| sample.calls);
         if untimed > 0.0 {
-            class.wait(position, untimed);
+            class.pending.add(place.cell, untimed);
         }
-        let Some((sample, trust)) = sample else {
-            class.frames_waiting = class.frames_waiting.saturating_add(1);
-            return 0;
-        };
-        sums.measured += sample.cost;
-        sums.blocks.add(position, sample.cost.value);
-        let usual = class.samples[1].map(Sample::rate);
-        if usual.is_some() && matches!(trust, Trust::LastResort) {
-            return 1;
-        }
-        if let Some((doubted, before)) = class.doubted.take() {
-            if sample.rate().powi(2) > doubted.rate() * usual.unwrap_or(0.0) {
-                class.accept(doubted, &before, sums);
-            } else {
-                self.lone_spikes += 1;
-                class.dismiss((doubted, before), sums);
+        match sample {
+            Some(sample) => self.add_sample(index, place, sample),
+            None => {
+                class.frames_waiting = class.frames_waiting.saturating_add(1);
+                if place.lost > 0.0 {
+                    self.untimed_lost.add(place.cell, place.lost);
+                }
+                0
             }
-        } else if let (Some(usual), Trust::UpTo(limit)) = (usual, trust)
-            && self.lone_spikes < MAX_LONE_SPIKES
-            && sample.rate() > SPIKE * usual
-            && (sample.rate() - usual) * sample.calls > limit
-        {
-            class.doubted = Some((sample, std::mem::take(&mut class.pending)));
-            return 1;
         }
-        let mut pending = std::mem::take(&mut class.pending);
-        class.accept(sample, &pending, sums);
-        pending.clear();
-        class.pending = pending;
+    }
+
+    fn add_sample(&mut self, index: usize, place: &Place, sample: Sample) -> u32 {
+        let class = &mut self.classes[index];
+        self.sums.add(place.cell, sample.cost);
+        if let Some(usual) = class.latest().filter(|_| place.lost > 0.0 || place.is_disturbed) {
+            let share = ((sample.cost.value - usual.cost_of(sample.calls).value) / place.lost).clamp(0.0, 1.0);
+            if place.lost > 0.0 && self.late_shares.len() < MAX_LATE_SAMPLES {
+                self.late_shares.push(if share >= CAUSE_SHARE { share } else { 0.0 });
+            }
+            if place.is_disturbed || share >= CAUSE_SHARE {
+                return 1;
+            }
+        }
+        class.accept(sample, place.weight, &mut self.sums);
         std::mem::take(&mut class.frames_waiting).saturating_add(1)
     }
 
-    /// What this many calls in one frame usually cost, if such a frame has been sampled.
-    pub fn usual_cost(&self, calls: f64) -> Option<Cost> {
-        let class = self.classes.iter().find(|class| class.octave == octave_of(calls) && class.all.calls > 0.0)?;
-        Some(class.all.cost_of(calls))
+    /// What this many calls in one frame have cost so far, by the class that is nearest to theirs.
+    pub fn usual_cost(&self, calls: f64) -> Option<f64> {
+        Some(self.nearest(octave_of(calls))?.all.cost_of(calls).value)
+    }
+
+    fn nearest(&self, octave: u32) -> Option<&Class> {
+        self.classes.iter().filter(|class| class.all.calls > 0.0).min_by_key(|class| class.octave.abs_diff(octave))
     }
 
     /// `None` if there were calls, and no sample.
     pub fn total(&self) -> Option<Total> {
         let mut sums = self.sums.clone();
-        for mut class in self.classes.iter().cloned() {
-            if let Some(doubted) = class.doubted.take() {
-                class.dismiss(doubted, &mut sums);
-            }
-            let calls_a_frame = (1u64 << class.octave) as f64;
-            if let Some(latest) = class.latest() {
-                sums.fill(&class.pending, latest, calls_a_frame);
-                continue;
-            }
-            let sampled = self.classes.iter().filter(|other| other.all.calls > 0.0);
-            let nearest = sampled.min_by_key(|other| other.octave.abs_diff(class.octave))?;
-            let amount = sums.fill(&class.pending, nearest.all, calls_a_frame);
-            sums.doubt += (amount * BORROWING_ERROR * f64::from(nearest.octave.abs_diff(class.octave))).powi(2);
+        for class in &self.classes {
+            let (nearest, calls_a_frame) = (self.nearest(class.octave)?, (1u64 << class.octave) as f64);
+            let amount = sums.fill(&class.pending, class.latest().unwrap_or(nearest.all), calls_a_frame);
+            let doublings = f64::from(nearest.octave.abs_diff(class.octave));
+            sums.systematic_variance += (amount * BORROWING_ERROR * doublings).powi(2);
         }
+        let mut shares = [&[0.0], &self.late_shares[..]].concat();
+        shares.sort_by(f64::total_cmp);
+        let (share, count) = (shares[(shares.len() - 1) / 2], self.late_shares.len().max(1) as f64);
+        for &(cell, lost) in self.untimed_lost.0.iter().filter(|_| share > 0.0) {
+            sums.add(cell, Cost { value: share * lost, ..Cost::default() });
+        }
+        let misses: f64 = self.late_shares.iter().map(|other| (other - share).powi(2)).sum();
+        sums.systematic_variance += (self.untimed_lost.sum() / count).powi(2) * misses;
+
         let (squares, levels, pairs) = sums.scatter;
         let seen = if levels > 0.0 { squares / levels } else { 0.0 };
         let scatter = (seen * pairs + PRIOR_SCATTER.powi(2)) / (pairs + 1.0);
-        let variance = (scatter * sums.exposure).max(sums.local_variance) + sums.doubt;
-        // Close to Student's t. Successive differences share their samples, so three pairs are worth about two.
-        let freedom = 2.0 + pairs * 2.0 / 3.0;
-        let margin = (1.96 + 2.4 / freedom + 4.0 / freedom.powi(2)) * variance.sqrt();
-        Some(Total { cost: sums.measured + sums.filled, measured: sums.measured, margin, blocks: sums.blocks })
+        let variance = (scatter * sums.exposure).max(sums.local_variance) + sums.systematic_variance;
+        // Successive differences share their samples, so three pairs are worth about two.
+        Some(Total { margin: student_95(2.0 + pairs * 2.0 / 3.0) * variance.sqrt(), cells: sums.cells })
     }
 }
 
@@ -266,12 +306,14 @@ mod tests {
 
     use super::*;
 
-    /// Each frame is its calls, its true value and whether it is sampled. Returns the total and the truth.
-    fn estimate(frames: impl IntoIterator<Item = (u32, f64, bool)>) -> (Option<Total>, f64) {
+    /// Each frame is its calls, its true value and whether it is sampled. One is late by what its value has above `usual`.
+    /// Returns the total and the truth.
+    fn estimate(usual: f64, frames: impl IntoIterator<Item = (u32, f64, bool)>) -> (Option<Total>, f64) {
         let (mut estimate, mut truth) = (Estimate::default(), 0.0);
         for (position, (calls, value, is_sampled)) in (0..).zip(frames) {
             let sample = Sample { calls: calls.into(), cost: Cost { value, ..Cost::default() } };
-            estimate.add(position, calls.into(), is_sampled.then_some((sample, Trust::UpTo(0.0))));
+            let place = Place { cell: position / 50, lost: (value - usual).max(0.0), weight: 1.0, is_disturbed: false };
+            estimate.add(&place, calls.into(), is_sampled.then_some(sample));
             truth += value;
         }
         (estimate.total(), truth)
@@ -282,9 +324,9 @@ mod tests {
 
         #[test]
         fn with_every_frame_sampled_the_total_is_exact(frames in proptest::collection::vec((1..99u32, 0..1u32 << 30), 1..600)) {
-            let (total, truth) = estimate(frames.into_iter().map(|(calls, value)| (calls, value.into(), true)));
+            let (total, truth) = estimate(1e9, frames.into_iter().map(|(calls, value)| (calls, value.into(), true)));
             let total = total.unwrap();
-            prop_assert_eq!((total.cost.value, total.margin, total.blocks.sum()), (truth, 0.0, truth));
+            prop_assert_eq!((total.cost().value, total.margin), (truth, 0.0));
         }
 
         #[test]
@@ -292,22 +334,20 @@ mod tests {
             frames in proptest::collection::vec((1..999u32, prop::bool::weighted(0.05)), 1..600),
         ) {
             let has_sample = frames.iter().any(|frame| frame.1);
-            let (total, truth) = estimate(frames.into_iter().map(|(calls, is_sampled)| (calls, 7.0 * f64::from(calls), is_sampled)));
+            let frames = frames.into_iter().map(|(calls, is_sampled)| (calls, 7.0 * f64::from(calls), is_sampled));
+            let (total, truth) = estimate(f64::MAX, frames);
             prop_assert_eq!(total.is_some(), has_sample);
-            for value in total.iter().flat_map(|total| [total.cost.value, total.blocks.sum()]) {
-                prop_assert!((value / truth - 1.0).abs() < 1e-9);
-            }
+            prop_assert!(total.is_none_or(|total| (total.cost().value / truth - 1.0).abs() < 1e-9));
         }
     }
 
     #[test]
-    fn a_lone_spike_stands_for_itself_and_a_step_for_what_follows() {
-        let (total, truth) =
-            estimate((0..1_000).map(|frame| (1, if frame == 500 { 900.0 } else { 1.0 }, frame % 50 == 0)));
-        assert_eq!(total.unwrap().cost.value, truth);
-        let (total, truth) =
-            estimate((0..1_000).map(|frame| (1, if frame < 425 { 1.0 } else { 9.0 }, frame % 50 == 0)));
-        assert!((total.unwrap().cost.value / truth - 1.0).abs() < 0.01);
+    fn a_lone_spike_stands_for_itself_and_spikes_that_recur_for_the_other_late_frames() {
+        for period in [1_000, 30] {
+            let value = |frame| if frame % period == 500 % period { 900.0 } else { 1.0 };
+            let (total, truth) = estimate(1.0, (0..1_000).map(|frame| (1, value(frame), frame % 50 == 0)));
+            assert_eq!(total.unwrap().cost().value, truth);
+        }
     }
 
     #[test]
@@ -320,8 +360,8 @@ mod tests {
                     let value = (1.0 + noise * random.f64()) * (1.0 + wave * (phase + f64::from(frame) / 30.0).sin());
                     (1, value, frame < 3 || random.u32(..every) == 0)
                 };
-                let (total, truth) = estimate((0..1_000).map(frame));
-                total.is_some_and(|total| (total.cost.value - truth).abs() <= total.margin)
+                let (total, truth) = estimate(f64::MAX, (0..1_000).map(frame));
+                total.is_some_and(|total| (total.cost().value - truth).abs() <= total.margin)
             };
             let held = (0..400).filter(holds).count();
             assert!((368..400).contains(&held), "{held} of 400, for one sample in {every}");

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use fips_shim::wire::{Nanos, Role};
 
-use super::{Frame, ProgramIndex, TimedSpan};
+use super::frame::{Frame, TimedSpan};
 
 pub const SPANS_PER_FRAME: usize = 4_096;
 const LATEST_FRAMES: usize = 240;
@@ -20,13 +20,9 @@ pub struct Excerpt {
     pub duration: Option<Nanos>,
     pub length: Option<Nanos>,
     pub role: Role,
-    /// See [`Frame::is_timed`].
-    pub is_timed: bool,
     pub busy: Option<Nanos>,
     pub spans: Vec<TimedSpan>,
     pub spans_left_out: usize,
-    /// Only of a hitch, which may have no spans.
-    pub calls: Vec<(ProgramIndex, u64)>,
 }
 
 impl Excerpt {
@@ -41,11 +37,9 @@ impl Excerpt {
             duration: frame.duration,
             length: frame.length(),
             role: frame.role,
-            is_timed: frame.is_timed(),
             busy: frame.timing.as_ref().map(|timing| timing.busy),
             spans: kept.to_vec(),
             spans_left_out: rest.len(),
-            calls: Vec::new(),
         }
     }
 }
@@ -77,7 +71,11 @@ impl Excerpts {
         }
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Excerpt> {
-        self.longest.iter().chain(&self.latest)
+    /// With some others, in order.
+    pub fn with(self, mut frames: Vec<Excerpt>) -> Vec<Excerpt> {
+        frames.extend(self.longest.into_iter().chain(self.latest));
+        frames.sort_by_key(|frame| frame.number);
+        frames.dedup_by_key(|frame| frame.number);
+        frames
     }
 }

@@ -1,5 +1,6 @@
 //! The findings of `fips explain`, as rows, and the split of a program's time that follows from them.
 
+pub use crate::stats::effect::Percent;
 use fips_shim::wire::Stage;
 use serde::{Deserialize, Serialize};
 
@@ -125,51 +126,6 @@ rows! {
         /// Its row in `experiments.csv`.
         #[serde(default, with = "cell::text")]
         experiment: String,
-    }
-}
-
-/// A percentage, with its 95% interval.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Percent {
-    pub value: f64,
-    pub low: f64,
-    pub high: f64,
-}
-
-impl Percent {
-    pub const fn exactly(value: f64) -> Self {
-        Self { value, low: value, high: value }
-    }
-
-    pub fn is_noise(self) -> bool {
-        self.low <= 0.0 && self.high >= 0.0
-    }
-
-    /// The two must have been measured apart.
-    pub fn minus(self, other: Self) -> Self {
-        let value = self.value - other.value;
-        let (below, above) = (
-            (self.value - self.low).hypot(other.high - other.value),
-            (self.high - self.value).hypot(other.value - other.low),
-        );
-        Self { value, low: value - below, high: value + above }
-    }
-
-    /// This percentage of the other, which is not negative. The two must have been measured apart.
-    pub fn times(self, other: Self) -> Self {
-        let value = self.value * other.value / 100.0;
-        let own = [self.value - self.low, self.high - self.value].map(|error| error * other.value / 100.0);
-        let mut others = [other.value - other.low, other.high - other.value].map(|error| error * self.value / 100.0);
-        if self.value < 0.0 {
-            others.reverse();
-        }
-        Self { value, low: value - own[0].hypot(others[0]), high: value + own[1].hypot(others[1]) }
-    }
-
-    /// As a part of a whole: none if it is within the noise, and never outside 0 to 100.
-    pub fn as_share(self) -> Self {
-        let [value, low, high] = [self.value, self.low, self.high].map(|part| part.clamp(0.0, 100.0));
-        Self { value: if self.is_noise() { 0.0 } else { value }, low, high }
     }
 }
 

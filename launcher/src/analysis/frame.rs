@@ -5,14 +5,16 @@ use std::collections::BTreeMap;
 use fips_shim::wire::experiments::{Difference, Refusal, Step, TrialKey};
 use fips_shim::wire::{Loss, Measure, Method, Nanos, Role, Stage};
 
-use super::estimate::{Cost, Sample};
-use super::rows::FrameRow;
-use super::{CounterIndex, ProgramIndex, ScopeIndex};
+use super::counters::CounterIndex;
+use super::programs::ProgramIndex;
+use super::scopes::ScopeIndex;
 
 #[derive(Default)]
 pub struct Frame {
-    /// Counts the run's presents from 0, skipped ones included.
+    /// Counts its process's frames from 0, skipped ones included.
     pub number: u64,
+    /// Its process's index in the collector.
+    pub process: usize,
     pub pid: u32,
     pub context: u32,
     /// From the start of the run.
@@ -23,28 +25,28 @@ pub struct Frame {
     pub role: Role,
     /// Whether it is its context's first.
     pub is_first: bool,
-    /// These four are as in [`fips_shim::wire::Frame`], but moments count from the start of the run.
+    /// These six are as in [`fips_shim::wire::Frame`], but moments count from the start of the run.
     pub overhead: Nanos,
     pub backlog: Nanos,
+    pub waited: Nanos,
+    pub cpu: Option<Nanos>,
     pub first_call: Option<Nanos>,
     pub last_wait: Option<Nanos>,
-    /// What the process was waiting for, if the launcher looked while the frame was overdue.
-    pub in_flight: Option<ProgramIndex>,
-    /// Set by [`Router`](super::route::Router).
-    pub class: Class,
-    /// The length of the frames of play around it.
-    pub usual: Option<Nanos>,
+    /// If fips looked while it was overdue: the programs that it may have been waiting for, with their calls.
+    pub in_flight: Vec<(ProgramIndex, u64)>,
+    /// Set from the [`Timeline`](super::timeline::Timeline).
+    pub standing: Standing,
     pub work: Counts,
     /// `None` unless every call has a time.
     pub timing: Option<FrameTimes>,
     /// The times that there are, if some calls have none.
     pub partial: Option<FrameTimes>,
-    pub aside: Option<Box<Aside>>,
+    pub aside: Option<Box<TrialResults>>,
 }
 
 /// What was measured in a frame for pictures or experiments. To every other figure, such a frame is a paused one.
 #[derive(Default)]
-pub struct Aside {
+pub struct TrialResults {
     pub length: Nanos,
     pub times: BTreeMap<ProgramIndex, Timed>,
     pub samples: Samples,
@@ -53,22 +55,39 @@ pub struct Aside {
     pub differences: Vec<(TrialKey, Difference)>,
 }
 
-/// Nobody sees a frame that is late by less.
-pub const MIN_LOSS: Nanos = Nanos::from_millis(4);
-
-pub fn is_late(length: Nanos, usual: Nanos) -> bool {
-    length - usual >= MIN_LOSS.max(Nanos(usual.0 / 4 * 3))
+/// How a frame stands among those around it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Standing {
+    pub class: Class,
+    /// Whether fips made it slower than it would have been.
+    pub is_slowed: bool,
+    /// Whether it took much longer than usual, even if too little for a hitch.
+    pub is_late: bool,
+    /// What it took, or if fips slowed it, what it would have taken.
+    pub length: Nanos,
+    pub usual: Nanos,
 }
 
-/// What a frame's length says about the game.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Class {
     Loading,
-    /// Play, as it goes in this run's usual frames.
+    /// A long gap, in which the game did nothing.
+    Idle,
     #[default]
-    Usual,
-    /// Play, made slower than the frames around it by fips.
-    Slowed,
+    Play,
+    /// Play, and late enough to be seen.
+    Hitch,
+}
+
+impl Standing {
+    pub fn is_play(&self) -> bool {
+        matches!(self.class, Class::Play | Class::Hitch)
+    }
+
+    /// By how much it was late.
+    pub fn lost(&self) -> Nanos {
+        if self.is_late { self.length - self.usual } else { Nanos::ZERO }
+    }
 }
 
 /// What is known of calls whether or not they were timed. In a finished frame, the lists are sorted and have an index once.
@@ -76,7 +95,7 @@ pub enum Class {
 pub struct Counts {
     pub program_calls: Vec<(ProgramIndex, u64)>,
     pub scope_calls: Vec<(ScopeIndex, u64)>,
-    /// By index in [`Profile::contexts`](super::Profile::contexts).
+    /// By index in [`Catalog::contexts`](super::Catalog::contexts).
     pub context_calls: Vec<(usize, u64)>,
     pub calls: u64,
     /// The programs that its process had not used before.
@@ -88,6 +107,20 @@ pub struct Counts {
 }
 
 impl Counts {
+    /// Leaves the lists unsorted.
+    pub(super) fn merge(&mut self, more: Self) {
+        self.program_calls.extend(more.program_calls);
+        self.scope_calls.extend(more.scope_calls);
+        self.context_calls.extend(more.context_calls);
+        self.first_uses.extend(more.first_uses);
+        self.calls += more.calls;
+        self.compile += more.compile;
+        more.losses.into_iter().for_each(|(reason, samples)| *self.losses.entry(reason).or_default() += samples);
+        let samples = &mut self.samples;
+        more.samples.stages.iter().for_each(|(&key, amount)| samples.stages.entry(key).or_default().add(amount));
+        more.samples.counters.iter().for_each(|(&key, amount)| samples.counters.entry(key).or_default().add(amount));
+    }
+
     pub fn calls_of(&self, program: ProgramIndex) -> u64 {
         self.program_calls.binary_search_by_key(&program, |entry| entry.0).map_or(0, |at| self.program_calls[at].1)
     }
@@ -148,10 +181,6 @@ pub struct FrameTimes {
     pub spans: Vec<TimedSpan>,
 }
 
-/// What each further call adds to the cost of timing a span, whose calls no longer overlap with earlier rasterizing.
-/// The value is fitted to OpenArena.
-const CALL_WEIGHT: f64 = 0.4;
-
 /// The sum of some spans.
 #[derive(Clone, Copy, Default)]
 pub struct Timed {
@@ -179,15 +208,6 @@ impl Timed {
         (self.time, self.wait) = (self.time + other.time, self.wait + other.wait);
         (self.calls, self.spans) = (self.calls + other.calls, self.spans + other.spans);
         self.methods |= other.methods;
-    }
-
-    pub(super) fn sample(&self) -> Sample {
-        let cost = Cost {
-            value: self.time.0 as f64,
-            spans: self.spans as f64 + CALL_WEIGHT * (self.calls as f64 - self.spans as f64),
-            wait: self.wait.0 as f64,
-        };
-        Sample { calls: self.calls as f64, cost }
     }
 }
 
@@ -218,7 +238,7 @@ pub struct TimedSpan {
 
 impl Frame {
     /// Moves all but its counts into `aside`.
-    pub fn set_aside(&mut self, mut aside: Box<Aside>) {
+    pub fn set_aside(&mut self, mut aside: Box<TrialResults>) {
         aside.length = self.length().unwrap_or_default();
         aside.times = self.partial.take().map(|times| times.programs).unwrap_or_default();
         aside.samples = std::mem::take(&mut self.work.samples);
@@ -229,29 +249,18 @@ impl Frame {
         self.timing.as_ref().or(self.partial.as_ref())
     }
 
-    /// Whether timing may have changed its length.
-    pub fn is_timed(&self) -> bool {
-        self.role.is_timed() || self.class == Class::Slowed
-    }
-
     /// Its duration, less the time that fips itself took.
     pub fn length(&self) -> Option<Nanos> {
         self.duration.map(|duration| duration - self.overhead)
     }
 
-    pub fn row(&self) -> FrameRow {
-        FrameRow {
-            frame: self.number,
-            pid: self.pid,
-            context: self.context,
-            start_ms: self.start.as_millis(),
-            frame_ms: self.duration.map(Nanos::as_millis),
-            gpu_busy_ms: self.timing.as_ref().map(|timing| timing.busy.as_millis()),
-            gpu_span_ms: self.timing.as_ref().and_then(|timing| timing.extent).map(Nanos::as_millis),
-            calls: self.work.calls,
-            present_ms: self.present.map(Nanos::as_millis),
-            compile_ms: Some(self.work.compile.as_millis()),
-            loading: Some(u8::from(self.class == Class::Loading)),
-        }
+    /// What it counts for in the rate and the frame times.
+    pub fn play_length(&self) -> Option<Nanos> {
+        self.duration.filter(|_| self.standing.is_play()).map(|_| self.standing.length)
+    }
+
+    /// The same, unless that is an estimate for a frame that fips slowed and that was not late.
+    pub fn shown_length(&self) -> Option<Nanos> {
+        self.play_length().filter(|_| !self.standing.is_slowed || self.standing.is_late)
     }
 }

@@ -1,206 +1,220 @@
-//! Finds the frames that took much longer than those around them.
-//!
-//! A frame is held against both the frames before it and those after it, so that a heavier scene is no hitch.
+//! Lists the hitches, each with what was unusual about its frame, where that is enough to explain it.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::cmp::Reverse;
 
-use fips_shim::wire::{Nanos, Role};
+use fips_shim::wire::{Builtin, Nanos};
 
-use super::causes::{self, Anomaly, History};
-use super::frame::{MIN_LOSS, is_late};
-use super::rows::WorstFrame;
-use super::{Excerpt, Frame, Programs};
+use super::estimate::CAUSE_SHARE;
+use super::excerpts::Excerpt;
+use super::frame::{Class, Counts, Frame};
+use super::ledger::Ledger;
+use super::programs::{ProgramIndex, Programs};
+use super::rows::{Cause, CauseKind, HitchCause, HitchRow, Stall, Work, WorstFrame};
+use super::timeline::MIN_IDLE;
 
-/// On each side.
-const NEIGHBOURS: usize = 8;
-/// This many keep their spans and causes, and many more their place and length.
-const MAX_KEPT: usize = 20;
-const MAX_LISTED: usize = 2_000;
-const MAX_CONTEXTS: usize = 8;
-/// By how many usual frames timing may delay a frame that follows a timed one.
-const MAX_DELAY: u64 = 3;
-
-#[derive(Default)]
-pub(super) struct Hitches {
-    /// By process and context, since each has a pace of its own.
-    streams: BTreeMap<(u32, u32), Stream>,
-    worst: Worst,
-    /// Those that the latest frame settled.
-    pub new: Vec<Hitch>,
-}
+const MAX_CAUSES: usize = 3;
+/// This many keep their spans and all their causes.
+const MAX_WORST: usize = 20;
+const MAX_STALLS: usize = 20;
+/// A game that is just slow has not stalled.
+const STALL_TIMES_USUAL: u64 = 10;
+/// Calls that were not timed are suspected if there are this many times as many as usual.
+const UNUSUAL_CALLS: u64 = 4;
 
 #[derive(Default)]
-struct Stream {
-    history: History,
-    recent: VecDeque<RecentFrame>,
-    /// Oldest first.
-    candidates: VecDeque<Candidate>,
-    last_frame: u64,
-}
-
-#[derive(Clone, Copy)]
-struct RecentFrame {
-    length: Nanos,
-    was_timed: bool,
-}
-
-/// A slow frame that waits for its later neighbours.
-struct Candidate {
-    frame: Excerpt,
-    compile: Nanos,
-    is_trailing: bool,
-    /// A fence of fips's waited for earlier frames through most of it.
-    has_drained: bool,
-    anomalies: Vec<Anomaly>,
-    usual_busy: Nanos,
-    before: Side,
-    frames_after: usize,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Side {
-    usual: Nanos,
-    has_untimed: bool,
-}
-
-#[derive(Clone)]
-pub(super) struct Hitch {
-    pub frame: Excerpt,
-    usual: Nanos,
-    lost: Nanos,
-    causes: Vec<Anomaly>,
-}
-
-#[derive(Clone, Copy)]
-pub struct Listed {
-    pub frame: u64,
-    pub start: Nanos,
-    pub length: Nanos,
-    pub usual: Nanos,
-}
-
-#[derive(Clone, Default)]
-pub(super) struct Worst {
+pub struct Hitches {
+    pub rows: Vec<HitchRow>,
     pub count: u64,
     /// The greatest loss first.
-    pub kept: Vec<Hitch>,
-    pub listed: Vec<Listed>,
+    pub worst: Vec<(WorstFrame, Excerpt)>,
+    pub stalls: Vec<Stall>,
+    /// Of the latest frame of play that was not late.
+    usual: Usual,
+}
+
+#[derive(Default)]
+struct Usual {
+    work: Counts,
+    present: Nanos,
+    waited: Nanos,
+    length: Nanos,
+}
+
+impl Cause {
+    fn excess(&self) -> Option<f64> {
+        Some(self.ms? - self.usual_ms.unwrap_or(0.0))
+    }
+
+    /// A wait for the GPU is mostly the result of another cause.
+    fn is_direct(&self) -> bool {
+        !matches!(self.kind, CauseKind::Present | CauseKind::Sync)
+    }
+}
+
+/// Of the programs that a frame may have been waiting for, the one that is likeliest to take long. That is one that has
+/// never been timed, or else the costliest.
+fn likeliest(in_flight: &[(ProgramIndex, u64)], ledger: &Ledger) -> Option<ProgramIndex> {
+    let cost = |&&(index, calls): &&(ProgramIndex, u64)| {
+        let usual = ledger.program(index).and_then(|account| account.time.usual_cost(calls as f64));
+        (usual.unwrap_or(f64::MAX) as u64, calls)
+    };
+    in_flight.iter().max_by_key(cost).map(|entry| entry.0)
 }
 
 impl Hitches {
-    pub fn add(&mut self, frame: &Frame) {
-        let hitch = frame.length().and_then(|length| self.stream(frame).add(frame, length));
-        self.new.extend(hitch);
-        self.new.iter().for_each(|hitch| self.worst.add(hitch.clone()));
-    }
-
-    fn stream(&mut self, frame: &Frame) -> &mut Stream {
-        let key = (frame.pid, frame.context);
-        if self.streams.len() == MAX_CONTEXTS && !self.streams.contains_key(&key) {
-            let idlest = self.streams.iter().min_by_key(|(_, stream)| stream.last_frame).map(|(&key, _)| key);
-            let stream = idlest.and_then(|key| self.streams.remove(&key));
-            self.new.extend(stream.iter().flat_map(Stream::unsettled));
+    /// Takes a frame that is not late, to hold later ones against.
+    pub fn note_usual(&mut self, frame: &Frame) {
+        self.usual.length = frame.standing.usual;
+        self.usual.work.program_calls.clone_from(&frame.work.program_calls);
+        if !frame.standing.is_slowed {
+            (self.usual.present, self.usual.waited) = (frame.present.unwrap_or_default(), frame.waited);
         }
-        let stream = self.streams.entry(key).or_default();
-        stream.last_frame = frame.number;
-        stream
     }
 
-    /// The latest frames are judged by as many neighbours as they have.
-    pub fn unsettled(&self) -> impl Iterator<Item = Hitch> {
-        self.streams.values().flat_map(Stream::unsettled)
-    }
-
-    pub fn worst(&self) -> Worst {
-        let mut worst = self.worst.clone();
-        self.unsettled().for_each(|hitch| worst.add(hitch));
-        worst
-    }
-}
-
-impl Worst {
-    fn add(&mut self, hitch: Hitch) {
+    /// Takes a hitch or an idle frame. `ledger` holds the frames of its scene before it.
+    pub fn add(&mut self, frame: &Frame, phase: u32, ledger: &Ledger, programs: &Programs) {
+        let (length, usual, is_idle) =
+            (frame.standing.length, frame.standing.usual, frame.standing.class == Class::Idle);
+        let causes = significant(self.anomalies(frame, ledger, programs), (length - usual).as_millis());
+        let first = causes.first();
+        self.rows.push(HitchRow {
+            frame: frame.number,
+            ms: length.as_millis(),
+            usual_ms: usual.as_millis(),
+            cause: first.map_or(HitchCause::Unknown, |cause| cause.kind.into()),
+            cause_ms: first.and_then(|cause| cause.ms),
+            program: first.and_then(|cause| cause.program.clone()).unwrap_or_default(),
+            label: first.and_then(|cause| cause.label.clone()).unwrap_or_default(),
+            start_ms: frame.start.as_millis(),
+            phase,
+            idle: is_idle.into(),
+        });
+        let slowest = frame.times().and_then(|times| times.programs.iter().max_by_key(|(_, timed)| timed.time));
+        let measured = slowest.filter(|(_, timed)| timed.time.0 >= length.0 / 2).map(|(&index, _)| index);
+        let in_flight = measured.or_else(|| likeliest(&frame.in_flight, ledger).filter(|_| !is_idle));
+        self.add_stall(Stall::new(frame.number, frame.start, length, in_flight, programs), usual);
+        if is_idle {
+            return;
+        }
         self.count += 1;
-        let Hitch { usual, lost, .. } = hitch;
-        let listed = Listed { frame: hitch.frame.number, start: hitch.frame.start, length: usual + lost, usual };
-        self.listed.insert(self.listed.partition_point(|other| other.length - other.usual >= lost), listed);
-        self.listed.truncate(MAX_LISTED);
-        self.kept.insert(self.kept.partition_point(|other| other.lost >= hitch.lost), hitch);
-        self.kept.truncate(MAX_KEPT);
+        let lost = (length - usual).as_millis();
+        let rank = self.worst.partition_point(|(other, _)| other.frame_ms - other.usual_ms >= lost);
+        if rank < MAX_WORST {
+            let worst = WorstFrame {
+                frame: frame.number,
+                start_ms: frame.start.as_millis(),
+                frame_ms: length.as_millis(),
+                usual_ms: usual.as_millis(),
+                gpu_busy_ms: frame.timing.as_ref().map(|timing| timing.busy.as_millis()),
+                causes,
+                work: self.work(frame, programs),
+            };
+            self.worst.insert(rank, (worst, Excerpt::of(frame)));
+            self.worst.truncate(MAX_WORST);
+        }
+    }
+
+    /// Takes the wait for a frame that never came.
+    pub fn add_hang(&mut self, frame: u64, hang: &super::collect::Hang, ledger: &Ledger, programs: &Programs) {
+        let stall = Stall::new(frame, hang.start, hang.length, likeliest(&hang.in_flight, ledger), programs);
+        self.stalls.extend(is_stall(hang.length, self.usual.length).then_some(Stall { ended: false, ..stall }));
+    }
+
+    fn add_stall(&mut self, stall: Stall, usual: Nanos) {
+        self.stalls.extend(is_stall(Nanos((stall.ms * 1e6) as u64), usual).then_some(stall));
+        let shortest = (0..self.stalls.len()).min_by(|&a, &b| self.stalls[a].ms.total_cmp(&self.stalls[b].ms));
+        if let Some(index) = shortest.filter(|_| self.stalls.len() > MAX_STALLS) {
+            self.stalls.remove(index);
+        }
+    }
+
+    /// Slowest first, or in a frame with no times, those with the most calls beyond the usual.
+    fn work(&self, frame: &Frame, programs: &Programs) -> Vec<Work> {
+        let work = |&(index, calls): &(ProgramIndex, u64)| Work {
+            program: programs.id(index).to_owned(),
+            calls,
+            usual_calls: self.usual.work.calls_of(index),
+            ms: frame.times().and_then(|times| times.programs.get(&index)).map(|timed| timed.time.as_millis()),
+        };
+        let mut all = Vec::from_iter(frame.work.program_calls.iter().map(work));
+        all.sort_by_key(|work| {
+            Reverse((work.ms.map(f64::to_bits), work.calls.saturating_sub(work.usual_calls), work.calls))
+        });
+        all
+    }
+
+    /// Those with a time come first, the greatest excess leading.
+    fn anomalies(&self, frame: &Frame, ledger: &Ledger, programs: &Programs) -> Vec<Cause> {
+        let whole = |kind, time: Nanos, usual: Option<Nanos>| Cause {
+            kind,
+            ms: Some(time.as_millis()),
+            usual_ms: usual.map(Nanos::as_millis),
+            ..Cause::default()
+        };
+        let of_program = |&(index, calls): &(ProgramIndex, u64)| {
+            let kind = match index.builtin() {
+                Some(Builtin::BufferUpload | Builtin::TextureUpload | Builtin::MipmapGeneration) => CauseKind::Upload,
+                Some(Builtin::TextureReadback | Builtin::ReadPixels) => CauseKind::Readback,
+                _ if frame.work.first_uses.contains(&index) => CauseKind::FirstDraw,
+                _ => CauseKind::Spike,
+            };
+            let usual_calls = self.usual.work.calls_of(index);
+            let usual = ledger.program(index).and_then(|account| account.time.usual_cost(usual_calls as f64));
+            let ms = frame.times().and_then(|times| times.programs.get(&index)).map(|timed| timed.time.as_millis());
+            // With no usual time to go by, a program that is always there cannot be blamed.
+            let usual_ms = usual.map(|nanos| nanos / 1e6).or((usual_calls == 0).then_some(0.0));
+            let (program, label) = (Some(programs.id(index).to_owned()), Some(programs.label(index).to_owned()));
+            let cause = Cause { kind, program, label, calls: Some(calls), ..Cause::default() };
+            match ms.zip(usual_ms) {
+                Some(_) => Some(Cause { ms, usual_ms, ..cause }),
+                None => (kind != CauseKind::Spike && calls > UNUSUAL_CALLS * usual_calls).then_some(cause),
+            }
+        };
+        let mut all = Vec::from_iter(frame.work.program_calls.iter().filter_map(of_program));
+        all.extend([
+            whole(CauseKind::Present, frame.present.unwrap_or_default(), Some(self.usual.present)),
+            whole(CauseKind::Sync, frame.waited, Some(self.usual.waited)),
+        ]);
+        if frame.work.compile > Nanos::ZERO {
+            // A driver may put off compiling until the first draw, so in the frame that made a program the two are one.
+            let mut compile = whole(CauseKind::Compile, frame.work.compile, None);
+            let mut longest = -1.0;
+            for first in all.extract_if(.., |cause| cause.kind == CauseKind::FirstDraw) {
+                let ms = first.ms.unwrap_or(0.0);
+                compile.ms = compile.ms.map(|sum| sum + ms);
+                if ms > longest {
+                    (longest, compile.program, compile.label) = (ms, first.program, first.label);
+                }
+            }
+            all.push(compile);
+        }
+        all.sort_by(|a, b| {
+            b.excess().unwrap_or(f64::MIN).total_cmp(&a.excess().unwrap_or(f64::MIN)).then(b.calls.cmp(&a.calls))
+        });
+        all
     }
 }
 
-impl Stream {
-    fn add(&mut self, frame: &Frame, length: Nanos) -> Option<Hitch> {
-        self.candidates.iter_mut().for_each(|candidate| candidate.frames_after += 1);
-        let before = (length >= MIN_LOSS).then(|| self.side(NEIGHBOURS));
-        if let Some(before) = before.filter(|before| is_late(length, before.usual)) {
-            let (anomalies, usual_busy) = (self.history.anomalies(frame), self.history.usual_busy());
-            self.candidates.push_back(Candidate {
-                frame: Excerpt { calls: frame.work.program_calls.clone(), ..Excerpt::of(frame) },
-                compile: frame.work.compile,
-                is_trailing: frame.role == Role::Trailing,
-                has_drained: frame.backlog.0 > length.0 / 2,
-                anomalies,
-                usual_busy,
-                before,
-                frames_after: 0,
-            });
-        }
-        self.history.add(frame);
-        if self.recent.len() == NEIGHBOURS {
-            self.recent.pop_front();
-        }
-        self.recent.push_back(RecentFrame { length, was_timed: frame.is_timed() });
-        let due = self.candidates.pop_front_if(|candidate| candidate.frames_after == NEIGHBOURS)?;
-        self.judge(&due)
-    }
-
-    /// The median of the last `frames`, from the untimed ones if there are any.
-    fn side(&self, frames: usize) -> Side {
-        let recent = || self.recent.iter().rev().take(frames);
-        let has_untimed = recent().any(|frame| !frame.was_timed);
-        let mut lengths: Vec<_> =
-            recent().filter(|frame| frame.was_timed != has_untimed).map(|frame| frame.length).collect();
-        lengths.sort_unstable();
-        Side { usual: lengths.get(lengths.len() / 2).copied().unwrap_or_default(), has_untimed }
-    }
-
-    fn unsettled(&self) -> impl Iterator<Item = Hitch> {
-        self.candidates.iter().filter_map(|candidate| self.judge(candidate))
-    }
-
-    fn judge(&self, candidate: &Candidate) -> Option<Hitch> {
-        let Candidate { frame, before, .. } = candidate;
-        let after = self.side(candidate.frames_after);
-        let usual = Some(before.usual.max(after.usual)).filter(|&usual| usual > Nanos::ZERO)?;
-        // Timing slows a frame, so among untimed ones only its measured work may count against it.
-        let is_beyond_timing = candidate.is_trailing && is_late(frame.length? - Nanos(MAX_DELAY * usual.0), usual);
-        let is_slowed =
-            frame.is_timed && (before.has_untimed || after.has_untimed || candidate.has_drained) && !is_beyond_timing;
-        let usual = if is_slowed { usual.max(candidate.usual_busy) } else { usual };
-        let measured = frame.busy.unwrap_or_default().max(usual) + candidate.compile;
-        let length = if is_slowed { measured.min(frame.length?) } else { frame.length? };
-        let causes = causes::significant(candidate.anomalies.clone(), length - usual);
-        let lost = frame.length? - usual;
-        (is_late(length, usual) && (!is_slowed || causes::has_measured_cause(&causes))).then(|| Hitch {
-            frame: frame.clone(),
-            usual,
-            lost,
-            causes,
-        })
-    }
+fn is_stall(length: Nanos, usual: Nanos) -> bool {
+    length >= MIN_IDLE && length.0 / STALL_TIMES_USUAL >= usual.0
 }
 
-impl Hitch {
-    pub fn row(&self, programs: &Programs) -> WorstFrame {
-        WorstFrame {
-            frame: self.frame.number,
-            start_ms: self.frame.start.as_millis(),
-            frame_ms: (self.usual + self.lost).as_millis(),
-            usual_ms: self.usual.as_millis(),
-            gpu_busy_ms: self.frame.busy.map(Nanos::as_millis),
-            causes: self.causes.iter().map(|anomaly| causes::describe(anomaly, programs)).collect(),
-        }
+/// Keeps the anomalies that account for a fair part of the `lost` time. Waits, and those with no time, stay only while half
+/// of it is still unexplained.
+fn significant(mut anomalies: Vec<Cause>, lost: f64) -> Vec<Cause> {
+    anomalies.retain(|cause| cause.excess().is_none_or(|excess| excess >= CAUSE_SHARE * lost));
+    let explained: f64 = anomalies.iter().filter(|cause| cause.is_direct()).filter_map(Cause::excess).sum();
+    if explained >= lost / 2.0 {
+        anomalies.retain(|cause| cause.is_direct() && cause.ms.is_some());
+    }
+    anomalies.truncate(MAX_CAUSES);
+    anomalies
+}
+
+impl Stall {
+    fn new(frame: u64, start: Nanos, length: Nanos, in_flight: Option<ProgramIndex>, programs: &Programs) -> Self {
+        let program = in_flight.map(|index| programs.id(index).to_owned());
+        let label = in_flight.map(|index| programs.label(index).to_owned());
+        Self { frame, start_ms: start.as_millis(), ms: length.as_millis(), ended: true, program, label }
     }
 }

@@ -34,6 +34,10 @@ impl Union {
         }
     }
 
+    pub fn count(&self) -> usize {
+        self.intervals.len()
+    }
+
     pub fn length(&self) -> Nanos {
         self.settled + self.intervals.iter().map(|&(start, end)| end - start).sum()
     }

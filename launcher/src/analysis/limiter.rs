@@ -5,7 +5,7 @@
 
 use fips_shim::wire::Nanos;
 
-use super::Frame;
+use super::frame::Frame;
 
 const MAX_CYCLES: usize = 2_048;
 const MIN_CYCLES: usize = 9;
@@ -49,10 +49,8 @@ pub struct Limit {
     pub drawn: f64,
 }
 
-fn quantile(values: impl Iterator<Item = f64>, part: f64) -> f64 {
-    let mut values: Vec<f64> = values.collect();
-    let rank = (part * (values.len() - 1) as f64).round() as usize;
-    *values.select_nth_unstable_by(rank, f64::total_cmp).1
+fn quantile(values: impl Iterator<Item = f64>, share: f64) -> f64 {
+    crate::stats::quantile(values, share).unwrap_or(0.0)
 }
 
 impl Limiter {

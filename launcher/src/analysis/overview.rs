@@ -2,7 +2,7 @@
 
 use fips_shim::wire::Nanos;
 
-use super::{Class, Frame};
+use super::frame::{Class, Frame};
 
 const MAX_SLICES: usize = 8_192;
 
@@ -13,7 +13,7 @@ pub struct Overview {
     slices: Vec<Slice>,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Slice {
     pub first_frame: u64,
     pub frames: u64,
@@ -22,13 +22,15 @@ pub struct Slice {
     pub has_loading: bool,
     /// Of the frames of play whose length is the game's own.
     pub lengths: Sum,
+    /// Of all that count in the rate.
+    pub played: Sum,
     pub busy: Sum,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Sum {
     total: Nanos,
-    count: u64,
+    pub count: u64,
     max: Nanos,
 }
 
@@ -45,6 +47,10 @@ impl Sum {
         self.total.0.checked_div(self.count).map(Nanos)
     }
 
+    pub fn mean_ms(self) -> Option<f64> {
+        (self.count > 0).then(|| self.total.as_millis() / self.count as f64)
+    }
+
     pub fn max(self) -> Option<Nanos> {
         (self.count > 0).then_some(self.max)
     }
@@ -58,6 +64,7 @@ impl Slice {
             end: self.end.max(next.end),
             has_loading: self.has_loading || next.has_loading,
             lengths,
+            played: self.played.join(next.played),
             busy,
             ..self
         }
@@ -73,9 +80,9 @@ impl Overview {
             frames: 1,
             start: frame.start,
             end: frame.start + duration,
-            has_loading: frame.class == Class::Loading,
-            // Among untimed frames a timed one would look like a hitch.
-            lengths: Sum::of(frame.length().filter(|_| frame.class == Class::Usual)),
+            has_loading: frame.standing.class == Class::Loading,
+            lengths: Sum::of(frame.shown_length()),
+            played: Sum::of(frame.play_length()),
             busy: Sum::of(frame.timing.as_ref().map(|timing| timing.busy)),
         };
         match self.slices.last_mut() {
@@ -90,8 +97,8 @@ impl Overview {
         }
     }
 
-    pub fn slices(&self) -> &[Slice] {
-        &self.slices
+    pub fn into_slices(self) -> Vec<Slice> {
+        self.slices
     }
 }
 
@@ -100,6 +107,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::analysis::frame::Standing;
 
     proptest! {
         #![proptest_config(ProptestConfig { cases: 16, ..crate::seeded() })]
@@ -108,10 +116,10 @@ mod tests {
         fn slices_stay_few_and_hide_no_slow_frame(frames in 1..50_000u64, slow: u64) {
             let (mut overview, slow) = (Overview::default(), slow % frames);
             for number in 0..frames {
-                let duration = Some(Nanos(if number == slow { 900 } else { 10 }));
-                overview.add(&Frame { number, duration, ..Frame::default() });
+                let standing = Standing { length: Nanos(if number == slow { 900 } else { 10 }), ..Standing::default() };
+                overview.add(&Frame { number, duration: Some(standing.length), standing, ..Frame::default() });
             }
-            let slices = overview.slices();
+            let slices = overview.into_slices();
             prop_assert!(slices.len() <= MAX_SLICES);
             prop_assert_eq!(slices.iter().map(|slice| slice.frames).sum::<u64>(), frames);
             for slice in slices {

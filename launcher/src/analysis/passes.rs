@@ -2,17 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use super::rows::{PassRow, ProgramRow};
+use super::frame::Frame;
+use super::programs::ProgramIndex;
+use super::scopes::ScopeIndex;
 use super::times::Times;
-use super::{Frame, ProgramIndex, ScopeIndex, Scopes};
 
 /// Further pairs of a program and a scope count as outside every scope.
 const MAX_PASSES: usize = 1 << 18;
 
 #[derive(Clone, Copy, Default)]
-struct Sums {
-    time: f64,
-    calls: f64,
+pub(super) struct Sums {
+    pub time: f64,
+    pub calls: f64,
 }
 
 #[derive(Clone, Default)]
@@ -44,7 +45,7 @@ impl Passes {
     }
 
     /// Each scope that the program ran in, with its fractions of the program's time and calls.
-    fn fractions(&self, index: ProgramIndex) -> impl Iterator<Item = (ScopeIndex, Sums)> {
+    pub fn fractions(&self, index: ProgramIndex) -> impl Iterator<Item = (ScopeIndex, Sums)> {
         let passes = self.sums.range((index, ScopeIndex::ROOT)..).take_while(move |(key, _)| key.0 == index);
         let [time, calls] =
             passes.clone().fold([0.0; 2], |[time, calls], (_, sums)| [time + sums.time, calls + sums.calls]);
@@ -56,43 +57,31 @@ impl Passes {
     fn scope_totals(&self, times: &Times) -> BTreeMap<ScopeIndex, f64> {
         let mut totals = BTreeMap::new();
         for (&index, time) in &times.programs {
+            let total = time.total();
             for (scope, part) in self.fractions(index).filter(|(scope, _)| *scope != ScopeIndex::ROOT) {
-                *totals.entry(scope).or_default() += time.total * part.time;
+                *totals.entry(scope).or_default() += total * part.time;
             }
         }
         totals
     }
 
-    /// Makes each scope's time the sum of its passes, and returns those.
+    /// Makes each scope's time the sum of its passes.
     ///
     /// Where frames are sampled, a scope's own estimate is rough, since it mixes calls of many costs. But it knows how
     /// often the scope ran, which the timed spans only suggest. So it decides how programs are shared out.
-    pub fn reconcile(&self, times: &mut Times) -> Self {
-        let mut passes = self.clone();
+    pub fn reconcile(&mut self, times: &mut Times) {
         if self.is_partial || times.scopes.values().all(|time| time.sampling_margin == 0.0) {
-            return passes;
+            return;
         }
-        let by_spans = self.scope_totals(times);
-        for ((_, scope), sums) in &mut passes.sums {
-            if let Some((own, &total)) = times.scopes.get(scope).filter(|own| own.total > 0.0).zip(by_spans.get(scope))
-            {
-                sums.time *= fraction(own.total, total);
+        let (by_spans, own) = (self.scope_totals(times), &times.scopes);
+        let own: BTreeMap<ScopeIndex, f64> = own.iter().map(|(&scope, time)| (scope, time.total())).collect();
+        for ((_, scope), sums) in &mut self.sums {
+            if let Some((&own, &total)) = own.get(scope).filter(|&&own| own > 0.0).zip(by_spans.get(scope)) {
+                sums.time *= fraction(own, total);
             }
         }
-        for (scope, total) in passes.scope_totals(times) {
-            times.scopes.entry(scope).and_modify(|time| time.scale(fraction(total, time.total)));
+        for (scope, total) in self.scope_totals(times) {
+            times.scopes.entry(scope).and_modify(|time| time.scale(fraction(total, own[&scope])));
         }
-        passes
-    }
-
-    pub fn rows(&self, index: ProgramIndex, program: &ProgramRow, scopes: &Scopes) -> Vec<PassRow> {
-        let row = |(scope, part): (ScopeIndex, Sums)| PassRow {
-            path: scopes.path(scope),
-            program: program.program.clone(),
-            label: program.label.clone(),
-            calls_per_frame: program.calls_per_frame.map(|calls| calls * part.calls),
-            gpu_ms_per_frame: program.gpu_ms_per_frame.map(|ms| ms * part.time),
-        };
-        self.fractions(index).map(row).collect()
     }
 }

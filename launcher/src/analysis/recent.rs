@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{Class, Frame, ProgramIndex};
+use super::frame::Frame;
+use super::programs::ProgramIndex;
 
 /// The part of a mean that each new frame, and each new sample, takes over.
 const FRAME_WEIGHT: f64 = 1.0 / 16.0;
@@ -30,7 +31,7 @@ impl Usage {
 
 impl Recent {
     pub fn add(&mut self, frame: &Frame) {
-        if frame.class == Class::Loading {
+        if !frame.standing.is_play() {
             return;
         }
         self.frames += 1;

@@ -10,12 +10,15 @@ use fips_shim::wire::{Kind, Stage};
 
 use super::cell;
 use super::explained::Explained;
+pub use super::findings::*;
+pub use super::overview::Slice;
+pub use crate::capture::Machine;
 
 pub const FORMAT: u32 = 1;
 /// Rises when figures stop being comparable. In method 1, they held loading and the cost of timing.
 pub const METHOD: u32 = 2;
 
-/// Everything in a report whose size does not grow with the length of the run.
+/// All of a report but `frames.csv` and `draws.csv`, which are as long as the run.
 #[derive(Clone, Debug, Default)]
 pub struct Report {
     pub run: RunInfo,
@@ -25,12 +28,19 @@ pub struct Report {
     /// Each scope follows its parent.
     pub scopes: Vec<ScopeRow>,
     pub counters: Vec<CounterRow>,
-    /// Whole in a loaded report. During a run, only that of the slowest programs.
     pub series: Vec<SeriesRow>,
+    pub scope_series: Vec<ScopeSeriesRow>,
+    pub blocks: Vec<BlockRow>,
+    pub phases: Vec<PhaseRow>,
+    /// In order, with the idle frames.
+    pub hitches: Vec<HitchRow>,
     /// By scope, and slowest first in each.
     pub passes: Vec<PassRow>,
     pub lines: Vec<LineRow>,
     pub explained: Explained,
+    /// These two are in no file of their own, so only a report that was made from its capture has them.
+    pub slices: Vec<Slice>,
+    pub notes: Vec<Note>,
 }
 
 /// `run.json`.
@@ -42,6 +52,8 @@ pub struct RunInfo {
     pub method: u32,
     pub fips_version: String,
     pub command: Vec<String>,
+    /// The name of the process that the figures describe.
+    pub game: String,
     /// When the program started, in seconds since 1970. `fips compare` tells from it whether runs alternated.
     pub started: Option<f64>,
     /// From `--tag`.
@@ -59,9 +71,12 @@ pub struct RunInfo {
     pub frame_end: Option<String>,
     /// `None` in a run with no play, whose figures are those of its loading.
     pub loading: Option<Loading>,
+    pub idle_frames: u64,
     pub stalls: Vec<Stall>,
     pub lost_samples: u64,
     pub warnings: Vec<String>,
+    /// Whether the game queued frames faster than they were drawn, so that the rate and the frame times are the GPU's.
+    pub runs_ahead: bool,
     pub fps: Option<f64>,
     pub frame_ms: Option<Spread>,
     /// The programs' times, less their overlap.
@@ -70,6 +85,7 @@ pub struct RunInfo {
     pub present_ms: Option<f64>,
     /// What timing added to the run, where untimed frames give something to compare with.
     pub overhead_pct: Option<f64>,
+    pub processes: Vec<ProcessRow>,
     pub contexts: Vec<ContextRow>,
     /// Whether the driver has each extension that a shader names.
     pub extensions: BTreeMap<String, bool>,
@@ -79,134 +95,33 @@ pub struct RunInfo {
 impl RunInfo {
     /// The frames that per-frame figures describe.
     pub fn play_frames(&self) -> u64 {
-        self.frames.saturating_sub(self.loading.as_ref().map_or(0, |loading| loading.frames))
+        self.frames
+            .saturating_sub(self.loading.as_ref().map_or(0, |loading| loading.frames))
+            .saturating_sub(self.idle_frames)
     }
 
-    /// The program's file name.
+    /// The game's name, or where no process rendered, the command's.
     pub fn program_name(&self) -> String {
+        if !self.game.is_empty() {
+            return self.game.clone();
+        }
         let name = self.command.first().and_then(|program| std::path::Path::new(program).file_name());
         name.unwrap_or_default().to_string_lossy().into_owned()
     }
 }
 
-/// What one unit of a fixed workload took, just after the run and on the same renderer.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Machine {
-    pub renderer: String,
-    pub wall_ms: f64,
-    /// Over all threads; only on a software renderer.
-    pub cpu_ms: Option<f64>,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Loading {
+pub struct ProcessRow {
+    pub pid: u32,
+    pub name: String,
+    /// Whether it has the most GPU time.
+    pub main: bool,
     pub frames: u64,
-    pub ms: f64,
-    /// The longest of them, in order.
-    pub stretches: Vec<LoadingStretch>,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct LoadingStretch {
-    pub first_frame: u64,
-    pub frames: u64,
-    pub start_ms: f64,
-    pub ms: f64,
-    /// Empty if the data shows none.
-    pub cause: String,
-    /// The one whose first use took longest.
-    pub program: Option<String>,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Stall {
-    /// The frame that was awaited.
-    pub frame: u64,
-    pub start_ms: f64,
-    pub ms: f64,
-    /// Whether that frame came.
-    pub ended: bool,
-    /// The program in flight, if the game was waiting for the GPU.
-    pub program: Option<String>,
-    pub label: Option<String>,
-}
-
-/// What the figures add up to. `docs/views.md` gives the rules.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Findings {
-    /// `None` where the evidence is mixed, or too little.
-    pub bound: Option<Bound>,
-    /// The evidence in words; empty where there is too little.
-    pub reason: String,
-    /// The part of a frame in which the GPU is busy.
-    pub gpu_busy_pct: Option<f64>,
-    pub present_pct: Option<f64>,
-    /// Under a limiter or vsync: its rate, and the part of a frame that drawing leaves free.
-    pub limit_fps: Option<f64>,
-    pub headroom_pct: Option<f64>,
-    pub hitches: u64,
-    /// The worst of the hitches, worst first.
-    pub worst_frames: Vec<WorstFrame>,
-}
-
-impl Findings {
-    pub fn headline(&self) -> &'static str {
-        match self.bound {
-            Some(Bound::Gpu) => "Bound by the GPU",
-            Some(Bound::Cpu) => "Bound by the CPU",
-            Some(Bound::Vsync) => "Bound by vsync",
-            Some(Bound::Cap) => "Held to a steady rate",
-            None => "No single limit",
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Bound {
-    Gpu,
-    Cpu,
-    Vsync,
-    /// A steady rate, with the wait outside the present call.
-    Cap,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct WorstFrame {
-    pub frame: u64,
-    pub start_ms: f64,
-    /// Without the time that fips spent repeating draws and reading results.
-    pub frame_ms: f64,
-    /// The median of its neighbours.
-    pub usual_ms: f64,
-    pub gpu_busy_ms: Option<f64>,
-    pub causes: Vec<Cause>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Cause {
-    pub kind: CauseKind,
-    pub program: Option<String>,
-    /// `None` in an untimed frame, where unusual calls are the only evidence.
-    pub ms: Option<f64>,
-    pub text: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum CauseKind {
-    Compile,
-    /// In reports of method 1. Such a frame now counts as loading.
-    FirstDraw,
-    Upload,
-    Readback,
-    Spike,
-    Present,
+    /// These two are rough: they hold its later loading, and the cost of timing.
+    pub fps: Option<f64>,
+    pub gpu_ms: Option<f64>,
+    pub calls: u64,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -264,14 +179,20 @@ impl ProgramRow {
         self.files.split(FILE_SEPARATOR).filter(|file| !file.is_empty())
     }
 
-    /// The label that it has whatever the options, and had in earlier versions of fips.
-    pub fn alias_or_label(&self) -> &str {
-        if self.alias.is_empty() { &self.label } else { &self.alias }
-    }
-
     pub fn is_named(&self, name: &str) -> bool {
         self.program.eq_ignore_ascii_case(name)
-            || !name.is_empty() && [&self.label, &self.key, &self.alias].iter().any(|known| *known == name)
+            || !name.is_empty() && [&self.label, &self.key].iter().any(|known| *known == name)
+    }
+}
+
+impl PhaseRow {
+    pub fn verdict(&self) -> Verdict {
+        let Self { bound, gpu_busy_pct, present_pct, limit_fps, headroom_pct, .. } = *self;
+        Verdict { bound, gpu_busy_pct, present_pct, limit_fps, headroom_pct }
+    }
+
+    pub fn last_frame(&self) -> u64 {
+        self.first_frame.saturating_add(self.frames.saturating_sub(1))
     }
 }
 
@@ -320,12 +241,18 @@ rows! {
         /// The game's own files that it was built from.
         #[serde(default, with = "cell::text")]
         files: String,
-        /// The label made from its active inputs, where `label` is another that fips gave.
+        /// Empty, but for reports of earlier versions. The format keeps its columns.
         #[serde(default, with = "cell::text")]
         alias: String,
         /// Of its target, in the frame of its picture.
         #[serde(default, serialize_with = "cell::figure")]
         pixels_changed_pct: Option<f64>,
+        /// Its time in a frame that was not late, where most of its time fell in a few that were. It is ranked by this.
+        #[serde(default, serialize_with = "cell::figure")]
+        usual_ms_per_frame: Option<f64>,
+        /// What it has in common with its variants.
+        #[serde(default, with = "cell::text")]
+        family: String,
     }
 
     StageRow in "stages.csv" {
@@ -398,7 +325,69 @@ rows! {
         compile_ms: Option<f64>,
         /// 1 or 0.
         #[serde(default)]
-        loading: Option<u8>,
+        loading: Option<u32>,
+        #[serde(default)]
+        phase: Option<u32>,
+        /// What it counts for in the rate and the frame times.
+        #[serde(default, serialize_with = "cell::figure")]
+        play_ms: Option<f64>,
+        /// 1 if fips slowed it, so that `play_ms` is an estimate.
+        #[serde(default)]
+        slowed: Option<u32>,
+    }
+
+    PhaseRow in "phases.csv" {
+        phase: u32,
+        kind: PhaseKind,
+        first_frame: u64,
+        frames: u64,
+        #[serde(serialize_with = "cell::number")]
+        start_ms: f64,
+        #[serde(serialize_with = "cell::number")]
+        ms: f64,
+        #[serde(default, serialize_with = "cell::figure")]
+        frame_ms: Option<f64>,
+        #[serde(default, serialize_with = "cell::figure")]
+        p99_ms: Option<f64>,
+        #[serde(default, serialize_with = "cell::figure")]
+        gpu_busy_ms: Option<f64>,
+        bound: Option<Bound>,
+        program: String,
+        #[serde(default, with = "cell::text")]
+        label: String,
+        #[serde(default, serialize_with = "cell::figure")]
+        program_ms: Option<f64>,
+        #[serde(default, serialize_with = "cell::figure")]
+        max_ms: Option<f64>,
+        #[serde(default)]
+        hitches: u64,
+        #[serde(default, serialize_with = "cell::figure")]
+        gpu_busy_pct: Option<f64>,
+        #[serde(default, serialize_with = "cell::figure")]
+        present_pct: Option<f64>,
+        #[serde(default, serialize_with = "cell::figure")]
+        limit_fps: Option<f64>,
+        #[serde(default, serialize_with = "cell::figure")]
+        headroom_pct: Option<f64>,
+    }
+
+    HitchRow in "hitches.csv" {
+        frame: u64,
+        #[serde(serialize_with = "cell::number")]
+        ms: f64,
+        #[serde(serialize_with = "cell::number")]
+        usual_ms: f64,
+        cause: HitchCause,
+        #[serde(default, serialize_with = "cell::figure")]
+        cause_ms: Option<f64>,
+        program: String,
+        #[serde(default, with = "cell::text")]
+        label: String,
+        #[serde(serialize_with = "cell::number")]
+        start_ms: f64,
+        phase: u32,
+        /// 1 or 0.
+        idle: u32,
     }
 
     ScopeRow in "scopes.csv" {
@@ -471,6 +460,9 @@ rows! {
         frame_ms: Option<f64>,
         #[serde(serialize_with = "cell::figure")]
         max_frame_ms: Option<f64>,
+        /// The frames that `frame_ms` is a mean of.
+        #[serde(default)]
+        rate_frames: Option<u64>,
     }
 
     DrawRow in "draws.csv" {

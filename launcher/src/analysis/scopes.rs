@@ -1,13 +1,11 @@
-//! The tree of scopes, with its totals. Scopes with one path are one, whichever process they ran in.
+//! The tree of scopes. Scopes with one path are one, whichever process they ran in.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use fips_shim::wire::limits;
 
-use super::ledger::Ledger;
 use super::rows::ScopeRow;
-use super::series::Blocks;
-use super::times::Times;
+use super::totals::Totals;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ScopeIndex(u32);
@@ -28,8 +26,6 @@ struct Scope {
     name: String,
     inferred: bool,
     children: Vec<u32>,
-    /// With those of the scopes inside it.
-    calls: u64,
 }
 
 impl Default for Scopes {
@@ -76,69 +72,47 @@ impl Scopes {
         Vec::from_iter(self.descent(index).into_iter().map(|index| self.name(index))).join("/")
     }
 
-    pub(super) fn add_calls(&mut self, calls: &[(ScopeIndex, u64)]) {
-        for &(ScopeIndex(mut index), calls) in calls {
-            while index != 0 {
-                self.scopes[index as usize].calls += calls;
-                index = self.scopes[index as usize].parent;
-            }
-        }
+    pub fn count(&self) -> usize {
+        self.scopes.len()
     }
 
     /// Depth first, with siblings in the order in which they start.
-    pub(super) fn rows(&self, play: &Ledger, times: &Times, loading: &Ledger) -> Vec<ScopeRow> {
-        let own = |index| {
-            let only_loaded = !play.scopes.contains_key(&index) && loading.scopes.contains_key(&index);
-            let time = times.scopes.get(&index).map(|time| time.total).or(only_loaded.then_some(0.0));
-            time.filter(|_| times.frames > 0.0).map(|time| times.ms_per_frame(time))
-        };
-        let offset = |index| {
-            play.scopes.get(&index).map(|scope| scope.offsets.0 / scope.offsets.1 / 1e6).filter(|ms| ms.is_finite())
-        };
+    pub(super) fn rows(&self, totals: &Totals) -> Vec<ScopeRow> {
         let mut rows = Vec::new();
-        self.add_rows(&self.scopes[0], 0, (&own, &offset), &mut rows);
+        self.add_rows(&self.scopes[0], 0, totals, &mut rows);
         rows
     }
 
-    /// Returns the time of all of `parent`'s children.
-    fn add_rows(
-        &self,
-        parent: &Scope,
-        depth: u32,
-        (own_time, offset): (Figure, Figure),
-        rows: &mut Vec<ScopeRow>,
-    ) -> Option<f64> {
-        let (sum, mut all) = (|a: Option<f64>, b: Option<f64>| a.into_iter().chain(b).reduce(|a, b| a + b), None);
-        let mut children: Vec<_> =
-            parent.children.iter().map(|&index| (ScopeIndex(index), &self.scopes[index as usize])).collect();
-        children.sort_by(|a, b| offset(a.0).unwrap_or(f64::MAX).total_cmp(&offset(b.0).unwrap_or(f64::MAX)));
-        for (index, scope) in children.into_iter().filter(|(_, scope)| scope.calls > 0) {
-            let (own, row) = (own_time(index), rows.len());
-            rows.push(ScopeRow {
-                path: self.path(index),
-                depth,
-                calls: scope.calls,
-                gpu_ms_per_frame: None,
-                self_ms_per_frame: None,
-                start_offset_ms: offset(index),
-                name: scope.name.clone(),
-                source: if scope.inferred { "inferred" } else { "marker" }.to_owned(),
-            });
-            let time = sum(own, self.add_rows(scope, depth + 1, (own_time, offset), rows));
-            (rows[row].gpu_ms_per_frame, rows[row].self_ms_per_frame) = (time, time.map(|_| own.unwrap_or(0.0)));
-            all = sum(all, time);
+    /// Returns the calls and the time of all of `parent`'s children.
+    fn add_rows(&self, parent: &Scope, depth: u32, totals: &Totals, rows: &mut Vec<ScopeRow>) -> (u64, Option<f64>) {
+        let (sum, mut all) = (|a: Option<f64>, b: Option<f64>| a.into_iter().chain(b).reduce(|a, b| a + b), (0, None));
+        let offset = |index| {
+            totals.scopes.get(&index).map(|scope| scope.offsets.0 / scope.offsets.1 / 1e6).filter(|ms| ms.is_finite())
+        };
+        let mut children = Vec::from_iter(parent.children.iter().copied().map(ScopeIndex));
+        children.sort_by(|&a, &b| offset(a).unwrap_or(f64::MAX).total_cmp(&offset(b).unwrap_or(f64::MAX)));
+        for index in children {
+            let (scope, total, mut inner) = (&self.scopes[index.0 as usize], totals.scopes.get(&index), Vec::new());
+            // One that only loaded took none of play's time.
+            let own = total.and_then(|total| total.time.or((total.calls > 0 && !total.has_played).then_some(0.0)));
+            let own = own.and_then(|time| totals.ms_per_frame(time));
+            let (calls, time) = self.add_rows(scope, depth + 1, totals, &mut inner);
+            let (calls, time) = (calls + total.map_or(0, |total| total.calls), sum(own, time));
+            if calls > 0 {
+                rows.push(ScopeRow {
+                    path: self.path(index),
+                    depth,
+                    calls,
+                    gpu_ms_per_frame: time,
+                    self_ms_per_frame: time.map(|_| own.unwrap_or(0.0)),
+                    start_offset_ms: offset(index),
+                    name: scope.name.clone(),
+                    source: if scope.inferred { "inferred" } else { "marker" }.to_owned(),
+                });
+                rows.append(&mut inner);
+                all = (all.0 + calls, sum(all.1, time));
+            }
         }
         all
     }
-
-    /// Each scope's time over the run, with that of the scopes inside it.
-    pub(super) fn blocks(&self, times: &Times) -> BTreeMap<ScopeIndex, Blocks> {
-        let mut blocks = BTreeMap::<_, Blocks>::new();
-        for (&index, time) in &times.scopes {
-            self.lineage(index).for_each(|index| blocks.entry(index).or_default().add_all(&time.blocks, 1.0));
-        }
-        blocks
-    }
 }
-
-type Figure<'a> = &'a dyn Fn(ScopeIndex) -> Option<f64>;

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use fips_shim::wire::{Measure, Stage};
 
 use super::frame::Amount;
-use super::ledger::ProgramTotals;
+use super::frame::Samples;
+use super::programs::ProgramIndex;
 use super::rows::{ProgramRow, StageRow};
-use super::{ProgramIndex, Samples};
+use super::totals::ProgramTotal;
 
 /// Best first: each source's name, and the measures whose sum is a stage's share.
 const SOURCES: [(&str, &[Measure]); 4] = [
@@ -29,20 +30,17 @@ impl Stages {
         }
     }
 
-    pub fn rows(&self, index: ProgramIndex, program: &ProgramRow, totals: &ProgramTotals) -> Vec<StageRow> {
+    pub fn rows(&self, index: ProgramIndex, program: &ProgramRow, totals: &ProgramTotal) -> Vec<StageRow> {
         let Some(amounts) = self.0.get(&index) else { return Vec::new() };
         let per_frame = |stage, measure| Some(amounts.get(&(stage, measure))?.per_call()? * program.calls_per_frame?);
         let best = SOURCES.iter().find_map(|&(source, measures)| Some((source, measures, shares(amounts, measures)?)));
         let row = |&stage: &Stage| {
             let invocations =
-                totals.invocations.iter().find(|entry| entry.0 == stage).and_then(|(_, estimate, calls)| {
-                    let total = estimate.total()?;
-                    let unseen = 1.0 - *calls as f64 / totals.calls as f64;
-                    let error = if total.margin > 0.0 { total.margin / total.cost.value } else { 0.0 };
-                    Some((
-                        total.cost.value / *calls as f64 * program.calls_per_frame?,
-                        100.0 * error.hypot(unseen / 2.0),
-                    ))
+                totals.invocations.get(&stage).zip(program.calls_per_frame).map(|(sums, calls_per_frame)| {
+                    let [count, variance, calls] = *sums;
+                    let (unseen, error) =
+                        (1.0 - calls / totals.calls as f64, if variance > 0.0 { variance.sqrt() / count } else { 0.0 });
+                    (count / calls * calls_per_frame, 100.0 * error.hypot(unseen / 2.0))
                 });
             let mut row = StageRow {
                 program: program.program.clone(),
@@ -101,25 +99,28 @@ fn shares(amounts: &Amounts, measures: &[Measure]) -> Option<BTreeMap<Stage, f64
 
 #[cfg(test)]
 mod tests {
-    use fips_shim::wire::{Builtin, Nanos};
+    use fips_shim::wire::{Builtin, Nanos, Role};
     use proptest::prelude::*;
 
     use super::*;
-    use crate::analysis::{Frame, FrameTimes, Profile, Timed};
+    use crate::analysis::{Frame, FrameTimes, Latest, Timed};
 
     /// One frame of 10 ms and 4 calls.
     fn rows(samples: &[(Stage, Measure, u32, f64)]) -> Vec<StageRow> {
         let program = ProgramIndex::from(Builtin::FixedFunction);
         let programs = [(program, Timed { time: Nanos::from_millis(10), calls: 4, ..Timed::default() })].into();
-        let mut frame =
-            Frame { timing: Some(FrameTimes { weight: 1, programs, ..FrameTimes::default() }), ..Frame::default() };
+        let mut frame = Frame {
+            timing: Some(FrameTimes { weight: 1, programs, ..FrameTimes::default() }),
+            role: Role::Timed { weight: 1 },
+            ..Frame::default()
+        };
         frame.work.program_calls.push((program, 4));
         for &(stage, measure, calls, value) in samples {
             frame.work.samples.stages.entry((program, stage, measure)).or_default().add_sample(calls, value, 0.0);
         }
-        let mut profile = Profile::default();
-        profile.add_frame(&frame);
-        profile.report(&Default::default()).stages
+        let mut frames = Latest::default();
+        frames.add(frame);
+        frames.analyse(&Default::default()).report.stages
     }
 
     #[test]

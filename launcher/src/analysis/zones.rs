@@ -2,7 +2,9 @@
 
 use fips_shim::wire::Nanos;
 
-use super::{ProgramIndex, ScopeIndex, Scopes, TimedSpan};
+use super::frame::TimedSpan;
+use super::programs::ProgramIndex;
+use super::scopes::{ScopeIndex, Scopes};
 
 /// Work that overlaps goes on further lanes, since one lane can only nest.
 const MAX_LANES: usize = 16;
@@ -35,13 +37,13 @@ impl Lanes {
 }
 
 #[derive(Clone, Copy)]
-pub enum Subject {
+pub enum ZoneKind {
     Scope(ScopeIndex),
     Program(ProgramIndex),
 }
 
 pub struct Zone {
-    pub subject: Subject,
+    pub subject: ZoneKind,
     /// The number of zones around it.
     pub depth: usize,
     pub start: Nanos,
@@ -57,11 +59,11 @@ pub fn nest<'a>(spans: impl Iterator<Item = &'a TimedSpan>, scopes: &Scopes) -> 
         let path = scopes.descent(span.scope);
         open.truncate(open.iter().zip(&path).take_while(|(open, scope)| open.0 == **scope).count());
         for &scope in &path[open.len()..] {
-            zones.push(Zone { subject: Subject::Scope(scope), depth: open.len(), start, end });
+            zones.push(Zone { subject: ZoneKind::Scope(scope), depth: open.len(), start, end });
             open.push((scope, zones.len() - 1));
         }
         open.iter().for_each(|&(_, index)| zones[index].end = end);
-        zones.push(Zone { subject: Subject::Program(span.program), depth: open.len(), start, end });
+        zones.push(Zone { subject: ZoneKind::Program(span.program), depth: open.len(), start, end });
     }
     zones
 }

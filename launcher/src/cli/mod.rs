@@ -1,21 +1,16 @@
 //! The command line.
 
 mod manual;
+mod report;
+mod run;
 
 use std::ffi::OsString;
-use std::ops::RangeInclusive;
-use std::path::PathBuf;
 
 use clap::{CommandFactory, Parser};
 
-use crate::device::scene::{DEMO_FRAMES, Scene};
+use crate::device::scene::Scene;
 use crate::device::{compiled, counters, doctor};
-use crate::record::{self, Job, Options};
-use crate::report::folder::Folder;
-use crate::report::naming::NameOptions;
-use crate::report::{detail, load, stretch, summary};
 use crate::ui::error::{OWN_FAILURE, Result};
-use crate::ui::paint::Paint;
 use crate::ui::text::print;
 use crate::{experiment, gate};
 
@@ -31,32 +26,16 @@ use crate::{experiment, gate};
 pub enum Cli {
     /// Profile a program; the default command
     #[command(override_usage = "fips [run] [OPTIONS] [--] PROGRAM [ARGS...]")]
-    Run {
-        #[command(flatten)]
-        options: Options,
-        /// The program and its arguments; fips's options end here
-        #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
-        command: Vec<OsString>,
-    },
-    /// Show a saved run
-    Report {
-        /// The report folder
-        #[arg(value_name = "DIR")]
-        folder: PathBuf,
-        /// Show one program's figures and live code, or the variants of one file
-        #[arg(long, value_name = "ID|LABEL")]
-        program: Option<String>,
-        /// Show all of its code, with nothing folded
-        #[arg(long, requires = "program")]
-        raw: bool,
-        /// Show the programs and scopes of these frames alone, such as one level
-        #[arg(long, value_name = "A-B", value_parser = stretch::parse, conflicts_with = "program")]
-        frames: Option<RangeInclusive<u64>>,
-        #[command(flatten)]
-        naming: NameOptions,
-    },
+    Run(Box<run::Args>),
+    /// Show a saved run, or make its report again
+    Report(report::Args),
     /// Find why the slowest shaders are slow, by experiments on the running game
-    Explain(Box<experiment::Args>),
+    Explain {
+        #[command(flatten)]
+        choice: experiment::ChoiceOptions,
+        #[command(flatten)]
+        run: Box<run::Args>,
+    },
     /// Compile a saved run's shaders for a GPU: registers, spills and occupancy
     Shaders(compiled::Args),
     /// Fail when a shader got slower between two saved runs
@@ -72,7 +51,7 @@ pub enum Cli {
     /// Say what can be measured here, and how accurately
     Doctor(doctor::Args),
     /// Profile a built-in scene; needs no display
-    Demo(Options),
+    Demo(Box<run::RunOptions>),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
     /// Print the man page
@@ -106,19 +85,11 @@ impl Cli {
     /// Returns the exit status.
     pub fn execute(self) -> Result<u8> {
         match self {
-            Self::Run { options, command } => record::run(&options, Job { command, title: None, stdout: None }),
-            Self::Report { folder, program, raw, frames, naming } => {
-                let folder = Folder::new(folder);
-                let mut report = load::load(&folder)?;
-                naming.apply(&mut report, &folder)?;
-                print(&match (program, frames) {
-                    (_, Some(frames)) => stretch::stretch(&report, &folder, &frames)?,
-                    (Some(name), _) => detail::show(&report, &folder, &name, raw)?,
-                    _ => summary::summary(&report, &folder, summary::Length::Full, Paint::on(&std::io::stdout())),
-                });
-                Ok(0)
+            Self::Run(args) => Ok(args.run(None)?.status),
+            Self::Report(args) => args.run(),
+            Self::Explain { choice, run } => {
+                experiment::run(choice, run.options.record.quiet, |study| run.run(Some(study)))
             }
-            Self::Explain(args) => experiment::run(*args),
             Self::Shaders(args) => compiled::run(&args),
             Self::Compare(args) => gate::run(args),
             Self::Regress(args) => gate::regress(*args),
@@ -126,11 +97,7 @@ impl Cli {
             Self::Budget(args) => gate::budget(&args),
             Self::Counters(args) => counters::run(&args),
             Self::Doctor(args) => doctor::run(&args),
-            Self::Demo(options) => {
-                let is_limited = options.frames.is_some() || options.duration.is_some();
-                let frames = if is_limited { u64::MAX } else { options.skip.saturating_add(DEMO_FRAMES) };
-                record::run(&options, Job::scene(Scene::Demo { frames }, "demo")?)
-            }
+            Self::Demo(options) => Ok(options.demo()?.status),
             Self::Completions { shell } => {
                 print(&manual::completions(shell, Self::command()));
                 Ok(0)

@@ -10,9 +10,10 @@ use fips_shim::wire::{Kind, Stage};
 use super::code::Code;
 use super::findings::is_explained;
 use super::stores::Stores;
-use super::subject::{Gauge, Question, Subject, Tried};
+use super::subject::{Metric, Question, Subject, Tried};
+use crate::analysis::ProgramIndex;
 use crate::analysis::rows::{ProgramRow, Report};
-use crate::analysis::{Profile, ProgramIndex};
+use crate::record::Profile;
 use crate::report::detail::matching;
 use crate::report::naming::driver;
 use crate::shader::rewrite::Shader;
@@ -99,7 +100,7 @@ impl Choice {
         let unanswered = |(name, file): &(String, Option<(String, String)>)| {
             let has_answer = |subject: &Subject| match file {
                 Some((file, _)) => (0..).zip(&subject.tried).any(|(index, tried)| {
-                    tried.file == *file && subject.effect(Question::Try(index), Gauge::ProgramTime).is_some()
+                    tried.file == *file && subject.effect(Question::Try(index), Metric::ProgramTime).is_some()
                 }),
                 None => is_explained(subject, report),
             };
@@ -137,7 +138,7 @@ impl Choice {
             self.named.iter().all(|named| named.1.is_some()) && (self.named.is_empty() || self.top.is_some());
         let least = |among: &[(ProgramRow, (_, f64))]| MIN_SHARE * among.iter().map(|(_, drawn)| drawn.1).sum::<f64>();
         let least_of_all = least(&described);
-        let is_program = |index: ProgramIndex| profile.programs.request_id(index).is_some();
+        let is_program = |index: ProgramIndex| profile.programs.get(index).request_id.is_some();
         let no_programs = described
             .iter()
             .take(most)
@@ -165,7 +166,8 @@ impl Choice {
                 left_out.push(not_explained(row, &reason));
             }
             let asks_why = is_top && cost >= least || wishes.iter().any(|wish| wish.1.is_none());
-            let Some(request_id) = profile.programs.request_id(index).filter(|_| asks_why || !wishes.is_empty()) else {
+            let Some(request_id) = profile.programs.get(index).request_id.filter(|_| asks_why || !wishes.is_empty())
+            else {
                 continue;
             };
             let mut subject = Subject {

@@ -12,7 +12,7 @@ use crate::report::load::load_shaders;
 use crate::report::naming::driver;
 use crate::shader::rewrite::{Shader, Site};
 use crate::shader::spirv::Reading;
-use crate::shader::{Listing, Stretch};
+use crate::shader::{LineRun, Listing};
 
 /// In pipeline order.
 pub struct Code {
@@ -30,7 +30,7 @@ pub struct StageCode {
     pub text: String,
     pub parsed: Result<Shader, String>,
     /// From its `#line` directives.
-    pub stretches: Vec<Stretch>,
+    pub stretches: Vec<LineRun>,
 }
 
 /// A function, loop or texture read, by the indices of its shader and of itself in that.

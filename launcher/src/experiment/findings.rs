@@ -3,17 +3,17 @@
 use fips_shim::wire::Stage;
 
 use super::code::SiteIndex;
-use super::effect::Effect;
 use super::gain::Gain;
-use super::subject::{Experiment, Gauge, Question, State, Subject};
+use super::subject::{Experiment, Metric, Question, State, Subject};
 use crate::analysis::explained::{
     ESTIMATE, ExperimentRow, ExplainRow, FLAT, FREE_TEXTURES, HotspotRow, NO_PIXELS, PARTS, Percent, REPEAT, SKIPPED,
     TRY, WITHOUT, shares,
 };
 use crate::analysis::rows::{ProgramRow, Report};
 use crate::report::code::stretches;
-use crate::shader::Stretch;
+use crate::shader::LineRun;
 use crate::shader::rewrite::Kind;
+use crate::stats::effect::Effect;
 
 /// With fewer vertices in a call, what is left without pixels is the cost of the call. Where vertices were not counted,
 /// a call this short, in milliseconds, is taken for such a one.
@@ -26,7 +26,7 @@ const NO_CHANGE: &str = "no change beyond the noise";
 
 pub fn add_findings(subject: &Subject, report: &mut Report) {
     let Some(program) = report.programs.iter().find(|row| row.program == subject.id) else { return };
-    let added = subject.effect(Question::Without, Gauge::FrameTime);
+    let added = subject.effect(Question::Without, Metric::FrameTime);
     // Where a copy of the target is faster to draw to, the game's own calls cost that much more.
     let dearer = Percent::exactly(1e4 / subject.scale().value.min(100.0));
     let gain = added
@@ -127,7 +127,7 @@ fn fill(row: &mut ExperimentRow, experiment: &Experiment) {
     match &experiment.state {
         State::Measured(Effect { base, change, pairs }) => {
             let (base, figures) = (base / 1e6, [change.value, change.low, change.high].map(Some));
-            if experiment.gauge == Gauge::ProgramTime {
+            if experiment.metric == Metric::ProgramTime {
                 (row.base_ms, [row.change_pct, row.low_pct, row.high_pct]) = (Some(base), figures);
                 row.variant_ms = Some(base * (1.0 + change.value / 100.0));
             }
@@ -165,7 +165,7 @@ fn has_little_geometry(
     let is_small = match before_pixels.filter_map(|row| row.invocations_per_frame).reduce(f64::max) {
         Some(vertices) => vertices / calls <= FEW_VERTICES,
         None => {
-            let no_pixels = subject.effect(Question::NoPixels, Gauge::ProgramTime);
+            let no_pixels = subject.effect(Question::NoPixels, Metric::ProgramTime);
             no_pixels.is_some_and(|effect| effect.base / 1e6 * share / 100.0 / calls <= BRIEF_CALL_MS)
         }
     };
@@ -183,7 +183,7 @@ fn hotspot(
     let (first, last) = (*site.lines.start(), *site.lines.end());
     let stretches = stretches(report.lines.iter().filter(|row| row.shader == shader.file), &shader.stretches);
     let own = |line: usize| {
-        let stretch: &Stretch =
+        let stretch: &LineRun =
             stretches.iter().find(|stretch| (stretch.line..stretch.line + stretch.lines).contains(&line))?;
         Some((&stretch.file, stretch.file_line + line - stretch.line))
     };

@@ -5,10 +5,10 @@ use fips_shim::wire::experiments::{Plan, Refusal, Trial, TrialKey};
 
 use super::gain::is_fenced;
 use super::pairs::{Goal, NOT_DRAWN, Pairs};
-use super::subject::{Experiment, Gauge, Question, Round, State, Subject};
+use super::subject::{Experiment, Metric, Question, Round, State, Subject};
 use crate::analysis::explained::Percent;
 use crate::analysis::rows::RunInfo;
-use crate::analysis::{Aside, Frame};
+use crate::analysis::{Frame, TrialResults};
 
 /// The time by which each round is over, so that a slow game has its answers within three minutes of play.
 const DEADLINES: [Nanos; 4] =
@@ -39,7 +39,7 @@ impl Lab {
             subjects,
             is_slow,
             frame_hold,
-            finishes: run.runs_ahead(),
+            finishes: run.runs_ahead,
             clock: Nanos::ZERO,
             next_key: 0,
             rejections: Vec::new(),
@@ -68,7 +68,7 @@ impl Lab {
         !has_answers && self.subjects.first().is_some_and(|top| top.experiments.iter().any(was_lost))
     }
 
-    pub fn add_frame(&mut self, frame: &Frame, aside: &Aside) {
+    pub fn add_frame(&mut self, frame: &Frame, aside: &TrialResults) {
         self.clock += aside.length;
         for experiment in self.subjects.iter_mut().flat_map(|subject| &mut subject.experiments) {
             if let State::Running(pairs) = &mut experiment.state {
@@ -103,7 +103,7 @@ impl Lab {
             let is_late =
                 |experiment: &Experiment| experiment.is_open() && self.clock > DEADLINES[experiment.round() as usize];
             let is_over = |experiment: &Experiment| match &experiment.state {
-                State::Running(pairs) if experiment.gauge == Gauge::Pixels => {
+                State::Running(pairs) if experiment.metric == Metric::Pixels => {
                     pairs.difference.is_some() || pairs.effect().is_some() || pairs.is_hopeless()
                 }
                 State::Running(pairs) => pairs.is_hopeless() || pairs.has_reached(goal(experiment, is_first)),
@@ -146,16 +146,16 @@ impl Lab {
 
     fn start(&mut self, rank: usize, index: usize) {
         let subject = &mut self.subjects[rank];
-        let Experiment { question, gauge, .. } = subject.experiments[index];
-        match subject.change(question, gauge) {
+        let Experiment { question, metric, .. } = subject.experiments[index];
+        match subject.change(question, metric) {
             Ok((change, stores)) => {
                 self.next_key += 1;
                 let trial = Trial {
                     key: TrialKey(self.next_key),
                     program: subject.request_id,
                     change,
-                    is_timed: gauge == Gauge::ProgramTime,
-                    hold: if gauge == Gauge::FrameTime { self.frame_hold } else { 1 },
+                    is_timed: metric == Metric::ProgramTime,
+                    hold: if metric == Metric::FrameTime { self.frame_hold } else { 1 },
                     stores,
                 };
                 let scale = if question.changes_code() { subject.scale() } else { Percent::exactly(100.0) };
@@ -195,7 +195,7 @@ fn ending(experiment: &Experiment, otherwise: &str) -> State {
     let keeps_invocations =
         matches!(experiment.question, Question::Repeat | Question::Flat | Question::FreeTextures | Question::Site(_));
     match (pairs.effect(), pairs.changed_invocations().filter(|_| keeps_invocations), &pairs.refusal) {
-        _ if experiment.gauge == Gauge::Pixels => pairs
+        _ if experiment.metric == Metric::Pixels => pairs
             .difference
             .map_or(State::Skipped("its target holds no colours that can be read".into()), State::Compared),
         (Some(_), Some((stage, change)), _) => {

@@ -3,61 +3,52 @@
 
 mod choice;
 mod code;
-mod course;
-mod effect;
 mod findings;
 mod gain;
+mod investigation;
 mod lab;
 mod pairs;
 mod stores;
 mod subject;
 
-use std::ffi::OsString;
-
-use crate::record::{Job, Options, profile_with};
+use crate::record::{Outcome, Study};
 use crate::ui::error::{Error, Result};
 use crate::ui::text::{notice, printable};
-use choice::ChoiceOptions;
-use course::Course;
+pub use choice::ChoiceOptions;
 use findings::is_explained;
+use investigation::Investigation;
 
 /// The exit status when the question cannot be answered.
 pub const NO_ANSWER: u8 = 2;
 
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(flatten)]
+/// `profile` runs the game, and prints its summary.
+pub fn run(
     choice: ChoiceOptions,
-    #[command(flatten)]
-    options: Options,
-    /// The program and its arguments; fips's options end here
-    #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
-    command: Vec<OsString>,
-}
-
-pub fn run(Args { choice, options, command }: Args) -> Result<u8> {
+    is_quiet: bool,
+    profile: impl FnOnce(&mut (dyn Study + Send)) -> Result<Outcome>,
+) -> Result<u8> {
     let unanswered = |error: Error| error.with_status(NO_ANSWER);
-    let mut course = Course::new(choice.load().map_err(unanswered)?, options.quiet);
+    let mut investigation = Investigation::new(choice.load().map_err(unanswered)?, is_quiet);
     notice("fips: the game is slower while the experiments run, and is ended once they are done");
-    let outcome = profile_with(&options, Job { command, title: None, stdout: None }, Some(&mut course))?;
-    outcome.print(&options);
+    let outcome = profile(&mut investigation)?;
 
-    course.left_out.iter().for_each(|sentence| notice(format_args!("fips: {sentence}")));
-    let (subjects, rejections) = course.lab.as_ref().map_or((&[][..], &[][..]), |lab| (&lab.subjects, &lab.rejections));
+    investigation.left_out.iter().for_each(|sentence| notice(format_args!("fips: {sentence}")));
+    let (subjects, rejections) =
+        investigation.lab.as_ref().map_or((&[][..], &[][..]), |lab| (&lab.subjects, &lab.rejections));
     if !rejections.is_empty() {
         rejections.iter().flat_map(|(_, log)| log.lines()).for_each(|line| notice(printable(line)));
         let files = Vec::from_iter(rejections.iter().map(|(file, _)| &**file)).join(" and ");
         let cause = format!("{files} {} not compile", if rejections.len() == 1 { "does" } else { "do" });
         return Err(unanswered(Error::new(cause, "the driver's message is above; fix it and try again")));
     }
-    let open = course.unanswered(&outcome.report);
+    let open = investigation.unanswered(&outcome.report);
     let has_answer = open.is_empty() && subjects.iter().any(|subject| is_explained(subject, &outcome.report));
-    let missing = match course.awaited(&outcome.report) {
+    let missing = match investigation.awaited(&outcome.report) {
         _ if has_answer => None,
         Some(name) => {
             Some(Error::new(format!("no program \"{name}\" was drawn"), "give an id or a label from the table above"))
         }
-        None if course.lab.is_some() => {
+        None if investigation.lab.is_some() => {
             let about = if open.is_empty() { "any program".to_owned() } else { open.join(", nor about ") };
             let cause = format!("the experiments gave no answer about {about}");
             Some(Error::new(cause, "each is listed as skipped, with the reason"))
@@ -67,7 +58,7 @@ pub fn run(Args { choice, options, command }: Args) -> Result<u8> {
             "let the game play for longer: fips first watches it for up to 12 seconds",
         )),
     };
-    match course.failure.take().or(missing) {
+    match investigation.failure.take().or(missing) {
         // The game's own failure comes first.
         Some(error) => Err(error.with_status(if outcome.status == 0 { NO_ANSWER } else { outcome.status })),
         None => Ok(outcome.status),

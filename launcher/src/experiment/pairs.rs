@@ -8,9 +8,9 @@ use std::collections::BTreeMap;
 use fips_shim::wire::experiments::{Change, Difference, Refusal, Step, Trial};
 use fips_shim::wire::{Measure, Nanos, Stage};
 
-use super::effect::{Effect, MIN_PAIRS};
 use crate::analysis::explained::Percent;
-use crate::analysis::{Aside, Frame, ProgramIndex};
+use crate::analysis::{Frame, ProgramIndex, TrialResults};
+use crate::stats::effect::{Effect, MIN_PAIRS};
 use crate::stats::median;
 
 const MAX_PAIRS: usize = 200;
@@ -61,7 +61,7 @@ impl Pairs {
         Self { trial, program, scale, open, times, invocations, spent, fruitless, refusal, difference }
     }
 
-    pub fn add(&mut self, frame: &Frame, aside: &Aside) {
+    pub fn add(&mut self, frame: &Frame, aside: &TrialResults) {
         let key = self.trial.key;
         let Some(step) = aside.steps.iter().find(|step| step.trial == key) else { return };
         let refusal = aside.refusals.iter().find(|refusal| refusal.0 == key);
@@ -77,7 +77,7 @@ impl Pairs {
         }
     }
 
-    fn add_side(&mut self, frame: &Frame, aside: &Aside, step: &Step) -> Option<()> {
+    fn add_side(&mut self, frame: &Frame, aside: &TrialResults, step: &Step) -> Option<()> {
         let calls = Some(frame.work.calls_of(self.program)).filter(|&calls| calls > 0)?;
         let calls = if step.is_changed && self.adds_to_own() { 2 * calls } else { calls };
         let own_time = || aside.times.get(&self.program).filter(|timed| timed.calls == calls).map(|timed| timed.time);

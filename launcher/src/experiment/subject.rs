@@ -4,12 +4,12 @@ use fips_shim::wire::experiments::{Change, Difference};
 use fips_shim::wire::{ProgramId, Stage};
 
 use super::code::{Code, SiteIndex};
-use super::effect::Effect;
 use super::pairs::Pairs;
 use super::stores::Stores;
 use crate::analysis::ProgramIndex;
 use crate::analysis::explained::Percent;
 use crate::shader::Spliced;
+use crate::stats::effect::Effect;
 
 /// In percent of the program's time: what a side of the pipeline must take for its code to be looked into, and what a site
 /// must save for those inside it to be.
@@ -36,7 +36,7 @@ pub enum Question {
 
 /// What an experiment looks at.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Gauge {
+pub enum Metric {
     ProgramTime,
     FrameTime,
     Pixels,
@@ -64,7 +64,7 @@ pub enum State {
 
 pub struct Experiment {
     pub question: Question,
-    pub gauge: Gauge,
+    pub metric: Metric,
     pub state: State,
 }
 
@@ -97,16 +97,16 @@ impl Question {
 }
 
 impl Experiment {
-    fn new(question: Question, gauge: Gauge) -> Self {
-        Self { question, gauge, state: State::Waiting }
+    fn new(question: Question, metric: Metric) -> Self {
+        Self { question, metric, state: State::Waiting }
     }
 
     pub fn round(&self) -> Round {
-        match self.gauge {
+        match self.metric {
             _ if self.question == Question::Repeat => Round::Repeat,
-            Gauge::FrameTime => Round::Frame,
-            Gauge::ProgramTime => Round::Program,
-            Gauge::Pixels => Round::Pixels,
+            Metric::FrameTime => Round::Frame,
+            Metric::ProgramTime => Round::Program,
+            Metric::Pixels => Round::Pixels,
         }
     }
 
@@ -130,7 +130,7 @@ impl Subject {
             (Question::FreeTextures, has_textures),
         ];
         self.experiments.extend(
-            asked.into_iter().filter(|asked| asked.1).map(|asked| Experiment::new(asked.0, Gauge::ProgramTime)),
+            asked.into_iter().filter(|asked| asked.1).map(|asked| Experiment::new(asked.0, Metric::ProgramTime)),
         );
         if self.is_compute {
             self.look_into(Stage::Compute..=Stage::Compute);
@@ -141,22 +141,22 @@ impl Subject {
         self.ask_basics();
         let question = Question::Try(self.tried.len());
         self.tried.push(tried);
-        let gauges = [Gauge::ProgramTime].into_iter().chain((!self.is_compute).then_some(Gauge::Pixels));
-        self.experiments.extend(gauges.map(|gauge| Experiment::new(question, gauge)));
+        let metrics = [Metric::ProgramTime].into_iter().chain((!self.is_compute).then_some(Metric::Pixels));
+        self.experiments.extend(metrics.map(|metric| Experiment::new(question, metric)));
     }
 
     /// Every other figure rests on these.
     fn ask_basics(&mut self) {
         if self.experiments.is_empty() {
-            self.experiments.push(Experiment::new(Question::Repeat, Gauge::ProgramTime));
-            self.experiments.push(Experiment::new(Question::Without, Gauge::FrameTime));
+            self.experiments.push(Experiment::new(Question::Repeat, Metric::ProgramTime));
+            self.experiments.push(Experiment::new(Question::Without, Metric::FrameTime));
         }
     }
 
     /// The time of its extra calls, in percent of that of the game's own. Each extra call is timed alone, which adds the
     /// same to both sides of a pair, and so would make every change of a program with many small calls look too small.
     pub fn scale(&self) -> Percent {
-        let change = self.effect(Question::Repeat, Gauge::ProgramTime).map(|effect| effect.change);
+        let change = self.effect(Question::Repeat, Metric::ProgramTime).map(|effect| effect.change);
         let change = change.filter(|change| !change.is_noise());
         change.map_or(Percent::exactly(100.0), |change| change.minus(Percent::exactly(-100.0)))
     }
@@ -170,12 +170,12 @@ impl Subject {
                 .any(|known| !matches!(known.question, Question::Repeat | Question::Without | Question::Try(_)))
     }
 
-    pub fn effect(&self, question: Question, gauge: Gauge) -> Option<Effect> {
-        self.experiments.iter().find(|found| (found.question, found.gauge) == (question, gauge))?.effect()
+    pub fn effect(&self, question: Question, metric: Metric) -> Option<Effect> {
+        self.experiments.iter().find(|found| (found.question, found.metric) == (question, metric))?.effect()
     }
 
     /// The change, and whether its calls may store. The error says why the experiment is skipped.
-    pub fn change(&self, question: Question, gauge: Gauge) -> Result<(Change, bool), String> {
+    pub fn change(&self, question: Question, metric: Metric) -> Result<(Change, bool), String> {
         let code = &self.code;
         let tried = if let Question::Try(index) = question { self.tried.get(index) } else { None };
         let stores = match code.stores().max(tried.map_or(Stores::Nothing, |tried| tried.stores)) {
@@ -195,7 +195,7 @@ impl Subject {
             Question::Site(at) => one(Some(at.shader), code.parsed(Some(at.shader))?.without(at.site)?),
             Question::Try(_) => code.with(|_, stage| tried?.spliced.text(stage)),
         }?;
-        if gauge == Gauge::Pixels {
+        if metric == Metric::Pixels {
             return Ok((Change::Compare(variant), stores));
         }
         self.check_repeat()?;
@@ -214,17 +214,17 @@ impl Subject {
     /// Ends an experiment, and asks what follows from it.
     pub fn conclude(&mut self, index: usize, state: State) {
         self.experiments[index].state = state;
-        let Experiment { question, gauge, .. } = self.experiments[index];
+        let Experiment { question, metric, .. } = self.experiments[index];
         // What is not known may be anything.
         let change = self.experiments[index].effect().map(|effect| effect.change);
         let may_save = change.is_none_or(|change| -change.value >= WORTH_A_LOOK && !change.is_noise());
-        match (question, gauge) {
+        match (question, metric) {
             _ if self.check_repeat().is_err() => {}
             (Question::NoPixels, _) if change.is_some_and(|change| 100.0 + change.value >= WORTH_A_LOOK) => {
                 self.look_into(Stage::Vertex..=Stage::Mesh);
             }
             (Question::Flat, _) if may_save => self.look_into(Stage::Fragment..=Stage::Fragment),
-            (Question::Site(at), Gauge::ProgramTime) if may_save => {
+            (Question::Site(at), Metric::ProgramTime) if may_save => {
                 // A site with a known cost is the better lead, so what is inside it comes next.
                 let position = if change.is_some() { index + 1 } else { self.experiments.len() };
                 self.add_sites(at.shader, Some(at.site), position);
@@ -246,7 +246,7 @@ impl Subject {
         let questions = sites.into_iter().map(|site| Question::Site(SiteIndex { shader, site }));
         let new = questions.filter(|question| self.experiments.iter().all(|known| known.question != *question));
         let new = new.take(if inside.is_some() { MAX_SITES_INSIDE } else { MAX_SITES_IN_MAIN });
-        let new: Vec<_> = new.map(|question| Experiment::new(question, Gauge::ProgramTime)).collect();
+        let new: Vec<_> = new.map(|question| Experiment::new(question, Metric::ProgramTime)).collect();
         self.experiments.splice(position..position, new);
         // The least likely of those that still wait make room.
         let (mut sites, most) = (0, MAX_SITES[usize::from(!self.is_first)]);
@@ -259,8 +259,8 @@ impl Subject {
 
     /// Sites that save more than noise, from the most. One that saves as much as the site around it comes after that.
     pub fn hotspots(&self) -> Vec<(SiteIndex, Effect)> {
-        let hotspot = |experiment: &Experiment| match (experiment.question, experiment.gauge) {
-            (Question::Site(at), Gauge::ProgramTime) => {
+        let hotspot = |experiment: &Experiment| match (experiment.question, experiment.metric) {
+            (Question::Site(at), Metric::ProgramTime) => {
                 Some((at, experiment.effect().filter(|effect| effect.saved().is_some())?))
             }
             _ => None,

@@ -70,6 +70,17 @@ pub fn comparable(base: &Side, new: &Side, gate: &Gate) -> Result<Vec<String>> {
         }
     }
     let runs: Vec<&SavedRun> = base.runs.iter().chain(&new.runs).collect();
+    if let [Some(old), Some(later)] = [true, false].map(|is_old| runs.iter().find(|run| (run.method() == 1) == is_old))
+    {
+        return Err(Error::new(
+            format!(
+                "{} is from an early fips, whose figures hold loading and the cost of timing, and those of {} do not",
+                old.folder.path().display(),
+                later.folder.path().display()
+            ),
+            "record the baseline again with this fips",
+        ));
+    }
     let all_are_folders = runs.iter().all(|run| run.info.is_some());
     let gpus = mismatch(&runs, "GPUs", |run| run.contexts(|context| &context.renderer));
     let clocks = mismatch(&runs, "clocks", |run| clocks(run, all_are_folders)).filter(|_| gate.metric == Metric::Time);

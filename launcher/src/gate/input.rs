@@ -7,11 +7,11 @@ use fips_shim::wire::{Method, Stage};
 use rustix::fs::FileType;
 
 use super::result::Input;
-use super::stats::median;
 use crate::analysis::rows::{ContextRow, ProgramRow, Report, Row, RunInfo, ScopeRow, SeriesRow, StageRow};
 use crate::report::folder::Folder;
 use crate::report::load::{RUN_FILE, load, load_programs, load_run};
 use crate::report::sheet::read_given_rows;
+use crate::stats::median;
 use crate::ui::error::{Error, Result};
 
 pub const MAX_RUNS: usize = 500;

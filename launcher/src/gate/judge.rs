@@ -1,7 +1,7 @@
 //! From an estimate to a verdict. Time and work follow the same rule.
 
 use super::result::{Change, Presence, Verdict};
-use super::stats::{Estimate, percent};
+use crate::stats::robust::{Estimate, percent};
 
 /// The default floor, as a share of the frame's total.
 pub const FLOOR_SHARE: f64 = 0.0025;

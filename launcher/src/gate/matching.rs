@@ -86,7 +86,7 @@ pub fn pairs<'a>(base: &'a Side, new: &'a Side) -> Vec<Pair<'a>> {
     matcher.by_source();
     matcher.by_key(MatchedBy::Key, key, is_one_each);
     // A derived label says less than the source does, so it comes later. Namesakes are paired in order of cost.
-    let any_label = |program: SavedProgram| text(program, program.row.alias_or_label());
+    let any_label = |program: SavedProgram| text(program, program.row.label.as_str());
     matcher.by_key(MatchedBy::Label, any_label, |base, new| base.len() == new.len());
     let unknown = |program: SavedProgram| {
         (can_be_edited(program) && !has_own_label(program) && Source::of(program).is_empty())
@@ -166,7 +166,7 @@ impl<'a> Matcher<'a> {
             base.len() == new.len() && base.iter().zip(new).all(|(base, new)| text(base) != text(new))
         };
         // Programs with the same code can be told apart by their labels, unless those are paths too.
-        let labelled = |program: SavedProgram<'a>| Some((print(&program)?.code, program.row.alias_or_label()));
+        let labelled = |program: SavedProgram<'a>| Some((print(&program)?.code, program.row.label.as_str()));
         self.by_key(MatchedBy::Code, labelled, differ_in_text);
         self.by_key(MatchedBy::Code, |program| Some(print(&program)?.code), differ_in_text);
     }
@@ -180,7 +180,7 @@ impl<'a> Matcher<'a> {
             [&base, &new].map(|side| side.iter().map(|&(_, program)| Source::of(program)));
         let scores: HashMap<(usize, usize), f64> = similarities(base_sources, new_sources);
         let mut scores: Vec<_> = scores.into_iter().filter(|&(_, score)| score >= MIN_SIMILARITY).collect();
-        let same_label = |(b, n): (usize, usize)| base[b].1.row.alias_or_label() == new[n].1.row.alias_or_label();
+        let same_label = |(b, n): (usize, usize)| base[b].1.row.label.as_str() == new[n].1.row.label.as_str();
         scores.sort_by(|a, b| b.1.total_cmp(&a.1).then(same_label(b.0).cmp(&same_label(a.0))).then(a.0.cmp(&b.0)));
         for ((b, n), _) in scores {
             let ((base_index, base), (new_index, new)) = (base[b], new[n]);

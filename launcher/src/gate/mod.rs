@@ -1,23 +1,21 @@
 //! `fips compare`, `regress`, `history` and `budget`: did a change make a shader slower, and which one?
 #![forbid(unsafe_code)]
 
+mod benchmark;
 mod budget;
 mod checks;
 mod compiled;
 mod ending;
 pub mod format;
-mod gauge;
 mod history;
 mod input;
 mod judge;
 mod matching;
-pub mod method;
-mod new_budget;
+pub mod new_budget;
 mod options;
 mod regress;
 pub mod result;
 mod source;
-mod stats;
 mod summary;
 #[cfg(test)]
 mod tests;
@@ -79,16 +77,12 @@ fn compare(base: Option<&Side>, new: &Side, budget: Option<&Budget>, gate: &Gate
     if let Some(base) = base {
         notes = checks::comparable(base, new, gate)?;
         notes.extend(compiled::notes([base, new], &pairs, &gate.programs));
-        let aligned = method::on_one_footing([base, new]);
-        let sides = aligned.as_ref().map_or([base, new], |sides| sides.each_ref());
+        let sides = [base, new];
         rows = match gate.metric {
             Metric::Time => time::rows(sides, &pairs, gate, alpha),
             Metric::Work => work::rows(sides, &pairs, gate.threshold, alpha)?,
         };
-        if aligned.is_some() {
-            notes.push(method::NOTE.to_owned());
-            method::doubt_what_loaded(&mut rows, sides);
-        } else if gate.metric == Metric::Time {
+        if gate.metric == Metric::Time {
             wall = wall::rows(sides, gate.threshold);
         }
     }

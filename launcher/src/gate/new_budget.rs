@@ -67,14 +67,13 @@ pub(super) fn render(side: &Side, headroom_pct: f64, figures: &[String]) -> Resu
     let programs = side.programs();
     let mut by_name: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     for row in programs.iter().map(|program| program.row) {
-        [&row.key, &row.label, &row.alias, &row.program]
+        [&row.key, &row.label, &row.program]
             .into_iter()
             .for_each(|name| by_name.entry(name).or_default().push(&row.program));
     }
     for program in programs.iter().map(|program| program.row) {
-        let name = [&program.key, program.alias_or_label(), &program.program]
-            .into_iter()
-            .find(|name| !["", "*"].contains(name));
+        let name =
+            [&program.key, program.label.as_str(), &program.program].into_iter().find(|name| !["", "*"].contains(name));
         let matters = program.gpu_ms_per_frame.is_none_or(|ms| ms > 0.0 && ms >= MIN_SHARE * frame_ms);
         let Some((name, ids)) = name.filter(|_| matters).and_then(|name| by_name.remove_entry(name)) else { continue };
         let note = if program.label == name { String::new() } else { format!("for {}", printable(&program.label)) };

@@ -1,5 +1,6 @@
 //! What a comparison found. It is plain data: each output format shows it, and none works anything out.
 
+pub use crate::stats::robust::Interval;
 use fips_shim::wire::Stage;
 use serde::Serialize;
 
@@ -127,13 +128,6 @@ pub enum Figure {
     Calls,
     #[serde(rename = "invocations_per_frame")]
     Invocations,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Interval {
-    pub pct: f64,
-    pub low_pct: f64,
-    pub high_pct: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]

@@ -6,7 +6,7 @@ use super::input::{SavedRun, Side};
 use super::judge::{FLOOR_SHARE, Judge};
 use super::matching::Pair;
 use super::result::{Change, Figure, Subject, Verdict};
-use super::stats::{Estimate, Prior, level, mean};
+use crate::stats::robust::{Estimate, Prior, level, mean};
 use crate::ui::error::{Error, Result};
 
 /// Calls are exact. They differ between runs only if the game does, and then the runs show it.

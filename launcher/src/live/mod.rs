@@ -1,41 +1,32 @@
-//! What fips shows in the terminal while the game runs: the `--live` view, or a progress bar.
+//! What fips shows while the game runs: the `--live` view or a progress bar in the terminal, the overlay, and Tracy.
 
 mod line;
-pub mod overlay;
+mod overlay;
 mod progress;
 mod readings;
 mod screen;
 mod tally;
 mod terminal;
-pub mod tracy;
+mod tracy;
+mod views;
 
 use std::time::{Duration, Instant};
 
 pub use progress::Progress;
-pub use readings::Readings;
+use readings::Readings;
 use screen::{Order, Screen};
-pub use tally::ScopeTotal;
 use terminal::Panel;
+pub use views::ViewOptions;
 
-use crate::analysis::{Frame, Profile};
+use crate::analysis::Frame;
 use crate::record::inject::Event;
+use crate::record::{Profile, Status};
 use crate::ui::paint::Paint;
 use crate::ui::text::notice;
 
-/// Figures cover two of these.
-pub const STEP: Duration = Duration::from_millis(250);
 const PLAIN_EVERY: Duration = Duration::from_secs(2);
 const PLAIN_COLUMNS: usize = 99;
 const MAX_ROWS: usize = 32;
-
-/// Where the run stands.
-#[derive(Clone, Copy)]
-pub struct Status {
-    pub frames: u64,
-    /// From 0 to 1, if the run has a limit.
-    pub progress: Option<f64>,
-    pub is_paused: bool,
-}
 
 pub struct Live {
     name: String,
@@ -68,7 +59,7 @@ impl Live {
     }
 
     /// Draws when it is time to. Returns what the user's keys ask of the run.
-    pub fn tick(&mut self, profile: &Profile, status: Status) -> Vec<Event> {
+    pub fn tick(&mut self, profile: &Profile, status: &Status) -> Vec<Event> {
         let keys = self.panel.as_mut().map(Panel::keys).unwrap_or_default();
         let events = keys.iter().filter_map(|&key| self.press(key)).collect();
         if !self.readings.refresh(profile) && keys.is_empty() {

@@ -5,24 +5,25 @@ use std::time::Instant;
 
 use fips_shim::wire::Stage;
 
-use super::STEP;
 use super::tally::Tally;
-use crate::analysis::{Profile, ProgramIndex};
+use crate::analysis::ProgramIndex;
+use crate::record::Profile;
 use crate::ui::figures::short_name;
+
+/// Figures cover two of these.
+pub const STEP: std::time::Duration = std::time::Duration::from_millis(250);
 
 pub struct Readings {
     pub tally: Tally,
-    /// Each program's stages with their times, by its id. They are over the whole run, because stages are sampled too
-    /// seldom for half a second to have them.
+    /// Each program's stages with their times, by its id. They are the latest that there have been, because stages
+    /// are sampled too seldom for half a second to have them.
     stages: HashMap<String, Vec<(Stage, f64)>>,
     pub next_step: Instant,
-    next_stages: Instant,
 }
 
 impl Readings {
     pub fn new() -> Self {
-        let now = Instant::now();
-        Self { tally: Tally::default(), stages: HashMap::new(), next_step: now, next_stages: now }
+        Self { tally: Tally::default(), stages: HashMap::new(), next_step: Instant::now() }
     }
 
     /// Returns whether it was time for new figures.
@@ -33,16 +34,13 @@ impl Readings {
         }
         self.next_step = now + STEP;
         self.tally.step();
-        if now >= self.next_stages {
-            self.stages.clear();
-            for row in profile.report(&Default::default()).stages {
-                if let Some(time) = row.gpu_ms_per_frame.filter(|&time| time > 0.0) {
-                    self.stages.entry(row.program).or_default().push((row.stage, time));
-                }
-            }
-            self.tally.kept = Some(profile.kept());
-            self.next_stages = now + (2 * STEP).max(100 * now.elapsed());
+        for rows in profile.recent.report.stages.chunk_by(|a, b| a.program == b.program) {
+            let times =
+                rows.iter().filter_map(|row| Some((row.stage, row.gpu_ms_per_frame.filter(|&time| time > 0.0)?)));
+            let times = Some(Vec::from_iter(times)).filter(|times| !times.is_empty());
+            self.stages.extend(times.map(|times| (rows[0].program.clone(), times)));
         }
+        self.tally.kept = Some(profile.recent.kept.clone());
         true
     }
 

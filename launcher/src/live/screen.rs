@@ -5,9 +5,11 @@ use fips_shim::wire::Stage;
 use super::line::Line;
 use super::progress::add_bar;
 use super::readings::Readings;
+use super::readings::STEP;
 use super::tally::ScopeTotal;
-use super::{STEP, Status};
-use crate::analysis::{Profile, ProgramIndex};
+use crate::analysis::ProgramIndex;
+use crate::record::Profile;
+use crate::record::Status;
 use crate::ui::figures::{figure, percent};
 use crate::ui::paint::{BLUE, BOLD, CYAN, FAINT, INVERSE, MAGENTA, PLAIN, Paint, YELLOW, bar};
 use crate::ui::table::branches;
@@ -43,7 +45,7 @@ pub struct Screen<'a> {
     pub name: &'a str,
     pub readings: &'a Readings,
     pub profile: &'a Profile,
-    pub status: Status,
+    pub status: &'a Status,
     pub order: Order,
     pub columns: usize,
     pub paint: Paint,
@@ -134,7 +136,7 @@ impl Screen<'_> {
             Order::Time => rows.sort_by(|a, b| b.1.time.total_cmp(&a.1.time)),
             Order::Peak => rows.sort_by_key(|row| std::cmp::Reverse(overall(row.0).map(|cost| cost.peak))),
             Order::Calls => rows.sort_by(|a, b| b.1.calls.total_cmp(&a.1.calls)),
-            Order::Name => rows.sort_by_cached_key(|row| programs.label(*row.0).0.to_lowercase()),
+            Order::Name => rows.sort_by_cached_key(|row| programs.label(*row.0).to_lowercase()),
         }
         let title = |order, text: &str| if self.order == order { format!("▾{text}") } else { text.to_owned() };
         let (peak, calls, name) =
@@ -151,7 +153,7 @@ impl Screen<'_> {
                 line.add(PLAIN, &format!("{:>8}", figure(value)));
             }
             self.add_stages(line.add(PLAIN, "  "), *index);
-            line.add(PLAIN, &format!(" {}", programs.label(*index).0)).finish()
+            line.add(PLAIN, &format!(" {}", programs.label(*index))).finish()
         };
         [self.heading(self.order == Order::Time, &rest)].into_iter().chain(rows.iter().map(row)).take(height).collect()
     }

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, VecDeque};
 
 use fips_shim::wire::Nanos;
 
-use crate::analysis::{Class, Frame, FrameTimes, ProgramIndex, ScopeIndex, Scopes, Timed};
+use crate::analysis::{Frame, FrameTimes, ProgramIndex, ScopeIndex, Scopes, Timed};
 
 const HISTORY: usize = 512;
 const MAX_VISITS: usize = 16;
 
-/// See [`Profile::kept`](crate::analysis::Profile::kept).
+/// See [`Analysis::kept`](crate::analysis::Analysis::kept).
 type Kept = (f64, BTreeMap<ProgramIndex, f64>);
 
 #[derive(Clone, Copy, Default)]
@@ -139,13 +139,13 @@ pub struct Tally {
 
 impl Tally {
     pub fn add(&mut self, frame: &Frame) {
-        if frame.class == Class::Loading {
+        if !frame.standing.is_play() {
             return;
         }
         let step = &mut self.steps[1];
         step.costs.add(frame, self.kept.as_ref().unwrap_or(&(1.0, BTreeMap::new())));
         if let Some(length) = frame.length() {
-            let (total, count) = &mut step.lengths[usize::from(frame.class == Class::Slowed)];
+            let (total, count) = &mut step.lengths[usize::from(frame.shown_length().is_none())];
             (*total, *count) = (*total + length, *count + 1);
         }
     }
@@ -209,7 +209,7 @@ mod tests {
             let timing = Some(FrameTimes { weight: 5, busy: Nanos::from_millis(millis), ..FrameTimes::default() });
             tally.add(&Frame {
                 timing,
-                class: Class::Slowed,
+                standing: crate::analysis::Standing { is_slowed: true, ..Default::default() },
                 duration: Some(Nanos::from_millis(99)),
                 ..Frame::default()
             });

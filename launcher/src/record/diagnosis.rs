@@ -3,10 +3,11 @@
 
 use std::time::{Duration, Instant};
 
-use fips_shim::wire::control::{Library, Visitor};
+use fips_shim::wire::control::{Host, Library};
 
 use super::options::{FrameEnd, Options};
-use crate::analysis::collect::Collector;
+use super::profile::Profile;
+use crate::analysis::collect::Process;
 use crate::record::inject::{Executable, Injector, Session, unreached_game, without_loader};
 use crate::ui::error::Error;
 
@@ -50,7 +51,7 @@ impl Diagnosis {
         }
     }
 
-    pub fn warnings(&mut self, facts: &Facts, collector: &mut Collector) -> Vec<String> {
+    pub fn warnings(&mut self, facts: &Facts, profile: &Profile) -> Vec<String> {
         let ring_error = facts.session.ring_error().map(|error| {
             let hint = match error.raw_os_error() {
                 Some(libc::ENOSPC | libc::EDQUOT) => "free some space in /dev/shm",
@@ -58,42 +59,42 @@ impl Diagnosis {
             };
             Error::new(format!("a process was not measured, as it could not make a file to record into: {error}"), hint)
         });
-        let obstacle = self.program.obstacle.take().filter(|_| collector.profile().frames() == 0);
+        let obstacle = self.program.obstacle.take().filter(|_| profile.frames() == 0);
         let obstacles = obstacle.or(self.injector.late_obstacle()).into_iter().chain(ring_error);
         let known = Vec::from_iter(facts.session.crashes().into_iter().map(crash).chain(obstacles));
         if !known.is_empty() {
             return known.iter().map(sentence).collect();
         }
-        if collector.has_seen_a_process() {
-            return why_no_figures(facts, collector).iter().map(sentence).collect();
+        if let Some(main) = profile.main() {
+            return why_no_figures(facts, profile, main).iter().map(sentence).collect();
         }
-        let visitors = facts.session.visitors();
-        match &self.why_no_context(facts, &visitors)[..] {
+        let hosts = facts.session.hosts();
+        match &self.why_no_context(facts, &hosts)[..] {
             [cause] => vec![format!("no frames: {}", sentence(cause))],
             causes => {
                 let lines = causes.iter().map(|cause| format!("possible cause: {}", sentence(cause)));
-                [heading(&visitors)].into_iter().chain(lines).collect()
+                [heading(&hosts)].into_iter().chain(lines).collect()
             }
         }
     }
 
-    fn why_no_context(&mut self, facts: &Facts, visitors: &[Visitor]) -> Vec<Error> {
-        let is_foreign = || without_loader(&self.program.path).filter(|_| visitors.is_empty());
+    fn why_no_context(&mut self, facts: &Facts, hosts: &[Host]) -> Vec<Error> {
+        let is_foreign = || without_loader(&self.program.path).filter(|_| hosts.is_empty());
         if let Some(cause) = self.unreached.take().or_else(is_foreign) {
             return vec![cause];
         }
-        let user_of = |library| visitors.iter().rfind(|visitor| visitor.libraries.contains(&library));
-        if let Some(Visitor { name, .. }) = user_of(Library::OsMesa) {
+        let user_of = |library| hosts.iter().rfind(|host| host.libraries.contains(&library));
+        if let Some(Host { name, .. }) = user_of(Library::OsMesa) {
             let cause = format!("{name} renders with OSMesa, and OSMesa is not measured");
             return vec![Error::new(cause, "have it use GLX, or EGL, which needs no display either")];
         }
-        let vulkan = user_of(Library::Vulkan).map(|Visitor { name, .. }| {
+        let vulkan = user_of(Library::Vulkan).map(|Host { name, .. }| {
             let cause = format!("{name} loaded Vulkan, and made no device through fips's layer");
             let hint = "check that it finds a driver, that it keeps XDG_DATA_DIRS, and that neither FIPS_NO_VULKAN, \
                 VK_LOADER_LAYERS_DISABLE nor VK_IMPLICIT_LAYER_PATH is set";
             Error::new(cause, hint)
         });
-        let opengl = user_of(Library::OpenGl).map(|visitor| &visitor.name);
+        let opengl = user_of(Library::OpenGl).map(|host| &host.name);
         let failure = facts.failure.map(|status| {
             let has_display = ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some());
             let hint = if opengl.is_some() && !has_display {
@@ -130,13 +131,13 @@ fn sentence(error: &Error) -> String {
 }
 
 /// What is known, above a list of guesses.
-fn heading(visitors: &[Visitor]) -> String {
-    let mut names: Vec<&str> = visitors.iter().map(|visitor| visitor.name.as_str()).take(MAX_NAMES).collect();
-    names.extend((visitors.len() > MAX_NAMES).then_some("others"));
+fn heading(hosts: &[Host]) -> String {
+    let mut names: Vec<&str> = hosts.iter().map(|host| host.name.as_str()).take(MAX_NAMES).collect();
+    names.extend((hosts.len() > MAX_NAMES).then_some("others"));
     let evidence = match (names.join(", "), IS_MACOS) {
         (names, _) if names.is_empty() => "Its library was loaded into no process".to_owned(),
         (names, true) => format!("It was loaded into {names}, which made no OpenGL context or Metal device"),
-        (names, false) if visitors.iter().all(|visitor| visitor.libraries.is_empty()) => {
+        (names, false) if hosts.iter().all(|host| host.libraries.is_empty()) => {
             format!("It was loaded into {names}, which opened no graphics library")
         }
         (names, false) => format!("It was loaded into {names}, which made no OpenGL context or Vulkan device"),
@@ -169,10 +170,9 @@ fn guesses(facts: &Facts, opengl: Option<&String>) -> Vec<Error> {
 }
 
 /// For a run in which a process did make a context.
-fn why_no_figures(facts: &Facts, collector: &mut Collector) -> Option<Error> {
-    let (options, presents) = (facts.options, collector.window().frames_seen());
-    let has_ended_frames = collector.window().ended_by.is_some();
-    let profile = collector.profile();
+fn why_no_figures(facts: &Facts, profile: &Profile, main: &Process) -> Option<Error> {
+    let (options, presents) = (facts.options, main.window.frames_seen());
+    let has_ended_frames = main.window.ended_by.is_some();
     if profile.frames() == 0 && presents > 0 && options.skip >= presents {
         Some(Error::new(
             format!("no frames are left: the program drew {presents}, and --skip is {}", options.skip),
@@ -188,9 +188,12 @@ fn why_no_figures(facts: &Facts, collector: &mut Collector) -> Option<Error> {
             "no call of the kind that --frame-end names followed a draw, so the run is one frame",
             "choose another, or leave the option out",
         ))
-    } else if profile.frames() > 0 && profile.measured_frames() == 0 && !profile.has_times() {
-        let hint =
-            if facts.is_paused { "send SIGUSR1 to fips to start timing" } else { "try --every 1, or another --clock" };
+    } else if profile.frames() > 0 && !main.has_times {
+        let hint = if facts.is_paused {
+            "send SIGUSR1 to fips to start timing"
+        } else {
+            "`fips doctor` says which clock works on this driver"
+        };
         Some(Error::new("no frame was timed, so there are only call counts", hint))
     } else {
         None

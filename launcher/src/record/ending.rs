@@ -73,7 +73,8 @@ impl Ending {
             child.signal_all(SIGKILL, rendering);
             return warning;
         }
-        if child.signal_renderers(stage.signal, rendering) {
+        let spares_helpers = stage.since.elapsed() < LAST_CHANCE.min(stage.allowed / 2);
+        if child.signal_renderers(stage.signal, rendering, spares_helpers) {
             stage.game_seen = Some(Instant::now());
         } else if !stage.has_reached_all && stage.game_seen.is_none_or(|seen| seen.elapsed() > AFTER_GAME) {
             stage.has_reached_all = true;

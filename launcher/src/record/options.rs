@@ -7,10 +7,8 @@ use clap::ValueEnum;
 use fips_shim::wire::settings::{Every, Settings, StageMethod};
 use fips_shim::wire::{self, Method, Nanos};
 
-use crate::live::overlay::OverlayOptions;
-use crate::live::tracy::TracyOptions;
+use crate::capture::Start;
 use crate::report::naming::NameOptions;
-use crate::ui::error::Result;
 
 #[derive(clap::Args, Clone)]
 pub struct Options {
@@ -59,11 +57,6 @@ pub struct Options {
     /// Save a picture of what each program that matters draws; the report then holds the game's art
     #[arg(long)]
     pub pictures: bool,
-    /// Show programs, stages and scopes in the terminal while the program runs
-    #[arg(long)]
-    pub live: bool,
-    #[command(flatten)]
-    pub panel: OverlayOptions,
     /// Start with timing off; SIGUSR1 to fips turns it on and off
     #[arg(long)]
     pub paused: bool,
@@ -75,8 +68,6 @@ pub struct Options {
     pub verbose: bool,
     #[command(flatten)]
     pub naming: NameOptions,
-    #[command(flatten)]
-    pub tracy: TracyOptions,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -118,8 +109,22 @@ impl Options {
         self.verbose || !self.quiet && std::env::var_os("FIPS_VERBOSE").is_some()
     }
 
-    pub fn settings(&self) -> Result<Settings> {
-        Ok(Settings {
+    /// What the analysis needs to know of them.
+    pub(super) fn start(&self) -> Start {
+        Start {
+            fips_version: env!("CARGO_PKG_VERSION").to_owned(),
+            tags: self.tags.iter().cloned().collect(),
+            skip: self.skip,
+            frames: self.frames,
+            duration: self.duration,
+            per_draw: self.per_draw,
+            has_frames_by_context: self.frame_end == FrameEnd::Present,
+            ..Start::default()
+        }
+    }
+
+    pub(super) fn settings(&self) -> Settings {
+        Settings {
             every: self.every,
             frame_end: match self.frame_end {
                 FrameEnd::Auto => wire::FrameEnd::Auto,
@@ -144,13 +149,13 @@ impl Options {
                 Stages::Off => StageMethod::Off,
             },
             counters: self.counters.clone(),
-            counter_rules: crate::device::counters::check(&self.counters, self.counter_rules.as_deref())?,
+            counter_rules: String::new(),
             verbose: self.is_verbose(),
             pictures: self.pictures,
-            overlay: self.panel.overlay,
+            overlay: false,
             experiments: false,
             binaries: None,
-        })
+        }
     }
 }
 

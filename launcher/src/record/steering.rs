@@ -1,44 +1,131 @@
-//! What the launcher asks of the game's processes while they run: more timing, pictures, experiments and the overlay.
+//! What the launcher asks of the game's processes while they run: more timing, pictures and experiments.
+
+use std::time::{Duration, Instant};
 
 use fips_shim::wire::parcel::Parcel;
 use fips_shim::wire::requests::Requests;
 
-use super::{Order, Profiler};
+use super::profiler::Profiler;
+use super::saver::Reply;
+use super::{Order, Study};
+use crate::analysis::rows::{Report, Row};
+use crate::report::folder::write_rows;
+use crate::report::make::Attachment;
+
+const REVIEW_EVERY: Duration = Duration::from_millis(250);
+/// Reviews take at most one part in this many of the run: with no view of the figures, and with one.
+const REVIEW_SHARES: [u32; 2] = [500, 100];
+/// A study's findings go to the capture this often, in case fips is killed.
+const FINDINGS_EVERY: Duration = Duration::from_secs(10);
+const MAX_WAIT_FOR_NAMES: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub struct Steering {
+    next_review: Option<Instant>,
+    next_findings: Option<Instant>,
+    /// How many programs there were when names were last asked for, and whether those have yet to come.
+    named: (usize, bool),
+    frames_held_since: Option<Instant>,
+    /// The report that the study was last shown.
+    report: Option<Box<Report>>,
+    awaits_report: bool,
+}
+
+/// The tables of a study's findings, to attach to the capture.
+pub fn findings(study: &(dyn Study + Send), mut report: Report) -> Vec<Attachment> {
+    fn table<R: Row>(rows: &[R]) -> Option<Attachment> {
+        let mut bytes = Vec::new();
+        write_rows(&mut bytes, rows).ok().map(|()| (R::FILE.to_owned(), bytes))
+    }
+    report.explained = Default::default();
+    study.add_findings(&mut report);
+    let found = Some(&report.explained).filter(|found| !found.programs.is_empty());
+    found
+        .into_iter()
+        .flat_map(|found| [table(&found.programs), table(&found.experiments), table(&found.hotspots)])
+        .flatten()
+        .collect()
+}
 
 impl Profiler<'_, '_> {
-    /// Tells the game's processes whether the figures need more timed frames, and which pictures are wanted.
-    pub(super) fn review(&mut self) {
-        let profile = self.collector.profile();
-        let pictures = self.pictures.as_mut().map(|pictures| pictures.requests(profile)).unwrap_or_default();
-        let requests = Requests { is_precise: !profile.needs_more_timing(), pictures, ..self.requests.clone() };
+    pub(super) fn post(&mut self, requests: Requests) {
         if std::mem::replace(&mut self.requests, requests) != self.requests {
             self.session.post(&self.requests);
         }
     }
 
-    pub(super) fn update_overlay(&mut self) {
-        let Some(overlay) = &mut self.overlay else { return };
-        let request = overlay.tick(self.collector.profile(), &self.session, self.requests.paused);
-        if std::mem::replace(&mut self.requests.overlay, request) != request {
-            self.session.post(&self.requests);
+    /// Analyses the last seconds if it is time to. Tells the game's processes whether the figures need more timed frames,
+    /// and which pictures are wanted.
+    pub(super) fn review(&mut self) {
+        let (started, shows_figures) = (Instant::now(), self.views.shows_figures());
+        if self.steering.next_review.is_some_and(|next| started < next) {
+            return;
+        }
+        let profile = &mut self.log.profile;
+        profile.review(&mut self.log.latest);
+        let pictures = self.pictures.as_mut().map(|pictures| pictures.requests(profile)).unwrap_or_default();
+        let is_precise = !profile.needs_more_timing();
+        self.post(Requests { is_precise, pictures, ..self.requests.clone() });
+        self.steering.next_review = Some(
+            started
+                + REVIEW_EVERY
+                    .max(REVIEW_SHARES[usize::from(shows_figures || self.pictures.is_some())] * started.elapsed()),
+        );
+    }
+
+    /// Views get frames once their programs have names, or a second late.
+    pub(super) fn awaits_names(&mut self) -> bool {
+        self.take_replies();
+        let (steering, profile) = (&mut self.steering, &self.log.profile);
+        if self.views.shows_figures() && !steering.named.1 && steering.named.0 < profile.programs.count() {
+            steering.named = (profile.programs.count(), true);
+            self.saver.ask_for_names(profile);
+        }
+        let since = steering.frames_held_since.unwrap_or_else(Instant::now);
+        steering.frames_held_since = Some(since).filter(|_| steering.named.1 && since.elapsed() < MAX_WAIT_FOR_NAMES);
+        steering.frames_held_since.is_some()
+    }
+
+    fn take_replies(&mut self) {
+        for reply in self.saver.replies() {
+            match reply {
+                Reply::Attachment(attachment) => self.log.attach(&attachment),
+                Reply::Named(programs) => {
+                    self.steering.named.1 = false;
+                    self.log.profile.collector.catalog.programs.take_names(programs);
+                }
+                Reply::Report(report) => {
+                    self.study
+                        .iter_mut()
+                        .for_each(|study| study.take_report(&report, &self.log.profile, self.folder.path()));
+                    (self.steering.report, self.steering.awaits_report) = (Some(report), false);
+                }
+                Reply::Saved(busy_ms) => (self.log.profile.gpu_busy_ms, self.steering.awaits_report) = (busy_ms, false),
+            }
         }
     }
 
     pub(super) fn receive_pictures(&mut self) {
-        let announced = self.collector.take_pictures();
+        let announced = std::mem::take(&mut self.log.pictures);
         let Some(pictures) = &mut self.pictures else { return };
         for (index, parcel) in announced {
-            pictures.receive(index, parcel, &self.session.folders(), self.collector.profile());
+            let attachments = pictures.receive(index, parcel, &self.session.folders(), &self.log.profile);
+            attachments.iter().flatten().for_each(|attachment| self.log.attach(attachment));
         }
     }
 
     /// Returns whether the study is done with the game.
     pub(super) fn steer(&mut self) -> bool {
         let Some(study) = &mut self.study else { return false };
-        if study.wants_report(self.collector.profile()) {
-            self.collector.name_all();
-            let profile = self.collector.profile();
-            study.take_report(&profile.report(&self.info), profile, self.folder.path());
+        if !self.steering.awaits_report && study.wants_report(&self.log.profile) {
+            self.steering.awaits_report = true;
+            self.saver.ask_for_report();
+        }
+        if let Some(report) =
+            self.steering.report.as_deref().filter(|_| self.steering.next_findings < Some(Instant::now()))
+        {
+            self.steering.next_findings = Some(Instant::now() + FINDINGS_EVERY);
+            findings(*study, report.clone()).iter().for_each(|table| self.log.attach(table));
         }
         let (plan, is_done) = match study.steer() {
             Order::GoOn => return false,
@@ -47,13 +134,11 @@ impl Profiler<'_, '_> {
         };
         let (parcel, folders) = (Parcel(fips_shim::wire::Nanos::now().0), self.session.folders());
         let written = plan.map(|plan| folders.iter().try_for_each(|folder| parcel.write(folder, &plan))).transpose();
-        let old = std::mem::replace(&mut self.requests.plan, matches!(written, Ok(Some(()))).then_some(parcel));
-        self.session.post(&self.requests);
+        let old = self.requests.plan;
+        self.post(Requests { plan: matches!(written, Ok(Some(()))).then_some(parcel), ..self.requests.clone() });
         folders.iter().zip(old.iter().cycle()).for_each(|(folder, old)| drop(std::fs::remove_file(old.path(folder))));
         if let Err(error) = &written {
-            self.collector
-                .profile()
-                .warn(format!("the experiments were cut short: cannot pass them to the game: {error}"));
+            self.log.warn(&format!("the experiments were cut short: cannot pass them to the game: {error}"));
         }
         is_done || written.is_err()
     }

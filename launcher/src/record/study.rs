@@ -4,8 +4,9 @@ use std::path::Path;
 
 use fips_shim::wire::experiments::Plan;
 
+use super::Profile;
+use crate::analysis::Frame;
 use crate::analysis::rows::Report;
-use crate::analysis::{Frame, Profile};
 
 pub trait Study {
     fn add_frame(&mut self, frame: &Frame);

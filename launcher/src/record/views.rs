@@ -1,80 +1,67 @@
-//! Keeps up all that is for looking at: the live view, the progress bar, `report.html` and `timeline.json`.
+//! What a command can show while a run goes on.
 
-use std::io;
-use std::time::{Duration, Instant};
+use std::process::Command;
+use std::time::Instant;
 
-use super::Options;
-use crate::analysis::rows::{Report, RunInfo};
-use crate::analysis::{Frame, Profile};
-use crate::live::{Live, Progress, STEP, Status};
-use crate::record::inject::Event;
-use crate::report::folder::{Folder, Replacement};
-use crate::report::html::{self, RunPage};
-use crate::report::timeline;
+use fips_shim::wire::overlay::Overlay;
 
-/// The two files are larger than the rest, so they are brought up to date less often.
-const SAVE_EVERY: Duration = Duration::from_secs(10);
+use super::Profile;
+use super::inject::{Event, Session, Signals};
+use crate::analysis::Frame;
+use crate::analysis::rows::Report;
 
-pub struct Views {
-    folder: Folder,
-    page: RunPage,
-    live: Option<Live>,
-    progress: Option<Progress>,
-    next_progress: Instant,
-    next_save: Instant,
+/// Where the run stands.
+pub struct Status {
+    pub frames: u64,
+    /// From 0 to 1, if the run has a limit.
+    pub progress: Option<f64>,
+    /// That of a study, with what it is doing.
+    pub study: Option<(f64, String)>,
+    pub is_paused: bool,
 }
 
-impl Views {
-    pub fn new(options: &Options, run: &RunInfo, folder: &Folder) -> Self {
-        Self {
-            folder: folder.clone(),
-            page: RunPage::default(),
-            live: options.live.then(|| Live::new(run.program_name())),
-            progress: (!options.live && !options.quiet).then(Progress::default),
-            next_progress: Instant::now() + 2 * STEP,
-            next_save: Instant::now() + Duration::from_secs(1),
-        }
+/// `()` shows nothing.
+pub trait Views: Send {
+    fn has_overlay(&self) -> bool {
+        false
     }
 
-    pub fn is_live(&self) -> bool {
-        self.live.is_some()
+    /// Whether it shows figures, which then need labels and must be fresh.
+    fn shows_figures(&self) -> bool {
+        false
     }
 
-    pub fn add_frame(&mut self, frame: &Frame) {
-        self.live.iter_mut().for_each(|live| live.add_frame(frame));
+    /// The program is about to be started.
+    fn prepare(&self, _launch: &mut Command) {}
+
+    /// It has been started.
+    fn begin(&mut self, _name: &str, _signals: &Signals) {}
+
+    fn add_frame(&mut self, _frame: &Frame, _profile: &Profile) {}
+
+    /// Draws if it is time to. Returns what to ask of the game's processes for the overlay.
+    fn tick(&mut self, _profile: &Profile, _session: &Session, _status: &Status) -> Option<Overlay> {
+        None
     }
 
-    /// Returns what the user's keys ask of the run. `study` is the progress of one, which is shown in place of the run's.
-    pub fn tick(&mut self, profile: &Profile, status: Status, study: Option<(f64, String)>) -> Vec<Event> {
-        let shown = study.or_else(|| Some((status.progress?, format!("{} frames", status.frames))));
-        if let Some((progress, (fraction, text))) = self.progress.as_mut().zip(shown)
-            && Instant::now() >= self.next_progress
-        {
-            self.next_progress = Instant::now() + STEP;
-            progress.show(fraction, &format!("{text}{}", if status.is_paused { ", paused" } else { "" }));
-        }
-        self.live.as_mut().map(|live| live.tick(profile, status)).unwrap_or_default()
+    /// When it next has something to do, if that may be before the launcher wakes anyway.
+    fn due(&self) -> Option<Instant> {
+        None
     }
 
-    /// A failure here is met again by [`Self::finish`].
-    pub fn save_if_due(&mut self, report: &Report, profile: &Profile) {
-        let started = Instant::now();
-        if started >= self.next_save {
-            let _ = self.save(report, profile);
-            self.next_save = Instant::now() + SAVE_EVERY.max(200 * started.elapsed());
-        }
+    /// What the user's keys have asked of the run.
+    fn take_events(&mut self) -> Vec<Event> {
+        Vec::new()
     }
 
-    /// Gives back the terminal, and saves for the last time.
-    pub fn finish(&mut self, report: &Report, profile: &Profile) -> io::Result<()> {
-        (self.live, self.progress) = (None, None);
-        self.save(report, profile)
+    fn toggle_overlay(&mut self) {}
+
+    /// The game is over. Returns a warning for the report.
+    fn end(&mut self, _profile: &Profile, _session: &Session) -> Option<String> {
+        None
     }
 
-    fn save(&mut self, report: &Report, profile: &Profile) -> io::Result<()> {
-        let mut files = Replacement::new(&self.folder);
-        files.add(html::FILE, |out| out.write_all(self.page.render(report, profile, &self.folder).as_bytes()))?;
-        files.add(timeline::FILE, |out| timeline::write(out, &report.run, profile))?;
-        files.commit()
-    }
+    fn finish(&mut self, _report: &Report) {}
 }
+
+impl Views for () {}

@@ -7,7 +7,7 @@ use fips_shim::wire::Stage;
 use super::naming::driver;
 use crate::analysis::rows::{LineRow, ProgramRow, Report, StageRow};
 use crate::shader::spirv::Reading;
-use crate::shader::{Listing, ShaderFile, Show, Stretch};
+use crate::shader::{LineRun, Listing, ShaderFile, Show};
 use crate::ui::text::printable;
 
 /// Where no stage has a time, the last one is the likeliest to be slow.
@@ -19,14 +19,14 @@ pub fn rank(stage: Option<Stage>, stages: &[&StageRow]) -> impl Ord + use<> {
 }
 
 /// What `--source` found, or else what the text itself says.
-pub fn stretches<'a>(found: impl Iterator<Item = &'a LineRow>, stated: &[Stretch]) -> Vec<Stretch> {
-    let stretch = |row: &LineRow| Stretch {
+pub fn stretches<'a>(found: impl Iterator<Item = &'a LineRow>, stated: &[LineRun]) -> Vec<LineRun> {
+    let stretch = |row: &LineRow| LineRun {
         line: row.line as usize,
         lines: row.lines as usize,
         file: row.file.clone(),
         file_line: row.file_line as usize,
     };
-    let found: Vec<Stretch> = found.map(stretch).collect();
+    let found: Vec<LineRun> = found.map(stretch).collect();
     if found.is_empty() { stated.to_vec() } else { found }
 }
 
@@ -60,7 +60,7 @@ pub fn code(report: &Report, program: &ProgramRow, mut files: Vec<ShaderFile>, i
     out
 }
 
-fn lines(listing: &Listing, stretches: &[Stretch]) -> String {
+fn lines(listing: &Listing, stretches: &[LineRun]) -> String {
     let (mut out, mut last_file, mut is_after_fold) = (String::new(), None, false);
     for (number, (text, show)) in (1..).zip(&listing.lines) {
         if *show != Show::Line {

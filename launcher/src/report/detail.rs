@@ -33,12 +33,11 @@ pub fn matching<'a>(programs: &'a [ProgramRow], name: &str) -> Vec<&'a ProgramRo
         program.program.trim_start_matches("p-").starts_with(lower.trim_start_matches("p-"))
             || label.to_lowercase().contains(&lower)
     };
-    let tests: [&dyn Fn(&ProgramRow) -> bool; 6] = [
+    let tests: [&dyn Fn(&ProgramRow) -> bool; 5] = [
         &|program| program.program == name,
         &|program| program.label == name,
         &|program| program.is_named(name),
         &|program| has_part(program, &program.label),
-        &|program| has_part(program, &program.alias),
         &|program| program.files().any(|file| has_part(program, file)),
     ];
     let mut found = tests.iter().map(|test| programs.iter().filter(|program| test(program)).collect::<Vec<_>>());
@@ -86,7 +85,10 @@ fn detail(report: &Report, folder: &Folder, program: &ProgramRow, is_raw: bool) 
         let [p50, p95, max] = [program.p50_ms, program.p95_ms, program.max_ms].map(figure);
         let _ = writeln!(out, "            p50 {p50}, p95 {p95}, max {max} ms in the frames that used it");
     } else {
-        out += "  GPU time  not known: it ran in no timed frame\n";
+        out += "  GPU time  not known for a frame of play\n";
+    }
+    if program.usual_ms_per_frame.is_some() {
+        let _ = writeln!(out, "            {}", super::words::remark(program).unwrap_or_default());
     }
     if program.once_ms.is_some() {
         let _ = writeln!(

@@ -1,52 +1,104 @@
-//! What limits the run, its stalls, loading and worst frames, and its scope tree, as text.
+//! A run's phases, stalls, loading, hitches, other processes and scope tree, as text.
 
+use std::collections::HashMap;
 use std::fmt::Write;
+use std::ops::RangeInclusive;
 
-use crate::analysis::rows::{Findings, LoadingStretch, ProgramRow, Report, ScopeRow, Stall, WorstFrame};
+use super::words;
+use crate::analysis::rows::{Bound, HitchRow, LoadingStretch, PhaseKind, PhaseRow, Report, RunInfo, ScopeRow, Stall};
 use crate::ui::figures::{figure, percent};
 use crate::ui::paint::{BOLD, Paint, YELLOW};
 use crate::ui::table::{branches, table};
 use crate::ui::text::{fit, printable};
 
 const MAX_SCOPES: usize = 60;
-/// `programs.js` has the same limit.
-const WIDE_ERROR_PCT: f64 = 10.0;
+const LEADING_PROGRAMS: usize = 3;
 
-pub fn bound(findings: &Findings, paint: Paint) -> String {
-    if findings.reason.is_empty() {
+fn frames(first: u64, count: u64) -> String {
+    if count > 1 { format!("{first}-{}", first.saturating_add(count - 1)) } else { first.to_string() }
+}
+
+/// What sets the pace: of the slowest phase if there are several, and of the whole run if they agree.
+pub fn verdicts(report: &Report, paint: Paint) -> String {
+    let (run, findings) = (&report.run, &report.run.findings);
+    let say = |bound, reason: &str| match reason {
+        "" => String::new(),
+        _ => format!("{} {}\n", paint.with(BOLD, &format!("{}.", words::headline(bound))), printable(reason)),
+    };
+    let Some(worst) = report.phases.iter().find(|phase| Some(phase.phase) == findings.worst_phase) else {
+        return say(findings.bound, &findings.reason);
+    };
+    let title = format!("Phase {} is the slowest, at {} fps.", worst.phase, figure(worst.frame_ms.map(|ms| 1e3 / ms)));
+    let mut out = format!("\n{} {}\n", paint.with(BOLD, &title), leading_programs(report, worst));
+    out += &say(worst.bound, &words::reason(worst.verdict(), run));
+    if findings.bound.is_some() && findings.bound == worst.bound {
+        out += "So is the rest of the run.\n";
+    }
+    out
+}
+
+/// Such as `Of its 40.1 ms on the GPU, "water" takes 38.2 and "sky" 1.9.`
+fn leading_programs(report: &Report, phase: &PhaseRow) -> String {
+    let mut sums: HashMap<&str, f64> = HashMap::new();
+    let holds =
+        |first: u64, frames: u64| first.saturating_add(frames) > phase.first_frame && first <= phase.last_frame();
+    for row in report.series.iter().filter(|row| holds(row.first_frame, row.frames)) {
+        *sums.entry(&row.program).or_default() +=
+            row.gpu_ms_per_frame.unwrap_or(0.0) * row.play_frames.unwrap_or(0) as f64;
+    }
+    let all: f64 = sums.values().sum();
+    let mut programs =
+        Vec::from_iter(report.programs.iter().filter_map(|row| Some((row, sums.get(&*row.program)? / all))));
+    programs.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let shown = programs.iter().take(LEADING_PROGRAMS).filter(|(_, share)| *share >= 0.05);
+    let parts = Vec::from_iter(shown.map(|(row, share)| format!("\"{}\" {:.0}%", fit(&row.label, 36), 100.0 * share)));
+    if parts.is_empty() { String::new() } else { format!("Most of its GPU time: {}.", parts.join(", ")) }
+}
+
+/// The phases of play, if there are several: the longest `most`, and the slowest.
+/// Those that have any of `frames`.
+pub fn phases(report: &Report, frames_shown: RangeInclusive<u64>, most: usize) -> String {
+    let is_shown =
+        |phase: &PhaseRow| phase.first_frame <= *frames_shown.end() && *frames_shown.start() <= phase.last_frame();
+    let mut play =
+        Vec::from_iter(report.phases.iter().filter(|phase| phase.kind == PhaseKind::Play && is_shown(phase)));
+    let all = play.len();
+    if all < 2 {
         return String::new();
     }
-    format!("{} {}\n", paint.with(BOLD, &format!("{}.", findings.headline())), printable(&findings.reason))
+    let lasts = |phase: &PhaseRow| phase.ms >= 1e3 || Some(phase.phase) == report.run.findings.worst_phase;
+    play.sort_by(|a, b| lasts(b).cmp(&lasts(a)).then(b.frame_ms.unwrap_or(0.0).total_cmp(&a.frame_ms.unwrap_or(0.0))));
+    play.truncate(most);
+    play.sort_by_key(|phase| phase.phase);
+    let row = |phase: &&PhaseRow| {
+        let limit = match phase.bound {
+            Some(Bound::Gpu) => "GPU",
+            Some(Bound::Cpu) => "CPU",
+            Some(Bound::Vsync) => "vsync",
+            Some(Bound::Cap) => "limiter",
+            None => "-",
+        };
+        let figures =
+            [Some(phase.ms / 1e3), phase.frame_ms.map(|ms| 1e3 / ms), phase.p99_ms, phase.gpu_busy_ms].map(figure);
+        let program = phase.program_ms.map(|ms| format!("{} ({} ms)", fit(&phase.label, 44), figure(Some(ms))));
+        let place = vec![phase.phase.to_string(), frames(phase.first_frame, phase.frames)];
+        [place, figures.into(), vec![phase.hitches.to_string(), limit.to_owned(), program.unwrap_or_default()]].concat()
+    };
+    let header = [">phase", ">frames", ">seconds", ">fps", ">p99 ms", ">GPU ms", ">hitches", "limit", "most GPU time"];
+    let which = if play.len() < all { ", of which the slowest" } else { "" };
+    format!("\n{all} phases of play{which}:\n{}", table(&header, play.iter().map(row).collect()))
 }
 
-pub fn wide_error(program: &ProgramRow) -> Option<String> {
-    // That of a time near zero can run to six digits.
-    let show = |error: f64| if error < 999.5 { format!("±{error:.0}%") } else { "±999%+".to_owned() };
-    program.error_pct.filter(|&error| error > WIDE_ERROR_PCT).map(show)
+/// The wait for a frame that never came.
+pub fn hang(stalls: &[Stall], paint: Paint) -> String {
+    stalls.iter().filter(|stall| !stall.ended).map(|stall| paint.with(BOLD, &words::stall(stall)) + "\n").collect()
 }
 
-/// What would narrow the wide intervals, if there are any.
-pub fn narrowing_advice(programs: &[ProgramRow]) -> Option<&'static str> {
-    let slowest = programs.iter().find(|program| wide_error(program).is_some())?;
-    let is_mostly_timing = slowest.random_error_pct()? < 0.8 * slowest.error_pct?;
-    Some(if is_mostly_timing {
-        "± is the 95% interval. Much of it is the cost of timing; on llvmpipe, LP_NUM_THREADS=0 narrows it."
-    } else {
-        "± is the 95% interval. A longer run narrows it, and so does timing more frames, as with --every 4."
-    })
-}
-
-pub fn stall(stall: &Stall) -> String {
-    let work = stall.label.as_ref().map(|label| format!(", with \"{}\" in flight", fit(label, 44))).unwrap_or_default();
-    let when = if stall.ended { "" } else { ", and none had come by the end" };
-    format!("No frame for {:.1} s at frame {}{work}{when}.", stall.ms / 1e3, stall.frame)
-}
-
-/// The longest `most`, and one that never ended.
+/// The longest `most` that ended.
 pub fn stalls(stalls: &[Stall], most: usize, paint: Paint) -> String {
-    let mut shown: Vec<&Stall> = stalls.iter().collect();
-    shown.sort_by(|a, b| a.ended.cmp(&b.ended).then(b.ms.total_cmp(&a.ms)));
-    shown.iter().take(most).map(|shown| paint.with(YELLOW, &stall(shown)) + "\n").collect()
+    let mut shown = Vec::from_iter(stalls.iter().filter(|stall| stall.ended));
+    shown.sort_by(|a, b| b.ms.total_cmp(&a.ms));
+    shown.iter().take(most).map(|shown| paint.with(YELLOW, &words::stall(shown)) + "\n").collect()
 }
 
 pub fn loading(report: &Report, most: usize) -> String {
@@ -56,12 +108,7 @@ pub fn loading(report: &Report, most: usize) -> String {
     longest.truncate(most);
     longest.sort_by_key(|stretch| stretch.first_frame);
     let row = |stretch: &&LoadingStretch| {
-        let last = (stretch.frames > 1).then(|| format!("-{}", stretch.first_frame.saturating_add(stretch.frames - 1)));
-        vec![
-            format!("{}{}", stretch.first_frame, last.unwrap_or_default()),
-            figure(Some(stretch.ms)),
-            fit(&stretch.cause, 130),
-        ]
+        vec![frames(stretch.first_frame, stretch.frames), figure(Some(stretch.ms)), fit(&stretch.cause, 130)]
     };
     let frames = format!("{} frame{}", loading.frames, if loading.frames == 1 { "" } else { "s" });
     let which = if longest.len() < loading.stretches.len() { "; the longest" } else { "" };
@@ -72,22 +119,48 @@ pub fn loading(report: &Report, most: usize) -> String {
     )
 }
 
-pub fn worst_frames(findings: &Findings, most: usize) -> String {
-    if findings.worst_frames.is_empty() {
-        return String::new();
-    }
-    let row = |frame: &WorstFrame| {
+/// The worst `most`, and the longest idle gaps after them.
+pub fn hitches(report: &Report, most: usize) -> String {
+    let findings = &report.run.findings;
+    let worst = findings.worst_frames.iter().take(most).map(|frame| {
         let causes: Vec<_> = frame.causes.iter().map(|cause| fit(&cause.text, 100)).collect();
         let figures = [Some(frame.frame_ms), Some(frame.usual_ms), frame.gpu_busy_ms].map(figure);
         [vec![frame.frame.to_string()], figures.into(), vec![causes.join("; ")]].concat()
+    });
+    let mut idle = Vec::from_iter(report.hitches.iter().filter(|row| row.idle == 1));
+    idle.sort_by(|a, b| b.ms.total_cmp(&a.ms));
+    let gap = |row: &&HitchRow| {
+        let figures = [Some(row.ms), Some(row.usual_ms), None].map(figure);
+        [vec![row.frame.to_string()], figures.into(), vec![words::hitch_parts(row).joined(None)]].concat()
     };
-    let rows: Vec<_> = findings.worst_frames.iter().take(most).map(row).collect();
-    let title = match findings.hitches {
-        1 => "1 hitch".to_owned(),
-        all if all > rows.len() as u64 => format!("{all} hitches, of which the worst"),
-        all => format!("{all} hitches"),
+    let rows = Vec::from_iter(worst.chain(idle.iter().take(most).map(gap)));
+    let counts = [(findings.hitches, "hitch", "hitches"), (idle.len() as u64, "idle gap", "idle gaps")];
+    let counted = counts.iter().filter(|(count, ..)| *count > 0);
+    let title =
+        Vec::from_iter(counted.map(|(count, one, many)| format!("{count} {}", if *count == 1 { one } else { many })));
+    let which = if findings.hitches + idle.len() as u64 > rows.len() as u64 { ", of which the worst" } else { "" };
+    if rows.is_empty() {
+        return String::new();
+    }
+    format!("\n{}{which}:\n{}", title.join(" and "), table(&[">frame", ">ms", ">usual", ">GPU ms", "cause"], rows))
+}
+
+/// The processes that drew, if there are several.
+pub fn processes(run: &RunInfo, most: usize) -> String {
+    let drew = Vec::from_iter(run.processes.iter().filter(|process| process.calls > 0));
+    if drew.len() < 2 {
+        return String::new();
+    }
+    let row = |process: &&crate::analysis::rows::ProcessRow| {
+        let [fps, gpu] = [process.fps, process.gpu_ms].map(figure);
+        let name = format!("{}{}", fit(&process.name, 44), if process.main { " (main)" } else { "" });
+        vec![process.pid.to_string(), process.frames.to_string(), fps, gpu, process.calls.to_string(), name]
     };
-    format!("\n{title}:\n{}", table(&[">frame", ">ms", ">usual", ">GPU ms", "cause"], rows))
+    let rows = table(
+        &[">pid", ">frames", ">fps", ">GPU ms in all", ">calls", "process"],
+        drew.iter().take(most).map(row).collect(),
+    );
+    format!("\n{} processes drew, and `fips report --process PID` shows any of them:\n{rows}", drew.len())
 }
 
 pub fn scope_tree(report: &Report) -> String {

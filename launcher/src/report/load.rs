@@ -6,9 +6,11 @@ use std::io::{self, Read};
 use fips_shim::wire::limits::SOURCE_BYTES;
 
 use super::folder::{Folder, SHADER_FOLDER};
+use super::migrate::bring_up_to_date;
 use super::sheet::read_rows;
 use crate::analysis::explained::Explained;
 use crate::analysis::rows::{FORMAT, Findings, ProgramRow, Report, Row, RunInfo};
+use crate::capture::{self, Capture};
 use crate::shader::ShaderFile;
 use crate::ui::error::{Error, Result};
 use crate::ui::text::decode;
@@ -22,21 +24,40 @@ const PROGRAM_SHADERS: usize = 256;
 const PROGRAM_MIB: u64 = 16;
 
 pub fn load(folder: &Folder) -> Result<Report> {
-    Ok(Report {
+    let mut report = Report {
         run: load_run(folder)?,
         programs: load_programs(folder)?,
         stages: read_if_present(folder)?,
         scopes: read_if_present(folder)?,
         counters: read_if_present(folder)?,
         series: read_if_present(folder)?,
+        scope_series: read_if_present(folder)?,
+        blocks: read_if_present(folder)?,
+        phases: read_if_present(folder)?,
+        hitches: read_if_present(folder)?,
         passes: read_if_present(folder)?,
         lines: read_if_present(folder)?,
-        explained: Explained {
-            programs: read_if_present(folder)?,
-            experiments: read_if_present(folder)?,
-            hotspots: read_if_present(folder)?,
-        },
-    })
+        explained: load_explained(folder)?,
+        ..Report::default()
+    };
+    bring_up_to_date(&mut report);
+    Ok(report)
+}
+
+pub fn load_explained(folder: &Folder) -> Result<Explained> {
+    let (programs, experiments) = (read_if_present(folder)?, read_if_present(folder)?);
+    Ok(Explained { programs, experiments, hotspots: read_if_present(folder)? })
+}
+
+pub fn open_capture(folder: &Folder) -> Result<Capture> {
+    let file = folder.open(capture::FILE).map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => Error::new(
+            format!("{} has no {}, and that needs one", folder.path().display(), capture::FILE),
+            "give the folder that `fips run` wrote; if it is from an earlier fips, profile again",
+        ),
+        _ => folder.error("read", capture::FILE, &error),
+    })?;
+    Capture::open(file, &folder.path().join(capture::FILE))
 }
 
 /// Reads `programs.csv`, and checks its shaders, so that later reads of them are bounded and need not fail.

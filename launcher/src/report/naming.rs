@@ -8,7 +8,7 @@ use super::load::load_shaders;
 use super::user_names::UserNames;
 use crate::analysis::Naming;
 use crate::analysis::rows::{LineRow, ProgramRow, Report, RunInfo};
-use crate::shader::{Describer, Description, Driver, Index, Subject, labels};
+use crate::shader::{Describer, Description, Driver, Index, Unlabelled, labels};
 use crate::ui::error::Result;
 
 /// The start of the key of a program that has neither a label of the game's nor a file.
@@ -29,15 +29,18 @@ pub struct Namer {
     pub describer: Describer,
     user_names: UserNames,
     has_source: bool,
+    has_names: bool,
 }
 
 pub struct Unnamed<'a> {
     pub id: &'a str,
     /// The game's own label, which stays.
     pub own_label: Option<String>,
-    /// The label that fips has derived for it from its inputs, or its back end from its entry points.
-    pub alias: String,
+    /// Its label if its code has no words to give.
+    pub fallback: String,
     pub description: &'a Description,
+    /// What the run's own `--source` and `--names` called it. That holds unless they are given again.
+    pub earlier: Option<Naming>,
 }
 
 pub fn driver<'a>(run: &'a RunInfo, program: &ProgramRow) -> Driver<'a> {
@@ -49,7 +52,12 @@ impl NameOptions {
     pub fn load(&self) -> Result<Namer> {
         let user_names = self.names.as_deref().map(UserNames::load).transpose()?.unwrap_or_default();
         let index = (!self.source.is_empty()).then(|| Index::of(&self.source)).transpose()?;
-        Ok(Namer { has_source: index.is_some(), describer: Describer::new(index), user_names })
+        Ok(Namer {
+            has_source: index.is_some(),
+            has_names: self.names.is_some(),
+            describer: Describer::new(index),
+            user_names,
+        })
     }
 
     /// Names the programs of a loaded report anew. Its files are left as they are.
@@ -66,27 +74,27 @@ impl NameOptions {
         let programs = rows.iter().zip(&descriptions).map(|(row, description)| Unnamed {
             id: &row.program,
             own_label: (row.label_origin == "game").then(|| row.label.clone()),
-            alias: row.alias_or_label().to_owned(),
+            fallback: row.label.clone(),
             description,
+            earlier: Some(Naming {
+                label: row.label.clone(),
+                origin: row.label_origin.clone(),
+                key: row.key.clone(),
+                family: row.family.clone(),
+                files: row.files().map(str::to_owned).collect(),
+                lines: Vec::new(),
+            }),
         });
-        let programs: Vec<Unnamed> = programs.collect();
-        let mut namings = derive(&programs);
-        for (naming, row) in namings.iter_mut().zip(&rows) {
-            // The run's own --source and --names hold, unless they are given again.
-            if !namer.has_source && !row.key.is_empty() {
-                (naming.key, naming.files) = (row.key.clone(), row.files().map(str::to_owned).collect());
-            }
-            if !namer.has_source && row.label_origin == "derived" || self.names.is_none() && row.label_origin == "user"
-            {
-                (naming.label, naming.is_users) = (row.label.clone(), row.label_origin == "user");
-            }
-        }
-        report.run.warnings.extend(namer.finish(&programs, &mut namings));
+        let (namings, warnings) = namer.name(&Vec::from_iter(programs));
+        report.run.warnings.extend(warnings);
         if namer.has_source {
             report.lines = namings.iter().flat_map(|naming| naming.lines.clone()).collect();
         }
         rows.iter_mut().zip(&namings).for_each(|(row, naming)| naming.apply(row));
         let labels: HashMap<&str, &String> = rows.iter().map(|row| (&*row.program, &row.label)).collect();
+        for phase in &mut report.phases {
+            phase.label = labels.get(&*phase.program).map_or(&phase.label, |label| label).clone();
+        }
         for stall in &mut report.run.stalls {
             stall.label =
                 stall.program.as_deref().and_then(|id| labels.get(id).copied()).or(stall.label.as_ref()).cloned();
@@ -99,15 +107,37 @@ impl Namer {
     /// Also returns warnings, which hold once the run has no more programs.
     pub fn name(&self, programs: &[Unnamed]) -> (Vec<Naming>, Vec<String>) {
         let mut namings = derive(programs);
+        for (naming, earlier) in
+            namings.iter_mut().zip(programs).filter_map(|(new, old)| Some((new, old.earlier.clone()?)))
+        {
+            if !self.has_source && earlier.origin == "derived" && naming.origin != "game"
+                || !self.has_names && earlier.origin == "user"
+            {
+                (naming.label, naming.origin, naming.family) = (earlier.label, earlier.origin, earlier.family);
+            } else if !self.has_source && naming.origin == "game" {
+                naming.family = earlier.family;
+            }
+            if !self.has_source && !earlier.key.is_empty() {
+                (naming.key, naming.files, naming.lines) = (earlier.key, earlier.files, earlier.lines);
+            }
+        }
         let warnings = self.finish(programs, &mut namings);
         (namings, warnings)
+    }
+
+    pub fn has_options(&self) -> bool {
+        self.has_source || self.has_names
+    }
+
+    pub fn forget_options(&mut self) {
+        (self.has_source, self.has_names, self.user_names) = Default::default();
     }
 
     /// Puts in the user's names, and returns the warnings.
     fn finish(&self, programs: &[Unnamed], namings: &mut [Naming]) -> Vec<String> {
         let answers_to = programs.iter().zip(&*namings).map(|(program, naming)| {
             let files = program.description.stem.iter().chain(naming.files.first());
-            let names = [&naming.key, &naming.label, &program.alias].into_iter().chain(files).map(|name| &**name);
+            let names = [&naming.key, &naming.label].into_iter().chain(files).map(|name| &**name);
             (std::iter::once(program.id).chain(names).collect(), program.own_label.is_some())
         });
         let (chosen, mut warnings) = self.user_names.choose(answers_to);
@@ -122,8 +152,10 @@ impl Namer {
                 taken.insert(&*namings[index].label);
             }
         }
-        for (index, label) in named.into_iter().zip(labels(&subjects, &taken)) {
-            (namings[index].label, namings[index].is_users) = (label, true);
+        for ((index, label), subject) in named.into_iter().zip(labels(&subjects, &taken)).zip(&subjects) {
+            let naming = &mut namings[index];
+            (naming.label, naming.origin, naming.family) =
+                (label, "user".to_owned(), subject.stem.unwrap_or_default().to_owned());
         }
 
         let descriptions = || programs.iter().map(|program| program.description);
@@ -148,8 +180,8 @@ impl Namer {
 }
 
 impl Unnamed<'_> {
-    fn subject(&self) -> Subject<'_> {
-        Subject::new(self.id, self.description, &self.alias)
+    fn subject(&self) -> Unlabelled<'_> {
+        Unlabelled::new(self.id, self.description, &self.fallback)
     }
 
     fn key(&self) -> String {
@@ -175,9 +207,15 @@ fn derive(programs: &[Unnamed]) -> Vec<Naming> {
             file: stretch.file.clone(),
             file_line: stretch.file_line as u32,
         });
+        let family = if program.own_label.is_some() {
+            program.description.files.first()
+        } else {
+            program.description.stem.as_ref()
+        };
         Naming {
             label: program.own_label.clone().or_else(|| derived.next()).unwrap_or_default(),
-            is_users: false,
+            origin: if program.own_label.is_some() { "game" } else { "derived" }.to_owned(),
+            family: family.cloned().unwrap_or_default(),
             key: program.key(),
             files: program.description.files.clone(),
             lines: lines.collect(),

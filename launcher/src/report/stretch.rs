@@ -1,19 +1,21 @@
-//! The programs and scopes of one stretch of a run, for `fips report --frames`.
+//! One stretch of a run, for `fips report --frames` and `--phase`.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 use std::ops::RangeInclusive;
 
-use super::findings::scope_tree;
+use super::findings::{self, scope_tree};
 use super::folder::Folder;
-use super::load::read_if_present;
+use super::summary;
 use crate::analysis::rows::{BlockRow, ProgramRow, Report, Row, ScopeRow, ScopeSeriesRow, SeriesRow};
 use crate::ui::error::{Error, Result};
 use crate::ui::figures::{figure, percent};
+use crate::ui::paint::Paint;
 use crate::ui::table::table;
 use crate::ui::text::{fit, fit_apart};
 
 const MAX_PROGRAMS: usize = 50;
+const MAX_HITCHES: usize = 10;
 
 pub fn parse(text: &str) -> std::result::Result<RangeInclusive<u64>, &'static str> {
     let number =
@@ -29,7 +31,23 @@ fn last_frame(row: &SeriesRow) -> u64 {
     row.first_frame.saturating_add(row.frames.saturating_sub(1))
 }
 
-pub fn stretch(report: &Report, folder: &Folder, asked: &RangeInclusive<u64>) -> Result<String> {
+/// For a report that was made of that stretch alone.
+pub fn exact(report: &Report, paint: Paint) -> String {
+    let (run, blocks) = (&report.run, &report.blocks);
+    let first = blocks.first().map_or(0, |block| block.first_frame);
+    let (last, play, timed) = (first + run.frames.saturating_sub(1), run.play_frames(), run.measured_frames);
+    let mut out = format!("frames {first} to {last}: {play} of play, {timed} timed whole\n");
+    let gpu_ms = report.programs.iter().filter_map(|row| row.gpu_ms_per_frame).reduce(|a, b| a + b);
+    out += &pace(&Vec::from_iter(blocks), gpu_ms);
+    out += &(findings::verdicts(report, paint) + &findings::phases(report, first..=last, MAX_PROGRAMS));
+    if !report.programs.is_empty() {
+        let _ = write!(out, "\n{}{}", summary::programs(report, MAX_PROGRAMS), scope_tree(report));
+    }
+    out + &findings::loading(report, MAX_HITCHES) + &findings::hitches(report, MAX_HITCHES)
+}
+
+/// For a report with no capture, whose times are known only by block.
+pub fn by_blocks(report: &Report, folder: &Folder, asked: &RangeInclusive<u64>) -> Result<String> {
     let all: BTreeMap<u64, &SeriesRow> = report.series.iter().map(|row| (row.first_frame, row)).collect();
     let Some((first, last)) = all.values().next().zip(all.values().next_back()) else {
         let cause =
@@ -59,14 +77,13 @@ pub fn stretch(report: &Report, folder: &Folder, asked: &RangeInclusive<u64>) ->
         }
     };
     if timed < frames {
-        out += "Times are estimates, and less sure than the whole run's; --every 1 times every frame.\n";
+        out += "Times are estimates, and less sure than the whole run's.\n";
     }
     let programs = sums(report.series.iter().map(|row| (&*row.program, part(row.first_frame, row.gpu_ms_per_frame))));
-    let scope_series: Vec<ScopeSeriesRow> = read_if_present(folder)?;
+    let scope_series = &report.scope_series;
     let scopes = sums(scope_series.iter().map(|row| (&*row.path, part(row.first_frame, row.gpu_ms_per_frame))));
-    let mut lengths: Vec<BlockRow> = read_if_present(folder)?;
-    lengths.retain(|row| blocks.contains_key(&row.first_frame));
-    out += &pace(&lengths, programs.values().sum());
+    let lengths = report.blocks.iter().filter(|row| blocks.contains_key(&row.first_frame));
+    out += &pace(&Vec::from_iter(lengths), Some(programs.values().sum()));
     let narrowed = narrow(report, &programs, &scopes);
     let _ = write!(out, "\n{}{}", program_table(&narrowed.programs), scope_tree(&narrowed));
     out.extend(excess(&narrowed.scopes, programs.values().sum()));
@@ -76,20 +93,21 @@ pub fn stretch(report: &Report, folder: &Folder, asked: &RangeInclusive<u64>) ->
     Ok(out)
 }
 
-/// `html/narrow.js` does the same sums as this file, and a test holds the two together.
-fn pace(blocks: &[BlockRow], gpu_ms: f64) -> String {
-    let gpu = format!("GPU time {} ms a frame", figure(Some(gpu_ms)));
-    let known = blocks.iter().filter_map(|block| Some((block.frame_ms?, block.play_frames as f64)));
+fn pace(blocks: &[&BlockRow], gpu_ms: Option<f64>) -> String {
+    let gpu = format!("GPU time {} ms a frame", figure(gpu_ms));
+    let known = blocks
+        .iter()
+        .filter_map(|block| Some((block.frame_ms?, block.rate_frames.unwrap_or(block.play_frames) as f64)));
     let (time, frames) = known.fold((0.0, 0.0), |sums, (ms, frames)| (sums.0 + ms * frames, sums.1 + frames));
     if time <= 0.0 {
         return gpu + "\n";
     }
     let max = blocks.iter().filter_map(|block| block.max_frame_ms).reduce(f64::max);
-    let [fps, mean, max] = [Some(1e3 * frames / time), Some(time / frames), max].map(figure);
+    let [fps, mean, max] = [Some(1e3 * frames / time).filter(|_| frames > 1.0), Some(time / frames), max].map(figure);
     let excess = ", which is above frame time: it comes from other frames, and counts overlapping work twice";
     format!(
         "{fps} fps; frame time mean {mean}, max {max} ms\n{gpu}{}\n",
-        if gpu_ms > time / frames { excess } else { "" }
+        if gpu_ms > Some(time / frames) { excess } else { "" }
     )
 }
 

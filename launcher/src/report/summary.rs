@@ -6,7 +6,7 @@ use std::fmt::Write;
 use fips_shim::wire::Kind;
 
 use super::folder::Folder;
-use super::{explanation, findings, html, variants};
+use super::{explanation, findings, html, variants, words};
 use crate::analysis::rows::{ContextRow, ProgramRow, Report, RunInfo, StageRow};
 use crate::ui::figures::{figure, percent, short_name};
 use crate::ui::paint::{BOLD, CYAN, Paint, YELLOW};
@@ -14,8 +14,6 @@ use crate::ui::table::table;
 use crate::ui::text::{fit, fit_apart, printable, shell_word};
 
 const LABEL_WIDTH: usize = 44;
-/// Parts of their names, which also show through zink, virgl and ANGLE.
-const SOFTWARE_RENDERERS: [&str; 6] = ["llvmpipe", "softpipe", "lavapipe", "swiftshader", "software", "basic render"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Length {
@@ -30,8 +28,10 @@ pub fn summary(report: &Report, folder: &Folder, length: Length, paint: Paint) -
         Some((title, rest)) => format!("\n{}\n{rest}", paint.with(BOLD, title)),
         None => block,
     };
-    let mut out = heading(&report.run) + &findings::bound(&report.run.findings, paint);
+    let mut out = title(&report.run) + &findings::hang(&report.run.stalls, paint) + &figures(&report.run);
+    out += &findings::verdicts(report, paint);
     out += &findings::stalls(&report.run.stalls, max_hitches, paint);
+    out += &titled(findings::phases(report, 0..=u64::MAX, max_programs));
     if !report.programs.is_empty() {
         out += &titled(format!("\n{}", programs(report, max_programs)));
     }
@@ -40,7 +40,8 @@ pub fn summary(report: &Report, folder: &Folder, length: Length, paint: Paint) -
         out += &titled(findings::scope_tree(report));
     }
     out += &titled(findings::loading(report, max_hitches));
-    out += &titled(findings::worst_frames(&report.run.findings, max_hitches));
+    out += &titled(findings::hitches(report, max_hitches));
+    out += &titled(findings::processes(&report.run, max_programs));
     out += &explanation::all(report, paint);
     if !report.run.warnings.is_empty() {
         let _ = writeln!(out, "\n{}", paint.with(YELLOW, warnings(&report.run).trim_end()));
@@ -51,7 +52,9 @@ pub fn summary(report: &Report, folder: &Folder, length: Length, paint: Paint) -
     if let Some(page) = page {
         let _ = writeln!(out, "open:   {}", paint.with(CYAN, &shell_word(&page.to_string_lossy())));
     }
-    if let Some(program) = report.programs.iter().find(|program| program.kind != Kind::Operation) {
+    if let Some(phase) = report.run.findings.worst_phase {
+        let _ = writeln!(out, "next:   fips report {folder} --phase {phase}");
+    } else if let Some(program) = report.programs.iter().find(|program| program.kind != Kind::Operation) {
         let _ = writeln!(out, "next:   fips report {folder} --program {}", shell_word(&program.program));
     }
     out
@@ -61,18 +64,18 @@ pub fn warnings(run: &RunInfo) -> String {
     run.warnings.iter().map(|warning| format!("warning: {}\n", printable(warning))).collect()
 }
 
-fn heading(run: &RunInfo) -> String {
+fn title(run: &RunInfo) -> String {
     let used = run.contexts.iter().filter(|context| context.calls > 0);
     let driver = |context: &ContextRow| {
-        let renderer = context.renderer.to_lowercase();
-        let is_software = SOFTWARE_RENDERERS.iter().any(|name| renderer.contains(name));
-        let remark = if is_software { " (a software renderer, not a GPU)" } else { "" };
+        let remark = if words::is_software(context) { " (a software renderer, not a GPU)" } else { "" };
         format!(" on {}, {} clock{remark}", context.renderer, context.clock)
     };
     let drivers: BTreeSet<_> = used.map(driver).collect();
-    let mut out = format!("{}{}\n", run.program_name(), Vec::from_iter(drivers).join(" and"));
-    out = printable(out.trim_end()).into_owned();
-    let _ = write!(out, "\n{} frame{}", run.frames, if run.frames == 1 { "" } else { "s" });
+    printable(&format!("{}{}", run.program_name(), Vec::from_iter(drivers).join(" and"))).into_owned() + "\n"
+}
+
+fn figures(run: &RunInfo) -> String {
+    let mut out = format!("{} frame{}", run.frames, if run.frames == 1 { "" } else { "s" });
     if let Some(call) = run.frame_end.as_deref().filter(|&call| call != "present") {
         let _ = write!(out, ", each ended by a {}", fit(call, 16));
     }
@@ -93,32 +96,35 @@ fn heading(run: &RunInfo) -> String {
     out + "\n"
 }
 
-fn programs(report: &Report, most: usize) -> String {
+pub(super) fn programs(report: &Report, most: usize) -> String {
     let (shown, rest) = report.programs.split_at(most.min(report.programs.len()));
     let row = |(program, label): (&ProgramRow, String)| {
+        let (time, error) = words::time(program);
+        let stages = stage_split(report.stages.iter().filter(|stage| stage.program == program.program).collect());
         vec![
-            percent(program.gpu_pct),
-            figure(program.gpu_ms_per_frame),
-            findings::wide_error(program).unwrap_or_default(),
+            percent(program.gpu_pct.filter(|_| !words::has_only_once(program))),
+            time,
+            error.unwrap_or_default(),
             figure(program.p95_ms),
             figure(program.calls_per_frame),
             fit(&program.program, 26),
             label,
-            stage_split(report.stages.iter().filter(|stage| stage.program == program.program).collect()),
+            words::remark(program).map_or(stages, |remark| format!("({remark})")),
         ]
     };
     let labels = fit_apart(shown.iter().map(|program| &*program.label), LABEL_WIDTH);
     let mut header = vec![">GPU", ">ms/frame", ">error", ">p95 ms", ">calls/frame", "program", "label", "stages"];
     let mut rows: Vec<_> = shown.iter().zip(labels).map(row).collect();
-    let advice = findings::narrowing_advice(shown);
-    if advice.is_none() {
+    let advice = words::interval_note(shown);
+    if rows.iter().all(|row| row[2].is_empty()) {
         header.remove(2);
         rows.iter_mut().for_each(|row| _ = row.remove(2));
     }
     let mut out = table(&header, rows);
     if !rest.is_empty() {
         let share = rest.iter().filter_map(|program| program.gpu_pct).reduce(|a, b| a + b);
-        let _ = writeln!(out, "  and {} more, with {} between them", rest.len(), percent(share));
+        let share = share.map(|share| format!(", with {} between them", percent(Some(share))));
+        let _ = writeln!(out, "  and {} more{}", rest.len(), share.unwrap_or_default());
     }
     out + &advice.map(|advice| format!("  {advice}\n")).unwrap_or_default()
 }
@@ -146,7 +152,7 @@ mod tests {
             let context =
                 ContextRow { renderer: renderer.into(), clock: "fence".into(), calls: 1, ..Default::default() };
             let run = RunInfo { command: vec!["game".into()], contexts: vec![context], ..Default::default() };
-            heading(&run).lines().next().unwrap().to_owned()
+            title(&run).lines().next().unwrap().to_owned()
         };
         for renderer in [
             "llvmpipe (LLVM 15.0.6, 256 bits)",

@@ -1,15 +1,15 @@
 //! `timeline.json`, in Chrome's trace format.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use fips_shim::wire::Nanos;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::analysis::rows::RunInfo;
-use crate::analysis::zones::{Lanes, Subject, Zone, nest};
-use crate::analysis::{Excerpt, Profile, ProgramIndex, SPANS_PER_FRAME, TimedSpan};
+use crate::analysis::rows::{RunInfo, Slice};
+use crate::analysis::zones::{Lanes, Zone, ZoneKind, nest};
+use crate::analysis::{Analysis, Catalog, Excerpt, SPANS_PER_FRAME, TimedSpan};
 
 pub const FILE: &str = "timeline.json";
 const COUNTER_POINTS: usize = 1_024;
@@ -52,14 +52,14 @@ fn slice<'a>(cat: &'static str, name: &'a str, start: Nanos, end: Nanos) -> Even
 /// Spans that follow each other, each with the number of its frame.
 type Lane = Vec<(u64, TimedSpan)>;
 
-fn lane_events<'a>(lane: &Lane, profile: &'a Profile, labels: &'a HashMap<ProgramIndex, String>) -> Vec<Event<'a>> {
+fn lane_events<'a>(lane: &Lane, catalog: &'a Catalog) -> Vec<Event<'a>> {
     let frames = lane.chunk_by(|a, b| a.0 == b.0);
-    let zones = frames.flat_map(|frame| nest(frame.iter().map(|(_, span)| span), &profile.scopes));
+    let zones = frames.flat_map(|frame| nest(frame.iter().map(|(_, span)| span), &catalog.scopes));
     let event = |Zone { subject, start, end, .. }| match subject {
-        Subject::Scope(scope) => slice("scope", profile.scopes.name(scope), start, end),
-        Subject::Program(program) => {
-            let args = Some(Arguments::Program { program: profile.programs.id(program) });
-            Event { args, ..slice("program", &labels[&program], start, end) }
+        ZoneKind::Scope(scope) => slice("scope", catalog.scopes.name(scope), start, end),
+        ZoneKind::Program(program) => {
+            let args = Some(Arguments::Program { program: catalog.programs.id(program) });
+            Event { args, ..slice("program", catalog.programs.label(program), start, end) }
         }
     };
     zones.map(event).collect()
@@ -77,8 +77,7 @@ impl<'a> Trace<'a> {
         self.events.extend([title].into_iter().chain(events).map(|event| Event { pid, tid: self.tracks, ..event }));
     }
 
-    fn add_counters(&mut self, pid: u32, profile: &Profile) {
-        let slices = profile.overview.slices();
+    fn add_counters(&mut self, pid: u32, slices: &[Slice]) {
         for group in slices.chunks(slices.len().div_ceil(COUNTER_POINTS).max(1)) {
             let busy = group.iter().filter_map(|slice| slice.busy.max()).max();
             let length = group.iter().filter_map(|slice| slice.lengths.max()).max();
@@ -102,14 +101,13 @@ fn frame_events(frame: &Excerpt, run: &RunInfo) -> Option<[Event<'static>; 2]> {
     Some([Event { args, ..slice("frame", name, frame.start, end) }, mark])
 }
 
-pub fn write(out: &mut dyn Write, run: &RunInfo, profile: &Profile) -> io::Result<()> {
-    let frames = profile.excerpts();
-    let (mut labels, mut processes) = (HashMap::new(), BTreeMap::<u32, BTreeMap<u32, (Lane, Vec<Event>)>>::new());
-    for frame in &frames {
+pub fn write(out: &mut dyn Write, analysis: &Analysis, catalog: &Catalog) -> io::Result<()> {
+    let (run, frames) = (&analysis.report.run, &analysis.excerpts);
+    let mut processes = BTreeMap::<u32, BTreeMap<u32, (Lane, Vec<Event>)>>::new();
+    for frame in frames {
         let contexts = processes.entry(frame.pid).or_default();
         contexts.entry(frame.context).or_default().1.extend(frame_events(frame, run).into_iter().flatten());
         for span in &frame.spans {
-            labels.entry(span.program).or_insert_with(|| profile.programs.label(span.program).0);
             contexts.entry(span.context).or_default().0.push((frame.number, *span));
         }
     }
@@ -123,7 +121,7 @@ pub fn write(out: &mut dyn Write, run: &RunInfo, profile: &Profile) -> io::Resul
             spans_left_out += left_out;
             for (index, lane) in lanes.iter().enumerate().filter(|(_, lane)| !lane.is_empty()) {
                 let overlap = if index > 0 { format!(", overlap {index}") } else { String::new() };
-                trace.add_track(pid, format!("GPU, context {context}{overlap}"), lane_events(lane, profile, &labels));
+                trace.add_track(pid, format!("GPU, context {context}{overlap}"), lane_events(lane, catalog));
             }
             if !frames.is_empty() {
                 trace.add_track(pid, format!("Frames, context {context}"), frames);
@@ -131,7 +129,7 @@ pub fn write(out: &mut dyn Write, run: &RunInfo, profile: &Profile) -> io::Resul
         }
     }
     let pid = frames.first().map_or(0, |frame| frame.pid);
-    trace.add_counters(pid, profile);
+    trace.add_counters(pid, &analysis.report.slices);
 
     let frames_left_out = run.frames.saturating_sub(frames.len() as u64);
     let note = format!(
@@ -155,24 +153,24 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::analysis::{Frame, FrameTimes, ScopeIndex};
+    use crate::analysis::{Frame, FrameTimes, Latest, ScopeIndex};
 
     proptest! {
         #![proptest_config(crate::seeded())]
 
         #[test]
         fn slices_nest_however_the_spans_overlap(spans in proptest::collection::vec((0..90_000u64, 0..9_000u64, 0..3usize), 1..16)) {
-            let mut profile = Profile::default();
-            let outer = profile.scopes.define(ScopeIndex::ROOT, "outer", false);
-            let scopes = [ScopeIndex::ROOT, outer, profile.scopes.define(outer, "inner", false)];
+            let (mut catalog, mut frames) = (Catalog::default(), Latest::default());
+            let outer = catalog.scopes.define(ScopeIndex::ROOT, "outer", false);
+            let scopes = [ScopeIndex::ROOT, outer, catalog.scopes.define(outer, "inner", false)];
             let span = |&(start, duration, scope): &(u64, u64, usize)| {
                 let (start, duration, program) = (Nanos(start), Nanos(duration), Builtin::Clear.into());
                 TimedSpan { context: 1, program, scope: scopes[scope], call: 0, calls: 1, wait: Nanos::ZERO, start, duration, method: Method::Timestamp }
             };
             let timing = Some(FrameTimes { weight: 1, spans: spans.iter().map(span).collect(), ..FrameTimes::default() });
-            profile.add_frame(&Frame { timing, ..Frame::default() });
+            frames.add(Frame { timing, ..Frame::default() });
             let mut out = Vec::new();
-            write(&mut out, &RunInfo::default(), &profile).unwrap();
+            write(&mut out, &frames.analyse(&catalog), &catalog).unwrap();
 
             let trace: serde_json::Value = serde_json::from_slice(&out).unwrap();
             let slices: Vec<_> = trace["traceEvents"].as_array().unwrap().iter().filter(|event| event["ph"] == "X").collect();

@@ -15,19 +15,11 @@ pub struct Family<'a> {
     pub variants: Vec<&'a ProgramRow>,
 }
 
-/// What comes before the brackets of a label that fips made, or the first file of a program that the game labelled.
-fn family_name(program: &ProgramRow) -> Option<&str> {
-    if program.label_origin == "game" {
-        return program.files().next();
-    }
-    program.label.strip_suffix(']')?.rsplit_once(" [").map(|(name, _)| name)
-}
-
 /// Those with several variants, slowest first.
 pub fn families(programs: &[ProgramRow]) -> Vec<Family<'_>> {
     let mut by_name: HashMap<&str, Vec<&ProgramRow>> = HashMap::new();
-    for (name, program) in programs.iter().filter_map(|program| Some((family_name(program)?, program))) {
-        by_name.entry(name).or_default().push(program);
+    for program in programs.iter().filter(|program| !program.family.is_empty()) {
+        by_name.entry(&program.family).or_default().push(program);
     }
     let mut families: Vec<Family> = by_name.into_iter().map(|(name, variants)| Family { name, variants }).collect();
     families.retain(|family| family.variants.len() > 1);

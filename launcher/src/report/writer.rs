@@ -1,129 +1,126 @@
-//! Writes the report's CSV files and `run.json`, so that they are readable at every moment of a run.
+//! Writes the report's CSV files and `run.json`. Each replaces its last version whole.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::os::unix::fs::FileExt;
+
+use fips_shim::wire::Nanos;
 
 use super::folder::{Folder, Replacement, csv_writer};
 use super::load::RUN_FILE;
 use crate::analysis::rows::{DrawRow, FrameRow, Report, Row};
-use crate::analysis::{Frame, Profile};
+use crate::analysis::{Catalog, Class, Frame};
 
-/// Disk space that is held back during the run, so that the last report fits even if the disk has filled.
-const RESERVE_BYTES: u64 = 1 << 20;
 const APPEND_BYTES: usize = 256 << 10;
 
-pub struct Writer {
-    folder: Folder,
-    frames: GrowingFile,
-    draws: Option<GrowingFile>,
-    reserve: Option<File>,
+pub fn save_tables(report: &Report, folder: &Folder) -> io::Result<()> {
+    let mut files = Replacement::new(folder);
+    files.add_rows(&report.programs)?;
+    files.add_rows(&report.stages)?;
+    files.add_rows(&report.scopes)?;
+    files.add_rows(&report.counters)?;
+    files.add_rows(&report.passes)?;
+    if !report.lines.is_empty() {
+        files.add_rows(&report.lines)?;
+    }
+    files.add_rows(&report.series)?;
+    files.add_rows(&report.scope_series)?;
+    files.add_rows(&report.blocks)?;
+    files.add_rows(&report.phases)?;
+    files.add_rows(&report.hitches)?;
+    files.add(RUN_FILE, |out| {
+        serde_json::to_writer_pretty(&mut *out, &report.run)?;
+        writeln!(out)
+    })?;
+    files.commit()
 }
 
-impl Writer {
-    pub fn create(folder: &Folder, per_draw: bool) -> io::Result<Self> {
-        Ok(Self {
-            folder: folder.clone(),
-            frames: GrowingFile::create::<FrameRow>(folder)?,
-            draws: per_draw.then(|| GrowingFile::create::<DrawRow>(folder)).transpose()?,
-            reserve: None,
-        })
+/// `frames.csv` and `draws.csv`, which are written as the frames go by.
+pub struct FrameFiles<'a> {
+    frames: LongFile<'a>,
+    draws: Option<LongFile<'a>>,
+}
+
+impl<'a> FrameFiles<'a> {
+    pub fn new(folder: &'a Folder, has_draws: bool) -> Self {
+        Self { frames: LongFile::new::<FrameRow>(folder), draws: has_draws.then(|| LongFile::new::<DrawRow>(folder)) }
     }
 
-    pub fn reserve_space(&mut self) {
-        let fill = |mut file: File| io::copy(&mut io::repeat(0).take(RESERVE_BYTES), &mut file).map(|_| file);
-        self.reserve = self.folder.scratch().and_then(fill).ok();
-    }
-
-    pub fn release_space(&mut self) {
-        self.reserve = None;
-    }
-
-    pub fn add_frame(&mut self, frame: &Frame, profile: &Profile) {
-        self.frames.push(&frame.row());
+    pub fn add(&mut self, frame: &Frame, phase: u32, catalog: &Catalog) {
+        self.frames.push(&FrameRow {
+            frame: frame.number,
+            pid: frame.pid,
+            context: frame.context,
+            start_ms: frame.start.as_millis(),
+            frame_ms: frame.duration.map(Nanos::as_millis),
+            gpu_busy_ms: frame.timing.as_ref().map(|timing| timing.busy.as_millis()),
+            gpu_span_ms: frame.timing.as_ref().and_then(|timing| timing.extent).map(Nanos::as_millis),
+            calls: frame.work.calls,
+            present_ms: frame.present.map(Nanos::as_millis),
+            compile_ms: Some(frame.work.compile.as_millis()),
+            loading: Some(u32::from(frame.standing.class == Class::Loading)),
+            phase: Some(phase),
+            play_ms: frame.play_length().map(Nanos::as_millis),
+            slowed: Some(frame.standing.is_slowed.into()),
+        });
         let (Some(draws), Some(timing)) = (&mut self.draws, &frame.timing) else { return };
         for (index, span) in (0..).zip(&timing.spans) {
             draws.push(&DrawRow {
                 frame: frame.number,
                 index,
-                call: profile.programs.call_names[usize::from(span.call)].clone(),
-                program: profile.programs.id(span.program).to_owned(),
-                scope: profile.scopes.path(span.scope),
+                call: catalog.programs.call_names.get(usize::from(span.call)).cloned().unwrap_or_default(),
+                program: catalog.programs.id(span.program).to_owned(),
+                scope: catalog.scopes.path(span.scope),
                 gpu_ms: Some(span.duration.as_millis()),
             });
         }
     }
 
-    /// Writes out the rows of frames and draws. Returns a warning for each file that has had to stop.
-    pub fn flush(&mut self) -> Vec<String> {
-        std::iter::once(&mut self.frames).chain(&mut self.draws).filter_map(GrowingFile::flush).collect()
-    }
-
-    pub fn save(&self, report: &Report, profile: &Profile) -> io::Result<()> {
-        let mut files = Replacement::new(&self.folder);
-        files.add_rows(report.programs.iter().cloned())?;
-        files.add_rows(report.stages.iter().cloned())?;
-        files.add_rows(report.scopes.iter().cloned())?;
-        files.add_rows(report.counters.iter().cloned())?;
-        files.add_rows(report.passes.iter().cloned())?;
-        if !report.lines.is_empty() {
-            files.add_rows(report.lines.iter().cloned())?;
-        }
-        if !report.explained.programs.is_empty() {
-            files.add_rows(report.explained.programs.iter().cloned())?;
-            files.add_rows(report.explained.experiments.iter().cloned())?;
-            files.add_rows(report.explained.hotspots.iter().cloned())?;
-        }
-        let (programs, scopes) = profile.series();
-        files.add_rows(programs)?;
-        files.add_rows(scopes)?;
-        files.add_rows(profile.blocks(&report.run).into_iter())?;
-        files.add(RUN_FILE, |out| {
-            serde_json::to_writer_pretty(&mut *out, &report.run)?;
-            writeln!(out)
-        })?;
-        files.commit()
+    /// Returns a warning for each file that has had to stop.
+    pub fn finish(self) -> Vec<String> {
+        std::iter::once(self.frames).chain(self.draws).filter_map(LongFile::finish).collect()
     }
 }
 
-/// A file as long as the run, which is too long to replace. It grows by whole rows.
-struct GrowingFile {
+/// A file as long as the run. If the disk fills, it stops at a whole row.
+struct LongFile<'a> {
     name: &'static str,
-    file: File,
+    folder: &'a Folder,
+    replacement: Replacement<'a>,
+    draft: io::Result<File>,
     length: u64,
     rows: csv::Writer<Vec<u8>>,
-    failure: Option<io::Error>,
 }
 
-impl GrowingFile {
-    fn create<R: Row>(folder: &Folder) -> io::Result<Self> {
-        let file = folder.create(R::FILE)?;
-        let mut growing = Self { name: R::FILE, file, length: 0, rows: csv_writer(Vec::new()), failure: None };
-        growing.rows.write_record(R::COLUMNS)?;
-        growing.append().map(|()| growing)
+impl<'a> LongFile<'a> {
+    fn new<R: Row>(folder: &'a Folder) -> Self {
+        let (mut replacement, mut rows) = (Replacement::new(folder), csv_writer(Vec::new()));
+        let draft = rows.write_record(R::COLUMNS).map_err(io::Error::from).and_then(|()| replacement.begin(R::FILE));
+        let mut file = Self { name: R::FILE, folder, replacement, draft, length: 0, rows };
+        file.flush();
+        file
     }
 
     fn push(&mut self, row: &impl Row) {
-        if self.failure.is_none() {
-            self.failure = self.rows.serialize(row).map_err(io::Error::from).err();
-            if self.rows.get_ref().len() >= APPEND_BYTES {
-                self.flush();
-            }
+        if self.draft.is_ok() && self.rows.serialize(row).is_ok() && self.rows.get_ref().len() >= APPEND_BYTES {
+            self.flush();
         }
     }
 
-    fn flush(&mut self) -> Option<String> {
-        self.failure = self.failure.take().or_else(|| self.append().err());
-        self.failure
-            .as_ref()
-            .map(|error| format!("{} stops early ({error}); the other files cover the whole run", self.name))
+    fn flush(&mut self) {
+        let bytes = std::mem::replace(&mut self.rows, csv_writer(Vec::new())).into_inner().unwrap_or_default();
+        let Ok(file) = &self.draft else { return };
+        match file.write_all_at(&bytes, self.length).inspect_err(|_| drop(file.set_len(self.length))) {
+            Ok(()) => self.length += bytes.len() as u64,
+            Err(error) => self.draft = Err(error),
+        }
     }
 
-    fn append(&mut self) -> io::Result<()> {
-        let rows = std::mem::replace(&mut self.rows, csv_writer(Vec::new()));
-        let bytes = rows.into_inner().map_err(|error| error.into_error())?;
-        self.file.write_all_at(&bytes, self.length).inspect_err(|_| drop(self.file.set_len(self.length)))?;
-        self.length += bytes.len() as u64;
-        Ok(())
+    fn finish(mut self) -> Option<String> {
+        self.flush();
+        let is_better = self.draft.is_ok() || self.length > self.folder.size(self.name).unwrap_or(0);
+        let committed = if is_better { self.replacement.commit() } else { Ok(()) };
+        let error = self.draft.err().or(committed.err())?;
+        Some(format!("{} stops early ({error}); `fips report -o` makes it again from the capture", self.name))
     }
 }

@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::driver::Driver;
 use super::files::{Candidates, Found, Index};
-use super::hints::{self, Stretch, file_name};
+use super::hints::{self, LineRun, file_name};
 use super::live::{State, preprocess};
 use super::spirv::Module;
 use super::text::lines;
@@ -65,7 +65,7 @@ pub struct Description {
     /// Under `--source`, with that file first.
     pub files: Vec<String>,
     /// Where its lines are in those, by its file in `shaders/`.
-    pub stretches: Vec<(String, Stretch)>,
+    pub stretches: Vec<(String, LineRun)>,
     /// A hash of what picks this program out, and that an edit to a function leaves alone.
     pub variant: Option<u32>,
     /// Files that fit one of its shaders equally well.

@@ -1,6 +1,8 @@
 //! What a shader's text says of the files that it came from: `#line`, and paths in comments.
 
-use super::text::{Line, tokens};
+use fips_shim::wire::limits::{LABEL_BYTES, clip};
+
+use super::text::{Line, lines, tokens};
 
 /// The endings of files that hold a stage, and then of those that may only be included.
 const STAGE_ENDINGS: &[&str] =
@@ -12,11 +14,22 @@ const NAME_BYTES: usize = 128;
 
 /// Lines of a shader that follow each other in a file too. Both sides count from 1.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Stretch {
+pub struct LineRun {
     pub line: usize,
     pub lines: usize,
     pub file: String,
     pub file_line: usize,
+}
+
+/// What `#define SHADER_NAME` calls a shader.
+pub fn own_name(text: &str) -> Option<String> {
+    const MACRO: &str = "SHADER_NAME";
+    let name = |line: &Line| {
+        let value = line.directive().filter(|(name, _)| *name == "define")?.1.strip_prefix(MACRO)?;
+        let name = value.strip_prefix(char::is_whitespace)?.trim().trim_matches('"');
+        (!name.is_empty()).then(|| clip(name, LABEL_BYTES).to_owned())
+    };
+    text.contains(MACRO).then(|| lines(text).iter().rev().find_map(name))?
 }
 
 fn has_ending(path: &str, endings: &[&str]) -> bool {
@@ -32,8 +45,8 @@ pub fn file_name(path: &str) -> &str {
 }
 
 /// The lines that a `#line` with a file's name describes. `is_live` takes a line's index.
-pub fn stretches(lines: &[Line], is_live: impl Fn(usize) -> bool) -> Vec<Stretch> {
-    let (mut all, mut file) = (Vec::<Stretch>::new(), None);
+pub fn stretches(lines: &[Line], is_live: impl Fn(usize) -> bool) -> Vec<LineRun> {
+    let (mut all, mut file) = (Vec::<LineRun>::new(), None);
     for (index, line) in lines.iter().enumerate() {
         let Some(("line", rest)) = line.directive().filter(|_| is_live(index)) else { continue };
         if let Some(last) = all.last_mut() {
@@ -49,7 +62,7 @@ pub fn stretches(lines: &[Line], is_live: impl Fn(usize) -> bool) -> Vec<Stretch
         file = named.or(file.filter(|_| rest.is_empty()));
         if let Some((file, file_line)) = file.zip(number.parse::<u32>().ok()) {
             let (file, file_line) = (file.to_owned(), file_line as usize);
-            all.push(Stretch { line: index + 2, lines: lines.len() - index - 1, file, file_line });
+            all.push(LineRun { line: index + 2, lines: lines.len() - index - 1, file, file_line });
         }
     }
     all.retain(|stretch| stretch.lines > 0);
@@ -61,7 +74,7 @@ pub fn main_file(lines: &[Line], is_live: impl Fn(usize) -> bool + Copy) -> Opti
     let live = || lines.iter().enumerate().filter(move |(index, _)| is_live(*index));
     let main = live().find(|(_, line)| tokens(&line.code).any(|token| token == "main")).map(|(index, _)| index + 1);
     let holds_main =
-        |stretch: &Stretch| main.is_some_and(|main| (stretch.line..stretch.line + stretch.lines).contains(&main));
+        |stretch: &LineRun| main.is_some_and(|main| (stretch.line..stretch.line + stretch.lines).contains(&main));
     if let Some(stretch) = stretches(lines, is_live).into_iter().find(holds_main) {
         return Some(stretch.file);
     }

@@ -11,7 +11,7 @@ const WORDS: usize = 3;
 /// Programs that this many words do not tell apart get a part of their id.
 const MAX_ROUNDS: usize = 6;
 
-pub struct Subject<'a> {
+pub struct Unlabelled<'a> {
     id: &'a str,
     /// A file's name, or any other that goes first. Programs that share one are its variants.
     pub stem: Option<&'a str>,
@@ -19,7 +19,7 @@ pub struct Subject<'a> {
     fallback: &'a str,
 }
 
-impl<'a> Subject<'a> {
+impl<'a> Unlabelled<'a> {
     /// `fallback` is the label of a program that has no words.
     pub fn new(id: &'a str, description: &'a Description, fallback: &'a str) -> Self {
         Self { id, stem: description.stem.as_deref(), words: description.words(), fallback }
@@ -27,7 +27,7 @@ impl<'a> Subject<'a> {
 }
 
 /// `taken` holds the labels that the game gave.
-pub fn labels(subjects: &[Subject], taken: &HashSet<&str>) -> Vec<String> {
+pub fn labels(subjects: &[Unlabelled], taken: &HashSet<&str>) -> Vec<String> {
     let mut families: BTreeMap<Option<&str>, Vec<usize>> = BTreeMap::new();
     subjects.iter().enumerate().for_each(|(index, subject)| families.entry(subject.stem).or_default().push(index));
     let mut labels = vec![String::new(); subjects.len()];
@@ -60,7 +60,7 @@ struct Counts {
 }
 
 impl Counts {
-    fn of(subjects: &[Subject], group: &[usize]) -> Self {
+    fn of(subjects: &[Unlabelled], group: &[usize]) -> Self {
         let mut words = HashMap::new();
         for word in group.iter().flat_map(|&index| &subjects[index].words) {
             *words.entry(word.1.as_ptr()).or_default() += 1;
@@ -90,7 +90,7 @@ fn tier(role: Role, is_variant: bool) -> u8 {
 }
 
 /// Each program picks its best word. Those that picked the same one go on among themselves.
-fn tell_apart<'a>(subjects: &[Subject<'a>], group: &[usize], picks: &mut [Vec<&'a Word>], round: usize) {
+fn tell_apart<'a>(subjects: &[Unlabelled<'a>], group: &[usize], picks: &mut [Vec<&'a Word>], round: usize) {
     if group.len() < 2 || round == MAX_ROUNDS {
         return;
     }
@@ -109,7 +109,7 @@ fn tell_apart<'a>(subjects: &[Subject<'a>], group: &[usize], picks: &mut [Vec<&'
     }
 }
 
-fn label<'a>(subject: &Subject<'a>, mut words: Vec<&'a Word>, family: &Counts) -> String {
+fn label<'a>(subject: &Unlabelled<'a>, mut words: Vec<&'a Word>, family: &Counts) -> String {
     let spell = |words: &[&Word]| {
         let words = words.iter().map(|word| &*word.1).collect::<Vec<_>>().join(", ");
         match subject.stem {

@@ -4,7 +4,7 @@ use fips_shim::wire::Language;
 
 use super::describe::ShaderFile;
 use super::driver::Driver;
-use super::hints::{Stretch, stretches};
+use super::hints::{LineRun, stretches};
 use super::live::{Live, State, preprocess};
 use super::outline::Outline;
 use super::spirv::Reading;
@@ -27,7 +27,7 @@ pub struct Listing {
     /// What the reader should know about the folding.
     pub note: Option<String>,
     /// From its `#line` directives.
-    pub stretches: Vec<Stretch>,
+    pub stretches: Vec<LineRun>,
 }
 
 impl Listing {

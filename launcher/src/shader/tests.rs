@@ -42,7 +42,8 @@ fn files_of(fragment: &str, files: &[(&str, &str)]) -> Vec<String> {
 fn labels_of(mut describer: Describer, fragments: &[impl AsRef<str>]) -> Vec<String> {
     let descriptions: Vec<_> = fragments.iter().map(|text| describe(&mut describer, text.as_ref())).collect();
     let ids: Vec<String> = (0..fragments.len()).map(|index| format!("p-{index:04x}00000000")).collect();
-    let subjects: Vec<_> = ids.iter().zip(&descriptions).map(|(id, found)| Subject::new(id, found, "bare")).collect();
+    let subjects: Vec<_> =
+        ids.iter().zip(&descriptions).map(|(id, found)| Unlabelled::new(id, found, "bare")).collect();
     labels(&subjects, &HashSet::new())
 }
 
@@ -155,7 +156,7 @@ fn the_text_names_its_file_by_line_directives_or_a_path() {
     ];
     assert_eq!(labels_of(Describer::default(), &texts), ["water.frag", "lava.glsl", "mud.fs", "depth"]);
     let stretches = Listing::of(&file("fragment", &texts[1]), DESKTOP, Reading::Disassembled).unwrap().stretches;
-    assert_eq!(stretches[1], Stretch { line: 4, lines: 6, file: "lava.glsl".into(), file_line: 7 });
+    assert_eq!(stretches[1], LineRun { line: 4, lines: 6, file: "lava.glsl".into(), file_line: 7 });
 }
 
 #[test]
@@ -179,7 +180,7 @@ fn a_file_is_found_behind_a_header_includes_and_new_names() {
         let files = [("fx/water.frag", &**own), ("lights.glsl", lights), ("quad.vert", VERTEX)];
         let found = describe(&mut describer(&files), pasted);
         assert_eq!(found.files, ["fx/water.frag", "quad.vert", "lights.glsl"]);
-        assert_eq!(found.stretches[1].1, Stretch { line: 7, lines: 6, file: "fx/water.frag".into(), file_line: 3 });
+        assert_eq!(found.stretches[1].1, LineRun { line: 7, lines: 6, file: "fx/water.frag".into(), file_line: 3 });
     }
 }
 
@@ -294,4 +295,10 @@ proptest! {
         prop_assert_eq!(labels.iter().collect::<HashSet<_>>().len(), texts.len());
         texts.iter().for_each(|text| _ = shown(text, DESKTOP));
     }
+}
+
+#[test]
+fn shader_name_is_read_unless_commented_out() {
+    assert_eq!(super::own_name("# define SHADER_NAME  \"sky/box\" // day\r\n").as_deref(), Some("sky/box"));
+    assert_eq!(super::own_name("/*\n#define SHADER_NAME old\n*/\n#define SHADER_NAMES 2"), None);
 }

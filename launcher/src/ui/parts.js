@@ -18,8 +18,11 @@ export const head = (title, ...tools) => h(".head", h("h2", title), tools);
 /** @type {(id: string | null, title: string, tools: Content, ...body: Content[]) => HTMLElement} */
 export const section = (id, title, tools, ...body) => h("section", {id}, head(title, tools), body);
 
+/** @param {string} text What it has between backticks is code. */
+export const withCode = text => text.split(/`([^`]+)`/).map((piece, at) => at % 2 ? h("code", piece) : piece);
+
 /** @param {string[]} lines */
-export const notes = lines => lines.length > 0 && h("section.notes", h("ul", lines.map(line => h("li", line))));
+export const notes = lines => lines.length > 0 && h("section.notes", h("ul", lines.map(line => h("li", withCode(line)))));
 
 /** @typedef {[fraction: number, colour: string, isStall?: boolean]} BarPart */
 
@@ -41,6 +44,18 @@ export function table(titles, rows) {
   return h("table", h("thead", h("tr", heads)), h("tbody", rows));
 }
 
+const THEME = "fips-theme";
+
+/** @param {(storage: Storage) => void} use A sandboxed page has none, and then forgets its theme. */
+function withStorage(use) {
+  try {
+    use(localStorage);
+  } catch (error) {
+    if (!(error instanceof DOMException)) throw error;
+  }
+}
+withStorage(storage => { document.documentElement.style.colorScheme = storage.getItem(THEME) ?? ""; });
+
 /**
  * @param {string} title
  * @param {string} subtitle
@@ -52,6 +67,7 @@ export function header(title, subtitle, ...tools) {
     const style = document.documentElement.style;
     const isDark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
     style.colorScheme = isDark ? "light" : "dark";
+    withStorage(storage => storage.setItem(THEME, style.colorScheme));
     dispatchEvent(new Event("theme"));
   };
   return h("header", h(".logo", "fips"), h(".grow", h("h1", title), h(".soft.small", subtitle)),

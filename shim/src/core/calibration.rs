@@ -4,8 +4,6 @@ use crate::wire::Nanos;
 
 /// The clocks drift apart. But reading both is slow, and heats some Intel GPUs, so a settled line is kept for this long.
 const LIFETIME: Nanos = Nanos::from_millis(1_000);
-/// A rate that differs from the last by more than this shows that the GPU's clock stopped, or started again from zero.
-const MAX_RATE_CHANGE: f64 = 0.01;
 
 /// Both clocks at one moment.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -16,31 +14,61 @@ pub struct Pair {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Calibration {
-    /// For a clock that is known to count nanoseconds: the bits that it has. The rate of any other is measured.
+    /// For a clock whose rate is known: the bits that it has. The rate of any other is measured.
     mask: Option<u64>,
     older: Pair,
     newer: Pair,
     /// Nanoseconds to a tick.
     slope: Option<f64>,
     /// When the clocks were last read again for samples that did not fit, to no effect.
+    #[cfg_attr(not(any(target_os = "macos", metal_double)), allow(dead_code))]
     read_in_vain: Option<Nanos>,
 }
 
+/// The counter may have wrapped between the two. `to` is seldom the earlier, so only an eighth of a turn counts as that.
+pub fn ticks_between(from: u64, to: u64, mask: u64) -> i128 {
+    i128::from(to.wrapping_sub(from).wrapping_add(mask / 8) & mask) - i128::from(mask / 8)
+}
+
 impl Calibration {
-    pub fn new(first: Pair) -> Self {
-        Self { mask: None, older: first, newer: first, slope: None, read_in_vain: None }
+    /// `period` is in nanoseconds to a tick.
+    pub fn of_known_rate(first: Pair, period: f64, mask: u64) -> Self {
+        Self { mask: Some(mask), older: first, newer: first, slope: Some(period), read_in_vain: None }
     }
 
-    pub fn of_nanoseconds(first: Pair, mask: u64) -> Self {
-        Self { mask: Some(mask), ..Self::new(first) }
-    }
-
-    /// A line is trusted no further past its end than it is long.
+    /// Extrapolates by at most the interval between the two readings.
     pub fn reaches(&self, moment: Nanos) -> bool {
         if self.mask.is_some() {
             return moment <= self.newer.host + LIFETIME;
         }
         self.is_line() && moment <= self.newer.host + self.length().min(LIFETIME)
+    }
+
+    pub fn host_time(&self, ticks: u64) -> Option<Nanos> {
+        // Only the difference passes through a float, so precision does not depend on the uptime.
+        let unwrapped = |mask| ticks_between(self.newer.ticks, ticks, mask);
+        let offset =
+            self.mask.map_or(i128::from(ticks) - i128::from(self.newer.ticks), unwrapped) as f64 * self.slope?;
+        self.newer.host.0.checked_add_signed(offset.round() as i64).map(Nanos)
+    }
+
+    fn length(&self) -> Nanos {
+        self.newer.host - self.older.host
+    }
+
+    fn is_line(&self) -> bool {
+        self.older.host < self.newer.host && self.older.ticks < self.newer.ticks
+    }
+}
+
+/// Metal does not say at what rate its clock runs.
+#[cfg(any(target_os = "macos", metal_double, test))]
+impl Calibration {
+    /// A rate that differs from the last by more than this shows that the GPU's clock stopped, or started again from zero.
+    const MAX_RATE_CHANGE: f64 = 0.01;
+
+    pub fn new(first: Pair) -> Self {
+        Self { mask: None, older: first, newer: first, slope: None, read_in_vain: None }
     }
 
     pub fn add(&mut self, pair: Pair) {
@@ -51,7 +79,7 @@ impl Calibration {
         }
         self.newer = pair;
         let slope = self.is_line().then(|| self.length().0 as f64 / (pair.ticks - self.older.ticks) as f64);
-        let agrees = |known: f64| slope.is_some_and(|slope| (slope / known - 1.0).abs() <= MAX_RATE_CHANGE);
+        let agrees = |known: f64| slope.is_some_and(|slope| (slope / known - 1.0).abs() <= Self::MAX_RATE_CHANGE);
         if was_line && !self.slope.is_some_and(agrees) {
             // The old rate holds from here, until the next pair measures it anew.
             self.older = pair;
@@ -67,23 +95,6 @@ impl Calibration {
 
     pub fn note_read_in_vain(&mut self) {
         self.read_in_vain = Some(self.newer.host);
-    }
-
-    pub fn host_time(&self, ticks: u64) -> Option<Nanos> {
-        if let Some(mask) = self.mask {
-            return Some(self.newer.host + Nanos(ticks.wrapping_sub(self.newer.ticks) & mask));
-        }
-        // Only the difference passes through a float, so precision does not depend on the uptime.
-        let offset = (i128::from(ticks) - i128::from(self.newer.ticks)) as f64 * self.slope?;
-        self.newer.host.0.checked_add_signed(offset.round() as i64).map(Nanos)
-    }
-
-    fn length(&self) -> Nanos {
-        self.newer.host - self.older.host
-    }
-
-    fn is_line(&self) -> bool {
-        self.older.host < self.newer.host && self.older.ticks < self.newer.ticks
     }
 }
 

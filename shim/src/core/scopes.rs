@@ -65,6 +65,7 @@ pub enum PassTarget {
         size: [usize; 2],
     },
     /// Known only by its first attachment.
+    #[cfg(any(target_os = "macos", metal_double, test))]
     FirstAttachment {
         is_depth: bool,
         size: [usize; 2],
@@ -80,6 +81,7 @@ impl PassTarget {
         let (kind, [width, height]) = match self {
             Self::Window => return "window".to_owned(),
             Self::Offscreen => return "offscreen".to_owned(),
+            #[cfg(any(target_os = "macos", metal_double, test))]
             Self::FirstAttachment { is_depth, size } => (if is_depth { "depth" } else { "color" }.to_owned(), size),
             Self::Attachments { colours: 0, has_depth, size } => {
                 (if has_depth { "depth" } else { "offscreen" }.to_owned(), size)

@@ -1,4 +1,11 @@
-//! What is known of each driver. `docs/measuring.md` gives the evidence.
+//! What is known of each driver. That of hardware comes from the drivers' sources.
+//!
+//! - llvmpipe's timers see about one tile, and none of the vertex work. A tiler's timestamp covers one tile too.
+//! - iris and crocus keep timers and counters in the render batch, and dispatches in another.
+//! - asahi's timer spans the whole pass, and counting invocations changes its shaders.
+//! - radeonsi with rasterization off leaves out the vertex work that feeds only the fragment shader, so its probe uses an
+//!   empty scissor box.
+//! - On a tiler, asking for a result can wait for it.
 
 use super::api::Gl;
 use crate::wire::Method;

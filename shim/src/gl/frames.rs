@@ -7,7 +7,7 @@ use std::mem::discriminant;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 
-use crate::core::plan::{Device, FrameEnds, FrameOutcome, FramePlan, Probing, Schedule, Turn, first_role};
+use crate::core::plan::{Device, FrameEnds, FrameOutcome, Probing, Schedule, Scheduler, Turn, first_role};
 use crate::sink::{Demand, PerProcess, Sink, lock};
 use crate::wire::{ContextKey, Frame, FrameEnd, FrameKey, Nanos, Record, Role};
 
@@ -54,7 +54,7 @@ impl Lead {
 /// What a process's contexts have in common.
 struct Shared {
     lead: AtomicU64,
-    /// The lead's [`FramePlan::patience`].
+    /// The lead's [`Scheduler::patience`].
     patience: AtomicU64,
     presents: AtomicU32,
     ends: Mutex<FrameEnds>,
@@ -83,9 +83,9 @@ impl Shared {
 
 /// Frames that follow one another.
 struct Sequence {
-    plan: FramePlan,
-    /// Who ended the last one, when, and whether provisionally.
-    last: Option<(ContextKey, Nanos, bool)>,
+    scheduler: Scheduler,
+    /// Who ended the last one, and when.
+    last: Option<(ContextKey, Nanos)>,
 }
 
 /// The call that ends a frame.
@@ -124,6 +124,7 @@ pub struct Frames {
     pub has_unawaited_work: bool,
     first_call: Option<Nanos>,
     last_wait: Option<Nanos>,
+    waited: Nanos,
     /// Time in which a call waited for the window to give it a buffer.
     buffer_wait: Nanos,
     /// Time spent reading results, which the next timed frame is charged with when pacing.
@@ -134,7 +135,7 @@ pub struct Frames {
 
 impl Sequence {
     fn new(sink: &Sink, context: ContextKey) -> Self {
-        Self { plan: FramePlan::new(sink.settings.every, context.0.into()), last: None }
+        Self { scheduler: Scheduler::new(sink.settings.every, context.0.into()), last: None }
     }
 }
 
@@ -145,7 +146,7 @@ impl Frames {
             let (lead, sequence) = (Lead::unclaimed(sink), Sequence::new(sink, context));
             Shared {
                 lead: AtomicU64::new(lead.0),
-                patience: AtomicU64::new(sequence.plan.patience(sink.demand())),
+                patience: AtomicU64::new(sequence.scheduler.patience(sink.demand())),
                 presents: AtomicU32::new(0),
                 ends: Mutex::new(FrameEnds::new(sink.settings.frame_end)),
                 sequence: Mutex::new(sequence),
@@ -169,6 +170,7 @@ impl Frames {
             has_unawaited_work: false,
             first_call: None,
             last_wait: None,
+            waited: Nanos::ZERO,
             buffer_wait: Nanos::ZERO,
             reading: Nanos::ZERO,
             unbilled_reading: Nanos::ZERO,
@@ -202,7 +204,7 @@ impl Frames {
     pub fn join_lead(&mut self) {
         let lead = self.lead();
         (self.key, self.role, self.has_sent) = (lead.key(), lead.role(), false);
-        (self.first_call, self.last_wait) = (None, None);
+        (self.first_call, self.last_wait, self.waited) = (None, None, Nanos::ZERO);
     }
 
     pub fn has_stopped_presenting(&self) -> bool {
@@ -221,11 +223,14 @@ impl Frames {
 
     /// Notes a call that has returned, and says whether it ends the frame. `surface` is that of a present.
     pub fn is_ended_by(&mut self, ending: &Ending, surface: usize) -> bool {
-        if ending.call == FrameEnd::Present {
-            self.shared.presents.fetch_add(1, Relaxed);
+        if matches!(ending.call, FrameEnd::Present | FrameEnd::Boundary) {
+            self.shared.presents.fetch_add(u32::from(ending.call == FrameEnd::Present), Relaxed);
             self.presented_in = self.lead().key();
             self.presents |= self.own.is_none();
             return lock(&self.shared.ends).ends_frame(ending.call, surface);
+        }
+        if ending.call != FrameEnd::Flush {
+            self.waited += ending.end - ending.start;
         }
         if ending.call != FrameEnd::Flush && std::mem::take(&mut self.has_unawaited_work) {
             self.last_wait = Some(ending.end);
@@ -262,8 +267,8 @@ impl Frames {
                 common
             }
         };
-        sequence.plan.set_device(device);
-        let start = sequence.last.map_or(self.born, |(_, end, _)| end);
+        sequence.scheduler.set_device(device);
+        let start = sequence.last.map_or(self.born, |(_, end)| end);
         let buffer_wait = std::mem::take(&mut self.buffer_wait);
         let overhead = std::mem::take(&mut self.reading) + std::mem::take(&mut self.panel) + upkeep.probing;
         let is_measured = self.role.is_timed() || self.role == Role::Counters;
@@ -273,28 +278,12 @@ impl Frames {
             repeated_draws: upkeep.probing > Nanos::ZERO,
             first_uses,
         };
-        let role = match sequence.last {
-            // The plan never hears of it.
-            _ if self.role.is_aside() => self.role,
-            Some((_, _, was_provisional)) if was_provisional == is_provisional => {
-                sequence.plan.end_frame(self.role, outcome)
-            }
-            // A first frame holds loading, so it says nothing of what timing costs.
-            last => {
-                let role = sequence.plan.final_role(self.role, &outcome);
-                if last.is_some() {
-                    *sequence = Sequence::new(sink, self.context);
-                    sequence.plan.set_device(device);
-                }
-                role
-            }
-        };
-        sink.send(&Record::Frame(Frame {
+        let mut frame = Frame {
             key: self.key,
             context: self.context,
             start,
             end,
-            role,
+            role: self.role,
             ended_by: call,
             is_provisional,
             presents: shared.presents.swap(0, Relaxed),
@@ -303,14 +292,18 @@ impl Frames {
             last_wait: self.last_wait.take().or((buffer_wait > Nanos::ZERO).then_some(call_start)),
             overhead: overhead + upkeep.fencing,
             backlog: upkeep.backlog,
-        }));
+            waited: std::mem::take(&mut self.waited),
+            cpu: None,
+        };
+        sequence.scheduler.end_frame(&mut frame, outcome);
+        sink.send(&Record::Frame(frame));
         let demand = sink.demand();
-        sequence.last = Some((self.context, end, is_provisional));
+        sequence.last = Some((self.context, end));
         self.key = sink.next_frame();
         let aside = if demand == Demand::Paused { None } else { shared.set_aside(sink, self.key) };
-        self.role = aside.unwrap_or_else(|| sequence.plan.begin_frame(demand, probing));
+        self.role = aside.unwrap_or_else(|| sequence.scheduler.begin_frame(demand, probing));
         (self.presents, self.presented_in, self.has_drawn) = (true, self.key, false);
-        shared.patience.store(sequence.plan.patience(demand), Relaxed);
+        shared.patience.store(sequence.scheduler.patience(demand), Relaxed);
         shared.lead.store(Lead::new(self.key, self.role, 0).0, Relaxed);
     }
 
@@ -336,6 +329,9 @@ impl Frames {
     pub fn retire(&self) {
         let mut common = lock(&self.shared.sequence);
         let has_led = common.last.take_if(|last| last.0 == self.context).is_some();
+        if has_led {
+            common.scheduler.interrupt();
+        }
         if has_led || self.own.is_some() && self.presents && self.lead().key() == self.key {
             lock(&self.shared.ends).forget_main();
             self.shared.lead.store(Lead::unclaimed(self.sink).0, Relaxed);

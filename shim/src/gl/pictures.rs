@@ -16,6 +16,8 @@ const MAX_READING: Nanos = Nanos::from_millis(2_000);
 /// A run may be over before the launcher can ask, so this many programs get a picture once they have drawn in a few frames.
 const UNASKED: u32 = 16;
 const FRAMES_BEFORE_UNASKED: u32 = 3;
+/// Programs may take turns, so one is waited for through this many picture frames in a row.
+const MAX_WAITED_FRAMES: u32 = 16;
 
 static TAKEN_UNASKED: AtomicU32 = AtomicU32::new(0);
 
@@ -27,6 +29,7 @@ pub struct Pictures {
     /// The number of the request that was last answered.
     answered: HashMap<ProgramKey, u32>,
     wanted: Vec<ProgramKey>,
+    waited_frames: u32,
     canvases: Vec<Canvas>,
     /// The canvas of the draws under way, and its target as it was before them.
     run: Option<(usize, Snapshot)>,
@@ -168,8 +171,8 @@ impl Pictures {
         }
     }
 
-    /// Sends each program's picture of the target in which it changed most.
-    pub fn end_picture_frame(&mut self, sink: &Sink) {
+    /// Sends each program's picture of the target in which it changed most. Returns whether another frame is wanted.
+    pub fn end_picture_frame(&mut self, sink: &Sink) -> bool {
         let is_whole = std::mem::take(&mut self.reading) < MAX_READING;
         // Another context has ended the frame in the middle of these draws.
         if let Some((index, _)) = self.run.take() {
@@ -196,6 +199,11 @@ impl Pictures {
                 Err(error) => sink.warn(&format!("some pictures are missing: the game cannot write them ({error})")),
             }
         }
-        self.wanted.clear();
+        self.waited_frames += 1;
+        self.wanted.retain(|program| !self.drawn.contains(program) && self.waited_frames < MAX_WAITED_FRAMES);
+        if self.wanted.is_empty() {
+            self.waited_frames = 0;
+        }
+        !self.wanted.is_empty()
     }
 }

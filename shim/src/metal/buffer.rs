@@ -78,8 +78,10 @@ static HOOKS: Hooks = hooks![
         real()
     }),
     hook!("waitUntilCompleted", |this, real| {
+        let start = Nanos::now();
         real();
-        own(|| Timeline::get().map(|timeline| timeline.change(|frames| frames.waited(Nanos::now()))));
+        let end = Nanos::now();
+        own(|| Timeline::get().map(|timeline| timeline.change(|frames| frames.waited(end - start, end))));
     }),
     forget_in!(BUFFERS),
 ];

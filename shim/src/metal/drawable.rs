@@ -7,7 +7,7 @@ use objc2_metal::MTLDrawable;
 
 use super::objects::{Id, address, own, typed};
 use super::swizzle::Hooks;
-use crate::core::submit::frames::DrawableId;
+use crate::core::submit::frames::drawables::DrawableId;
 use crate::core::submit::timeline::Timeline;
 use crate::wire::Nanos;
 

@@ -3,10 +3,11 @@
 use std::sync::{Arc, Mutex};
 
 use super::recording::{Queue, Recording, Sampling};
-use crate::core::submit::attribute::Finished;
+use crate::core::submit::encoders::attribute::Finished;
+use crate::core::submit::encoders::samples::Pass;
 use crate::core::submit::frames::BufferCalls;
 use crate::core::submit::overlap::Ticket;
-use crate::core::submit::pass::{Interval, Pass, Segment};
+use crate::core::submit::pass::{Interval, Segment};
 use crate::core::submit::timeline::Timeline;
 use crate::sink::lock;
 use crate::wire::Nanos;

@@ -9,7 +9,7 @@ use objc2_foundation::NSRange;
 use objc2_metal::*;
 
 use super::sets::Set;
-use crate::core::submit::pass::NO_VALUE;
+use crate::core::submit::encoders::samples::NO_VALUE;
 use crate::sink::lock;
 
 pub type SampleBuffer = ProtocolObject<dyn MTLCounterSampleBuffer>;

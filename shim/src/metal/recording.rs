@@ -8,9 +8,10 @@ use super::device::Device;
 use super::objects::{Id, Table, text, typed};
 use super::pool::{Lease, Pool};
 use crate::core::scopes::ScopeStack;
-use crate::core::submit::frames::DrawableId;
-use crate::core::submit::overlap::QueueProgress;
-use crate::core::submit::pass::{Samples, Segment, SetSamples};
+use crate::core::submit::encoders::samples::QueueProgress;
+use crate::core::submit::encoders::samples::{Samples, SetSamples};
+use crate::core::submit::frames::drawables::DrawableId;
+use crate::core::submit::pass::Segment;
 use crate::core::submit::timeline::Timeline;
 use crate::wire::Loss;
 

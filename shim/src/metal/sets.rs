@@ -1,7 +1,7 @@
 //! Metal's three common counter sets, and what their counters say about stages.
 
 use crate::core::program::StageSet;
-use crate::core::submit::pass::{CounterSet, SetId, StageFigure};
+use crate::core::submit::encoders::samples::{CounterSet, SetId, StageFigure};
 use crate::wire::{Measure, Stage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

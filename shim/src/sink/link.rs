@@ -24,8 +24,8 @@ pub struct Link {
     /// Those of the later folders. A child in a container may see only one of them.
     #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
     other_controls: Vec<Control>,
-    /// Its place among the visitors, by the name that it started with.
-    visitor: OnceLock<&'static Slot>,
+    /// Its place among the hosts, by the name that it started with.
+    host: OnceLock<&'static Slot>,
     spare: Option<ring::Spare>,
 }
 
@@ -43,17 +43,17 @@ impl Link {
         let (control, folder) = controls.next()?;
         let other_controls = controls.map(|(control, _)| control).collect();
         let spare = ring::Spare::open(&folder.join(SPARE_RING)).ok();
-        Some(Self { control, folder, folders, other_controls, visitor: OnceLock::new(), spare })
+        Some(Self { control, folder, folders, other_controls, host: OnceLock::new(), spare })
     }
 
     /// Without one, the launcher is told why.
     pub fn ring(&'static self) -> Option<ring::Writer> {
-        self.control.renderers().add(std::process::id(), self.control.visitors().index_of(self.sign_in()));
+        self.control.renderers().add(std::process::id(), self.control.hosts().index_of(self.sign_in()));
         let mut failure: Option<io::Error> = None;
         let create = |(bytes, folder): (usize, &Path)| {
             let created = ring::Writer::create(&folder.join(ring_name(std::process::id())), bytes);
             // A container that hides one folder is not what keeps a ring from the other.
-            created.map_err(|error| failure = failure.take().filter(is_telling).or(Some(error))).ok()
+            created.map_err(|error| failure = failure.take().filter(is_informative).or(Some(error))).ok()
         };
         let mut places = self.folders.iter().flat_map(|folder| RING_BYTES.map(|bytes| (bytes, folder.as_path())));
         let ring = places.find_map(create).or_else(|| self.spare.as_ref()?.claim());
@@ -64,14 +64,19 @@ impl Link {
     }
 
     fn sign_in(&'static self) -> &'static Slot {
-        self.visitor.get_or_init(|| {
-            let command = PathBuf::from(std::env::args_os().next().unwrap_or_default());
-            self.control.visitors().sign_in(command.file_name().map_or(b"a process", OsStrExt::as_bytes))
-        })
+        self.host.get_or_init(|| self.control.hosts().sign_in(program_name().as_bytes()))
     }
 }
 
-fn is_telling(error: &io::Error) -> bool {
+/// Under Wine, the first argument is a Windows path. Chromium starts its helpers as `/proc/self/exe`.
+pub fn program_name() -> String {
+    let command = std::env::args_os().next().filter(|command| !command.as_bytes().starts_with(b"/proc/self/exe"));
+    let command = command.or_else(|| Some(std::env::current_exe().ok()?.into())).unwrap_or_default();
+    let command = command.to_string_lossy();
+    command.rsplit(['/', '\\']).next().filter(|name| !name.is_empty()).unwrap_or("a process").to_owned()
+}
+
+fn is_informative(error: &io::Error) -> bool {
     error.kind() != io::ErrorKind::NotFound
 }
 

@@ -11,7 +11,7 @@ mod tally;
 #[cfg(test)]
 pub mod testing;
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::fmt::Display;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -60,6 +60,8 @@ struct Output {
     buffer: Vec<u8>,
     /// In laps of the ring. The first record wakes the launcher too, so that it learns of the process.
     wake_at: f64,
+    /// Definitions that found the ring full, oldest first. Later records mean nothing without them.
+    owed: VecDeque<Vec<u8>>,
 }
 
 /// Whether the launcher has a use for timed frames.
@@ -94,7 +96,9 @@ impl Sink {
         let link = link::Link::get()?;
         let (settings, ring) = (link.control.settings()?, link.ring()?);
         fault::silence_panics(settings.verbose);
-        Some(Self::new(settings, &link.control, &link.folder, ring))
+        let sink = Self::new(settings, &link.control, &link.folder, ring);
+        sink.send(&Record::Process(limits::clip(&link::program_name(), limits::LABEL_BYTES)));
+        Some(sink)
     }
 
     fn new(settings: Settings, control: &'static Control, folder: &Path, ring: ring::Writer) -> Self {
@@ -104,7 +108,12 @@ impl Sink {
             folder: folder.to_owned(),
             beacon: ring.beacon(),
             inbox: Mutex::default(),
-            output: Mutex::new(Output { ring, buffer: Vec::with_capacity(BUFFER_BYTES), wake_at: 0.0 }),
+            output: Mutex::new(Output {
+                ring,
+                buffer: Vec::with_capacity(BUFFER_BYTES),
+                wake_at: 0.0,
+                owed: VecDeque::new(),
+            }),
             catalog: Mutex::default(),
             warnings: Mutex::default(),
             frames: AtomicU64::new(0),
@@ -125,6 +134,14 @@ impl Sink {
         };
         let output = &mut *lock(&self.output);
         record.encode(&mut output.buffer);
+        while output.owed.front().is_some_and(|owed| output.ring.has_room(owed.len()) && output.ring.push(owed, 0.0)) {
+            output.owed.pop_front();
+        }
+        let is_definition = matches!(record, Record::Program(_) | Record::Scope { .. } | Record::CallName { .. });
+        if is_definition && !(output.owed.is_empty() && output.ring.has_room(output.buffer.len())) {
+            output.owed.push_back(output.buffer.clone());
+            return true;
+        }
         let has_fitted = output.ring.push(&output.buffer, keep_free);
         if output.ring.laps() > output.wake_at {
             output.wake_at = output.ring.laps() + WAKE_EVERY;
@@ -171,6 +188,11 @@ impl Sink {
         if sent.len() < limits::WARNINGS && !sent.contains(text) && self.send(&Record::Warning(text)) {
             sent.insert(text.to_owned());
         }
+    }
+
+    pub fn cannot_draw_overlay(&self, reason: &str) {
+        self.warn(&crate::wire::overlay::cannot_draw(reason));
+        self.send(&Record::OverlayFault);
     }
 
     /// Prints a line if the user asked for `-v`.

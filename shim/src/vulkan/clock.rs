@@ -1,10 +1,8 @@
-//! Turns a device's timestamps into host time, and checks them.
+//! Places a command buffer's timestamps between its submit and now, and checks them.
 
-use crate::core::calibration::Pair;
+use crate::core::calibration::{Calibration, Pair, ticks_between};
 use crate::wire::Nanos;
 
-/// The clocks drift apart, so they are read together this often.
-const LIFETIME: Nanos = Nanos::from_millis(1_000);
 /// How far the two clocks may disagree without a sample being wrong.
 const SLACK: Nanos = Nanos::from_millis(1);
 
@@ -12,27 +10,28 @@ pub struct Clock {
     /// Nanoseconds to a tick.
     period: f64,
     anchor: Option<Pair>,
-    read_at: Option<Nanos>,
-}
-
-/// The counter may have wrapped between the two.
-fn ticks_between(from: u64, to: u64, bits: u32) -> i64 {
-    ((to.wrapping_sub(from) << (64 - bits)) as i64) >> (64 - bits)
+    /// Whether the anchor was read from the driver.
+    is_read: bool,
 }
 
 impl Clock {
     pub fn new(period: f32) -> Self {
-        Self { period: period.into(), anchor: None, read_at: None }
+        Self { period: period.into(), anchor: None, is_read: false }
+    }
+
+    /// Each family of queues has its own number of bits.
+    fn calibration(&self, mask: u64) -> Option<Calibration> {
+        self.anchor.map(|anchor| Calibration::of_known_rate(anchor, self.period, mask))
     }
 
     /// `read` gives the device's clock as it is now, if the driver can.
     pub fn keep_calibrated(&mut self, read: impl FnOnce() -> Option<u64>) {
         let before = Nanos::now();
-        if self.read_at.is_none_or(|last| before - last > LIFETIME)
+        if !(self.is_read && self.calibration(u64::MAX).is_some_and(|calibration| calibration.reaches(before)))
             && let Some(ticks) = read()
             && Nanos::now() - before < SLACK
         {
-            (self.anchor, self.read_at) = (Some(Pair { host: before, ticks }), Some(before));
+            (self.anchor, self.is_read) = (Some(Pair { host: before, ticks }), true);
         }
     }
 
@@ -42,15 +41,16 @@ impl Clock {
     /// A clock that cannot be read is placed by those bounds alone: as early as no work begins before its submit.
     pub fn place(&mut self, ticks: &[u64], bits: u32, (submitted, now): (Nanos, Nanos)) -> Option<Vec<Nanos>> {
         let first = *ticks.first().filter(|_| ticks.iter().any(|&tick| tick != 0))?;
-        let nanos = |from: u64, to: u64| (ticks_between(from, to, bits) as f64 * self.period).round() as i64;
-        let offsets: Vec<i64> = ticks.iter().map(|&tick| nanos(first, tick)).collect();
+        let mask = u64::MAX >> (64 - bits);
+        let nanos = |tick: &u64| (ticks_between(first, *tick, mask) as f64 * self.period).round() as i64;
+        let offsets: Vec<i64> = ticks.iter().map(nanos).collect();
         let (length, passed) = (Nanos(*offsets.last()? as u64), now - submitted);
         if !offsets.is_sorted() || length > passed + Nanos(passed.0 / 64) + SLACK {
             return None;
         }
-        let found = self.anchor.map(|anchor| Nanos(anchor.host.0.saturating_add_signed(nanos(anchor.ticks, first))));
+        let found = self.calibration(mask).and_then(|calibration| calibration.host_time(first));
         let start = found.unwrap_or(submitted).min(now - length).max(submitted);
-        if self.read_at.is_none() {
+        if !self.is_read {
             self.anchor = Some(Pair { host: start, ticks: first });
         }
         Some(offsets.iter().map(|&offset| start + Nanos(offset as u64)).collect())

@@ -48,6 +48,7 @@ pub struct Execution {
     pub obstacle: Option<Loss>,
     /// Whether a recording with timestamps has run before.
     pub is_reused: bool,
+    pub ends_frame: bool,
     /// The index in the results of each timestamp.
     edges: Vec<usize>,
     /// Each with the number of edges before it.
@@ -91,6 +92,7 @@ impl Execution {
     fn add(&mut self, recording: &Arc<Recording>, scopes: &mut Scopes, sink: &Sink) {
         let (earlier, segments) = (recording.executions.fetch_add(1, Relaxed), self.segments.len());
         let mut starts = self.add_queries(recording);
+        self.ends_frame |= recording.ends_frame;
         self.is_reused |= earlier > 0 && self.results > starts[0];
         let mut next_result = |kind: QueryKind| {
             starts[kind as usize] += kind.width();

@@ -13,7 +13,7 @@ const MIN_RESULTS: usize = 2_048;
 const UNWRITTEN: u64 = u64::MAX;
 
 /// It serves one submit at a time, and is used again once its fence has passed.
-pub struct Carrier {
+pub struct SubmitSlot {
     pool: vk::CommandPool,
     buffers: Vec<vk::CommandBuffer>,
     used: usize,
@@ -77,7 +77,7 @@ impl Mapped {
     }
 }
 
-impl Carrier {
+impl SubmitSlot {
     pub fn new(vk: &Vk, family: u32) -> Option<Self> {
         let (flags, fence) = (vk::CommandPoolCreateFlags::TRANSIENT, vk::FenceCreateInfo::default());
         let info = vk::CommandPoolCreateInfo::default().flags(flags).queue_family_index(family);
@@ -145,7 +145,7 @@ impl Carrier {
     }
 
     pub fn record(&mut self, vk: &Vk, commands: impl FnOnce(vk::CommandBuffer)) -> Option<vk::CommandBuffer> {
-        // SAFETY: the pool is this carrier's alone, and the buffer is new or has been reset with it.
+        // SAFETY: the pool is this slot's alone, and the buffer is new or has been reset with it.
         unsafe {
             if self.used == self.buffers.len() {
                 let info = vk::CommandBufferAllocateInfo::default().command_pool(self.pool).command_buffer_count(1);

@@ -18,6 +18,7 @@ const INTERFACE_VERSION: u32 = 2;
 /// What a structure of the loader's holds.
 const NEXT_LAYER: u32 = 0;
 const LOADER_DATA_CALLBACK: u32 = 1;
+const FEATURE_QUERIES: [&CStr; 2] = [c"vkGetPhysicalDeviceFeatures2KHR", c"vkGetPhysicalDeviceFeatures2"];
 
 static INSTANCES: Table<Instance, 64> = Table::new();
 
@@ -96,6 +97,9 @@ unsafe extern "system" fn find_in_instance(instance: vk::Instance, name: *const 
             _ => {
                 let known = INSTANCES.get(dispatch_key(instance))?;
                 let next = (known.find_next)(instance, name)?;
+                if known.get_features.is_some() && FEATURE_QUERIES.contains(&CStr::from_ptr(name)) {
+                    return std::mem::transmute::<*const (), vk::PFN_vkVoidFunction>(get_features as *const ());
+                }
                 let hook =
                     hooks::find(CStr::from_ptr(name)).filter(|hook| known.call.is_some() && hook.is_of_instance());
                 return hook.map_or(Some(next), |hook| hook.function());
@@ -114,6 +118,24 @@ unsafe extern "system" fn find_in_device(handle: vk::Device, name: *const c_char
         let device = Device::of(handle)?;
         let next = (device.find_next)(handle, name)?;
         hooks::find_for(device, CStr::from_ptr(name)).map_or(Some(next), |hook| hook.function())
+    }
+}
+
+/// The manifest offers `VK_EXT_frame_boundary`, so its feature is there whatever the driver says.
+unsafe extern "system" fn get_features(physical: vk::PhysicalDevice, features: *mut vk::PhysicalDeviceFeatures2) {
+    // SAFETY: the game's call is valid, and passes a chain that is there to be written to. A tag gives a link's type.
+    unsafe {
+        let Some(next) = INSTANCES.get(dispatch_key(physical)).and_then(|instance| instance.get_features) else {
+            return;
+        };
+        cast::<vk::PFN_vkGetPhysicalDeviceFeatures2>(next)(physical, features);
+        let mut link = (*features).p_next.cast::<vk::BaseOutStructure>();
+        while !link.is_null() {
+            if (*link).s_type == vk::StructureType::PHYSICAL_DEVICE_FRAME_BOUNDARY_FEATURES_EXT {
+                (*link.cast::<vk::PhysicalDeviceFrameBoundaryFeaturesEXT>()).frame_boundary = vk::TRUE;
+            }
+            link = (*link).p_next;
+        }
     }
 }
 
@@ -147,7 +169,10 @@ unsafe extern "system" fn create_instance(
         let engine = text(application.p_engine_name);
         let call = InstanceCommands::load(|name| find_next(handle, name.as_ptr())).filter(|_| !serves_opengl(&engine));
         let (version, devices) = (application.api_version, Mutex::default());
-        let instance = Instance { handle, find_next, call, engine, version, has_properties_2, devices };
+        // Asked later, the loader would answer with the top of the chain, which is this layer.
+        let get_features =
+            FEATURE_QUERIES[usize::from(!has_properties_2)..].iter().find_map(|name| find_next(handle, name.as_ptr()));
+        let instance = Instance { handle, find_next, get_features, call, engine, version, has_properties_2, devices };
         INSTANCES.replace(dispatch_key(handle), instance);
         result
     }

@@ -23,6 +23,7 @@ const STALLS: &str = "on a GPU, counting invocations in a timed frame stalls it 
 pub struct Instance {
     pub handle: vk::Instance,
     pub find_next: vk::PFN_vkGetInstanceProcAddr,
+    pub get_features: vk::PFN_vkVoidFunction,
     /// `None` for an instance that is only passed through.
     pub call: Option<InstanceCommands>,
     pub engine: String,

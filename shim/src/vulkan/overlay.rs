@@ -6,11 +6,11 @@ use std::ptr::null;
 use ash::vk::{self, PipelineStageFlags as Stages};
 
 use super::api::{Vk, cast, created, listed, slice};
-use super::flight::Carrier;
+use super::flight::SubmitSlot;
 use super::gpu::Gpu;
 use crate::core::panel::Picture;
 use crate::wire::Nanos;
-use crate::wire::overlay::{Panel, cannot_draw};
+use crate::wire::overlay::Panel;
 
 /// More than any swapchain has images in flight.
 const MAX_COPIES: usize = 16;
@@ -37,7 +37,7 @@ struct Swapchain {
 
 struct PanelCopy {
     family: u32,
-    carrier: Carrier,
+    slot: SubmitSlot,
     holds: Option<Panel>,
     is_submitted: bool,
 }
@@ -91,7 +91,7 @@ impl Overlay {
             limits if !limits.supported_usage_flags.contains(usage) => "the driver cannot copy to this window",
             _ => return Some(info.image_usage(info.image_usage | usage)),
         };
-        gpu.timeline.sink.warn(&cannot_draw(obstacle));
+        gpu.timeline.sink.cannot_draw_overlay(obstacle);
         None
     }
 
@@ -111,9 +111,9 @@ impl Overlay {
         for copy in copies {
             if copy.is_submitted {
                 // SAFETY: the device is alive during the game's call.
-                let _ = unsafe { (vk.call.wait_for_fences)(vk.device, 1, &copy.carrier.fence, vk::TRUE, LAST_WAIT.0) };
+                let _ = unsafe { (vk.call.wait_for_fences)(vk.device, 1, &copy.slot.fence, vk::TRUE, LAST_WAIT.0) };
             }
-            copy.carrier.destroy(vk);
+            copy.slot.destroy(vk);
         }
         // SAFETY: as above.
         Some(move || images.iter().for_each(|image| unsafe { (vk.call.destroy_semaphore)(vk.device, image.1, null()) }))
@@ -139,7 +139,7 @@ impl Overlay {
         let swapchain = self.swapchains.get_mut(handle)?;
         let (panel, place) = self.picture.update(sink, sink.requests().overlay?.panel, swapchain.size)?;
         if !gpu.family(family).copies_pixels {
-            sink.warn(&cannot_draw("the game presents from a queue that neither draws nor computes"));
+            sink.cannot_draw_overlay("the game presents from a queue that neither draws nor computes");
             return None;
         }
         let (image, copied) = swapchain.images.get_mut(index as usize)?;
@@ -153,15 +153,15 @@ impl Overlay {
             let pack = |pixel: &[u8]| u64::from((swapchain.packing)([pixel[0], pixel[1], pixel[2]].map(u32::from)));
             let rows = self.picture.pixels().rchunks_exact(4 * panel.size[0].max(1) as usize);
             let pairs = rows.flat_map(|row| row.chunks_exact(8)).map(|pair| pack(&pair[4..]) << 32 | pack(pair));
-            copy.carrier.fill(vk, self.picture.pixels().len().div_ceil(8), pairs)?;
+            copy.slot.fill(vk, self.picture.pixels().len().div_ceil(8), pairs)?;
         }
         copy.holds = Some(panel);
-        let commands = [record_copy(vk, &mut copy.carrier, *image, place, panel.size)?];
+        let commands = [record_copy(vk, &mut copy.slot, *image, place, panel.size)?];
         let (stages, signals) = (vec![Stages::TRANSFER; waits.len()], [*copied]);
         let batch = vk::SubmitInfo::default().wait_semaphores(waits).wait_dst_stage_mask(&stages);
         let batch = batch.command_buffers(&commands).signal_semaphores(&signals);
         // SAFETY: the game's call keeps the queue to this thread.
-        unsafe { (vk.call.submit)(queue, 1, &batch, copy.carrier.fence) }.result().ok()?;
+        unsafe { (vk.call.submit)(queue, 1, &batch, copy.slot.fence) }.result().ok()?;
         copy.is_submitted = true;
         Some(*copied)
     }
@@ -171,27 +171,27 @@ impl Overlay {
 fn free_copy<'a>(vk: &Vk, copies: &'a mut Vec<PanelCopy>, family: u32) -> Option<&'a mut PanelCopy> {
     // SAFETY: the device is alive during the game's call.
     let is_done =
-        |copy: &PanelCopy| unsafe { (vk.call.fence_status)(vk.device, copy.carrier.fence) } == vk::Result::SUCCESS;
+        |copy: &PanelCopy| unsafe { (vk.call.fence_status)(vk.device, copy.slot.fence) } == vk::Result::SUCCESS;
     let free = copies.iter().position(|copy| copy.family == family && (!copy.is_submitted || is_done(copy)));
     if free.is_none() && copies.len() < MAX_COPIES {
-        copies.push(PanelCopy { family, carrier: Carrier::new(vk, family)?, holds: None, is_submitted: false });
+        copies.push(PanelCopy { family, slot: SubmitSlot::new(vk, family)?, holds: None, is_submitted: false });
         return copies.last_mut();
     }
     let copy = &mut copies[free?];
-    copy.carrier.reset(vk);
+    copy.slot.reset(vk);
     copy.is_submitted = false;
     Some(copy)
 }
 
 fn record_copy(
     vk: &Vk,
-    carrier: &mut Carrier,
+    slot: &mut SubmitSlot,
     image: vk::Image,
     [x, y]: [u32; 2],
     [width, height]: [u32; 2],
 ) -> Option<vk::CommandBuffer> {
     use vk::{AccessFlags as Access, ImageLayout as Layout};
-    let (source, colour) = (carrier.buffer()?, vk::ImageAspectFlags::COLOR);
+    let (source, colour) = (slot.buffer()?, vk::ImageAspectFlags::COLOR);
     let region = vk::BufferImageCopy::default()
         .image_subresource(vk::ImageSubresourceLayers::default().aspect_mask(colour).layer_count(1))
         .image_offset(vk::Offset3D { x: x as i32, y: y as i32, z: 0 })
@@ -199,7 +199,7 @@ fn record_copy(
     let presentable = (Stages::ALL_COMMANDS, Access::MEMORY_READ | Access::MEMORY_WRITE, Layout::PRESENT_SRC_KHR);
     let writable = (Stages::TRANSFER, Access::TRANSFER_WRITE, Layout::TRANSFER_DST_OPTIMAL);
     // SAFETY: the image is about to be presented from this queue, and the region lies inside it and the buffer.
-    carrier.record(vk, |buffer| unsafe {
+    slot.record(vk, |buffer| unsafe {
         let change = |from: (Stages, Access, Layout), to: (Stages, Access, Layout)| {
             let barrier = vk::ImageMemoryBarrier {
                 src_access_mask: from.1,

@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use ash::vk;
 
 use super::execution::{Execution, Scopes};
-use super::flight::Carrier;
+use super::flight::SubmitSlot;
 use super::gpu::Gpu;
 use super::recording::Recording;
 use crate::core::submit::overlap::Ticket;
@@ -19,7 +19,7 @@ use crate::core::submit::times::BufferTimes;
 use crate::sink::contain;
 use crate::wire::{FrameKey, Loss, Nanos};
 
-/// Each carrier that copies results has an allocation, of which a device may allow only 4,096.
+/// Each slot that copies results has an allocation, of which a device may allow only 4,096.
 const MAX_COPYING: usize = 64;
 const LAST_WAIT: Nanos = Nanos::from_millis(3_000);
 /// Runs of reused command buffers whose times were not wanted, before their cost is worth a word.
@@ -50,7 +50,7 @@ struct Entry {
 }
 
 pub struct Flight {
-    carrier: Carrier,
+    slot: SubmitSlot,
     entries: Vec<Entry>,
     submitted: Nanos,
     pub insertions: Vec<Insertion>,
@@ -58,7 +58,7 @@ pub struct Flight {
 
 impl Flight {
     pub fn fence(&self) -> vk::Fence {
-        self.carrier.fence
+        self.slot.fence
     }
 }
 
@@ -67,7 +67,7 @@ pub struct Queue {
     pub family: u32,
     pub scopes: Scopes,
     frame: FrameKey,
-    idle: Vec<Carrier>,
+    idle: Vec<SubmitSlot>,
     flights: VecDeque<Flight>,
     unpaced_runs: u32,
 }
@@ -122,19 +122,22 @@ impl Queue {
             }
         }
         entries.first()?;
-        let Some(mut carrier) = self.idle.pop().or_else(|| Carrier::new(&gpu.vk, self.family)) else {
+        let Some(mut slot) = self.idle.pop().or_else(|| SubmitSlot::new(&gpu.vk, self.family)) else {
             entries.iter_mut().for_each(|entry| entry.lose(gpu, Loss::PoolFull));
             return None;
         };
-        if results > 0 && (self.flights.len() >= MAX_COPYING || carrier.reserve(&gpu.vk, results).is_none()) {
+        if results > 0 && (self.flights.len() >= MAX_COPYING || slot.reserve(&gpu.vk, results).is_none()) {
             entries.iter_mut().for_each(|entry| entry.lose(gpu, Loss::PoolFull));
         }
-        let insertions = wrap(gpu, &mut carrier, &mut entries, batches);
-        Some(Flight { carrier, entries, submitted, insertions })
+        let insertions = wrap(gpu, &mut slot, &mut entries, batches);
+        Some(Flight { slot, entries, submitted, insertions })
     }
 
     /// Counts its calls. Returns a ticket if its results are wanted.
     fn enter(&mut self, gpu: &Gpu, execution: &Execution, now: Nanos) -> Option<Ticket> {
+        if execution.ends_frame {
+            gpu.timeline.change(|frames| frames.mark_submit());
+        }
         let calls = Some(execution.calls(gpu.context)).filter(|calls| !calls.calls.is_empty())?;
         let claim = gpu.timeline.change(|frames| {
             let (ticket, is_wanted) = frames.submit(calls, now);
@@ -157,13 +160,20 @@ impl Queue {
     }
 
     /// Comes after it. Where the game has a fence of its own, an empty submit signals fips's.
-    pub fn launch(&mut self, gpu: &Gpu, queue: vk::Queue, mut flight: Flight, result: vk::Result, has_fence: bool) {
+    pub fn launch(
+        &mut self,
+        gpu: &Gpu,
+        queue: vk::Queue,
+        mut flight: Flight,
+        result: vk::Result,
+        used_slot_fence: bool,
+    ) {
         if result != vk::Result::SUCCESS {
             flight.lose(gpu, result);
             return self.recycle(gpu, flight);
         }
         gpu.is_event_set.fetch_or(!flight.insertions.is_empty(), Relaxed);
-        if !has_fence {
+        if !used_slot_fence {
             // SAFETY: the game's call keeps the queue to this thread. If this fails, so does the poll.
             let _ = unsafe { (gpu.vk.call.submit)(queue, 0, std::ptr::null(), flight.fence()) };
         }
@@ -190,8 +200,8 @@ impl Queue {
     }
 
     fn recycle(&mut self, gpu: &Gpu, mut flight: Flight) {
-        flight.carrier.reset(&gpu.vk);
-        self.idle.push(flight.carrier);
+        flight.slot.reset(&gpu.vk);
+        self.idle.push(flight.slot);
     }
 
     /// The process is ending, and the driver may be gone already. So only the memory is looked at.
@@ -206,14 +216,14 @@ impl Queue {
             let _ = unsafe { (gpu.vk.call.wait_for_fences)(gpu.vk.device, 1, &last.fence(), vk::TRUE, LAST_WAIT.0) };
         }
         contain(|| (self.poll(gpu), self.land_what_is_written(gpu)));
-        let carriers = self.idle.drain(..).chain(self.flights.drain(..).map(|flight| flight.carrier));
-        carriers.for_each(|carrier| carrier.destroy(&gpu.vk));
+        let slots = self.idle.drain(..).chain(self.flights.drain(..).map(|flight| flight.slot));
+        slots.for_each(|slot| slot.destroy(&gpu.vk));
     }
 }
 
 /// A batch is wrapped as one, because a suspended pass may join its command buffers. It is only cut before one that
 /// comes again, whose queries must be copied and reset in between.
-fn wrap(gpu: &Gpu, carrier: &mut Carrier, entries: &mut [Entry], batches: &[BatchContents]) -> Vec<Insertion> {
+fn wrap(gpu: &Gpu, slot: &mut SubmitSlot, entries: &mut [Entry], batches: &[BatchContents]) -> Vec<Insertion> {
     let mut event = gpu.event.filter(|_| !gpu.is_event_set.load(Relaxed));
     let mut insertions = Vec::new();
     for mut rest in entries.chunk_by_mut(|a, b| a.batch == b.batch) {
@@ -225,10 +235,10 @@ fn wrap(gpu: &Gpu, carrier: &mut Carrier, entries: &mut [Entry], batches: &[Batc
             let end = cut.filter(|_| *can_be_cut).map_or(recordings.len(), |at| rest[at].index);
             let group;
             (group, rest) = rest.split_at_mut(cut.filter(|_| *can_be_cut).unwrap_or(rest.len()));
-            let before = carrier.before(&gpu.vk, group.iter().map(|entry| &entry.execution), event.take());
+            let before = slot.before(&gpu.vk, group.iter().map(|entry| &entry.execution), event.take());
             let mut claimed = group.iter().filter_map(|entry| Some((&entry.execution, entry.claim?.1))).peekable();
             let is_sound = before.is_some() && (cut.is_none() || *can_be_cut);
-            let after = (is_sound && claimed.peek().is_some()).then(|| carrier.after(&gpu.vk, claimed)).flatten();
+            let after = (is_sound && claimed.peek().is_some()).then(|| slot.after(&gpu.vk, claimed)).flatten();
             if after.is_none() {
                 group.iter_mut().for_each(|entry| entry.lose(gpu, Loss::Untimeable));
             }
@@ -259,13 +269,13 @@ impl Flight {
     }
 
     fn is_written(&self) -> bool {
-        self.claims().all(|(first, count)| self.carrier.has_written(first, count))
+        self.claims().all(|(first, count)| self.slot.has_written(first, count))
     }
 
     fn land(&mut self, gpu: &Gpu, family: u32) {
         for entry in &mut self.entries {
             let Some((ticket, first)) = entry.claim else { continue };
-            let Some(results) = self.carrier.results(first, entry.execution.results) else {
+            let Some(results) = self.slot.results(first, entry.execution.results) else {
                 entry.lose(gpu, Loss::NeverArrived);
                 continue;
             };

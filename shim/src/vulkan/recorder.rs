@@ -339,7 +339,12 @@ impl Recorder {
     /// With `None`, a label ends.
     pub fn label(&mut self, name: Option<String>) {
         self.end_run();
+        self.mark(name.as_deref().unwrap_or_default());
         self.recording.steps.push(name.map_or(Step::Pop, Step::Push));
+    }
+
+    pub fn mark(&mut self, label: &str) {
+        self.recording.ends_frame |= crate::core::plan::is_frame_marker(label.as_bytes());
     }
 
     pub fn execute(&mut self, secondaries: impl Iterator<Item = Arc<Recording>>) {

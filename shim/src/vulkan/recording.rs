@@ -53,6 +53,8 @@ pub struct Recording {
     /// Whether it begins, and ends, in the middle of a suspended pass. No command of fips's may come there.
     pub resumes: bool,
     pub suspends: bool,
+    /// Whether a label in it says that the frame ends.
+    pub ends_frame: bool,
     pub executions: AtomicU32,
 }
 

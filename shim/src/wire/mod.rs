@@ -4,6 +4,9 @@
 //! every frame it then sends [`Record::Calls`] and [`Record::Frame`]. It also accounts for each call that it has
 //! timed in [`Record::Spans`], [`Record::Lost`] or [`Record::Untimed`], as late as it needs to. The launcher takes a
 //! frame as measured once its spans cover all of its calls.
+//!
+//! Captures hold the enums of `work`, [`Role`], [`FrameEnd`] and the `Info` structs in their wire form. So their variants
+//! are only ever added at the end, and a struct that must change gets a new kind of entry in the capture.
 
 mod bell;
 pub mod control;
@@ -31,6 +34,8 @@ pub use work::*;
 /// One message from a game's process.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Record<'a> {
+    /// The name of the process's program.
+    Process(&'a str),
     /// Sent again when a field changes.
     Context(ContextInfo),
     /// The names of an OpenGL context's extensions, parted by spaces.
@@ -139,6 +144,8 @@ pub enum Record<'a> {
         trial: TrialKey,
         difference: Difference,
     },
+    /// The overlay cannot be drawn. A warning says why.
+    OverlayFault,
     /// Shown to the user once, however often it is sent. It gives the cause and the next step.
     Warning(&'a str),
 }
@@ -223,6 +230,10 @@ pub struct Frame {
     pub overhead: Nanos,
     /// Time in which fips waited for untimed work before it could open a span.
     pub backlog: Nanos,
+    /// Time in which the game waited for the GPU outside the present call, as in a finish or a readback.
+    pub waited: Nanos,
+    /// The CPU time of the whole process. Only a long frame has it, and it may take in some frames before.
+    pub cpu: Option<Nanos>,
 }
 
 /// A kind of call that can end a frame.
@@ -237,6 +248,8 @@ pub enum FrameEnd {
     Readback,
     /// Any call that hands work to the GPU.
     Submit,
+    /// The game has said that its frame ends here.
+    Boundary,
 }
 
 /// What a process is waiting for. It is kept beside the ring, where it can be read while the process hangs.

@@ -9,10 +9,8 @@ pub const MAX_SIDE: u32 = 2_048;
 /// Between the panel and the window's edges, as a part of the window's height.
 const MARGIN: u32 = 100;
 
-pub const CANNOT_DRAW: &str = "the overlay could not be drawn";
-
 pub fn cannot_draw(reason: &str) -> String {
-    format!("{CANNOT_DRAW}: {reason}; --live shows the same figures in the terminal")
+    format!("the overlay could not be drawn: {reason}; --live shows the same figures in the terminal")
 }
 
 /// Asks that the panel be shown.

@@ -163,6 +163,10 @@ impl Writer {
         self.mapping.capacity().saturating_sub(unread) as f64 / self.mapping.capacity() as f64
     }
 
+    pub fn has_room(&self, bytes: usize) -> bool {
+        self.free_share() * self.mapping.capacity() as f64 > (PREFIX_BYTES + bytes) as f64
+    }
+
     /// Appends `message` if that leaves `keep_free` of the ring for messages that matter more.
     pub fn push(&mut self, message: &[u8], keep_free: f64) -> bool {
         let size = (PREFIX_BYTES + message.len()) as u64;

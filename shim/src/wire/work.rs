@@ -120,7 +120,7 @@ named! {
         Disjoint = "the GPU's clock was disturbed while they ran",
         IncludedIdle = "they included time in which the GPU waited for the game",
         GameOwnsTimer = "the game was using the timer itself; try another --clock",
-        PoolFull = "too many were in flight at once; try a larger --every, or no --per-draw",
+        PoolFull = "too many were in flight at once",
         ContextLost = "their context was lost",
         UnseenWork = "they may have included work that fips did not see",
         Untimeable = "Vulkan has no way to time their calls",

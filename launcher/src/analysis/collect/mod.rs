@@ -1,298 +1,201 @@
-//! Records in, profile out. Every record is checked: it comes from memory that the game can overwrite.
-#![forbid(unsafe_code)]
+//! A capture's entries in, whole frames out. The same code serves a run that is going on and one that is replayed.
+//!
+//! Every entry is checked: it comes from memory that the game can overwrite, or from somebody else's file.
 
-mod binaries;
+mod cutter;
 mod definitions;
 mod open_frame;
 mod process;
-mod provisional;
-mod shaders;
+mod stream;
 mod window;
 
-use std::collections::VecDeque;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
 
-use fips_shim::wire::parcel::Parcel;
-use fips_shim::wire::settings::RING_EXTENSION;
-use fips_shim::wire::{self, FrameEnd, Nanos, Record, ring};
+use fips_shim::wire::{Nanos, ProgramKey, Record, limits};
 
-use crate::analysis::{Frame, Gap, MIN_STALL, Profile, ProgramIndex, Router};
-pub use binaries::Binaries;
-use open_frame::OpenFrame;
-use process::Process;
-pub use shaders::ShaderStore;
-pub use window::Window;
+pub use cutter::Rule;
+pub use process::{Hang, Process};
 
-/// An ended frame waits this long for work that other contexts did for it.
-const LINGER: Nanos = Nanos::from_millis(100);
-/// A frame whose results are missing waits for this long, and for this many more frames.
-const PATIENCE: (Nanos, usize) = (Nanos::from_millis(3_000), 16);
-/// The same, where the game is only kept running for them.
+use super::catalog::Catalog;
+use super::frame::Frame;
+use super::programs::ProgramIndex;
+use crate::capture::{Cut, End, Entry, Source, Start};
+use definitions::Code;
+use stream::Stream;
+
+/// A game that is only kept running for the results of its last frames is kept for this long.
 const LAST_PATIENCE: Nanos = Nanos::from_millis(1_000);
-/// The launcher hears of a frame within this long, unless it is the game's clock that is behind.
-const MAX_DELAY: Nanos = Nanos::from_millis(500);
-const MAX_WAITING_FRAMES: usize = 4_096;
+const MAX_PROCESSES: usize = 65_536;
+/// Spans, counts and samples in all the frames that are not yet whole. Further records are dropped.
+const MAX_HELD: usize = 4 << 20;
 
+/// Is given each frame in the window once it is whole, in its process's order.
+pub type Sink<'a> = &'a mut dyn FnMut(Frame, &Catalog);
+
+#[derive(Default)]
 pub struct Collector {
-    /// Where rings appear.
-    folders: Vec<PathBuf>,
-    sources: Vec<Source>,
-    run: Shared,
-    /// Frames that have ended but may still get records, by process and key, in the order of their numbers.
-    waiting: VecDeque<(usize, wire::FrameKey, Nanos)>,
-    router: Router,
-    processes_seen: usize,
+    pub catalog: Catalog,
+    pub start: Start,
+    pub end: Option<End>,
+    pub cut: Option<Cut>,
+    pub processes: Vec<Process>,
+    /// What ends the frames of each process, where an earlier pass has shown that.
+    rules: Vec<Rule>,
+    streams: BTreeMap<Source, Stream>,
+    /// The latest process with each id.
+    by_pid: BTreeMap<u32, usize>,
+    code: Code,
+    now: Nanos,
+    held: usize,
 }
-
-struct Source {
-    /// Tells processes apart, which ids do not across `exec`.
-    serial: usize,
-    /// `None` once the process has ended.
-    ring: Option<ring::Reader>,
-    dropped: u64,
-    process: Process,
-}
-
-/// What the records of all processes add to.
-struct Shared {
-    profile: Profile,
-    shaders: ShaderStore,
-    window: Window,
-    pictures: Vec<(ProgramIndex, Parcel)>,
-    /// Work of ended processes that never presented, in case no process does.
-    unpresented: OpenFrame,
-    /// When the last frame ended, and when the launcher learnt of that.
-    last_frame: Option<(Nanos, Nanos)>,
-}
-
-/// Is shown each frame in the window once it is finished, in order.
-pub type Watcher<'a> = &'a mut dyn FnMut(&Frame, &Profile);
 
 impl Collector {
-    pub fn new(folders: Vec<PathBuf>, shaders: ShaderStore, window: Window) -> Self {
-        let run = Shared {
-            profile: Profile::default(),
-            shaders,
-            window,
-            pictures: Vec::new(),
-            unpresented: OpenFrame::default(),
-            last_frame: None,
-        };
-        Self {
-            folders,
-            sources: Vec::new(),
-            run,
-            waiting: VecDeque::new(),
-            router: Router::default(),
-            processes_seen: 0,
+    /// For a run that is going on, or a first pass. Processes past the end of `rules` follow `other`.
+    pub fn new(rules: Vec<Rule>, other: Rule) -> Self {
+        Self { rules: [rules, vec![other]].concat(), ..Self::default() }
+    }
+
+    /// For a pass that needs only figures.
+    pub fn without_code(self) -> Self {
+        Self { code: Code::ignored(), ..self }
+    }
+
+    pub fn take(&mut self, entry: Entry, sink: Sink) {
+        match entry {
+            Entry::Start(start) => (self.now, self.start) = (start.origin, start),
+            Entry::Tick(now) => self.tick(now, sink),
+            Entry::Opened { source, pid } => _ = self.open(source, pid),
+            Entry::Record(_, Record::Warning(text)) | Entry::Warning(text) => self.catalog.warn(text),
+            Entry::Record(source, record) => _ = self.take_record(source, record, sink),
+            Entry::Overdue(source, in_flight) => {
+                if let Some(stream) = self.streams.get_mut(&source) {
+                    self.processes[stream.process].note_hang(self.now, stream.note_in_flight(in_flight));
+                }
+            }
+            Entry::Closed(source) => self.close(source, sink),
+            Entry::Dropped(records) => {
+                self.catalog.dropped_records = self.catalog.dropped_records.saturating_add(records)
+            }
+            Entry::Attachment { name, bytes } if self.code.make_room(bytes.len()) => {
+                self.catalog.attachments.insert(name.to_owned(), bytes.to_vec());
+            }
+            Entry::Attachment { .. } => {}
+            Entry::Cut(cut) => self.cut = Some(cut),
+            Entry::End(end) => self.end = Some(end),
         }
-    }
-
-    pub fn profile(&mut self) -> &mut Profile {
-        &mut self.run.profile
-    }
-
-    pub fn window(&mut self) -> &mut Window {
-        &mut self.run.window
-    }
-
-    /// Reads what has been written since the last call. Returns the number of bytes.
-    pub fn poll(&mut self, watcher: Watcher) -> usize {
-        self.open_new_rings();
-        let bytes = (0..self.sources.len()).map(|index| self.drain(index, watcher)).sum();
-        self.finish_frames(watcher, false);
-        self.route(watcher, self.run.last_frame.is_some_and(|(_, heard)| Nanos::now() - heard >= MIN_STALL));
-        self.retire_ended_processes();
-        bytes
     }
 
     /// Takes in all that is left, however incomplete.
-    pub fn finish(&mut self, watcher: Watcher) {
-        self.poll(watcher);
-        for index in 0..self.sources.len() {
-            self.sources[index].ring = None;
-            self.sources[index].process.trust_provisional_frames(&mut self.run, true);
-            self.queue_ended_frames(index, watcher);
+    pub fn finish(&mut self, sink: Sink) {
+        while let Some(&source) = self.streams.keys().next() {
+            self.close(source, sink);
         }
-        self.finish_frames(watcher, true);
-        self.retire_ended_processes();
-        let unpresented = std::mem::take(&mut self.run.unpresented);
-        if self.run.window.frames_seen() == 0 && unpresented.work.calls > 0 {
-            if self.run.window.admit(&wire::Frame { ended_by: FrameEnd::Auto, ..wire::Frame::default() }).is_some() {
-                self.router.push(Frame { is_first: true, ..unpresented.into_whole_run() });
-            }
-        } else {
-            self.run.profile.add_calls(&unpresented.work);
-            if unpresented.work.calls > 0 {
-                self.run.profile.warn("a process drew but never presented, so its calls are counted but have no time per frame; profile it alone");
-            }
-        }
-        self.route(watcher, true);
-        self.run.shaders.finish(&mut self.run.profile);
-    }
-
-    /// Notes for how long no frame has come, and what the game is waiting for.
-    pub fn watch_for_stall(&mut self) {
-        let now = Nanos::now();
-        let Some((end, heard)) = self.run.last_frame.filter(|&(_, heard)| now - heard >= Nanos(MIN_STALL.0 / 2)) else {
-            return;
-        };
-        let (mut is_alive, mut in_flight) = (false, None);
-        for Source { ring, process, .. } in &mut self.sources {
-            let Some(ring) = ring else { continue };
-            (is_alive, in_flight) = (true, process.note_in_flight(ring.in_flight(), &self.run.profile).or(in_flight));
-        }
-        if is_alive {
-            let (window, length) = (&self.run.window, now - end.max(heard - MAX_DELAY));
-            self.run.profile.stalls.open =
-                Some(Gap { frame: window.frames_seen(), start: end - window.origin, length, in_flight });
+        for process in &mut self.processes {
+            process.finish(&mut self.catalog, sink);
         }
     }
 
-    /// Writes the sources of the programs that have appeared since the last call.
-    pub fn save_shaders(&mut self) {
-        self.run.shaders.save(&mut self.run.profile);
+    /// The one with the most GPU time.
+    pub fn main(&self) -> Option<usize> {
+        (0..self.processes.len()).rev().max_by_key(|&index| self.processes[index].rank())
     }
 
-    /// As [`Self::save_shaders`], and names every one of them, however long that takes.
-    pub fn name_all(&mut self) {
-        self.run.shaders.save_and_name_all(&mut self.run.profile);
+    /// Whether no process that is still running has more.
+    pub fn leads(&self, process: usize) -> bool {
+        let rank = |index: usize| (self.processes[index].rank(), std::cmp::Reverse(index));
+        self.streams.values().all(|stream| rank(stream.process) <= rank(process))
     }
 
-    /// The pictures that have been announced since the last call.
-    pub fn take_pictures(&mut self) -> Vec<(ProgramIndex, Parcel)> {
-        std::mem::take(&mut self.run.pictures)
-    }
-
-    /// The processes that have rendered and still run. Inside a container, an id means nothing to the launcher.
-    pub fn live_pids(&self) -> Vec<u32> {
-        self.sources.iter().filter(|source| source.ring.is_some()).map(|source| source.process.pid).collect()
-    }
-
-    pub fn has_seen_a_process(&self) -> bool {
-        self.processes_seen > 0
+    /// From 0 to 1, if the run has a limit.
+    pub fn progress(&self, now: Nanos) -> Option<f64> {
+        let Some(main) = self.main() else { return window::Window::new(&self.start).progress(0, now) };
+        let waiting: u64 = self.streams_of(main).map(Stream::frames_waiting).sum();
+        self.processes[main].window.progress(waiting, now)
     }
 
     /// Whether the last frame that `--frames` or `--duration` allows has all the results that it will get.
-    pub fn has_reached_limit(&self) -> bool {
-        self.run.window.is_closed(Nanos::now())
-            && self.waiting.iter().all(|&(serial, key, ended)| {
-                self.source(serial).process.is_settled(key) || Nanos::now() - ended > LAST_PATIENCE
-            })
+    pub fn has_reached_limit(&self, now: Nanos) -> bool {
+        let is_done = |main: usize| {
+            self.processes[main].window.is_over()
+                || self.streams_of(main).all(|stream| stream.is_settled_since(now - LAST_PATIENCE))
+        };
+        self.progress(now) >= Some(1.0) && self.main().is_none_or(is_done)
     }
 
-    fn source(&self, serial: usize) -> &Source {
-        &self.sources[self.index_of(serial)]
+    pub fn program_of(&self, source: Source, key: ProgramKey) -> Option<ProgramIndex> {
+        Some(self.streams.get(&source)?.definitions.program(key))
     }
 
-    fn index_of(&self, serial: usize) -> usize {
-        self.sources.partition_point(|source| source.serial < serial)
+    pub fn process_of(&self, source: Source) -> Option<usize> {
+        Some(self.streams.get(&source)?.process)
     }
 
-    fn open_new_rings(&mut self) {
-        let entries = self.folders.iter().filter_map(|folder| fs::read_dir(folder).ok()).flatten().flatten();
-        let mut paths: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
-        paths.retain(|path| path.extension().is_some_and(|extension| extension == RING_EXTENSION));
-        // Names start with the time, so frames of processes that ran one after another stay in order.
-        paths.sort_by(|a, b| a.file_name().cmp(&b.file_name()));
-        for path in paths {
-            match ring::Reader::open(&path) {
-                Ok(ring) => {
-                    let process = Process::new(pid_in_name(&path));
-                    self.sources.push(Source { serial: self.processes_seen, ring: Some(ring), dropped: 0, process });
-                    self.processes_seen += 1;
-                }
-                Err(error) => {
-                    self.run.profile.warn(format!("a process is not measured: cannot open its ring: {error}"))
-                }
-            }
-            // Once both sides hold it, the name is only something to leave behind.
-            let _ = fs::remove_file(&path);
+    fn streams_of(&self, process: usize) -> impl Iterator<Item = &Stream> {
+        self.streams.values().filter(move |stream| stream.process == process)
+    }
+
+    fn open(&mut self, source: Source, pid: u32) -> Option<()> {
+        if self.streams.len() >= limits::CONTEXTS || self.processes.len() >= MAX_PROCESSES {
+            self.catalog
+                .warn("more than 1,024 processes rendered at once, or 65,536 in all; the rest are not measured");
+            return None;
         }
-    }
-
-    fn drain(&mut self, index: usize, watcher: Watcher) -> usize {
-        let Some(mut ring) = self.sources[index].ring.take() else { return 0 };
-        // Asked first, so that nothing can be written between the last read and letting go.
-        let is_alive = ring.writer_is_alive();
-        let (mut bytes, mut is_sound) = (0, true);
-        let drained = ring.drain(|message| {
-            bytes += message.len();
-            let Some(record) = Record::decode(message) else { return is_sound = false };
-            self.sources[index].process.take(record, &mut self.run);
-            self.queue_ended_frames(index, watcher);
+        // After `exec`, a process has its old id and a new ring. In containers, two that run at once may have one id.
+        let earlier = self.by_pid.get(&pid).copied().filter(|&index| self.streams_of(index).next().is_none());
+        let process = earlier.unwrap_or_else(|| {
+            let (index, rules) = (self.processes.len(), &self.rules);
+            let rule = rules.get(index).or(rules.last()).copied().unwrap_or_default();
+            self.processes.push(Process::new(index, pid, &self.start, rule));
+            index
         });
-        if !is_alive {
-            self.sources[index].process.trust_provisional_frames(&mut self.run, true);
-            self.queue_ended_frames(index, watcher);
-        }
-        let (source, profile) = (&mut self.sources[index], &mut self.run.profile);
-        if drained.is_err() || !is_sound {
-            profile.dropped_records = profile.dropped_records.saturating_add(1);
-            profile.warn("the game overwrote the memory that fips records into, so some frames are missing; look for a stray write");
-        } else if ring.dropped() > source.dropped {
-            profile.dropped_records = profile.dropped_records.saturating_add(ring.dropped() - source.dropped);
-            source.dropped = ring.dropped();
-            profile.warn("records were dropped because fips fell behind the game, so counts may be short; try a larger --every, or no --per-draw");
-        }
-        source.ring = is_alive.then_some(ring);
-        bytes
+        self.by_pid.insert(pid, process);
+        self.streams.entry(source).or_insert_with(|| Stream::new(process, pid));
+        Some(())
     }
 
-    fn queue_ended_frames(&mut self, index: usize, watcher: Watcher) {
-        for key in self.sources[index].process.take_ended() {
-            self.waiting.push_back((self.sources[index].serial, key, Nanos::now()));
-            if self.waiting.len() > MAX_WAITING_FRAMES {
-                self.finish_first_frame(watcher);
+    fn take_record(&mut self, source: Source, record: Record, sink: Sink) -> Option<()> {
+        if !self.streams.contains_key(&source) {
+            // The chunk that opened it is lost.
+            self.open(source, 0)?;
+        }
+        let stream = self.streams.get_mut(&source)?;
+        let process = &mut self.processes[stream.process];
+        match &record {
+            Record::Process(name) => process.name = limits::clip(name, limits::LABEL_BYTES).to_owned(),
+            Record::Frame(frame) => process.note_frame(frame.end, self.now),
+            _ if self.held > MAX_HELD => {
+                self.catalog.warn("too many results were awaited at once, so some records were dropped");
+                self.catalog.dropped_records += 1;
+                return None;
             }
+            _ => {}
         }
+        let before = stream.held;
+        stream.take(record, self.now, &mut self.catalog, &mut self.code);
+        while let Some(frame) = stream.overflow() {
+            process.add(frame, &mut self.catalog, sink);
+        }
+        self.held = self.held + stream.held - before;
+        Some(())
     }
 
-    fn finish_frames(&mut self, watcher: Watcher, all: bool) {
-        let now = Nanos::now();
-        while let Some(&(serial, key, ended)) = self.waiting.front() {
-            let source = self.source(serial);
-            let is_due = if source.process.is_settled(key) {
-                now - ended >= LINGER
-            } else {
-                now - ended >= PATIENCE.0 && self.waiting.len() > PATIENCE.1
-            };
-            if !(all || is_due || source.ring.is_none()) {
-                break;
+    fn tick(&mut self, now: Nanos, sink: Sink) {
+        self.now = now;
+        let is_crowded = self.held > MAX_HELD / 2;
+        for stream in self.streams.values_mut() {
+            self.held -= stream.held;
+            while let Some(frame) = stream.due_frame(now, is_crowded) {
+                self.processes[stream.process].add(frame, &mut self.catalog, sink);
             }
-            self.finish_first_frame(watcher);
+            self.held += stream.held;
         }
     }
 
-    fn finish_first_frame(&mut self, watcher: Watcher) {
-        let Some((serial, key, _)) = self.waiting.pop_front() else { return };
-        let index = self.index_of(serial);
-        if let Some(frame) = self.sources[index].process.finish_frame(key) {
-            self.router.push(frame);
-            self.route(watcher, false);
-        }
-    }
-
-    fn route(&mut self, watcher: Watcher, is_last_chance: bool) {
-        while let Some(frame) = self.router.pop(is_last_chance) {
-            self.run.profile.add_frame(&frame);
-            watcher(&frame, &self.run.profile);
-        }
-    }
-
-    fn retire_ended_processes(&mut self) {
-        let is_done =
-            |source: &mut Source| source.ring.is_none() && self.waiting.iter().all(|frame| frame.0 != source.serial);
-        for source in self.sources.extract_if(.., is_done) {
-            source.process.retire(&mut self.run);
-        }
+    fn close(&mut self, source: Source, sink: Sink) {
+        let Some(stream) = self.streams.remove(&source) else { return };
+        self.held -= stream.held;
+        let process = &mut self.processes[stream.process];
+        stream.into_frames().for_each(|frame| process.add(frame, &mut self.catalog, sink));
+        process.close(&mut self.catalog, sink);
     }
 }
-
-fn pid_in_name(ring: &Path) -> u32 {
-    ring.file_stem().and_then(|stem| stem.to_str()?.rsplit('-').next()?.parse().ok()).unwrap_or(0)
-}
-
-#[cfg(test)]
-mod tests;

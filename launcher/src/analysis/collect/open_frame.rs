@@ -1,8 +1,12 @@
 //! A frame whose records are still arriving.
 
-use fips_shim::wire::{Loss, Nanos, Role};
+use std::cmp::Reverse;
 
-use crate::analysis::{Aside, Counts, Frame, FrameTimes, Timed, TimedSpan, Union};
+use fips_shim::wire::{self, Loss, Nanos, Role};
+
+use crate::analysis::frame::{Counts, Frame, FrameTimes, Timed, TimedSpan, TrialResults};
+use crate::analysis::intervals::Union;
+use crate::analysis::programs::ProgramIndex;
 
 /// A frame's totals take in all its spans, but only this many are kept one by one.
 pub const MAX_SPANS: usize = 1 << 20;
@@ -10,17 +14,20 @@ pub const MAX_SPANS: usize = 1 << 20;
 const LONG_LIST: usize = 1 << 18;
 /// A run with no present call is cut off with a few results in flight. It still counts as measured above this.
 const WHOLE_RUN_COVERAGE: f64 = 0.99;
+const MAX_IN_FLIGHT: usize = 256;
+/// What a frame with nothing in it takes, in the units of [`OpenFrame::size`].
+const EMPTY_SIZE: usize = 16;
 
+/// Its moments are on the clock of the records.
 #[derive(Default)]
 pub struct OpenFrame {
     pub work: Counts,
-    /// Whether it began inside the window, which decides for work that never gets a frame's number.
-    pub counts: bool,
-    /// Set by the present call: the frame's own fields.
-    pub end: Option<Frame>,
-    pub pid: u32,
+    pub end: Option<wire::Frame>,
+    /// These three are as in [`Frame`].
+    pub is_first: bool,
+    pub in_flight: Vec<(ProgramIndex, u64)>,
     pub context: u32,
-    aside: Option<Box<Aside>>,
+    aside: Option<Box<TrialResults>>,
     timing: FrameTimes,
     intervals: Union,
     /// Time that the clock could not place, and that so overlaps nothing.
@@ -33,21 +40,28 @@ pub struct OpenFrame {
 }
 
 impl OpenFrame {
-    pub fn new(pid: u32, counts: bool) -> Self {
-        Self { pid, counts, ..Self::default() }
+    /// How many things it holds, each of some 50 bytes.
+    pub fn size(&self) -> usize {
+        let (work, timing) = (&self.work, &self.timing);
+        let counts = work.program_calls.len() + work.scope_calls.len() + work.context_calls.len();
+        let times = timing.spans.len() + timing.programs.len() + timing.scopes.len() + self.intervals.count();
+        EMPTY_SIZE
+            + (counts + self.in_flight.len()) / 3
+            + times
+            + work.samples.stages.len()
+            + work.samples.counters.len()
     }
 
-    /// `start` is on the process's clock, and `span.start` counts from the start of the run.
-    pub fn add_span(&mut self, span: TimedSpan, start: Nanos) {
+    pub fn add_span(&mut self, span: TimedSpan) {
         self.timed_calls += u64::from(span.calls);
         // Without start times, a scope begins when the work before it is done.
         let begins = if span.method.places_spans() {
-            self.intervals.add(start, span.duration);
-            start
+            self.intervals.add(span.start, span.duration);
+            span.start
         } else {
             let before = self.unplaced.unwrap_or_default();
             self.unplaced = Some(before + span.duration);
-            self.first_start.unwrap_or(start) + before
+            self.first_start.unwrap_or(span.start) + before
         };
         self.first_start = Some(self.first_start.map_or(begins, |first| first.min(begins)));
         let timed = Timed { start: begins, ..Timed::of(&span) };
@@ -59,7 +73,7 @@ impl OpenFrame {
     }
 
     /// `None` once it holds as much as any sound frame could.
-    pub fn aside(&mut self) -> Option<&mut Aside> {
+    pub fn aside(&mut self) -> Option<&mut TrialResults> {
         let aside = self.aside.get_or_insert_default();
         (aside.refusals.len() + aside.differences.len() < LONG_LIST).then_some(aside)
     }
@@ -78,6 +92,19 @@ impl OpenFrame {
         self.lost_calls += calls;
     }
 
+    pub fn forget_times(&mut self) {
+        (self.timing, self.intervals) = Default::default();
+    }
+
+    /// Those with the most calls so far.
+    pub fn busiest_programs(&self) -> Vec<(ProgramIndex, u64)> {
+        let mut programs = Vec::from_iter(self.work.program_calls.iter().rev().take(16 * MAX_IN_FLIGHT).copied());
+        add_up(&mut programs);
+        programs.sort_by_key(|&(_, calls)| Reverse(calls));
+        programs.truncate(MAX_IN_FLIGHT);
+        programs
+    }
+
     pub fn keep_lists_short(&mut self) {
         if self.work.program_calls.len() + self.work.scope_calls.len() + self.work.context_calls.len() > LONG_LIST {
             self.add_up_lists();
@@ -85,22 +112,11 @@ impl OpenFrame {
     }
 
     fn add_up_lists(&mut self) {
-        fn add_up<K: Ord + Copy>(list: &mut Vec<(K, u64)>) {
-            list.sort_unstable_by_key(|entry| entry.0);
-            list.dedup_by(|next, kept| {
-                let is_same = next.0 == kept.0;
-                kept.1 += if is_same { next.1 } else { 0 };
-                is_same
-            });
-        }
         add_up(&mut self.work.program_calls);
         add_up(&mut self.work.scope_calls);
         add_up(&mut self.work.context_calls);
         self.work.first_uses.sort_unstable();
-    }
-
-    fn weight(&self) -> u32 {
-        self.end.as_ref().map_or(0, |frame| frame.role.weight())
+        self.work.first_uses.dedup();
     }
 
     /// Whether nothing more is expected for it.
@@ -108,76 +124,110 @@ impl OpenFrame {
         self.timed_calls + self.lost_calls >= self.awaited_calls
     }
 
-    pub fn into_frame(mut self) -> Option<Frame> {
+    /// `origin` is the start of the run.
+    pub fn into_frame(mut self, origin: Nanos) -> Option<Frame> {
         if !self.is_settled() {
             self.add_loss(Loss::NeverArrived, 1, 0);
         }
-        let (weight, frame) = (self.weight(), self.end.take()?);
-        let is_measured = weight > 0 && self.timed_calls == self.work.calls;
-        let aside = self.aside.take();
-        let mut frame = self.fill(frame, weight, is_measured);
+        let end = self.end?;
+        let frame = Frame {
+            context: end.context.0,
+            start: end.start - origin,
+            duration: Some(end.end - end.start),
+            present: end.present,
+            is_first: self.is_first,
+            role: end.role,
+            overhead: end.overhead,
+            backlog: end.backlog,
+            waited: end.waited,
+            cpu: end.cpu,
+            first_call: end.first_call.map(|time| time - origin),
+            last_wait: end.last_wait.map(|time| time - origin),
+            in_flight: std::mem::take(&mut self.in_flight),
+            ..Frame::default()
+        };
+        let (is_measured, aside) = (end.role.weight() > 0 && self.timed_calls == self.work.calls, self.aside.take());
+        let mut frame = self.fill(frame, is_measured, origin);
         if frame.role.is_aside() {
             frame.set_aside(aside.unwrap_or_default());
         }
         Some(frame)
     }
 
-    /// The one frame of a run with no present call.
-    pub fn into_whole_run(mut self) -> Frame {
+    /// The one frame of a process in which nothing ends frames.
+    pub fn into_whole_run(mut self, origin: Nanos) -> Frame {
         if self.timed_calls > 0 && !self.is_settled() {
             self.add_loss(Loss::NeverArrived, 1, 0);
         }
-        let start = self.timing.spans.first().map_or(Nanos::ZERO, |span| span.start);
+        let start = self.timing.spans.first().map_or(Nanos::ZERO, |span| span.start - origin);
         let is_measured = self.timed_calls as f64 >= WHOLE_RUN_COVERAGE * self.work.calls as f64;
-        let frame =
-            Frame { pid: self.pid, context: self.context, start, role: Role::Timed { weight: 1 }, ..Frame::default() };
-        self.fill(frame, 1, is_measured)
+        let (context, role) = (self.context, Role::Timed { weight: 1 });
+        self.fill(Frame { context, start, role, is_first: true, ..Frame::default() }, is_measured, origin)
     }
 
-    fn fill(mut self, frame: Frame, weight: u32, is_measured: bool) -> Frame {
+    fn fill(mut self, frame: Frame, is_measured: bool, origin: Nanos) -> Frame {
         let first_start = self.first_start.unwrap_or_default();
         self.timing.scopes.values_mut().for_each(|timed| timed.start = timed.start - first_start);
+        self.timing.spans.iter_mut().for_each(|span| span.start = span.start - origin);
         let busy = self.intervals.length() + self.unplaced.unwrap_or_default();
         let extent = self.unplaced.is_none().then(|| self.intervals.extent());
         self.add_up_lists();
-        let times = Some(FrameTimes { weight, busy, extent, ..self.timing });
+        let times = Some(FrameTimes { weight: frame.role.weight(), busy, extent, ..self.timing });
         let (timing, partial) =
             if is_measured { (times, None) } else { (None, times.filter(|_| self.timed_calls > 0)) };
         Frame { work: self.work, timing, partial, ..frame }
     }
 
-    /// Joins the work of two frames that turned out to be one.
-    pub fn merge(&mut self, other: Self) {
+    /// Joins the next frame to it, as the two turned out to be one.
+    pub fn merge(&mut self, next: Self) {
         if self.work.calls == 0 {
-            (self.pid, self.context) = (other.pid, other.context);
+            self.context = next.context;
         }
-        let (work, more) = (&mut self.work, other.work);
-        work.program_calls.extend(more.program_calls);
-        work.scope_calls.extend(more.scope_calls);
-        work.context_calls.extend(more.context_calls);
-        work.first_uses.extend(more.first_uses);
-        work.calls += more.calls;
-        work.compile += more.compile;
-        more.losses.into_iter().for_each(|(reason, samples)| *work.losses.entry(reason).or_default() += samples);
-        more.samples.stages.iter().for_each(|(&key, amount)| work.samples.stages.entry(key).or_default().add(amount));
-        more.samples
-            .counters
-            .iter()
-            .for_each(|(&key, amount)| work.samples.counters.entry(key).or_default().add(amount));
+        self.end = self.end.zip(next.end).map(|(first, last)| wire::Frame {
+            start: first.start,
+            // Timing a part of it has slowed it.
+            role: if last.role.is_timed() && !first.role.is_timed() && next.work.calls > 0 {
+                last.role
+            } else {
+                first.role
+            },
+            presents: first.presents.saturating_add(last.presents),
+            first_call: first.first_call.or(last.first_call),
+            last_wait: last.last_wait.or(first.last_wait),
+            overhead: first.overhead + last.overhead,
+            backlog: first.backlog + last.backlog,
+            waited: first.waited + last.waited,
+            cpu: first.cpu.into_iter().chain(last.cpu).reduce(|a, b| a + b),
+            ..last
+        });
+        self.is_first |= next.is_first;
+        if !next.in_flight.is_empty() {
+            self.in_flight = next.in_flight;
+        }
+        self.work.merge(next.work);
         self.keep_lists_short();
-        other
-            .timing
-            .programs
-            .iter()
-            .for_each(|(&program, timed)| self.timing.programs.entry(program).or_default().add(timed));
-        other.timing.scopes.iter().for_each(|(&scope, timed)| self.timing.scopes.entry(scope).or_default().add(timed));
-        let room = MAX_SPANS - self.timing.spans.len();
-        self.timing.spans.extend(other.timing.spans.into_iter().take(room));
-        self.intervals.merge(other.intervals);
-        self.unplaced = self.unplaced.into_iter().chain(other.unplaced).reduce(|a, b| a + b);
-        self.first_start = self.first_start.into_iter().chain(other.first_start).min();
-        self.awaited_calls += other.awaited_calls;
-        self.timed_calls += other.timed_calls;
-        self.lost_calls += other.lost_calls;
+        let (timing, more) = (&mut self.timing, next.timing);
+        more.programs.iter().for_each(|(&program, timed)| timing.programs.entry(program).or_default().add(timed));
+        more.scopes.iter().for_each(|(&scope, timed)| timing.scopes.entry(scope).or_default().add(timed));
+        let room = MAX_SPANS - timing.spans.len();
+        timing.spans.extend(more.spans.into_iter().take(room));
+        self.intervals.merge(next.intervals);
+        self.unplaced = self.unplaced.into_iter().chain(next.unplaced).reduce(|a, b| a + b);
+        self.first_start = self.first_start.into_iter().chain(next.first_start).min();
+        self.awaited_calls += next.awaited_calls;
+        self.timed_calls += next.timed_calls;
+        self.lost_calls += next.lost_calls;
     }
+}
+
+fn add_up<K: Ord + Copy>(list: &mut Vec<(K, u64)>) {
+    if list.is_sorted_by(|a, b| a.0 < b.0) {
+        return;
+    }
+    list.sort_unstable_by_key(|entry| entry.0);
+    list.dedup_by(|next, kept| {
+        let is_same = next.0 == kept.0;
+        kept.1 += if is_same { next.1 } else { 0 };
+        is_same
+    });
 }

@@ -1,278 +1,159 @@
-//! Sorts one process's records into its frames.
+//! One process's frames: cut, numbered and held to the window.
 
-use std::collections::{BTreeMap, HashSet};
+use fips_shim::wire::{self, FrameEnd, Nanos};
 
-use fips_shim::wire::{self, ContextKey, FrameKey, InFlight, Nanos, ProgramKey, Record, ScopeKey, limits};
-
-use super::Shared;
-use super::definitions::Definitions;
+use super::Sink;
+use super::cutter::{Cutter, Rule};
 use super::open_frame::{MAX_SPANS, OpenFrame};
-use super::provisional::Provisional;
-use crate::analysis::{Frame, Profile, ProgramIndex, TimedSpan};
+use super::window::Window;
+use crate::analysis::catalog::Catalog;
+use crate::analysis::frame::{Counts, Frame};
+use crate::analysis::programs::ProgramIndex;
+use crate::capture::Start;
 
-/// A process has one unended frame for each context that presents. More are records that came too late.
-const MAX_UNENDED_FRAMES: usize = 2 * limits::CONTEXTS;
-const MAX_EXTENSIONS: usize = 4_096;
-const WARNING_BYTES: usize = 1_024;
+/// fips hears of a frame within this long, unless it is the game's clock that is behind.
+const MAX_DELAY: Nanos = Nanos::from_millis(500);
 
 pub struct Process {
     pub pid: u32,
-    definitions: Definitions,
-    /// Frames are boxed because they are large, and a map moves its values about.
-    unended: BTreeMap<FrameKey, Box<OpenFrame>>,
-    /// `None` for a frame outside the window, whose late records are to be ignored.
-    ended: BTreeMap<FrameKey, Option<Box<OpenFrame>>>,
-    presenting: HashSet<ContextKey>,
-    /// By index.
-    used: Vec<bool>,
-    provisional: Provisional,
-    /// What it was last seen to wait for, since its last frame.
-    in_flight: Option<ProgramIndex>,
-    /// The frames in the window that have ended since [`Self::take_ended`].
-    newly_ended: Vec<FrameKey>,
+    pub name: String,
+    pub window: Window,
+    /// Those in the window.
+    pub frames: u64,
+    pub measured_frames: u64,
+    pub has_times: bool,
+    /// Roughly, from its timed frames: without first frames, which hold loading, and in those.
+    pub gpu_time: [Nanos; 2],
+    pub calls: u64,
+    pub hang: Option<Hang>,
+    index: usize,
+    origin: Nanos,
+    cutter: Cutter,
+    /// Work in the window that is in no frame.
+    loose: OpenFrame,
+    /// When its last frame ended, and when fips learnt of that.
+    last_frame: Option<(Nanos, Nanos)>,
+}
+
+/// The wait for a frame that has not come.
+#[derive(Clone)]
+pub struct Hang {
+    /// From the start of the run.
+    pub start: Nanos,
+    pub length: Nanos,
+    pub in_flight: Vec<(ProgramIndex, u64)>,
 }
 
 impl Process {
-    pub fn new(pid: u32) -> Self {
-        let (unended, ended, presenting, used, provisional, in_flight, newly_ended) = Default::default();
+    pub(super) fn new(index: usize, pid: u32, start: &Start, rule: Rule) -> Self {
+        let (name, frames, measured_frames, has_times, gpu_time, calls, hang, loose, last_frame) = Default::default();
+        let (window, origin, cutter) = (Window::new(start), start.origin, Cutter::new(rule));
         Self {
             pid,
-            definitions: Definitions::new(),
-            unended,
-            ended,
-            presenting,
-            used,
-            provisional,
+            name,
+            window,
+            frames,
+            measured_frames,
+            has_times,
+            gpu_time,
+            calls,
+            hang,
+            index,
+            origin,
+            cutter,
+            loose,
+            last_frame,
+        }
+    }
+
+    pub fn best_rule(&self) -> Rule {
+        self.cutter.best_rule()
+    }
+
+    pub fn loose_work(&self) -> &Counts {
+        &self.loose.work
+    }
+
+    /// The greatest is the main one.
+    pub(super) fn rank(&self) -> (Nanos, Nanos, u64, u64) {
+        (self.gpu_time[0], self.gpu_time[1], self.calls, self.window.frames_seen())
+    }
+
+    pub(super) fn note_frame(&mut self, end: Nanos, now: Nanos) {
+        (self.last_frame, self.hang) = (Some((end, now)), None);
+    }
+
+    pub(super) fn note_hang(&mut self, now: Nanos, in_flight: Vec<(ProgramIndex, u64)>) {
+        let hang = |(end, heard): (Nanos, Nanos)| Hang {
+            start: end - self.origin,
+            length: now - end.max(heard - MAX_DELAY),
             in_flight,
-            newly_ended,
-        }
-    }
-
-    pub fn take_ended(&mut self) -> Vec<FrameKey> {
-        std::mem::take(&mut self.newly_ended)
-    }
-
-    pub fn take(&mut self, record: Record, run: &mut Shared) -> Option<()> {
-        match record {
-            Record::Frame(frame) => self.take_end(frame, run),
-            Record::Context(info) => self.definitions.define_context(info, self.pid, run),
-            Record::Extensions(names) => {
-                let room = MAX_EXTENSIONS.saturating_sub(run.profile.extensions.len());
-                run.profile.extensions.extend(names.split_whitespace().take(room).map(str::to_owned));
-            }
-            Record::Shader { hash, stage, language, code } => {
-                run.shaders.add(hash, stage, language, code, &mut run.profile);
-            }
-            Record::Specialisation { program, shader, choices } => run.shaders.specialise(program, shader, choices),
-            Record::Program(info) => self.definitions.define_program(info, run),
-            Record::Label { program, text } => self.definitions.label_program(program, text, run),
-            Record::Scope { key, parent, name, inferred } => {
-                self.definitions.define_scope(key, parent, name, inferred, run)
-            }
-            Record::CallName { key, name } => self.definitions.define_call(key, name, run),
-            Record::Counter(info) => self.definitions.define_counter(info, run),
-            Record::Warning(text) => run.profile.warn(limits::clip(text, WARNING_BYTES)),
-            Record::Binary { sources, shaders, label } => run.shaders.remember_binary(sources, &shaders, label),
-            Record::Picture { program, parcel } => run.pictures.push((self.definitions.program(program), parcel)),
-            Record::Steps { frame, steps } => self.frame(frame, run)?.0.aside()?.steps = steps.into_owned(),
-            Record::Refusal { frame, trial, refusal } => {
-                self.frame(frame, run)?.0.aside()?.refusals.push((trial, refusal))
-            }
-            Record::Difference { frame, trial, difference } => {
-                self.frame(frame, run)?.0.aside()?.differences.push((trial, difference));
-            }
-            Record::Compile { frame, duration } => self.frame(frame, run)?.0.work.compile += duration,
-            Record::Busy { frame, start, duration } => self.frame(frame, run)?.0.add_busy(start, duration),
-            Record::Lost { frame, samples, calls, reason } => {
-                self.frame(frame, run)?.0.add_loss(reason, samples.into(), calls.into());
-            }
-            Record::Untimed { frame, calls } => self.frame(frame, run)?.0.excuse(calls.into()),
-            Record::Calls { frame, context, programs, scopes, timed } => {
-                self.add_calls(frame, context, &programs, &scopes, run)?.awaited_calls += u64::from(timed)
-            }
-            Record::Spans { frame, context, spans } => {
-                let (frame, definitions) = self.frame(frame, run)?;
-                for span in spans.iter() {
-                    let timed = TimedSpan {
-                        context: context.0,
-                        program: definitions.program(span.program),
-                        scope: definitions.scope(span.scope),
-                        call: definitions.call(span.call),
-                        start: span.start - run.window.origin,
-                        duration: span.duration,
-                        wait: span.wait.min(span.duration),
-                        calls: span.calls,
-                        method: span.method,
-                    };
-                    frame.add_span(timed, span.start);
-                }
-            }
-            Record::Stages { frame, samples } => {
-                let (frame, definitions) = self.frame(frame, run)?;
-                for sample in samples.iter() {
-                    let key = (definitions.program(sample.program), sample.stage, sample.measure);
-                    frame.work.samples.stages.entry(key).or_default().add_sample(sample.calls, sample.value, 0.0);
-                }
-            }
-            Record::Counters { frame, samples } => {
-                let (frame, definitions) = self.frame(frame, run)?;
-                for sample in samples.iter() {
-                    let Some(counter) = definitions.counter(sample.counter) else { continue };
-                    let amount = frame.work.samples.counters.entry((definitions.program(sample.program), counter));
-                    amount.or_default().add_sample(sample.calls, sample.value, sample.weight);
-                }
-            }
-        }
-        Some(())
-    }
-
-    fn frame(&mut self, key: FrameKey, run: &mut Shared) -> Option<(&mut OpenFrame, &Definitions)> {
-        let key = self.provisional.final_key(key);
-        if self.provisional.holds(key) {
-            return Some((self.provisional.frame(key)?, &self.definitions));
-        }
-        if self.ended.contains_key(&key) {
-            return Some((self.ended.get_mut(&key)?.as_deref_mut()?, &self.definitions));
-        }
-        if self.unended.len() >= MAX_UNENDED_FRAMES && !self.unended.contains_key(&key) {
-            let (_, oldest) = self.unended.pop_first()?;
-            self.give_up_on(*oldest, run);
-        }
-        let frame = self.unended.entry(key).or_insert_with(|| OpenFrame::new(self.pid, run.window.is_open()).into());
-        Some((frame, &self.definitions))
-    }
-
-    fn add_calls(
-        &mut self,
-        frame: FrameKey,
-        context: ContextKey,
-        programs: &[(ProgramKey, u32)],
-        scopes: &[(ScopeKey, u32)],
-        run: &mut Shared,
-    ) -> Option<&mut OpenFrame> {
-        let mut first_uses = Vec::new();
-        for index in programs.iter().map(|&(key, _)| self.definitions.program(key)) {
-            self.used.resize(self.used.len().max(index.as_usize() + 1), false);
-            first_uses.extend((!std::mem::replace(&mut self.used[index.as_usize()], true)).then_some(index));
-        }
-        let (frame, definitions) = self.frame(frame, run)?;
-        frame.work.first_uses.append(&mut first_uses);
-        let calls: u64 = programs.iter().map(|&(_, calls)| u64::from(calls)).sum();
-        let (work, context_index) = (&mut frame.work, definitions.context(context));
-        frame.context = context.0;
-        work.calls += calls;
-        work.context_calls.extend(context_index.map(|index| (index, calls)));
-        work.scope_calls.extend(scopes.iter().map(|&(key, calls)| (definitions.scope(key), calls.into())));
-        work.program_calls.extend(programs.iter().map(|&(key, calls)| {
-            let index = definitions.program(key);
-            let program = run.profile.programs.get_mut(index);
-            if let Some(context) = context_index.filter(|_| program.api.is_empty()) {
-                program.api.clone_from(&run.profile.contexts[context].api);
-            }
-            (index, calls.into())
-        }));
-        frame.keep_lists_short();
-        Some(frame)
-    }
-
-    fn take_end(&mut self, mut end: wire::Frame, run: &mut Shared) {
-        if self.ended.contains_key(&end.key) {
-            return;
-        }
-        let mut open =
-            self.unended.remove(&end.key).unwrap_or_else(|| OpenFrame::new(self.pid, run.window.is_open()).into());
-        run.last_frame = Some((end.end, Nanos::now()));
-        run.profile.stalls.open = None;
-        if end.is_provisional && !self.provisional.is_trusted {
-            self.provisional.hold(end, open);
-            return self.trust_provisional_frames(run, false);
-        }
-        self.provisional.merge_into(&mut end, &mut open);
-        self.end_frame(end, open, run);
-    }
-
-    /// Takes the frames that it has held back for real, if it has become clear that the game does not present.
-    pub fn trust_provisional_frames(&mut self, run: &mut Shared, has_ended: bool) {
-        for (end, open) in self.provisional.release(has_ended, run.window.has_presents()) {
-            self.end_frame(end, open, run);
-        }
-    }
-
-    /// Notes what the process is waiting for, now that a frame is overdue.
-    pub fn note_in_flight(&mut self, in_flight: InFlight, profile: &Profile) -> Option<ProgramIndex> {
-        self.in_flight = match in_flight {
-            InFlight::Nothing => self.in_flight,
-            InFlight::Program(key) => Some(self.definitions.program(key)),
-            InFlight::Unknown => {
-                // Of all that the frame holds, one that has never done as much is the likeliest.
-                let cost = |&(index, calls): &(ProgramIndex, u64)| {
-                    (profile.usual_cost(index, calls).unwrap_or(f64::MAX) as u64, calls)
-                };
-                let open = self.unended.values().next_back().into_iter().flat_map(|frame| &frame.work.program_calls);
-                open.copied().max_by_key(cost).map(|(index, _)| index)
-            }
         };
-        self.in_flight
+        self.hang = self.last_frame.map(hang);
     }
 
-    fn end_frame(&mut self, end: wire::Frame, mut open: Box<OpenFrame>, run: &mut Shared) -> Option<()> {
-        let in_flight = self.in_flight.take();
-        if self.presenting.len() >= limits::CONTEXTS {
-            self.presenting.clear();
+    pub(super) fn add(&mut self, frame: Box<OpenFrame>, catalog: &mut Catalog, sink: Sink) {
+        if frame.end.is_none() {
+            return self.add_loose(*frame);
         }
-        let is_first = self.presenting.insert(end.context);
-        let Some(number) = run.window.admit(&end) else {
-            self.ended.insert(end.key, None);
-            if self.ended.len() > super::MAX_WAITING_FRAMES + MAX_UNENDED_FRAMES {
-                let oldest = *self.ended.iter().find(|(_, frame)| frame.is_none())?.0;
-                self.ended.remove(&oldest);
+        let mut cutter = std::mem::take(&mut self.cutter);
+        cutter.add(frame, &mut |whole| self.add_whole(*whole, catalog, sink));
+        self.cutter = cutter;
+    }
+
+    /// One of its rings has ended.
+    pub(super) fn close(&mut self, catalog: &mut Catalog, sink: Sink) {
+        let mut cutter = std::mem::take(&mut self.cutter);
+        let rest = cutter.finish(&mut |whole| self.add_whole(*whole, catalog, sink));
+        self.cutter = cutter;
+        rest.into_iter().for_each(|rest| self.add_loose(*rest));
+    }
+
+    /// If nothing has ended a frame, all its work is one.
+    pub(super) fn finish(&mut self, catalog: &mut Catalog, sink: Sink) {
+        if self.window.frames_seen() > 0 || self.loose.work.calls == 0 {
+            return count_calls(&self.loose.work, catalog);
+        }
+        let whole = std::mem::take(&mut self.loose);
+        if let Some(number) = self.window.admit(&wire::Frame { ended_by: FrameEnd::Auto, ..wire::Frame::default() }) {
+            self.hand_on(Frame { number, ..whole.into_whole_run(self.origin) }, catalog, sink);
+        }
+    }
+
+    fn add_loose(&mut self, frame: OpenFrame) {
+        if self.window.is_open() {
+            self.loose.merge(frame);
+            // Only a process with no frames has a use for their times.
+            if self.window.frames_seen() > 0 {
+                self.loose.forget_times();
             }
-            return None;
-        };
-        let frame = Frame {
-            number,
-            pid: self.pid,
-            context: end.context.0,
-            start: end.start - run.window.origin,
-            duration: Some(end.end - end.start),
-            present: end.present,
-            is_first,
-            role: end.role,
-            overhead: end.overhead,
-            backlog: end.backlog,
-            first_call: end.first_call.map(|time| time - run.window.origin),
-            last_wait: end.last_wait.map(|time| time - run.window.origin),
-            in_flight,
-            ..Frame::default()
-        };
-        if open.work.calls > MAX_SPANS as u64 {
-            run.profile.warn("a frame has more than 1,048,576 calls; draws.csv can list only that many of them");
-        }
-        open.end = Some(frame);
-        self.ended.insert(end.key, Some(open));
-        self.newly_ended.push(end.key);
-        Some(())
-    }
-
-    pub fn is_settled(&self, key: FrameKey) -> bool {
-        self.ended.get(&key).and_then(Option::as_deref).is_none_or(OpenFrame::is_settled)
-    }
-
-    pub fn finish_frame(&mut self, key: FrameKey) -> Option<Frame> {
-        self.ended.remove(&key)??.into_frame()
-    }
-
-    pub fn retire(mut self, run: &mut Shared) {
-        for frame in self.provisional.abandon().chain(std::mem::take(&mut self.unended).into_values()) {
-            self.give_up_on(*frame, run);
         }
     }
 
-    fn give_up_on(&self, frame: OpenFrame, run: &mut Shared) {
-        match (frame.counts, self.presenting.is_empty()) {
-            (true, true) => run.unpresented.merge(frame),
-            (true, false) => run.profile.add_calls(&frame.work),
-            (false, _) => {}
+    fn add_whole(&mut self, frame: OpenFrame, catalog: &mut Catalog, sink: Sink) {
+        let Some(number) = frame.end.and_then(|end| self.window.admit(&end)) else { return };
+        if frame.work.calls > MAX_SPANS as u64 {
+            catalog.warn("a frame has more than 1,048,576 calls; draws.csv can list only that many of them");
         }
+        if let Some(frame) = frame.into_frame(self.origin) {
+            self.hand_on(Frame { number, is_first: frame.is_first || number == 0, ..frame }, catalog, sink);
+        }
+    }
+
+    fn hand_on(&mut self, frame: Frame, catalog: &mut Catalog, sink: Sink) {
+        count_calls(&frame.work, catalog);
+        (self.frames, self.calls) = (self.frames + 1, self.calls.saturating_add(frame.work.calls));
+        self.measured_frames += u64::from(frame.timing.is_some());
+        self.has_times |= frame.times().is_some();
+        if let Some(timing) = &frame.timing {
+            self.gpu_time[usize::from(frame.is_first)] += Nanos(timing.weighted(timing.busy) as u64);
+        }
+        sink(Frame { process: self.index, pid: self.pid, ..frame }, catalog);
+    }
+}
+
+fn count_calls(work: &Counts, catalog: &mut Catalog) {
+    for &(context, calls) in &work.context_calls {
+        catalog.contexts[context].calls = catalog.contexts[context].calls.saturating_add(calls);
     }
 }

@@ -127,7 +127,7 @@ fn save(folder: &Folder, rows: Vec<CompiledRow>) -> Result<()> {
     }
     let (mut files, path) = (Replacement::new(folder), folder.path().join(CompiledRow::FILE));
     files
-        .add_rows(rows.into_iter())
+        .add_rows(&rows)
         .and_then(|()| files.commit())
         .map_err(|error| folder.error("write", CompiledRow::FILE, &error))?;
     print(&format!("Saved in {}\n", printable(&path.to_string_lossy())));

@@ -64,7 +64,7 @@ impl Trial {
         let truth_path = scratch.path().join("truth");
         let options = Options { output: Some(scratch.path().join("report")), ..Options::from_arguments(options) };
         let stdout = Some(File::create(&truth_path).map_err(unwritable)?);
-        let outcome = record::profile(&options, record::Job { stdout, ..record::Job::scene(scene, "doctor")? })?;
+        let outcome = record::profile(&options, record::Job { stdout, ..scene.job("doctor")? }, &mut (), None)?;
         if outcome.status != 0 {
             let cause = format!("the test scene ended with status {}", outcome.status);
             return Err(Error::new(cause, "see its message above; if there is none, please report this"));

@@ -27,6 +27,7 @@ use clap::ValueEnum;
 use fips_shim::wire::Nanos;
 pub use machine::measure_machine;
 
+use crate::record::Job;
 use crate::ui::error::{Error, Result};
 use crate::ui::text::print;
 
@@ -157,6 +158,11 @@ pub fn has_several_gpus() -> bool {
 }
 
 impl Scene {
+    /// `title` is what the report calls it.
+    pub fn job(self, title: &str) -> Result<Job> {
+        Ok(Job { command: self.command()?, title: Some(title.to_owned()), ..Job::default() })
+    }
+
     /// The command that draws it.
     pub fn command(self) -> Result<Vec<OsString>> {
         let fips = std::env::current_exe()

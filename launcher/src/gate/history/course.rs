@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::f64::consts::SQRT_2;
 use std::ops::Range;
 
-use crate::gate::stats::{Estimate, deviation, mean, median};
+use crate::stats::median;
+use crate::stats::robust::{Estimate, deviation, mean};
 
 /// A level is the median of up to this many runs.
 const WINDOW: usize = 5;

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use crate::analysis::rows::ProgramRow;
-use crate::gate::gauge::Reading;
+use crate::gate::benchmark::Reading;
 use crate::gate::input::{SavedProgram, Side};
 use crate::gate::matching;
 use crate::gate::result::Presence;
@@ -120,7 +120,7 @@ impl Track {
     fn add(&mut self, run: usize, side: &Side, SavedProgram { row, run: saved }: SavedProgram, is_edit: bool) {
         if (&self.id, &self.label, &self.key) != (&row.program, &row.label, &row.key) {
             (self.id, self.label, self.key) = (row.program.clone(), row.label.clone(), row.key.clone());
-            self.names.extend([&row.program, &row.label, &row.key, &row.alias].map(String::clone));
+            self.names.extend([&row.program, &row.label, &row.key].map(String::clone));
         }
         let calls = side.median(|run| run.calls_per_frame(&row.program));
         let does_other_work =

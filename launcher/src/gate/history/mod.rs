@@ -1,4 +1,8 @@
-//! `fips history`: many runs in order. `docs/history.md` gives the method.
+//! `fips history`: many runs in order.
+//!
+//! Each run is matched with the one before, and a program that comes back after a gap is known by its id or its key. The
+//! machine's drift is taken out. A step is a change between the medians of a few runs on each side, much of it in one
+//! run. What is judged is the creep between the two ends, by each run's median frame and by its mean.
 
 mod course;
 mod diffs;
@@ -125,8 +129,8 @@ fn benchmarks(side: &Side) -> Vec<Benchmark> {
     for row in side.programs().iter().map(|program| program.row) {
         let Some(ms) = side.median(|run| run.programs.get(&row.program)?.gpu_ms_per_frame) else { continue };
         // A derived label can change with the very edit that should raise an alert, so it is no part of the name.
-        let name = [&row.key, row.alias_or_label()].into_iter().find(|name| !name.is_empty()).unwrap_or(&row.program);
-        for sum in [programs.entry(name).or_insert_with(|| empty(name, row.alias_or_label())), &mut frame] {
+        let name = [&row.key, row.label.as_str()].into_iter().find(|name| !name.is_empty()).unwrap_or(&row.program);
+        for sum in [programs.entry(name).or_insert_with(|| empty(name, row.label.as_str())), &mut frame] {
             sum.ms += ms;
             sum.margin_ms = sum.margin_ms.hypot(ms * row.error_pct.unwrap_or(0.0) / 100.0);
         }

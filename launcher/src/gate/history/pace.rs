@@ -4,9 +4,10 @@
 //! lasts for one run shows nothing. Where no version links two runs, the fixed workload does, or else nothing.
 
 use super::follow::{Follower, Sample};
-use crate::gate::gauge::{Gauge, Reading};
-use crate::gate::stats::{median, weighted_median};
+use crate::gate::benchmark::{Benchmark, Reading};
 use crate::gate::time::{Centre, HEAVIEST, MIN_CONTROL_SHARE};
+use crate::stats::median;
+use crate::stats::robust::weighted_median;
 
 const POLISHES: usize = 3;
 
@@ -67,7 +68,8 @@ impl Pace {
         let readings: Vec<Option<(Reading, usize)>> = era_runs.iter().map(typical).collect();
         let usual = Reading::typical(&Vec::from_iter(readings.iter().flatten().map(|&(reading, _)| reading)));
         for (runs, reading) in era_runs.iter().zip(&readings) {
-            let by_workload = usual.zip(*reading).map_or(0.0, |(usual, (own, _))| Gauge::between(usual, own, 1).log);
+            let by_workload =
+                usual.zip(*reading).map_or(0.0, |(usual, (own, _))| Benchmark::between(usual, own, 1).log);
             let shift = by_workload - median(runs.iter().map(|&run| logs[run])).unwrap_or(0.0);
             runs.iter().for_each(|&run| logs[run] += shift);
         }
@@ -79,7 +81,7 @@ impl Pace {
         let [from, to] = [from, to].map(|run| self.eras[run]);
         match (self.readings[from], self.readings[to]) {
             _ if from == to => 0.0,
-            (Some(base), Some(new)) => Gauge::between(base.0, new.0, base.1.min(new.1)).slack.min(self.max_drift),
+            (Some(base), Some(new)) => Benchmark::between(base.0, new.0, base.1.min(new.1)).slack.min(self.max_drift),
             _ => self.max_drift,
         }
     }

@@ -5,15 +5,16 @@ use super::follow::{Follower, Track};
 use super::options::HistoryArgs;
 use super::pace::Pace;
 use super::result::{Step, Trend};
-use crate::gate::gauge::{Gauge, Reading};
+use crate::gate::benchmark::{Benchmark, Reading};
 use crate::gate::judge::{FLOOR_SHARE, Judge};
 use crate::gate::result::{Change, Figure, Presence, Subject, Verdict};
-use crate::gate::stats::{Estimate, median, percent, weighted_median};
 use crate::gate::time::{Centre, LARGE_DRIFT, MIN_FLOOR_MS, UNEVEN_DRIFT, run_noise};
+use crate::stats::median;
+use crate::stats::robust::{Estimate, percent, weighted_median};
 
 /// A frame is not added up without a program that usually has this much of it.
 const MATTERS: f64 = 0.01;
-/// A change that has no cause is not doubted within this many standard errors.
+/// A change in an unedited program counts as noise within this many standard errors.
 const NOISE_ERRORS: f64 = 2.5;
 
 pub struct Analysis<'a> {
@@ -259,10 +260,11 @@ impl<'a> Analysis<'a> {
             let reading = |end: &std::ops::Range<usize>| {
                 Reading::typical(&Vec::from_iter(self.follower.readings[end.clone()].iter().flatten().copied()))
             };
-            let gauge = reading(&ends[0]).zip(reading(&ends[1])).map(|(base, new)| Gauge::between(base, new, 1));
+            let benchmark =
+                reading(&ends[0]).zip(reading(&ends[1])).map(|(base, new)| Benchmark::between(base, new, 1));
             let is_explained = estimate.log < NOISE_ERRORS * estimate.error
                 || self.max_drift > 0.0
-                    && gauge.is_some_and(|gauge| gauge.explains(estimate.log, self.judge.threshold_pct));
+                    && benchmark.is_some_and(|benchmark| benchmark.explains(estimate.log, self.judge.threshold_pct));
             row = self.judge.change(row, Estimate { slack: self.max_drift, ..estimate }, self.alpha / 10.0);
             row.change = Some(estimate.interval(self.alpha / 10.0));
             row.verdict = if is_explained { Verdict::Ok } else { row.verdict };

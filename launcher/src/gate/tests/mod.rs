@@ -12,11 +12,12 @@ use clap::Parser;
 use fips_shim::wire::{Kind, Stage};
 
 use super::input::SavedRun;
-use super::result::*;
-use super::stats::{mean, quantile};
+use super::result::{Verdict, *};
 use super::*;
 use crate::analysis::rows::*;
 use crate::report::folder::Folder;
+use crate::stats::quantile;
+use crate::stats::robust::mean;
 
 const FRAMES: usize = 120;
 
@@ -121,6 +122,8 @@ fn report(passes: &[Pass], seed: u64) -> Report {
             key: String::new(),
             files: String::new(),
             alias: String::new(),
+            usual_ms_per_frame: None,
+            family: String::new(),
         });
         // Every program's vertex stage takes half a millisecond.
         report.stages.extend([(Stage::Vertex, 0.5, 3.0), (Stage::Fragment, ms - 0.5, pass.invocations)].map(

@@ -3,7 +3,8 @@
 //! A shared machine drifts by tens of percent, within a run and between runs, but nearly alike for all programs.
 
 use super::trace::{Centre, Trace, stretch, stretches};
-use crate::gate::stats::{median, weighted_median};
+use crate::stats::median;
+use crate::stats::robust::weighted_median;
 
 const MAX_VOTERS: usize = 32;
 const MAX_MEMBERS: usize = 16;

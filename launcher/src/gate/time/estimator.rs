@@ -2,8 +2,8 @@
 
 use super::measure::{Measured, Measurement, Samples};
 use super::trace::Centre;
-use crate::gate::gauge::Gauge;
-use crate::gate::stats::{Estimate, Prior};
+use crate::gate::benchmark::Benchmark;
+use crate::stats::robust::{Estimate, Prior};
 
 /// A program can feel the drift this much more or less than the others, as the one that wakes a sleeping core does.
 pub const UNEVEN_DRIFT: f64 = 0.5;
@@ -20,7 +20,7 @@ pub struct Estimator<'a> {
     /// The logarithm of the drift that the runs cannot rule out.
     pub slack: f64,
     /// Stands in where no program shows the drift.
-    pub gauge: Option<Gauge>,
+    pub benchmark: Option<Benchmark>,
     /// What all programs share through alternating runs is not the machine's doing, so it stays in their figures.
     pub drift_is_real: bool,
 }
@@ -32,8 +32,8 @@ impl Estimator<'_> {
         let freedom = if self.is_repeated { 1.0 } else { 8.0 };
         let prior = Prior { variance: sample.variance + samples.noise.powi(2), freedom };
         let estimate = Estimate::of_runs(&sample.levels[0], &sample.levels[1], prior)?;
-        Some(match self.gauge {
-            Some(gauge) => Estimate { log: estimate.log - gauge.log, slack: gauge.slack, ..estimate },
+        Some(match self.benchmark {
+            Some(benchmark) => Estimate { log: estimate.log - benchmark.log, slack: benchmark.slack, ..estimate },
             None => Estimate { slack: self.slack, ..estimate },
         })
     }
@@ -66,7 +66,7 @@ impl Estimator<'_> {
     pub fn pace(&self, centre: Centre) -> f64 {
         let drift = self.measurement.drift.as_ref().filter(|_| !self.drift_is_real);
         let by_programs = drift.and_then(|drift| drift.pace.by_centre[centre as usize].log());
-        by_programs.or(self.gauge.map(|gauge| gauge.log)).unwrap_or(0.0)
+        by_programs.or(self.benchmark.map(|benchmark| benchmark.log)).unwrap_or(0.0)
     }
 
     /// How much more the new runs were interrupted than the base's, as a logarithm.

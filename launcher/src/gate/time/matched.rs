@@ -5,7 +5,8 @@
 //! speed does. The CPU clock shows that speed, since it holds no interruptions.
 
 use super::trace::{Trace, stretch, stretches};
-use crate::gate::stats::{deviation, median, quantile, weighted_median};
+use crate::stats::robust::{deviation, weighted_median};
+use crate::stats::{median, quantile};
 
 /// The quantile that stands for a stretch. Other work on the core only adds time.
 const FASTEST: f64 = 0.1;

@@ -6,8 +6,8 @@ use super::trace::{Centre, Sample, Trace};
 use crate::gate::input::{SavedRun, Side};
 use crate::gate::matching::Pair;
 use crate::gate::result::Presence;
-use crate::gate::stats::{level, weighted_median};
 use crate::gate::work;
+use crate::stats::robust::{level, weighted_median};
 
 /// A program whose calls or invocations changed by more than this is no control.
 pub const SAME_WORK: f64 = 0.05;

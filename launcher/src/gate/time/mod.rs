@@ -1,4 +1,15 @@
-//! `--metric time`. `docs/regression.md` gives the method.
+//! `--metric time`. Nothing in it is random, so the same input gives the same result.
+//!
+//! 1. The warm-up is left out, since caches and clocks are still settling.
+//! 2. The rest is cut into stretches, and each gives its lower quartile, because interruptions only add time. A row "by
+//!    its mean" catches a change in only some frames, and stays in proportion when every frame is interrupted.
+//! 3. The largest group of unedited programs that changed alike shows the machine's drift. Each frame's time is divided
+//!    by their median speed, without the program being judged. If alternating runs show that the group really changed,
+//!    nothing is taken out.
+//! 4. Frames are correlated, so whole stretches are resampled, by jackknife. Runs also differ in ways that their frames
+//!    do not show. That is assumed for one pair, and measured by Welch's test on trimmed means for more.
+//! 5. The chance of error is shared out by Bonferroni's rule. Most goes to programs that were edited or do more work, so
+//!    their intervals stay narrow however many others there are.
 
 mod control;
 mod estimator;
@@ -16,14 +27,14 @@ pub use self::measure::SAME_WORK;
 use self::measure::{Measured, Measurement, Reference, Samples, measure};
 use self::parts::Search;
 pub use self::trace::{Centre, Trace};
-use super::gauge::Gauge;
+use super::benchmark::Benchmark;
 use super::input::{SavedRun, Side};
 use super::judge::{FLOOR_SHARE, Judge};
 use super::matching::Pair;
 use super::options::Gate;
 use super::result::{Change, Figure, Presence, Subject, Verdict};
-use super::stats::{Estimate, level, percent};
 use super::wall::has_longer_pauses;
+use crate::stats::robust::{Estimate, level, percent};
 
 pub const MIN_FLOOR_MS: f64 = 0.005;
 const WARM_UP_PCT: f64 = 10.0;
@@ -68,8 +79,8 @@ pub fn rows(sides: [&Side; 2], pairs: &[Pair], gate: &Gate, alpha: f64) -> Vec<C
     let reference = Reference::Unedited(if has_edits && slack > 0.0 { MIN_CONTROL_SHARE } else { 0.0 });
     let measurement = measure(sides, pairs, warm_up(gate), reference);
     let by_programs = if measurement.drift.is_none() { gauge_by_programs(&measurement) } else { None };
-    let gauge = by_programs.or_else(|| Gauge::of(sides)).filter(|gauge| gauge.slack < slack);
-    let mut rows = judge(sides, &measurement, gauge, gate, alpha);
+    let benchmark = by_programs.or_else(|| Benchmark::of(sides)).filter(|benchmark| benchmark.slack < slack);
+    let mut rows = judge(sides, &measurement, benchmark, gate, alpha);
     if measurement.drift.is_none() && slack > 0.0 {
         let peers = measure(sides, pairs, warm_up(gate), Reference::Peers);
         if peers.drift.is_some() {
@@ -80,13 +91,13 @@ pub fn rows(sides: [&Side; 2], pairs: &[Pair], gate: &Gate, alpha: f64) -> Vec<C
 }
 
 /// For a game whose scenes each have programs of their own, so that none is there to be a control in every frame.
-fn gauge_by_programs(measurement: &Measurement) -> Option<Gauge> {
+fn gauge_by_programs(measurement: &Measurement) -> Option<Benchmark> {
     let unedited = measurement.programs.iter().filter(|program| program.pair.presence() == Presence::Both);
     let changes: Vec<(f64, f64)> =
         unedited.filter_map(|p| Some((p.change_in_same_work()?, p.share.min(HEAVIEST)))).collect();
     let share: f64 = changes.iter().map(|&(_, share)| share).sum();
     // One alone would be set beside itself.
-    (changes.len() > 1 && share >= MIN_CONTROL_SHARE).then(|| Gauge::by_programs(&changes))?
+    (changes.len() > 1 && share >= MIN_CONTROL_SHARE).then(|| Benchmark::by_programs(&changes))?
 }
 
 /// `None` where a run has no series, and so nothing can be left out.
@@ -122,7 +133,13 @@ fn remarked(row: Change, remark: &str) -> Change {
     }
 }
 
-fn judge(sides: [&Side; 2], measurement: &Measurement, gauge: Option<Gauge>, gate: &Gate, alpha: f64) -> Vec<Change> {
+fn judge(
+    sides: [&Side; 2],
+    measurement: &Measurement,
+    benchmark: Option<Benchmark>,
+    gate: &Gate,
+    alpha: f64,
+) -> Vec<Change> {
     let floor = gate.floor.unwrap_or((FLOOR_SHARE * measurement.frame.typical().base_and_new()[0]).max(MIN_FLOOR_MS));
     let is_suspect =
         |program: &Measured| program.has_cause() || gate.programs.iter().any(|name| program.pair.is_named(name));
@@ -134,11 +151,11 @@ fn judge(sides: [&Side; 2], measurement: &Measurement, gauge: Option<Gauge>, gat
     let mut test = Test {
         sides,
         measurement,
-        gauge,
+        benchmark,
         judge: Judge { threshold_pct: gate.threshold, floor },
         estimator: Estimator {
             measurement,
-            gauge: gauge.filter(|_| measurement.drift.is_none()),
+            benchmark: benchmark.filter(|_| measurement.drift.is_none()),
             is_repeated: is_repeated(sides),
             slack: (max_drift_pct(sides, gate) / 100.0).ln_1p(),
             drift_is_real: false,
@@ -200,7 +217,7 @@ fn judge(sides: [&Side; 2], measurement: &Measurement, gauge: Option<Gauge>, gat
 struct Test<'a> {
     sides: [&'a Side; 2],
     measurement: &'a Measurement<'a>,
-    gauge: Option<Gauge>,
+    benchmark: Option<Benchmark>,
     judge: Judge,
     estimator: Estimator<'a>,
     /// For a program that there is no reason to suspect, and for any program's mean.
@@ -238,8 +255,9 @@ impl Test<'_> {
 
     /// Whether a slowdown of everything is above the threshold, and more than the fixed workload shows too.
     fn is_unexplained(&self, pct: f64) -> bool {
-        let gauge = self.gauge.filter(|_| self.measurement.drift.is_some());
-        let is_explained = gauge.is_some_and(|gauge| gauge.explains((pct / 100.0).ln_1p(), self.judge.threshold_pct));
+        let benchmark = self.benchmark.filter(|_| self.measurement.drift.is_some());
+        let is_explained =
+            benchmark.is_some_and(|benchmark| benchmark.explains((pct / 100.0).ln_1p(), self.judge.threshold_pct));
         pct > self.judge.threshold_pct && !is_explained
     }
 
@@ -255,7 +273,7 @@ impl Test<'_> {
 
     fn drift_without_controls(&self, alpha: f64) -> Option<Change> {
         let row = Change::of(Subject::Drift, "whole machine", Figure::Time);
-        if let Some(Gauge { log, slack, programs }) = self.gauge {
+        if let Some(Benchmark { log, slack, programs }) = self.benchmark {
             let remark =
                 if programs > 0 { format!("by {programs} unchanged programs") } else { "by a fixed workload".into() };
             let change = Some(Estimate { log, error: 0.0, freedom: 1.0, slack }.interval(alpha));
@@ -274,8 +292,8 @@ impl Test<'_> {
         let (Some(base), Some(change)) = (row.base, row.change) else { return row };
         let counts = |pct: f64| pct > self.judge.threshold_pct && base * pct / 100.0 > self.judge.floor;
         let is_doubtful = match row.verdict {
-            // A gauge is too rough to clear a program that took longer.
-            Verdict::Ok if row.presence == Presence::Edited && self.estimator.gauge.is_some() => {
+            // A benchmark is too rough to clear a program that took longer.
+            Verdict::Ok if row.presence == Presence::Edited && self.estimator.benchmark.is_some() => {
                 row.measured_pct().is_some_and(counts) && counts(change.high_pct)
             }
             // It may have felt less of a slower machine than the others did, or more of a faster one.
@@ -366,7 +384,7 @@ impl Test<'_> {
         let of_frame = |ms: f64| 100.0 * ms / base_frame.max(new_frame / 1e3);
         let row = self.judge.one_sided(row, of_frame(base + new / pace), of_frame(added / pace - removed));
         // With nothing to show the machine's speed, the new program may be no slower than the one that it replaced.
-        let unknown = self.gauge.map_or(self.estimator.slack, |gauge| gauge.log + gauge.slack);
+        let unknown = self.benchmark.map_or(self.estimator.slack, |benchmark| benchmark.log + benchmark.slack);
         let is_doubtful = self.measurement.drift.is_none() && removed > 0.0 && added / removed < unknown.exp();
         match row.verdict {
             Verdict::Regression if program.is_rare || is_doubtful => {

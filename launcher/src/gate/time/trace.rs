@@ -2,7 +2,8 @@
 
 use crate::analysis::rows::ProgramRow;
 use crate::gate::input::SavedRun;
-use crate::gate::stats::{jackknife, mean, median, quantile};
+use crate::stats::robust::{jackknife, mean};
+use crate::stats::{median, quantile};
 
 /// Neighbouring frames are alike, so a run is cut into this many stretches, and those are resampled.
 const MAX_STRETCHES: usize = 8;

@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 
 use fips_shim::wire::Nanos;
 
-use crate::analysis::{Class, Frame, Profile};
+use crate::analysis::{Class, Frame};
+use crate::record::Profile;
 use crate::stats::median;
 
 pub const COLUMNS: usize = 120;
@@ -33,7 +34,7 @@ impl Graph {
     pub fn add(&mut self, frame: &Frame) {
         let Some(length) = frame.length() else { return };
         // A frame that timing has slowed would look like a hitch.
-        let is_told = frame.class != Class::Slowed;
+        let is_told = !frame.standing.is_slowed;
         if self.0.back().is_none_or(|last| is_told && frame.start - last.start >= COLUMN_TIME) {
             self.0.drain(..(self.0.len() + 1).saturating_sub(COLUMNS));
             self.0.push_back(Column {
@@ -46,7 +47,7 @@ impl Graph {
         let Some(column) = self.0.back_mut() else { return };
         column.frames.end = frame.number + 1;
         column.millis = column.millis.max(if is_told { length.as_millis() } else { 0.0 });
-        if frame.class == Class::Loading {
+        if frame.standing.class == Class::Loading {
             column.kind = Kind::Loading;
         }
     }
@@ -54,10 +55,10 @@ impl Graph {
     /// The hitches are those of the report, which takes one back if the frames after it turn out to be as slow.
     pub fn mark_hitches(&mut self, profile: &Profile) {
         self.0.iter_mut().filter(|column| column.kind == Kind::Hitch).for_each(|column| column.kind = Kind::Play);
-        for hitch in profile.hitches() {
+        for hitch in &profile.recent.report.hitches {
             let at = self.0.partition_point(|column| column.frames.end <= hitch.frame);
             if let Some(column) = self.0.get_mut(at).filter(|column| column.frames.contains(&hitch.frame)) {
-                (column.kind, column.millis) = (Kind::Hitch, column.millis.max(hitch.length.as_millis()));
+                (column.kind, column.millis) = (Kind::Hitch, column.millis.max(hitch.ms));
             }
         }
     }
@@ -72,25 +73,23 @@ impl Graph {
 
 #[cfg(test)]
 mod tests {
+    use fips_shim::wire::Role;
+
     use super::*;
+    use crate::analysis::Latest;
 
     #[test]
     fn a_hitch_is_marked_and_a_frame_that_timing_slowed_is_not_drawn() {
         let (mut graph, mut profile, mut start) = (Graph::default(), Profile::default(), Nanos::ZERO);
+        let mut latest = Latest::default();
         for number in 0..2_000 {
-            let class = if number % 40 == 7 { Class::Slowed } else { Class::Usual };
-            let length = Nanos::from_millis(if number == 1_900 {
-                90
-            } else if class == Class::Slowed {
-                30
-            } else {
-                10
-            });
-            let frame = Frame { number, start, duration: Some(length), class, ..Frame::default() };
+            let (role, millis) = if number % 40 == 7 { (Role::Timed { weight: 40 }, 30) } else { (Role::Counted, 10) };
+            let length = Nanos::from_millis(if number == 1_900 { 90 } else { millis });
+            latest.add(Frame { number, start, duration: Some(length), role, ..Frame::default() });
             start += length;
-            profile.add_frame(&frame);
-            graph.add(&frame);
         }
+        latest.show_new(&mut |frame| graph.add(frame));
+        profile.review(&mut latest);
         graph.mark_hitches(&profile);
         let unusual =
             graph.0.iter().map(|column| (column.kind, column.millis)).filter(|&column| column != (Kind::Play, 10.0));

@@ -22,9 +22,10 @@ use layout::Layout;
 pub use options::OverlayOptions;
 use panel::Panel;
 
-use crate::analysis::rows::Bound;
-use crate::analysis::{Frame, Profile, RecentBound};
-use crate::live::Readings;
+use crate::analysis::Frame;
+use crate::analysis::rows::{Bound, PhaseRow, Verdict};
+use crate::live::readings::Readings;
+use crate::record::Profile;
 use crate::record::inject::{Event, Session};
 
 /// Between pictures, while rows move.
@@ -35,7 +36,8 @@ pub struct Overlay {
     is_shown: bool,
     keys: Option<Receiver<Event>>,
     readings: Readings,
-    bound: RecentBound,
+    /// The latest that there has been.
+    verdict: Option<Verdict>,
     panel: Panel,
     canvas: Canvas,
     request: wire::Overlay,
@@ -54,14 +56,13 @@ impl Overlay {
         let keys = Some(keys::listen(wake));
         #[cfg(not(target_os = "linux"))]
         let keys = (drop(wake), None).1;
-        let (bound, request, window, files, failure) = Default::default();
+        let (verdict, request, window, files, failure) = Default::default();
         let (readings, panel, canvas, drawn) = (Readings::new(), Panel::new(), Canvas::new(), Instant::now());
-        Self { options, is_shown: true, keys, readings, bound, panel, canvas, request, window, drawn, files, failure }
+        Self { options, is_shown: true, keys, readings, verdict, panel, canvas, request, window, drawn, files, failure }
     }
 
     pub fn add_frame(&mut self, frame: &Frame) {
         self.readings.tally.add(frame);
-        self.bound.add(frame);
         self.panel.graph.add(frame);
     }
 
@@ -104,10 +105,12 @@ impl Overlay {
     fn read(&mut self, profile: &Profile, layout: Layout, is_paused: bool) {
         let tally = &self.readings.tally;
         self.panel.read(&self.readings, profile, layout);
-        let figures = self.panel.busy_ms.zip(tally.history.back());
-        let findings = figures.map(|(busy, &frame)| self.bound.findings(busy, frame)).unwrap_or_default();
-        self.request.is_rate_held = matches!(findings.bound, Some(Bound::Cap | Bound::Vsync));
-        self.panel.set_pace(&findings, is_paused, tally.idle_steps);
+        let verdicts = profile.recent.report.phases.iter().map(PhaseRow::verdict);
+        let verdict = verdicts.rev().find(|verdict| verdict.gpu_busy_pct.is_some());
+        self.verdict = verdict.or(self.verdict);
+        self.request.is_rate_held =
+            matches!(self.verdict.and_then(|verdict| verdict.bound), Some(Bound::Cap | Bound::Vsync));
+        self.panel.set_pace(self.verdict, is_paused, tally.idle_steps);
     }
 
     fn publish(&mut self) -> Option<wire::Panel> {
@@ -130,7 +133,7 @@ impl Overlay {
             Some(([width, height], _)) if self.files.is_empty() && Layout::of([width, height], 1.0).is_none() => {
                 format!("a window of {width}x{height} is too small for it")
             }
-            None if profile.frames() > 0 && self.is_shown && !profile.has_warning(wire::CANNOT_DRAW) => {
+            None if profile.frames() > 0 && self.is_shown && !profile.has_overlay_fault => {
                 "the game presented to no window through OpenGL or Vulkan".to_owned()
             }
             _ => self.failure.take()?,

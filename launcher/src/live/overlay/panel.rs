@@ -6,9 +6,12 @@ use super::canvas::{ALARM, BRIGHT, Canvas, Colour, EDGE, FAINT, NOTICE, PALETTE,
 use super::graph::{COLUMNS, Graph, Kind};
 use super::layout::{HEADING_LINES, Layout};
 use super::rows::{Row, Rows};
-use crate::analysis::rows::Findings;
-use crate::analysis::{Profile, ProgramIndex, ScopeIndex};
-use crate::live::{Readings, STEP, ScopeTotal};
+use crate::analysis::rows::Verdict;
+use crate::analysis::{ProgramIndex, ScopeIndex};
+use crate::live::readings::{Readings, STEP};
+use crate::live::tally::ScopeTotal;
+use crate::record::Profile;
+use crate::report::words::headline;
 use crate::ui::figures::figure;
 use crate::ui::text::{fit, fit_apart};
 
@@ -58,7 +61,7 @@ impl Panel {
         let stages = |index| readings.stages(profile, index, most_stages).into_iter().map(|stage| stage.1);
         let details: Vec<String> = slowest.iter().map(|row| Vec::from_iter(stages(row.0)).join(" ")).collect();
         let room = layout.columns - TIME_COLUMNS - 2 - details.iter().map(String::len).max().unwrap_or(0);
-        let labels: Vec<_> = slowest.iter().map(|row| profile.programs.label(row.0).0).collect();
+        let labels: Vec<_> = slowest.iter().map(|row| profile.programs.label(row.0).to_owned()).collect();
         let names = fit_apart(labels.iter().map(|label| &**label), room);
         let bar = |((&(index, time), name), detail)| {
             (index, Bar { name, detail, millis: millis(time), parts: vec![[0.0, time / total]] })
@@ -81,12 +84,12 @@ impl Panel {
         self.scopes.set(scopes.iter().map(bar).collect());
     }
 
-    pub fn set_pace(&mut self, findings: &Findings, is_paused: bool, idle_steps: u32) {
+    pub fn set_pace(&mut self, verdict: Option<Verdict>, is_paused: bool, idle_steps: u32) {
         self.pace = match (STEP * idle_steps).as_secs() {
             _ if is_paused => ("Timing paused".to_owned(), NOTICE),
-            _ if findings.reason.is_empty() => ("Measuring".to_owned(), FAINT),
+            _ if verdict.is_none() => ("Measuring".to_owned(), FAINT),
             idle @ 5.. => (format!("Timed {idle} s ago"), FAINT),
-            _ => (findings.headline().to_owned(), BRIGHT),
+            _ => (headline(verdict.and_then(|verdict| verdict.bound)).to_owned(), BRIGHT),
         };
     }
 
@@ -209,7 +212,7 @@ mod tests {
 
     /// The rows and the GPU's time, for frames of 10 ms in which two programs take these times.
     fn shown(millis: [u64; 2]) -> (Vec<(String, f64)>, Option<f64>) {
-        let (mut profile, mut readings, mut panel) = (Profile::default(), Readings::new(), Panel::new());
+        let (profile, mut readings, mut panel) = (Profile::default(), Readings::new(), Panel::new());
         let indices = [Builtin::Clear, Builtin::Blit].map(ProgramIndex::from);
         let timed = millis.map(|millis| Timed { time: Nanos::from_millis(millis), calls: 1, ..Timed::default() });
         let (busy, programs) = (timed[0].time + timed[1].time, indices.into_iter().zip(timed).collect());
@@ -221,7 +224,6 @@ mod tests {
             ..Frame::default()
         };
         frame.work.program_calls = indices.map(|index| (index, 1)).into();
-        profile.add_frame(&frame);
         readings.tally.add(&frame);
         readings.refresh(&profile);
         panel.read(&readings, &profile, Layout::of([640, 480], 1.0).unwrap());

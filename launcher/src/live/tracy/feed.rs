@@ -6,13 +6,16 @@ use fips_shim::wire::Nanos;
 
 use super::protocol::{Name, Viewer};
 use super::timeline::{Row, Source, Timeline};
-use crate::analysis::rows::WorstFrame;
-use crate::analysis::zones::{Lanes, Subject, nest};
-use crate::analysis::{Class, Frame, Profile, ProgramIndex, TimedSpan};
+use crate::analysis::rows::{HitchRow, Report};
+use crate::analysis::zones::{Lanes, ZoneKind, nest};
+use crate::analysis::{Class, Frame, ProgramIndex, TimedSpan};
+use crate::record::Profile;
+use crate::report::words::hitch_parts;
 use crate::ui::text::printable;
 
 /// A frame is queued whole, however slow the viewer is, so this bounds the queue.
 const MAX_SPANS: usize = 1 << 16;
+const SETTLING_FRAMES: u64 = 16;
 
 pub enum Sent {
     All,
@@ -34,6 +37,8 @@ pub struct Feed {
     now: Nanos,
     /// The frames that the viewer was too slow for, since it was last told.
     missed: u64,
+    /// Hitches before this frame have been sent, or came before the viewer.
+    next_hitch: u64,
 }
 
 impl Feed {
@@ -49,6 +54,7 @@ impl Feed {
             mean_gpu_time: viewer.new_plot("GPU time, mean of the run (ms)"),
             now: first.start,
             missed: 0,
+            next_hitch: first.number,
         }
     }
 
@@ -63,27 +69,42 @@ impl Feed {
         }
         self.tell_of_missed_frames(viewer);
         let is_complete = self.send_work(viewer, frame, profile) & self.send_frame(viewer, frame);
-        if let Some(duration) = frame.duration.filter(|_| frame.class == Class::Usual) {
+        if let Some(duration) = frame.duration.filter(|_| frame.standing.is_play() && !frame.standing.is_slowed) {
             viewer.plot(self.frame_time, frame.start, duration.as_millis());
         }
-        if let Some(timing) = frame.timing.as_ref().filter(|_| frame.class != Class::Loading) {
+        if let Some(timing) = frame.timing.as_ref().filter(|_| frame.standing.is_play()) {
             viewer.plot(self.gpu_time, frame.start, timing.busy.as_millis());
         }
-        profile.new_hitches().for_each(|hitch| self.send_hitch(viewer, &hitch));
         if is_marked && is_complete { Sent::All } else { Sent::Part }
     }
 
     pub fn review(&mut self, viewer: &mut Viewer, profile: &Profile) {
         self.labels.clear();
         self.tell_of_missed_frames(viewer);
-        if let Some(mean) = profile.gpu_busy_ms() {
-            viewer.plot(self.mean_gpu_time, self.now, mean);
-        }
+        // The frames after a late one may yet show it to be loading, or the start of a slower scene.
+        let (recent, last) = (&profile.recent.report, profile.recent.report.phases.last());
+        let settled = last.map_or(0, |phase| phase.last_frame().saturating_sub(SETTLING_FRAMES));
+        self.send_findings(viewer, recent.hitches.iter().filter(|hitch| hitch.frame < settled), profile.gpu_busy_ms);
     }
 
-    pub fn finish(&mut self, viewer: &mut Viewer, profile: &Profile) {
-        profile.unsettled_hitches().for_each(|hitch| self.send_hitch(viewer, &hitch));
-        self.review(viewer, profile);
+    pub fn finish(&mut self, viewer: &mut Viewer, report: &Report) {
+        self.tell_of_missed_frames(viewer);
+        self.send_findings(viewer, report.hitches.iter(), report.run.gpu_busy_ms);
+    }
+
+    fn send_findings<'a>(
+        &mut self,
+        viewer: &mut Viewer,
+        hitches: impl Iterator<Item = &'a HitchRow>,
+        busy_ms: Option<f64>,
+    ) {
+        for hitch in hitches {
+            if hitch.frame >= self.next_hitch {
+                self.send_hitch(viewer, hitch);
+                self.next_hitch = hitch.frame + 1;
+            }
+        }
+        busy_ms.into_iter().for_each(|mean| viewer.plot(self.mean_gpu_time, self.now, mean));
     }
 
     fn tell_of_missed_frames(&mut self, viewer: &mut Viewer) {
@@ -96,10 +117,10 @@ impl Feed {
     fn send_frame(&mut self, viewer: &mut Viewer, frame: &Frame) -> bool {
         let Some(duration) = frame.duration else { return true };
         // Tracy keeps statistics by name, and has room for few names, so the frame's number is not in it.
-        let name = match frame.class {
-            Class::Usual => "Frame",
-            Class::Slowed => "Frame slowed by fips",
+        let name = match frame.standing.class {
             Class::Loading => "Loading",
+            _ if frame.standing.is_slowed => "Frame slowed by fips",
+            _ => "Frame",
         };
         let track = self.timeline.track(viewer, Row::Frames((frame.pid, frame.context)));
         track.is_some_and(|track| track.add(viewer, name, frame.start, frame.start + duration))
@@ -128,9 +149,12 @@ impl Feed {
                 };
                 for zone in nest(spans.iter().map(|(_, span)| span), &profile.scopes) {
                     let (name, detail) = match zone.subject {
-                        Subject::Scope(scope) => (profile.scopes.name(scope), "scope"),
-                        Subject::Program(program) => {
-                            let label = self.labels.entry(program).or_insert_with(|| profile.programs.label(program).0);
+                        ZoneKind::Scope(scope) => (profile.scopes.name(scope), "scope"),
+                        ZoneKind::Program(program) => {
+                            let label = self
+                                .labels
+                                .entry(program)
+                                .or_insert_with(|| profile.programs.label(program).to_owned());
                             (label.as_str(), profile.programs.id(program))
                         }
                     };
@@ -143,10 +167,11 @@ impl Feed {
         is_complete
     }
 
-    fn send_hitch(&mut self, viewer: &mut Viewer, hitch: &WorstFrame) {
-        let WorstFrame { frame, start_ms, frame_ms, usual_ms, .. } = *hitch;
+    fn send_hitch(&mut self, viewer: &mut Viewer, hitch: &HitchRow) {
+        let HitchRow { frame, start_ms, ms: frame_ms, usual_ms, .. } = *hitch;
         let mut text = format!("Hitch: frame {frame} took {frame_ms:.1} ms, up from {usual_ms:.1}");
-        hitch.causes.iter().for_each(|cause| text += &format!("; {}", cause.text));
+        let cause = hitch_parts(hitch).joined(Some(&hitch.label));
+        text.extend((!cause.is_empty()).then(|| format!("; {cause}")));
         let [start, length] = [start_ms, frame_ms].map(|ms| Nanos((ms * 1e6).round() as u64));
         viewer.message(start, &printable(&text));
         if let Some(track) = self.timeline.track(viewer, Row::Hitches) {

@@ -8,7 +8,9 @@ use super::beacon::{self, Beacon};
 use super::feed::{Feed, Sent};
 use super::listener::Listener;
 use super::protocol::{self, Answer, Stage, Viewer};
-use crate::analysis::{Frame, Profile};
+use crate::analysis::Frame;
+use crate::analysis::rows::Report;
+use crate::record::Profile;
 use crate::ui::error::{Error, Result};
 use crate::ui::text::notice;
 
@@ -49,7 +51,6 @@ impl Link {
         Ok(Self { listener, beacon, viewer: None, next_review: Instant::now(), missed: 0, incomplete: 0 })
     }
 
-    /// `profile` has just taken the frame in.
     pub fn add_frame(&mut self, frame: &Frame, profile: &Profile) {
         let Some((viewer, feed)) = self.viewer.as_mut().filter(|(viewer, _)| viewer.stage != Stage::Ending) else {
             return;
@@ -88,8 +89,8 @@ impl Link {
     }
 
     /// Sends the last figures, and gives the viewer a moment to take them and say goodbye.
-    pub fn finish(mut self, profile: &Profile) {
-        self.watching().into_iter().for_each(|(viewer, feed)| feed.finish(viewer, profile));
+    pub fn finish(mut self, report: &Report) {
+        self.watching().into_iter().for_each(|(viewer, feed)| feed.finish(viewer, report));
         self.viewer.iter_mut().for_each(|(viewer, _)| viewer.end());
         let started = Instant::now();
         while self.viewer.is_some() && started.elapsed() < MAX_FLUSH {

@@ -101,9 +101,17 @@ impl Child {
 
     /// Returns whether there are any. Where only plain scripts lead to one, those go too, before they can start their
     /// next commands: they pass nothing on, and take nothing with them.
-    pub fn signal_renderers(&mut self, signal: c_int, rendering: &[u32]) -> bool {
-        let renderers = if rendering.is_empty() { Vec::new() } else { self.renderers(rendering) };
+    ///
+    /// A program that renders in a helper of its own would start that again. With `spares_helpers`, its first process
+    /// gets the signal instead.
+    pub fn signal_renderers(&mut self, signal: c_int, rendering: &[u32], spares_helpers: bool) -> bool {
+        let mut renderers = if rendering.is_empty() { Vec::new() } else { self.renderers(rendering) };
         let parent = |process: &Process| process.parent().filter(|&pid| pid != std::process::id()).map(Process);
+        for renderer in renderers.iter_mut().filter(|_| spares_helpers) {
+            let own =
+                std::iter::successors(parent(renderer), parent).take_while(|it| it.runs_same_program_as(*renderer));
+            *renderer = own.last().filter(|first| !rendering.contains(&first.own_id())).unwrap_or(*renderer);
+        }
         for renderer in &renderers {
             let wrappers = Vec::from_iter(std::iter::successors(parent(renderer), parent));
             if wrappers.iter().all(|wrapper| wrapper.is_plain_shell(signal)) {

@@ -4,11 +4,11 @@ mod child;
 mod priority;
 mod private;
 mod process;
+mod sentinel;
 mod session;
 mod signals;
 mod spare;
 mod unpack;
-mod witness;
 
 #[cfg(all(target_os = "linux", not(metal_double)))]
 mod linux;

@@ -54,6 +54,14 @@ impl Process {
         fs::read_link(self.path("exe")).is_ok_and(is_shell) && caught.is_some_and(|mask| mask >> (signal - 1) & 1 == 0)
     }
 
+    /// A sandboxed process hides its file, so then their names decide.
+    pub fn runs_same_program_as(self, other: Self) -> bool {
+        match [self, other].map(|process| fs::read_link(process.path("exe"))) {
+            [Ok(own), Ok(others)] => own == others,
+            _ => self.name().is_some() && self.name() == other.name(),
+        }
+    }
+
     pub fn is_running(self) -> bool {
         let exists = Pid::from_raw(self.0 as i32).is_some_and(|pid| test_kill_process(pid) != Err(Errno::SRCH));
         exists && self.stat(0).as_deref() != Some("Z")

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use fips_shim::wire::Method;
-use fips_shim::wire::control::{Control, Visitor};
+use fips_shim::wire::control::{Control, Host};
 use fips_shim::wire::requests::Requests;
 use fips_shim::wire::settings::Settings;
 
@@ -112,8 +112,8 @@ impl Session {
     }
 
     /// The programs that the shim was loaded into.
-    pub fn visitors(&self) -> Vec<Visitor> {
-        self.folders.iter().flat_map(|folder| folder.control.visitors().list()).collect()
+    pub fn hosts(&self) -> Vec<Host> {
+        self.folders.iter().flat_map(|folder| folder.control.hosts().list()).collect()
     }
 
     pub fn controls(&self) -> Vec<Arc<Control>> {
@@ -124,8 +124,8 @@ impl Session {
     pub fn crashes(&self) -> BTreeMap<(String, &'static str), usize> {
         let mut crashes = BTreeMap::new();
         for Folder { control, .. } in &self.folders {
-            for (visitor, signal) in control.renderers().faults() {
-                let name = control.visitors().name_at(visitor).unwrap_or_else(|| "a process".to_owned());
+            for (host, signal) in control.renderers().faults() {
+                let name = control.hosts().name_at(host).unwrap_or_else(|| "a process".to_owned());
                 *crashes.entry((name, signal)).or_default() += 1;
             }
         }

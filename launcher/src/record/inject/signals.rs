@@ -11,7 +11,7 @@ use libc::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXFSZ,
 use signal_hook::iterator::backend::SignalDelivery;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 
-use super::witness::Witness;
+use super::sentinel::Sentinel;
 
 const STOPS: [c_int; 4] = [SIGINT, SIGTERM, SIGHUP, SIGQUIT];
 /// `SIGCHLD` only wakes the loop, and `SIGXFSZ` becomes a failed write.
@@ -34,7 +34,7 @@ pub struct Signals {
     /// Those that fips was started with ignored, as under `nohup`. The game must find them so as well.
     ignored: Vec<c_int>,
     wake: Arc<UnixStream>,
-    witness: Option<Witness>,
+    sentinel: Option<Sentinel>,
 }
 
 impl Signals {
@@ -44,7 +44,7 @@ impl Signals {
         let (read, write) = UnixStream::pair()?;
         let wake = Arc::new(write.try_clone()?);
         let delivery = SignalDelivery::with_pipe(read, write, WithRawSiginfo, handled)?;
-        Ok(Self { delivery, ignored, wake, witness: Witness::start().ok() })
+        Ok(Self { delivery, ignored, wake, sentinel: Sentinel::start().ok() })
     }
 
     /// Calling it, from any thread, ends [`Self::wait`].
@@ -97,11 +97,11 @@ impl Signals {
 
     /// `None` on a system with no shell.
     fn group_was_signalled(&mut self) -> Option<bool> {
-        let witness = self.witness.as_mut()?;
+        let sentinel = self.sentinel.as_mut()?;
         std::thread::sleep(GROUP_DELAY);
-        let was_signalled = witness.was_signalled();
+        let was_signalled = sentinel.was_signalled();
         if was_signalled {
-            self.witness = Witness::start().ok();
+            self.sentinel = Sentinel::start().ok();
         }
         Some(was_signalled)
     }

@@ -4,17 +4,18 @@
 mod paint;
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
-use std::{fs, io};
 
 use fips_shim::wire::parcel::Parcel;
 use fips_shim::wire::pictures::Picture;
 use fips_shim::wire::{Kind, ProgramId};
 
-use crate::analysis::{Frame, Profile, ProgramIndex, Recent};
-use crate::report::folder::{Folder, Replacement};
-use crate::report::load::{PICTURE_FOLDER, picture_name};
+use super::profile::Profile;
+use crate::analysis::{Frame, ProgramIndex, Recent};
+use crate::report::load::picture_name;
+use crate::report::make::{Attachment, changed_pixels_name};
 
 /// A program matters if it is among this many that cost most lately, and has this part of their time.
 const MAX_WANTED: usize = 20;
@@ -29,8 +30,8 @@ const MAX_PICTURES: usize = 256;
 const PATIENCE: Duration = Duration::from_secs(3);
 const PATIENCE_FRAMES: u64 = 8;
 
+#[derive(Default)]
 pub struct Pictures {
-    report: Folder,
     recent: Recent,
     programs: BTreeMap<ProgramIndex, State>,
     /// With the time and the frame at which each was asked for.
@@ -48,10 +49,6 @@ struct State {
 }
 
 impl Pictures {
-    pub fn new(report: &Folder) -> Self {
-        Self { report: report.clone(), recent: Recent::default(), programs: BTreeMap::new(), asked: Vec::new() }
-    }
-
     pub fn add_frame(&mut self, frame: &Frame) {
         self.recent.add(frame);
     }
@@ -62,7 +59,7 @@ impl Pictures {
         self.asked.retain(|&(_, time, frame)| time.elapsed() < PATIENCE || frames < frame + PATIENCE_FRAMES);
         let costs = self.recent.costs();
         let least = MIN_SHARE * costs.iter().map(|cost| cost.1).sum::<f64>();
-        let draws = |index| programs.kind(index) == Kind::Graphics && programs.request_id(index).is_some();
+        let draws = |index| programs.get(index).kind == Kind::Graphics && programs.get(index).request_id.is_some();
         for (index, cost) in costs.into_iter().filter(|&(index, cost)| cost >= least && draws(index)).take(MAX_WANTED) {
             let is_known = self.programs.contains_key(&index);
             if self.asked.len() == ASKED_AT_ONCE || !is_known && self.programs.len() == MAX_PICTURES {
@@ -76,29 +73,33 @@ impl Pictures {
                 self.asked.push((index, Instant::now(), frames));
             }
         }
-        let request = |&(index, ..): &(_, _, _)| Some((programs.request_id(index)?, self.programs[&index].requests));
+        let request =
+            |&(index, ..): &(_, _, _)| Some((programs.get(index).request_id?, self.programs[&index].requests));
         self.asked.iter().filter_map(request).collect()
     }
 
     /// `folders` are the run's private ones, in one of which the parcel lies.
-    pub fn receive(&mut self, index: ProgramIndex, parcel: Parcel, folders: &[PathBuf], profile: &mut Profile) {
+    pub fn receive(
+        &mut self,
+        index: ProgramIndex,
+        parcel: Parcel,
+        folders: &[PathBuf],
+        profile: &Profile,
+    ) -> Option<[Attachment; 2]> {
         let picture = folders.iter().find_map(|folder| parcel.read::<Picture>(folder));
         folders.iter().for_each(|folder| drop(fs::remove_file(parcel.path(folder))));
         self.asked.retain(|asked| asked.0 != index);
-        let Some(picture) = picture.filter(paint::is_sound) else { return };
+        let picture = picture.filter(paint::is_sound)?;
         let (state, quality) =
             (self.programs.entry(index).or_default(), (picture.is_whole, picture.changed_share > 0.0));
         if state.quality.is_some_and(|saved| (saved.1, saved.0) > (quality.1, quality.0)) {
-            return;
+            return None;
         }
-        match save(&self.report, profile.programs.id(index), &picture) {
-            Ok(()) => {
-                state.quality = Some(quality);
-                profile.programs.get_mut(index).pixels_changed_pct =
-                    picture.is_whole.then_some(100.0 * picture.changed_share);
-            }
-            Err(error) => profile.warn(format!("some pictures are missing from {PICTURE_FOLDER}/: {error}")),
-        }
+        let (id, changed) = (profile.programs.id(index), picture.is_whole.then_some(100.0 * picture.changed_share));
+        let attachments =
+            [(picture_name(id), encode(&picture).ok()?), (changed_pixels_name(id), serde_json::to_vec(&changed).ok()?)];
+        state.quality = Some(quality);
+        Some(attachments)
     }
 
     /// Why there is no picture at all, if there is none.
@@ -114,14 +115,12 @@ impl Pictures {
     }
 }
 
-fn save(report: &Folder, program: &str, picture: &Picture) -> io::Result<()> {
-    let mut files = Replacement::new(report);
-    files.add(&picture_name(program), |out| {
-        let mut png = png::Encoder::new(out, picture.width, picture.pixels.len() as u32 / picture.width);
-        png.set_color(png::ColorType::Rgb);
-        let mut png = png.write_header()?;
-        png.write_image_data(paint::paint(picture).as_flattened())?;
-        Ok(png.finish()?)
-    })?;
-    files.commit()
+fn encode(picture: &Picture) -> Result<Vec<u8>, png::EncodingError> {
+    let mut bytes = Vec::new();
+    let mut png = png::Encoder::new(&mut bytes, picture.width, picture.pixels.len() as u32 / picture.width);
+    png.set_color(png::ColorType::Rgb);
+    let mut png = png.write_header()?;
+    png.write_image_data(paint::paint(picture).as_flattened())?;
+    png.finish()?;
+    Ok(bytes)
 }

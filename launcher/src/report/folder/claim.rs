@@ -11,8 +11,8 @@ use super::{Folder, SHADER_FOLDER};
 use crate::analysis::compiled::CompiledRow;
 use crate::analysis::explained::{ExperimentRow, ExplainRow, HotspotRow};
 use crate::analysis::rows::{
-    BlockRow, CounterRow, DrawRow, FrameRow, LineRow, PassRow, ProgramRow, Row, ScopeRow, ScopeSeriesRow, SeriesRow,
-    StageRow,
+    BlockRow, CounterRow, DrawRow, FrameRow, HitchRow, LineRow, PassRow, PhaseRow, ProgramRow, Row, ScopeRow,
+    ScopeSeriesRow, SeriesRow, StageRow,
 };
 use crate::report::load::{PICTURE_FOLDER, RUN_FILE};
 use crate::report::{html, timeline};
@@ -28,6 +28,8 @@ const OWN_FILES: &[&str] = &[
     SeriesRow::FILE,
     ScopeSeriesRow::FILE,
     BlockRow::FILE,
+    PhaseRow::FILE,
+    HitchRow::FILE,
     DrawRow::FILE,
     PassRow::FILE,
     LineRow::FILE,
@@ -91,7 +93,7 @@ impl Claim {
         Self::new(&path, false).map(|claim| Self { was_created: true, ..claim })
     }
 
-    /// Removes fips's own files, and no others.
+    /// Removes fips's own files, and no others. The capture is left for the new one to replace.
     pub fn remove_old_report(&self) {
         for name in OWN_FILES {
             let _ = self.folder.remove(name);

@@ -19,7 +19,7 @@ use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags, fstat, mkdirat, open, ope
 use rustix::io::Errno;
 
 pub use self::claim::Claim;
-pub use self::replace::{Replacement, csv_writer};
+pub use self::replace::{Replacement, csv_writer, write_rows};
 use crate::ui::error::Error;
 
 pub const SHADER_FOLDER: &str = "shaders";
@@ -92,20 +92,6 @@ impl Folder {
         let _ = unlinkat(&parent, leaf, AtFlags::empty());
         let flags = OFlags::RDWR | OFlags::CREATE | OFlags::EXCL | FILE_FLAGS;
         Ok(openat(&parent, leaf, flags, Mode::from_raw_mode(0o666))?.into())
-    }
-
-    /// Opens a file to add to its end, or creates it.
-    #[cfg_attr(not(test), allow(dead_code))]
-    pub fn append(&self, name: &str) -> io::Result<File> {
-        if !self.has(name) {
-            self.create(name)?;
-        }
-        let (parent, leaf) = self.parent(name, false)?;
-        let file = open_existing(&parent, leaf, OFlags::WRONLY | OFlags::APPEND)?;
-        match fstat(&file)?.st_nlink {
-            ..=1 => Ok(file),
-            _ => Err(refuse(format!("{name} is a hard link"), "put a copy of the file in its place")),
-        }
     }
 
     /// A file with no name, on the folder's disk.

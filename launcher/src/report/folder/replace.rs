@@ -1,5 +1,6 @@
 //! Replaces files so that each is whole at every moment.
 
+use std::fs::File;
 use std::io::{self, BufWriter, Write};
 
 use rustix::fs::renameat;
@@ -18,20 +19,19 @@ impl<'a> Replacement<'a> {
         Self { folder, names: Vec::new() }
     }
 
+    /// The file that is to take that name.
+    pub fn begin(&mut self, name: &str) -> io::Result<File> {
+        self.folder.create(&draft_of(name)).inspect(|_| self.names.push(name.to_owned()))
+    }
+
     pub fn add(&mut self, name: &str, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-        let mut out = BufWriter::new(self.folder.create(&draft_of(name))?);
-        self.names.push(name.to_owned());
+        let mut out = BufWriter::new(self.begin(name)?);
         write(&mut out)?;
         out.flush()
     }
 
-    pub fn add_rows<R: Row>(&mut self, rows: impl Iterator<Item = R>) -> io::Result<()> {
-        self.add(R::FILE, |out| {
-            let mut csv = csv_writer(out);
-            csv.write_record(R::COLUMNS)?;
-            rows.into_iter().try_for_each(|row| csv.serialize(row))?;
-            csv.flush()
-        })
+    pub fn add_rows<R: Row>(&mut self, rows: &[R]) -> io::Result<()> {
+        self.add(R::FILE, |out| write_rows(out, rows))
     }
 
     pub fn commit(mut self) -> io::Result<()> {
@@ -48,6 +48,13 @@ impl Drop for Replacement<'_> {
     fn drop(&mut self) {
         self.names.iter().for_each(|name| drop(self.folder.remove(&draft_of(name))));
     }
+}
+
+pub fn write_rows<R: Row>(out: &mut dyn Write, rows: &[R]) -> io::Result<()> {
+    let mut csv = csv_writer(out);
+    csv.write_record(R::COLUMNS)?;
+    rows.iter().try_for_each(|row| csv.serialize(row))?;
+    csv.flush()
 }
 
 /// The header is written apart from the rows, so that a file with no rows has one too.

@@ -31,13 +31,11 @@ fn nothing_outside_is_read() {
 fn nothing_outside_is_changed() {
     let (top, folder) = report_with_links();
     for name in ["folder/file", "folder/new", "../outside/file"] {
-        assert!(folder.create(name).is_err() && folder.append(name).is_err() && folder.remove(name).is_err(), "{name}");
+        assert!(folder.create(name).is_err() && folder.remove(name).is_err(), "{name}");
     }
     for name in ["soft", "hard"] {
-        assert!(folder.append(name).is_err(), "{name}");
         folder.create(name).unwrap().write_all(b"a").unwrap();
-        folder.append(name).unwrap().write_all(b"b").unwrap();
-        assert_eq!(folder.read(name, 1).unwrap(), b"ab");
+        assert_eq!(folder.read(name, 1).unwrap(), b"a");
     }
     folder.remove("folder").unwrap();
     assert_eq!(fs::read_dir(top.path().join("outside")).unwrap().count(), 1);
@@ -47,7 +45,7 @@ fn nothing_outside_is_changed() {
 #[test]
 fn a_file_past_the_limit_is_refused() {
     let (_top, folder) = report_with_links();
-    let file = folder.append("made/large").unwrap();
+    let file = folder.create("made/large").unwrap();
     file.set_len(1 << 20).unwrap();
     assert_eq!(folder.read("made/large", 1).unwrap().len(), 1 << 20);
     file.set_len((1 << 20) + 1).unwrap();

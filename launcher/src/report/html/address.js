@@ -1,6 +1,6 @@
 // What is selected. It lives in the page's address, so that reload, Back and a pasted link all work.
 
-import {programsCalled, scopes, slices} from "report/html/model.js";
+import {phases, programsCalled, scopes, slices} from "report/html/model.js";
 /** @import {Program, Scope} from "report/html/model.js" */
 
 /** @typedef {[first: number, last: number]} Frames */
@@ -56,6 +56,11 @@ function take(view, name, value) {
       if (typeof frames === "string") return frames;
       view.frames = frames;
       return;
+    }
+    case "phase": {
+      const phase = phases.find(({number}) => `${number}` === value);
+      view.frames = phase ? within([phase.first, phase.last]) : view.frames;
+      return phase ? undefined : `this report has phases 1 to ${phases.length}`;
     }
     case "frame":
       if (!/^\d+$/.test(value) || +value < WHOLE_RUN[0] || +value > WHOLE_RUN[1] || slices.length === 0) return RUN_HAS;

@@ -5,7 +5,7 @@ import {count, figure, highest, percent, sentence} from "ui/figures.js";
 import {dot, section, stat} from "ui/parts.js";
 import {WHOLE_RUN, change, parseFrames, view} from "report/html/address.js";
 import {FrameLane, Overview, ProgramLane, isSampled, spanOf} from "report/html/lanes.js";
-import {link, showProgram} from "report/html/links.js";
+import {link, showFrame, showProgram} from "report/html/links.js";
 import {loadingSpans} from "report/html/marks.js";
 import {asideFrames, asideOf, asidePurpose, blocks, hitches, run, sliceOf, slices} from "report/html/model.js";
 import {panel, tooltip} from "report/html/moment.js";
@@ -20,9 +20,9 @@ const HELP = [["← →", "step through frames"], ["Shift ← →", "pan"], ["+ 
 /** @param {Selection} selection */
 function figures({stretch}) {
   if (stretch) {
-    return [stat("Rate", figure(stretch.mean && 1000 / stretch.mean), "fps"), stat("mean", figure(stretch.mean), "ms"),
+    return [stat("Rate", figure(stretch.fps), "fps"), stat("mean", figure(stretch.mean), "ms"),
       stat("max", figure(stretch.max), "ms"), stat("GPU time", figure(stretch.play > 0 ? stretch.gpu : null), "ms"),
-      stat("Frames of play", figure(stretch.play)), stat("Timed", figure(stretch.timed))];
+      stat("Frames of play", figure(stretch.rated)), stat("Timed", figure(stretch.timed))];
   }
   return [stat("Rate", figure(run.fps), "fps"), ["mean", "p50", "p95", "p99", "max"].map(key => stat(key, figure(run.frame_ms?.[key]), "ms")),
     stat("GPU busy", figure(run.gpu_busy_ms), "ms"), run.present_ms != null && stat("Present", figure(run.present_ms), "ms"),
@@ -30,11 +30,12 @@ function figures({stretch}) {
 }
 
 /** @param {Selection} selection */
-function caveats({stretch}) {
+function caveats({stretch, frames}) {
   return [
     stretch?.play === 0 && "No frame of play in this stretch has a time.",
-    !!stretch?.extra && `Times are kept in blocks of ${stretch.blockFrames} frames, so the figures are those of frames ${stretch.first} to ${stretch.last}.`,
-    stretch && stretch.timed < stretch.play && "GPU times are estimates, and less sure than the whole run's; --every 1 times every frame.",
+    !!stretch?.extra && `GPU times are kept in blocks of ${stretch.blockFrames} frames, so they are those of frames ${stretch.first} to ${stretch.last}.`,
+    stretch && frames && (stretch.rateFrames[0] < frames[0] || stretch.rateFrames[1] > frames[1]) && `The rate is that of frames ${stretch.rateFrames.join(" to ")}.`,
+    stretch && stretch.timed < stretch.rated && "GPU times are estimates, and less sure than the whole run's.",
     stretch?.mean && stretch.gpu > stretch.mean && "GPU time is above frame time here: it comes from other frames, and counts overlapping work twice.",
     slices[0].last > slices[0].first && `The chart groups frames by ${slices[0].last - slices[0].first + 1}: the line is their mean, and the pale band the longest.`,
     isSampled && run.measured_frames > 0 && "The line skips the frames that fips timed, since that slowed them.",
@@ -62,7 +63,8 @@ export class FramesSection {
   window = h(".band");
   marker = h(".marker");
   fault = h("p.bad.small", {role: "alert"});
-  range = /** @type {HTMLInputElement} */ (h("input", {id: "range", placeholder: WHOLE_RUN.join("-"), size: 15, onchange: () => this.#takeRange()}));
+  range = /** @type {HTMLInputElement} */ (h("input", {id: "range", placeholder: WHOLE_RUN.join("-"), size: 15, onchange: () => this.#takeRange(),
+    onkeydown: (/** @type {KeyboardEvent} */ event) => event.key === "Escape" && this.#clearRange()}));
   reset = h("button.button", {id: "reset", onclick: () => { reset(); focus(this.chart); }}, "Whole run");
 
   constructor() {
@@ -79,12 +81,18 @@ export class FramesSection {
       this.fault, this.stats, this.chart, this.legend, this.notes, this.moment,
       h("p.keys.soft.small.under", {id: "keys"}, h("span", "Drag to select a stretch, or click a frame. Keys in the chart:"),
         HELP.map(([keys, text]) => h("span", keys.split(" ").map(key => h("kbd", key)), ` ${text}`))));
-    addEventListener("resize", () => this.draw(narrow(view)));
+    addEventListener("resize", () => this.#drawChart(narrow(view)));
+  }
+
+  #clearRange() {
+    this.range.value = "";
+    this.#takeRange();
   }
 
   #takeRange() {
-    const frames = parseFrames(this.range.value);
+    const isOne = /^\s*\d+\s*$/.test(this.range.value), frames = parseFrames(isOne ? `${this.range.value}-${this.range.value}` : this.range.value);
     if (typeof frames === "string") fill(this.fault, sentence(frames));
+    else if (isOne) showFrame(Number(this.range.value));
     else change({frames, frame: null});
   }
 
@@ -126,15 +134,20 @@ export class FramesSection {
     const button = (id, text, onclick) => h("button.button", {id, onclick}, text);
     fill(this.moment, frame != null && [h(".grow", panel(selection, frame)), h(".tools",
       hitches.length > 1 && [button("previous-hitch", "Previous hitch", () => nextHitch(-1)), button("next-hitch", "Next hitch", () => nextHitch(1))],
-      button("zoom-in", "Zoom to it", () => zoomAround(frame)),
+      button("zoom-in", "Zoom to it", () => { zoomAround(frame); this.chart.scrollIntoView({block: "nearest"}); }),
       button("unpick", "Close", () => { change({frame: null}); focus(this.chart); }))]);
   });
 
   /** @param {Selection} selection */
-  draw(selection) {
+  #drawChart(selection) {
     this.#drawOverview(this.chart.clientWidth);
     this.#drawLanes(selection, this.isFullHeight, this.chart.clientWidth);
     this.#drawMoment(selection, view.frame);
+  }
+
+  /** @param {Selection} selection */
+  draw(selection) {
+    this.#drawChart(selection);
     this.range.value = selection.frames?.join("-") ?? "";
     this.reset.hidden = !selection.frames;
     fill(this.fault);

@@ -105,7 +105,8 @@ export function source([name, index, origins], hotspots) {
       focus(rowAt(line));
     },
     scrollBack() {
-      const costliest = scrolled == null && hotspots.length > 0 && rowAt(hotspots[0].shader_lines[0]);
+      const main = lines.findIndex((line, at) => shows[at] === "l" && /\bvoid\s+main\s*\(/.test(line)) + 1;
+      const costliest = scrolled == null && (hotspots.length > 0 || main > 0) && rowAt(hotspots[0]?.shader_lines[0] ?? main);
       if (costliest) box.scrollTop = costliest.getBoundingClientRect().top - box.getBoundingClientRect().top - box.clientHeight / 4;
       else if (scrolled) box.scrollTop = scrolled;
     },

@@ -13,9 +13,13 @@ import {NO_SCOPE, detailsOf, explanationOf, pictureOf, scopes} from "report/html
 
 /** @typedef {Program["stages"][number]} Stage */
 
-/** @type {(value: Figure, error: Figure, least: number) => HTMLElement} With its interval, if that is wider than `least` percent. */
-export const estimate = (value, error, least) =>
-  number([figure(value), error != null && error > least && h("span.soft.small", ` ±${Math.max(1, Math.round(error))}%`)]);
+/**
+ * With its interval, if that is wider than `least` percent. One that takes in nothing is a bound.
+ * @type {(value: Figure, error: Figure, least: number) => HTMLElement}
+ */
+export const estimate = (value, error, least) => number(value != null && error != null && error >= 100
+  ? `<${figure(Math.max(0.001, value * (1 + error / 100)))}`
+  : [figure(value), error != null && error > least && h("span.soft.small", ` ±${Math.max(1, Math.round(error))}%`)]);
 
 /** @param {{name: string}} stage */
 export const stageName = stage => stage.name.replace("_", " ");
@@ -40,16 +44,16 @@ function tables(program) {
   const {stages: counts, counters} = detailsOf(program), longest = highest(program.stages, stage => stage.ms);
   const hasStalls = program.stages.some(stage => stage.stall != null);
   const stages = program.stages.map((stage, at) => {
-    const [[invocations, error, each, overdraw], source] = counts[at];
+    const {invocations, error, each, overdraw, source} = counts[at];
     return h("tr", h("td", dot(stage.name), stageName(stage)), h("td.meter", !!stage.ms && bar(stageParts([stage], longest))),
       (hasStalls ? [stage.ms, stage.active, stage.stall] : [stage.ms]).map(figure).map(number), estimate(invocations, error, 0),
       [each, overdraw].map(figure).map(number), h("td.soft", source));
   });
   const passes = program.passes.filter(pass => pass.scope !== NO_SCOPE.index || program.passes.length > 1).map(({scope: index, ms, calls}) => {
     const scope = scopes[index];
-    return h("tr", h("td", h("button.link", {onclick: () => change({scope})}, scope.path || scope.name)), [ms, calls].map(figure).map(number));
+    return h("tr", h("td", h("button.link", {"data-key": `${program.id}&scope=${index}`, onclick: () => change({scope})}, scope.path || scope.name)), [ms, calls].map(figure).map(number));
   });
-  const counted = counters.map(([group, name, value, unit, coverage]) =>
+  const counted = counters.map(({group, name, value, unit, coverage}) =>
     h("tr", h("td", name), h("td.soft", group), number(figure(value)), h("td.soft", unit), number(percent(coverage))));
   return [
     stages.length > 0 && table(["Stage", "", ">ms/frame", ...hasStalls ? [">Active", ">Stall"] : [], ">Invocations/frame", ">ns each", ">Overdraw", "Source"], stages),

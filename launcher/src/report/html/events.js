@@ -3,8 +3,8 @@
 import {fill, focus, h} from "ui/dom.js";
 import {count, figure} from "ui/figures.js";
 import {head, number, table} from "ui/parts.js";
-import {causeLine, link, loadingCause, showFrame} from "report/html/links.js";
-import {hitches, run} from "report/html/model.js";
+import {causeLine, causeText, link, programLink, showFrame} from "report/html/links.js";
+import {data, hitches, run} from "report/html/model.js";
 import {place, remembered} from "report/html/narrow.js";
 /** @import {Content} from "ui/dom.js" */
 /** @import {Selection} from "report/html/narrow.js" */
@@ -44,13 +44,14 @@ export class HitchesSection {
   element = h("section", {id: "hitches"});
 
   draw = remembered((/** @type {Selection} */ selection) => {
-    const own = selection.hitches, unlisted = run.findings.hitches - hitches.length, withCauses = run.findings.worst_frames.length;
-    const all = selection.stretch ? `${figure(own.length)} of ${figure(run.findings.hitches)} ${place({...selection, scope: null})}` : figure(run.findings.hitches);
+    const own = selection.hitches, listed = hitches.filter(hitch => !hitch.isIdle).length, unlisted = run.findings.hitches - listed;
+    const counted = figure(run.findings.hitches) + (listed < hitches.length ? `, and ${count(hitches.length - listed, "idle gap")}` : "");
+    const all = selection.stretch ? `${figure(own.length)} of ${counted} ${place({...selection, scope: null})}` : counted;
     fill(this.element, head("Hitches", h("span.soft.small", `${all} · worst first, against the frames around each · click one to pick it out`)),
       own.length > 0 && growing(["Frame", ">At", ">ms", ">Usual ms", ">GPU ms", "Cause"], own, ({frame, start, ms, usual, busy, causes}) =>
         frameRow(frame, `${frame}`, seconds(start), h("td.number.bad", h("b", figure(ms))), [usual, busy].map(figure).map(number),
-          h("td.wide", causes?.length ? causes.map(causeLine) : h("span.soft", causes ? "the data shows none" : `kept only for the worst ${withCauses}`)))),
-      unlisted > 0 && h("p.soft.small.more", `The run's ${count(unlisted, "mildest hitch is", "mildest hitches are")} not listed; frames.csv has every frame.`));
+          h("td.wide", causes.length > 0 ? causes.map(causeLine) : h("span.soft", "the data shows none")))),
+      unlisted > 0 && h("p.soft.small.more", `The run's ${count(unlisted, "mildest hitch is", "mildest hitches are")} not listed; hitches.csv has them all.`));
   });
 }
 
@@ -66,7 +67,7 @@ export class LoadingSection {
       growing(["Frames", ">At", ">ms", "Cause"], own, stretch => {
         const {first_frame: first, frames, start_ms, ms} = stretch;
         return frameRow(first, frames > 1 ? `${first} to ${first + frames - 1}` : `${first}`, seconds(start_ms), number(figure(ms)),
-          h("td.wide", loadingCause(stretch) || h("span.soft", "the data shows none")));
+          h("td.wide", stretch.cause ? causeText(data.loading_causes[stretches.indexOf(stretch)], programLink) : h("span.soft", "the data shows none")));
       }),
       unlisted > 0 && h("p.soft.small.more", `${count(unlisted, "frame")} in shorter stretches are marked only in the chart and in frames.csv.`));
   });

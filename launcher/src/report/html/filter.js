@@ -10,8 +10,19 @@ const liveLines = ([text, shows]) => text.split("\n").filter((_, line) => shows[
 
 /** @type {string[][]} By source. */
 const defines = [];
+
+/**
+ * A constant that nothing uses, as in a header that every shader shares, says nothing of a program.
+ * @param {Source} source
+ */
+function usedDefines(source) {
+  const live = liveLines(source), conditions = source[0].match(/^\s*#\s*(?:if|elif|ifdef)\b.*/gm) ?? [];
+  const used = new Set([...live.map(line => line.replace(/^\s*#\s*define\s+\w+/, "")), ...conditions].join(" ").match(/\w+/g));
+  return live.flatMap(line => DEFINE.exec(line)?.[1].trim() ?? []).filter(define => !/\s/.test(define) || used.has(define.split(/\W/)[0]));
+}
+
 /** @param {number} index */
-const definesOf = index => defines[index] ??= liveLines(sources()[index]).flatMap(line => DEFINE.exec(line)?.[1].trim() ?? []);
+const definesOf = index => defines[index] ??= usedDefines(sources()[index]);
 
 /** @type {{names: string, defines: string, texts: number[]}[]} By rank, in lower case. */
 const words = [];
@@ -52,8 +63,10 @@ export function search(filter) {
   const family = families.find(({name}) => name.toLowerCase() === filter.trim().toLowerCase());
   if (family) return {programs: family.variants, isByCode: false};
   const named = programs.filter(program => {
-    const {names, defines} = wordsOf(program);
-    return wanted.every(word => !onlyDefines && names.includes(word) || defines.includes(word));
+    const {names, defines, texts} = wordsOf(program);
+    const all = () => texts.flatMap(text => liveLines(sources()[text]).filter(line => DEFINE.test(line))).join("\n").toLowerCase();
+    const searched = onlyDefines ? all() : `${names}\n${defines}`;
+    return wanted.every(word => searched.includes(word));
   });
   const isByCode = named.length === 0 && !onlyDefines;
   return {programs: new Set(isByCode ? inCode(wanted) : named), isByCode};

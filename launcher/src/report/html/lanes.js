@@ -3,7 +3,7 @@
 import {highest, sum} from "ui/figures.js";
 import {Plot, ink} from "ui/plot.js";
 import {Pen, joined} from "report/html/marks.js";
-import {blocks, run, sliceOf, slices} from "report/html/model.js";
+import {blocks, hang, run, sliceOf, slices} from "report/html/model.js";
 import {layers} from "report/html/moment.js";
 import {colourOf} from "report/html/narrow.js";
 /** @import uPlot from "uplot" */
@@ -26,7 +26,7 @@ export const slicesByTime = slices.toSorted((a, b) => a.start - b.start);
 export function spanOf(frames) {
   const own = frames ? slices.slice(sliceOf(frames[0]).index, sliceOf(frames[1]).index + 1) : slices;
   const start = own.reduce((least, slice) => Math.min(least, slice.start), Infinity);
-  return {start, end: Math.max(highest(own, slice => slice.end), start + 0.001)};
+  return {start, end: Math.max(highest(own, slice => slice.end), start + 0.001, hang && !frames ? hang.start_ms + hang.ms : 0)};
 }
 
 /**
@@ -37,10 +37,10 @@ export function spanOf(frames) {
  */
 function ceiling(peaks, view) {
   const weight = (/** @type {Span} */ {start, end}) => Math.min(end - start, (view.end - view.start) / 100);
-  const falling = peaks.toSorted((a, b) => b.ms - a.ms);
-  let spare = 0.04 * sum(peaks, weight);
-  const usual = falling.find(peak => (spare -= weight(peak)) < 0)?.ms ?? 0;
-  return Math.min(falling[0]?.ms ?? 0, 2.5 * usual);
+  const falling = peaks.filter(peak => !peak.isHitch).sort((a, b) => b.ms - a.ms);
+  let spare = 0.04 * sum(falling, weight);
+  const usual = falling.find(peak => (spare -= weight(peak)) < 0)?.ms ?? Infinity;
+  return Math.min(highest(peaks, peak => peak.ms), 2.5 * usual);
 }
 
 /**
@@ -157,7 +157,7 @@ export class FrameLane extends Lane {
   /** @type {(selection: Selection, isFullHeight: boolean) => Peak[]} Returns what is cut off. */
   draw({frames, hitches}, isFullHeight) {
     const view = this.view = spanOf(frames), shown = steps(view, this.pixel);
-    const marked = hitches.map(({start, ms}) => ({start, end: start + ms, ms, isHitch: true}))
+    const marked = hitches.filter(hitch => !hitch.isIdle).map(({start, ms}) => ({start, end: start + ms, ms, isHitch: true}))
       .filter(({start, end}) => end > view.start && start < view.end);
     const isMarked = (/** @type {Peak} */ peak) => marked.some(hitch => hitch.start < peak.end && hitch.end > peak.start && hitch.ms > 0.99 * peak.ms);
     const others = peaksOf(shown, step => Math.max(step.max ?? 0, step.busy ?? 0) || null).filter(peak => !isMarked(peak));

@@ -1,15 +1,12 @@
 // The ways from one part of the page to another.
 
 import {focus, h} from "ui/dom.js";
-import {change, view} from "report/html/address.js";
-import {programsCalled, shortId} from "report/html/model.js";
+import {change, view, within} from "report/html/address.js";
+import {programs, shortId} from "report/html/model.js";
 import {narrow} from "report/html/narrow.js";
 /** @import {Content} from "ui/dom.js" */
 /** @import {View} from "report/html/address.js" */
-/** @import {Cause, LoadingStretch, Program} from "report/html/model.js" */
-
-/** @type {Record<string, string>} */
-const CAUSES = {compile: "compile", first_draw: "first use", upload: "upload", readback: "readback", spike: "spike", present: "present"};
+/** @import {Cause, Phase, Program} from "report/html/model.js" */
 
 /** @param {Program} program */
 export function scrollToProgram(program) {
@@ -29,6 +26,9 @@ export function showProgram(program) {
   change({...widening, open: [...view.open.filter(other => other !== program), program]});
   scrollToProgram(program);
 }
+
+/** @param {Phase} phase */
+export const showPhase = ({first, last}) => change({frames: within([first, last]), frame: null});
 
 /**
  * Picks a frame out in the chart.
@@ -59,26 +59,11 @@ export const idTag = program => program.id.startsWith("p-") && [" ", h("span.id"
 /** @param {Program} program */
 export const programLink = program => link(program.id, () => showProgram(program), program.label, idTag(program));
 
-/**
- * The terminal's text of a cause cuts the label short. Here it is whole, and has its id.
- * @param {Cause} cause
- * @param {(program: Program) => Content} name
- */
-export function causeText({kind, program: id, text}, name) {
-  const [program] = id ? programsCalled(id) : [];
-  if (!program) return text;
-  return kind === "spike" ? [name(program), text.slice(text.lastIndexOf('" took') + 1)] : [`${text}: `, name(program)];
-}
-
-/**
- * As `causeText`, for a stretch of loading.
- * @param {LoadingStretch} stretch
- */
-export function loadingCause({cause, program: id}) {
-  const [, before, after] = /^(the first use of )".*"(.*)$/s.exec(cause) ?? [], [program] = id ? programsCalled(id) : [];
-  return before && program ? [before, programLink(program), after] : cause;
+/** @type {(cause: Cause, name: (program: Program) => Content) => Content} */
+export function causeText({program: rank, before, after}, name) {
+  const program = rank != null && name(programs[rank]);
+  return after != null ? [before, program, after] : before && [before, program && [": ", program]];
 }
 
 /** @param {Cause} cause */
-export const causeLine = cause =>
-  h(".cause", h(cause.ms == null ? "span.tag.soft" : "span.tag.warn", CAUSES[cause.kind]), " ", causeText(cause, programLink));
+export const causeLine = cause => h(".cause", h(cause.isMeasured ? "span.tag.warn" : "span.tag.soft", cause.tag), " ", causeText(cause, programLink));

@@ -2,7 +2,7 @@
 
 import {figure} from "ui/figures.js";
 import {FONT, ink} from "ui/plot.js";
-import {asidePurpose, asides, run, slices} from "report/html/model.js";
+import {asidePurpose, asides, hang, phases, run, slices} from "report/html/model.js";
 /** @import uPlot from "uplot" */
 
 /** @typedef {{start: number, end: number}} Span */
@@ -30,6 +30,11 @@ export const loadingSpans = joined(slices.filter(slice => slice.isLoading).flatM
   const parts = (run.loading?.stretches ?? []).filter(({first_frame, frames}) => first_frame <= slice.last && slice.first < first_frame + frames);
   return slice.first === slice.last || parts.length === 0 ? [slice] : parts.map(({start_ms, ms}) => ({start: start_ms, end: start_ms + ms}));
 }).sort((a, b) => a.start - b.start));
+
+/** The times in which the game was not being played, each with its name. */
+const bands = [...loadingSpans.map(span => ({...span, name: "loading"})),
+  ...phases.filter(phase => phase.kind === "idle").map(({start, ms}) => ({start, end: start + ms, name: "idle"})),
+  ...hang ? [{start: hang.start_ms, end: hang.start_ms + hang.ms, name: "no frame"}] : []];
 
 /** Draws on a lane, in the page's pixels. */
 export class Pen {
@@ -80,15 +85,15 @@ export class Pen {
     return spans.filter(({start, end}) => end > min && start < max).map(span => ({...span, left: this.x(span.start), right: this.x(span.end)}));
   }
 
-  /** Covers whatever a group of frames, or a block, would have drawn across the time that loading took. */
+  /** Covers whatever a group of frames, or a block, would have drawn across loading, an idle gap or a hang. */
   loading(isLabelled = false) {
     const {context, top, height} = this;
-    for (const {left, right, start, end} of this.place(loadingSpans)) {
+    for (const {left, right, start, end, name} of this.place(bands)) {
       for (const colour of [ink("card"), ink("rest", 0.3)]) {
         context.fillStyle = colour;
         context.fillRect(left, top, Math.max(1, right - left), height);
       }
-      const text = [`loading, ${figure((end - start) / 1000)} s`, "loading"].find(text => context.measureText(text).width + 8 < right - left);
+      const text = [`${name}, ${figure((end - start) / 1000)} s`, name].find(text => context.measureText(text).width + 8 < right - left);
       context.fillStyle = ink("soft");
       if (isLabelled && text) context.fillText(text, (left + right) / 2, top + height / 2);
     }

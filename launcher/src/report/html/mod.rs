@@ -12,10 +12,10 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use self::series::{Packed, Series};
-use crate::analysis::Profile;
-use crate::analysis::rows::{Report, RunInfo};
+use crate::analysis::Analysis;
+use crate::analysis::rows::RunInfo;
 use crate::report::folder::Folder;
-use crate::report::{findings, variants};
+use crate::report::{variants, words};
 use crate::ui::page::{Script, page_of_parts, part, scripts};
 
 pub const FILE: &str = "report.html";
@@ -37,6 +37,7 @@ const SCRIPTS: &[Script] = scripts![
     "report/html/detail.js",
     "report/html/programs.js",
     "report/html/events.js",
+    "report/html/phases.js",
     "report/html/findings.js",
     "report/html/run.js",
 ];
@@ -50,8 +51,20 @@ pub struct RunPage {
 type Figure = Option<f32>;
 /// Each program's place in the report, by its id.
 type Ranks<'a> = HashMap<&'a str, usize>;
-/// Path, name, depth, time, self time, start offset, whether it was inferred, and its series.
-type Scope<'a> = (&'a str, &'a str, u32, Figure, Figure, Figure, bool, Packed);
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Scope<'a> {
+    path: &'a str,
+    name: &'a str,
+    depth: u32,
+    ms: Figure,
+    #[serde(rename = "self")]
+    own: Figure,
+    offset: Figure,
+    is_inferred: bool,
+    series: Packed,
+}
 
 /// What the page needs in order to open. The rest is in other parts.
 #[derive(Serialize)]
@@ -60,7 +73,10 @@ struct Data<'a> {
     name: String,
     headline: &'static str,
     stalls: Vec<String>,
-    narrowing_advice: Option<&'static str>,
+    is_software: bool,
+    interval_note: Option<&'static str>,
+    phases: Vec<frames::Phase>,
+    loading_causes: Vec<frames::Text>,
     slices: Vec<frames::Slice>,
     blocks: &'a [series::Block],
     hitches: Vec<frames::Hitch>,
@@ -78,26 +94,31 @@ fn short(figure: Option<f64>) -> Figure {
 }
 
 impl RunPage {
-    pub fn render(&mut self, report: &Report, profile: &Profile, folder: &Folder) -> String {
-        self.sources.read_new(report, folder);
+    pub fn render(&mut self, analysis: &Analysis, folder: &Folder) -> String {
+        let report = &analysis.report;
+        self.sources.read(report, folder);
         let ranks: Ranks = report.programs.iter().map(|row| &*row.program).zip(0..).collect();
-        let series = Series::of(report, profile, &ranks);
+        let series = Series::of(report, &ranks);
         let families = variants::families(&report.programs)
             .into_iter()
             .map(|family| (family.name, family.variants.iter().map(|row| ranks[&*row.program]).collect()));
         let scopes = report.scopes.iter().map(|row| {
-            let [time, own, offset] = [row.gpu_ms_per_frame, row.self_ms_per_frame, row.start_offset_ms].map(short);
-            (&*row.path, &*row.name, row.depth, time, own, offset, row.source == "inferred", series.of_scope(&row.path))
+            let [ms, own, offset] = [row.gpu_ms_per_frame, row.self_ms_per_frame, row.start_offset_ms].map(short);
+            let (is_inferred, series) = (row.source == "inferred", series.of_scope(&row.path));
+            Scope { path: &row.path, name: &row.name, depth: row.depth, ms, own, offset, is_inferred, series }
         });
         let data = Data {
             run: &report.run,
             name: report.run.program_name(),
-            headline: report.run.findings.headline(),
-            stalls: report.run.stalls.iter().map(findings::stall).collect(),
-            narrowing_advice: findings::narrowing_advice(&report.programs),
-            slices: frames::slices(profile),
+            headline: words::headline(report.run.findings.bound),
+            stalls: report.run.stalls.iter().map(words::stall).collect(),
+            is_software: report.run.contexts.iter().any(|context| context.calls > 0 && words::is_software(context)),
+            interval_note: words::interval_note(&report.programs),
+            phases: frames::phases(report, &ranks),
+            loading_causes: frames::loading_causes(report, &ranks),
+            slices: frames::slices(analysis),
             blocks: &series.blocks,
-            hitches: frames::hitches(profile, &ranks),
+            hitches: frames::hitches(report, &ranks),
             programs: programs::summaries(report, &ranks, &series),
             scopes: scopes.collect(),
             families: families.collect(),

@@ -3,7 +3,7 @@
 import {part} from "ui/dom.js";
 /** @import {Figure} from "ui/figures.js" */
 
-/** @typedef {{kind: string, program: string | null, ms: Figure, text: string}} Cause */
+/** @typedef {{tag: string, isMeasured: boolean, program: number | null, before: string, after: string | null}} Cause Words around a program. */
 /** @typedef {{first_frame: number, frames: number, start_ms: number, ms: number, cause: string, program: string | null}} LoadingStretch */
 /**
  * @typedef {object} Run What the page reads of run.json.
@@ -20,9 +20,14 @@ import {part} from "ui/dom.js";
  * @property {Figure} present_ms
  * @property {Figure} overhead_pct
  * @property {{frames: number, ms: number, stretches: LoadingStretch[]} | null} loading
- * @property {{renderer: string, clock: string, calls: number}[]} contexts
- * @property {{bound: string | null, reason: string, gpu_busy_pct: number, hitches: number,
- *   worst_frames: {frame: number, gpu_busy_ms: Figure, causes: Cause[]}[]}} findings
+ * @property {{api: string, renderer: string, clock: string, calls: number}[]} contexts
+ * @property {{frame: number, start_ms: number, ms: number, ended: boolean, program: string | null}[]} stalls
+ * @property {{pid: number, name: string, calls: number}[]} processes
+ * @property {{bound: string | null, reason: string, gpu_busy_pct: Figure, hitches: number, worst_phase: number | null}} findings
+ */
+/**
+ * @typedef {{number: number, kind: string, first: number, last: number, start: number, ms: number, frameMs: Figure, p99: Figure, gpu: Figure,
+ *   hitches: number, program: number | null, programMs: Figure, bound: string | null, busyPct: Figure, headline: string, reason: string}} Phase
  */
 /** @typedef {[firstBlock: number, base64: string]} Packed */
 /** @typedef {[name: string, text: number | null, origins: [line: number, lines: number, file: string, fileLine: number][]]} File */
@@ -36,27 +41,38 @@ import {part} from "ui/dom.js";
 
 /**
  * @type {{
- *   run: Run, name: string, headline: string, stalls: string[], narrowing_advice: string | null,
+ *   run: Run, name: string, headline: string, stalls: string[], is_software: boolean, interval_note: string | null,
  *   counters_left_out: number, series_left_out: number, families: [name: string, ranks: number[]][],
- *   slices: [number, number, number, number, Figure, Figure, Figure, number][],
- *   blocks: [number, number, number, number, Figure, Figure, Figure][],
- *   hitches: [number, number, number, number, [number, number, Figure][], number][],
- *   programs: [string, string, Figure[], [string, Figure, Figure, Figure][], [number | null, Figure, Figure][], Packed][],
- *   scopes: [string, string, number, Figure, Figure, Figure, boolean, Packed][],
+ *   phases: Phase[], loading_causes: Cause[],
+ *   slices: {first: number, frames: number, start: number, end: number, mean?: number, max?: number, busy?: number, loading?: true,
+ *     played: [number, number, number] | null, timed: number}[],
+ *   blocks: {first: number, frames: number, play: number, timed: number, nanos: Figure}[],
+ *   hitches: {frame: number, start: number, ms: number, usual: number, busy: Figure, isIdle: boolean, causes: Cause[],
+ *     work: {rank: number, calls: number, usualCalls: number, ms: Figure}[], programCount: number}[],
+ *   programs: {id: string, label: string, ms: Figure, pct: Figure, error: Figure, p95: Figure, max: Figure, calls: Figure, once?: number,
+ *     usual?: number, remark?: string, stages: {name: string, ms: Figure, active?: number, stall?: number}[],
+ *     passes: {scope: number | null, ms: Figure, calls: Figure}[], series: Packed}[],
+ *   scopes: {path: string, name: string, depth: number, ms: Figure, self: Figure, offset: Figure, isInferred: boolean, series: Packed}[],
  * }}
  */
 export const data = part("data");
-export const {run} = data;
+export const {run, phases} = data;
+export const playPhases = phases.filter(phase => phase.kind === "play");
+/** Only where there are several. */
+export const worstPhase = phases.find(phase => phase.number === run.findings.worst_phase);
+/** The wait for a frame that never came. */
+export const hang = run.stalls.find(stall => !stall.ended);
 
 /** @param {Figure} micros */
 const millis = micros => micros == null ? null : micros / 1000;
 
 /** Frames, or groups of them in a long run. */
-export const slices = data.slices.map(([first, frames, start, end, mean, max, busy, loading], index) => ({
+export const slices = data.slices.map(({first, frames, start, end, mean, max = mean, busy, loading, played, timed}, index) => ({
   // Frames for pictures and experiments have no length, and are in no slice.
-  index, first, last: frames > 1 && data.slices[index + 1] ? data.slices[index + 1][0] - 1 : first + frames - 1,
+  index, first, last: frames > 1 && data.slices[index + 1] ? data.slices[index + 1].first - 1 : first + frames - 1,
   start: start / 1000, end: end / 1000,
-  mean: millis(mean), max: millis(max), busy: millis(busy), isLoading: loading === 1,
+  mean: millis(mean), max: millis(max), busy: millis(busy), isLoading: loading === true,
+  timed, played: played && {frames: played[0], mean: played[1] / 1e6, max: played[2] / 1e6},
 }));
 /** @typedef {typeof slices[number]} Slice */
 
@@ -85,14 +101,14 @@ export const asides = slices.flatMap((slice, index) => {
   const next = slices[index + 1];
   return next?.first > slice.last + 1 ? [{first: slice.last + 1, last: next.first - 1, start: slice.end, end: next.start}] : [];
 });
-export const asideFrames = data.slices.reduce((left, [, frames]) => left - frames, run.frames);
+export const asideFrames = data.slices.reduce((left, {frames}) => left - frames, run.frames);
 
 /** @param {number} frame */
 export const asideOf = frame => asides.find(({first, last}) => first <= frame && frame <= last);
 
 /** The groups of frames in which programs and scopes have times. */
-export const blocks = data.blocks.map(([first, frames, play, timed, mean, max, nanos], index) => ({
-  index, first, last: first + frames - 1, frames, play, timed, mean, max, gpu: nanos == null ? null : nanos / 1e6,
+export const blocks = data.blocks.map(({first, frames, play, timed, nanos}, index) => ({
+  index, first, last: first + frames - 1, frames, play, timed, gpu: nanos == null ? null : nanos / 1e6,
   start: (sliceOf(first)?.last < first ? sliceOf(first).end : sliceOf(first)?.start) ?? 0, end: sliceOf(first + frames - 1)?.end ?? 0,
 }));
 /** @typedef {typeof blocks[number]} Block */
@@ -135,39 +151,33 @@ class Series {
 }
 
 /** Slowest first. */
-export const programs = data.programs.map(([id, label, [ms, pct, error, p95, max, calls, once], stages, passes, series], rank) => ({
-  rank, id, label, ms, pct, error, p95, max, calls, once, series: new Series(series),
-  stages: stages.map(([name, ms, active, stall]) => ({name, ms, active, stall})),
-  passes: passes.map(([scope, ms, calls]) => ({scope: scope ?? data.scopes.length, ms: ms ?? 0, calls})),
+export const programs = data.programs.map((program, rank) => ({
+  ...program, rank, series: new Series(program.series),
+  passes: program.passes.map(({scope, ms, calls}) => ({scope: scope ?? data.scopes.length, ms: ms ?? 0, calls})),
 }));
 /** @typedef {typeof programs[number]} Program */
 
 /** Each follows its parent, and those inside it end before the index `end`. The last holds what is in no scope. */
-export const scopes = [...data.scopes, /** @type {typeof data.scopes[number]} */ (["", "in no scope", 0, null, null, null, false, [0, ""]])]
-  .map(([path, name, depth, ms, self, offset, isInferred, series], index) =>
-    ({index, end: index + 1, path, name, depth, ms, self, offset, isInferred, series: new Series(series)}));
+export const scopes = [...data.scopes, /** @type {typeof data.scopes[number]} */ ({path: "", name: "in no scope", depth: 0, isInferred: false, series: [0, ""]})]
+  .map((scope, index) => ({...scope, index, end: index + 1, series: new Series(scope.series)}));
 for (const scope of scopes.toReversed()) {
   while (scopes[scope.end]?.depth > scope.depth) scope.end = scopes[scope.end].end;
 }
 /** @typedef {typeof scopes[number]} Scope */
 export const NO_SCOPE = scopes[scopes.length - 1];
 
-/** Worst first. Only the first few have causes and programs. */
-export const hitches = data.hitches.map(([frame, start, ms, usual, work, programCount]) => {
-  const known = run.findings.worst_frames.find(worst => worst.frame === frame);
-  return {frame, start, ms, usual, programCount, busy: known?.gpu_busy_ms, causes: known?.causes,
-    work: work.map(([rank, calls, ms]) => ({program: programs[rank], calls, ms}))};
-});
+/** Worst first, with the idle gaps. Only the first few have programs. */
+export const hitches = data.hitches.map(hitch => ({...hitch, work: hitch.work.map(work => ({...work, program: programs[work.rank]}))}));
 /** @typedef {typeof hitches[number]} Hitch */
 
 export const families = data.families.map(([name, ranks]) => ({name, variants: new Set(ranks.map(rank => programs[rank]))}));
 
-/** @param {Program} program */
-export function detailsOf(program) {
-  /** @type {[string[], string, Figure[], [Figure[], string][], [string, string, Figure, string, Figure][], File[]]} */
-  const [[origin, key, paths, clock], kind, [p50, compile], stages, counters, files] = part("details")[program.rank];
-  return {origin, key, paths, clock, kind, p50, compile, stages, counters, files};
-}
+/**
+ * @type {(program: Program) => {origin: string, key: string, paths: string, clock: string, kind: string, p50: Figure, compile: Figure,
+ *   stages: {invocations: Figure, error: Figure, each: Figure, overdraw: Figure, source: string}[],
+ *   counters: {group: string, name: string, value: Figure, unit: string, coverage: Figure}[], files: File[]}}
+ */
+export const detailsOf = program => part("details")[program.rank];
 
 /** @returns {Source[]} */
 export const sources = () => part("sources");

@@ -26,7 +26,7 @@ function facts(frame) {
   const hitch = hitchAt(frame), slice = sliceOf(frame), isOne = slice.first === slice.last, aside = asideOf(frame);
   if (aside) return [h("b", title(aside)), asidePurpose ? `used for ${asidePurpose}, and in no figure` : "no length was measured"];
   if (hitch) {
-    return [h("b.bad", `Frame ${frame}: a hitch of ${figure(hitch.ms)} ms`), `usually ${figure(hitch.usual)} ms`,
+    return [h("b.bad", `Frame ${frame}: ${hitch.isIdle ? "idle for" : "a hitch of"} ${figure(hitch.ms)} ms`), `usually ${figure(hitch.usual)} ms`,
       hitch.busy != null && `GPU busy ${figure(hitch.busy)} ms`];
   }
   const length = `${figure(slice.end - slice.start)} ms`;
@@ -70,9 +70,9 @@ function blockPrograms(selection, frame, name) {
 
 /** @type {(selection: Selection, hitch: Hitch) => Content} */
 function hitchPrograms(selection, {work, programCount}) {
-  const lines = work.map(({program, ms, calls}) => h("li", dot(colourOf(selection, program)),
-    ms != null && [h("b", `${figure(ms)} ms`), " "], programLink(program), h("span.soft", ` ${count(calls, "call")}`)));
-  return [h("p.soft", work.some(({ms}) => ms != null) ? "What it drew:" : "What it drew. It has no GPU times; --every 1 times every frame."),
+  const lines = work.map(({program, ms, calls, usualCalls}) => h("li", dot(colourOf(selection, program)),
+    ms != null && [h("b", `${figure(ms)} ms`), " "], programLink(program), h("span.soft", ` ${count(calls, "call")}, ${calls === usualCalls ? "as usual" : `usually ${figure(usualCalls)}`}`)));
+  return [h("p.soft", work.some(({ms}) => ms != null) ? "What it drew:" : "What it drew. This frame was not timed."),
     h("ul.work", lines.slice(0, FIRST_PROGRAMS)),
     lines.length > FIRST_PROGRAMS && h("details", h("summary", `${figure(programCount - FIRST_PROGRAMS)} more`),
       h("ul.work", lines.slice(FIRST_PROGRAMS)), programCount > lines.length && h("p.soft", `${figure(programCount - lines.length)} are not listed.`))];
@@ -81,12 +81,12 @@ function hitchPrograms(selection, {work, programCount}) {
 /** @type {(selection: Selection, frame: number, isOverPrograms: boolean) => Content} */
 export function tooltip(selection, frame, isOverPrograms) {
   return isOverPrograms && blockPrograms(selection, frame, program => program.label)
-    || [facts(frame).map(fact => fact && h("", fact)), hitchAt(frame)?.causes?.map(cause => h("", causeText(cause, program => program.label)))];
+    || [facts(frame).map(fact => fact && h("", fact)), hitchAt(frame)?.causes.map(cause => h("", causeText(cause, program => program.label)))];
 }
 
 /** @type {(selection: Selection, frame: number) => Content} */
 export function panel(selection, frame) {
   const hitch = hitchAt(frame), [heading, ...phrases] = facts(frame);
-  return [h("p", heading, phrases.map(phrase => phrase && [" · ", phrase])), hitch?.causes?.map(causeLine),
+  return [h("p", heading, phrases.map(phrase => phrase && [" · ", phrase])), hitch?.causes.map(causeLine),
     hitch?.work.length ? hitchPrograms(selection, hitch) : blockPrograms(selection, frame, programLink)];
 }

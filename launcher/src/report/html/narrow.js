@@ -1,8 +1,8 @@
-// Works out the figures of what is selected. Those of a stretch are the sums that stretch.rs makes for the terminal.
+// Works out the figures of what is selected. A test holds those of a stretch to what the terminal prints.
 
 import {highest, sum} from "ui/figures.js";
 import {search} from "report/html/filter.js";
-import {NO_SCOPE, blocks, hitches, programs, scopes} from "report/html/model.js";
+import {NO_SCOPE, blocks, hitches, playPhases, programs, scopes, slices} from "report/html/model.js";
 /** @import {Figure} from "ui/figures.js" */
 /** @import {Frames, View} from "report/html/address.js" */
 /** @import {Program, Scope} from "report/html/model.js" */
@@ -34,20 +34,25 @@ export function remembered(work) {
   };
 }
 
+/** @param {Frames | null} frames */
+const phaseOf = frames => playPhases.find(({first, last}) => first === frames?.[0] && last === frames[1]);
+
 /** @param {Frames} asked */
 function stretchOf(asked) {
-  const own = blocks.filter(block => block.gpu != null && block.first <= asked[1] && block.last >= asked[0]);
+  const all = blocks.filter(block => block.first <= asked[1] && block.last >= asked[0]), own = all.filter(block => block.gpu != null);
   const play = sum(own, block => block.play), weights = new Float64Array(blocks.length);
   own.forEach(block => { weights[block.index] = block.play / play; });
-  const [first, last] = [own[0]?.first ?? asked[0], own.at(-1)?.last ?? asked[1]];
-  const paced = own.filter(block => block.mean != null);
-  const mean = sum(paced, block => (block.mean ?? 0) * block.play) / sum(paced, block => block.play) || null;
+  // The blocks of a phase hold no other play.
+  const [first, last] = phaseOf(asked) ? asked : [all[0]?.first ?? asked[0], all.at(-1)?.last ?? asked[1]];
+  const frames = slices.filter(slice => slice.first <= asked[1] && slice.last >= asked[0]), played = frames.flatMap(slice => slice.played ?? []);
+  const rated = sum(played, part => part.frames), mean = sum(played, part => part.mean * part.frames) / rated || null;
   return {
-    first, last, play, weights, mean, max: mean && highest(own, block => block.max),
-    timed: sum(own, block => block.timed),
+    first, last, play, weights, rated, mean, fps: mean && rated > 1 ? 1000 / mean : null, max: mean && highest(played, part => part.max),
+    timed: sum(frames, slice => slice.timed),
+    rateFrames: [frames[0]?.first ?? asked[0], frames.at(-1)?.last ?? asked[1]],
     gpu: sum(own, block => (block.gpu ?? 0) * weights[block.index]),
     extra: Math.max(0, asked[0] - first) + Math.max(0, last - asked[1]),
-    blockFrames: highest(own, block => block.frames),
+    blockFrames: highest(all, block => block.frames),
   };
 }
 
@@ -124,10 +129,9 @@ const searched = remembered(search);
 const selected = remembered((/** @type {Frames | null} */ frames, /** @type {Scope | null} */ scope, /** @type {string} */ filter) => {
   const figures = inStretch(frames), unfiltered = inScope(figures, scope), found = searched(filter);
   const rows = found ? unfiltered.filter(row => found.programs.has(row.program)) : unfiltered;
-  const {first = 0, last = Infinity} = figures.stretch ?? {};
-  const [from, to] = [Math.min(first, frames?.[0] ?? 0), Math.max(last, frames?.[1] ?? 0)];
+  const [from, to] = frames ?? [0, Infinity];
   return {
-    ...figures, frames, scope, filter, found, unfiltered, rows, stretchRows: figures.rows, colours: coloursOf(rows),
+    ...figures, frames, phase: phaseOf(frames), scope, filter, found, unfiltered, rows, stretchRows: figures.rows, colours: coloursOf(rows),
     hitches: hitches.filter(hitch => hitch.frame >= from && hitch.frame <= to),
   };
 });
@@ -143,7 +147,8 @@ export const colourOf = (selection, program) => selection.colours.get(program) ?
  * Such as "in frames 0 to 99 and scope sea", or nothing for the whole run.
  * @param {Selection} selection
  */
-export function place({stretch, scope}) {
-  const parts = [stretch && `frames ${stretch.first} to ${stretch.last}`, scope && (scope === NO_SCOPE ? "no scope" : `scope ${scope.path}`)];
+export function place({stretch, phase, scope}) {
+  const frames = phase ? `phase ${phase.number}` : stretch && `frames ${stretch.first} to ${stretch.last}`;
+  const parts = [frames, scope && (scope === NO_SCOPE ? "no scope" : `scope ${scope.path}`)];
   return parts.some(Boolean) ? `in ${parts.filter(Boolean).join(" and ")}` : "";
 }

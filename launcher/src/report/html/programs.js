@@ -2,12 +2,12 @@
 
 import {fill, focus, h} from "ui/dom.js";
 import {count, figure, highest, percent, sum} from "ui/figures.js";
-import {bar, dot, head, number, table} from "ui/parts.js";
+import {bar, dot, head, number, table, withCode} from "ui/parts.js";
 import {change, view} from "report/html/address.js";
 import {detail, estimate, leadingStage, stageName, stageParts} from "report/html/detail.js";
 import {limitText} from "report/html/explained.js";
 import {matchingDefines} from "report/html/filter.js";
-import {idTag} from "report/html/links.js";
+import {idTag, programLink} from "report/html/links.js";
 import {NO_SCOPE, data, explanationOf, families, pictureOf, programs} from "report/html/model.js";
 import {colourOf, place, remembered} from "report/html/narrow.js";
 /** @import {Figure} from "ui/figures.js" */
@@ -15,7 +15,7 @@ import {colourOf, place, remembered} from "report/html/narrow.js";
 /** @import {Row, Selection} from "report/html/narrow.js" */
 
 const FIRST_ROWS = 15, MORE_ROWS = 100;
-/** findings.rs has the same limit. */
+/** words.rs has the same limit. */
 const WIDE_ERROR = 10;
 const hasPictures = programs.some(pictureOf);
 const stagesSeen = programs.flatMap(program => program.stages).filter(stage => stage.ms);
@@ -39,16 +39,14 @@ const ordered = remembered((/** @type {Row[]} */ rows, /** @type {string} */ key
     const {compare} = new Intl.Collator("en", {numeric: true});
     labelOrder ??= new Map(programs.toSorted((a, b) => compare(a.label, b.label)).map((program, place) => [program, place]));
   }
+  // The rows come ranked, and a program whose time is mostly a few stalls is ranked by its usual time.
+  if (key === "pct" && sign < 0) return rows;
   const value = FIGURES[key] ?? (row => labelOrder?.get(row.program));
   return rows.toSorted((a, b) => +(value(a) == null) - +(value(b) == null) || sign * ((value(a) ?? 0) - (value(b) ?? 0)));
 });
 
-/** @param {Row} row */
-function whyNoTime({program, ms}) {
-  if (program.ms === 0 && program.once != null) return `only in loading or its first use, which took ${figure(program.once)} ms`;
-  if (ms != null) return null;
-  return program.once != null ? `no time in play; ${figure(program.once)} ms in loading or its first use` : "no time: it ran in no timed frame";
-}
+/** @type {(row: Row, selection: Selection) => string | false} */
+const remarkOf = ({program, ms}, {stretch}) => !stretch && (program.remark ?? (ms == null && "no time: it ran in no timed frame"));
 
 /** @param {Selection} selection */
 function tally(selection) {
@@ -61,18 +59,18 @@ function tally(selection) {
 
 /** @param {Selection} selection */
 function remarks({stretch, scope, rows, unfiltered, found, times}) {
-  const untimed = programs.filter(program => program.ms == null).length, elsewhere = (found?.programs.size ?? 0) - rows.length;
+  const untimed = programs.filter(program => program.ms == null && program.once == null).length, elsewhere = (found?.programs.size ?? 0) - rows.length;
   const [own, theirs] = [scope && times[scope.index].ms, sum(unfiltered, row => row.ms)];
   return [
     rows.length === 0 && (found ? "No program matches." : "No program has a time here."),
     elsewhere > 0 && `${count(elsewhere, "program matches", "programs match")} outside this selection.`,
-    !stretch && !scope && data.narrowing_advice,
+    !stretch && !scope && data.interval_note,
     stretch && rows.some(row => row.isPart) && "≈ marks a program that also ran outside the scope. Its time is split as it was over the whole run.",
     own && scope !== NO_SCOPE && Math.abs(theirs / own - 1) > 0.02
       && `The programs add up to ${figure(theirs)} ms and the scope has ${figure(own)} ms, since each is estimated on its own.`,
     (stretch || scope) && untimed > 0 && `${count(untimed, "program has", "programs have")} no time, and so no place in a selection.`,
     stretch && data.series_left_out > 0 && `The ${figure(data.series_left_out)} cheapest programs are only in \`fips report --frames\`.`,
-  ].map(text => text && h("p.soft.small.more", text));
+  ].map(text => text && h("p.soft.small.more", withCode(text)));
 }
 
 export class ProgramsSection {
@@ -96,7 +94,7 @@ export class ProgramsSection {
   #row(selection, row, widest) {
     const {program} = row, {stretch, scope} = selection, isOpen = view.open.includes(program), colour = colourOf(selection, program);
     const toggle = () => change({open: isOpen ? view.open.filter(other => other !== program) : [...view.open, program]});
-    const [stage, picture, why] = [leadingStage(program), pictureOf(program), whyNoTime(row)];
+    const [stage, picture, why] = [leadingStage(program), pictureOf(program), remarkOf(row, selection)];
     const explanation = explanationOf(program);
     const defines = selection.found ? matchingDefines(program, selection.filter) : [];
     const line = h(isOpen ? "tr.pick.open" : "tr.pick", {id: program.id, onclick: toggle},
@@ -105,7 +103,7 @@ export class ProgramsSection {
         h("span", h("span.label", program.label), idTag(program), explanation?.limit && [" ", h("span.tag.warn", limitText(explanation))],
           why && h("span.why", why), defines.map(define => h("span.why.mono", `#define ${define}`))))),
       h("td.share", h(".name", bar([[(row.pct ?? 0) / widest || 0, colour]]), h("b.number", percent(row.pct)))),
-      stretch || scope ? number(`${stretch && row.isPart ? "≈ " : ""}${figure(row.ms)}`) : estimate(row.ms, program.error, WIDE_ERROR),
+      stretch || scope ? number([`${stretch && row.isPart ? "≈ " : ""}${figure(row.ms)}`, (program.error ?? 0) > WIDE_ERROR && h("span.soft.small", {title: "Its interval over the whole run is wide"}, " ±")]) : estimate(row.ms, program.error, WIDE_ERROR),
       columnsOf(selection).slice(3).map(([key]) => number(figure(FIGURES[key](row)))),
       stagesSeen.length > 0 && h("td.stages", stage && h(".name", {title: stage},
         bar(stageParts(program.stages, sum(program.stages, stage => stage.ms))), h("span.soft.small", stage.split(",")[0]))));
@@ -133,7 +131,8 @@ export class ProgramsSection {
       h("tr", h("td.soft.small", {colspan: titles.length}, `Number ${figure(rows.indexOf(row) + 1)} in this order:`)), ...this.#row(selection, row, widest)];
     fill(this.body, rows.length > 0 && table(titles, [...rows.slice(0, most).flatMap(row => this.#row(selection, row, widest)), ...far.flatMap(placed)]),
       rest > 0 && h("button.button.more", {id: "more-programs", onclick: showMore}, `Show ${rest > MORE_ROWS ? `${MORE_ROWS} of ` : ""}${figure(rest)} more`),
-      remarks(selection));
+      remarks(selection),
+      open.filter(program => !rows.some(row => row.program === program)).map(program => h("p.soft.small.more", programLink(program), " is outside this selection.")));
     fill(this.tally, tally(selection));
     open.map(program => this.details.get(program)).forEach(shown => shown?.element.isConnected && shown.scrollBack());
   });

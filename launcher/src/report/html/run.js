@@ -11,8 +11,9 @@ import {wordsOf} from "report/html/filter.js";
 import {FindingsSection, nothingMeasured} from "report/html/findings.js";
 import {ScopesSection} from "report/html/flame.js";
 import {scrollToProgram} from "report/html/links.js";
-import {data, families, hitches, programs, run, scopes, slices} from "report/html/model.js";
+import {data, families, hitches, pictureOf, playPhases, programs, run, scopes, slices} from "report/html/model.js";
 import {narrow} from "report/html/narrow.js";
+import {PhasesSection} from "report/html/phases.js";
 import {ProgramsSection, VariantsSection} from "report/html/programs.js";
 /** @import {View} from "report/html/address.js" */
 
@@ -20,6 +21,7 @@ const hasTimes = programs.some(program => program.ms != null);
 const cards = hasTimes && new FindingsSection();
 const sections = [
   slices.length > 0 && new FramesSection(),
+  playPhases.length > 1 && new PhasesSection(),
   scopes.some(scope => scope.ms) && new ScopesSection(),
   programs.length > 0 && new ProgramsSection(),
   families.length > 0 && new VariantsSection(),
@@ -45,7 +47,7 @@ function draw() {
   hideTip();
   [cards, ...sections].forEach(section => section && section.draw(selection));
   fill(faults, notes(view.faults));
-  fill(chosen, frames && chip(`frames ${frames[0]} to ${frames[1]}`, {frames: null}, "chart"),
+  fill(chosen, frames && chip(selection.phase ? `phase ${selection.phase.number}` : `frames ${frames[0]} to ${frames[1]}`, {frames: null}, "chart"),
     scope && chip(scope.path ? `scope ${scope.path}` : scope.name, {scope: null}, "scopes"), filter.trim() && chip(`filter ${filter}`, {filter: ""}, "filter"));
 }
 
@@ -72,11 +74,13 @@ function prepare(from) {
 const drivers = new Set(run.contexts.filter(context => context.calls > 0).map(context => `${context.renderer} · ${context.clock} clock`));
 const timed = run.measured_frames === run.frames ? "" : ` (${figure(run.measured_frames)} timed)`;
 const date = run.started && new Date(1000 * run.started).toLocaleString(undefined, {dateStyle: "medium", timeStyle: "short"});
-const remarks = [...data.stalls, ...hasTimes ? run.warnings : [],
+const others = run.processes.filter(process => process.calls > 0);
+const remarks = [...data.stalls.filter((_, at) => run.stalls[at].ended || !hasTimes),
+  others.length > 1 && `${others.length} processes drew: ${others.slice(0, 8).map(({name, pid}) => `${name} (${pid})`).join(", ")}. \`fips report --process PID\` shows any of them`, ...hasTimes ? run.warnings : [],
   hasTimes && run.exit == null && "the program was still running when this page was written",
   data.counters_left_out > 0 && `${figure(data.counters_left_out)} counter values are only in counters.csv`];
 document.body.append(h("main",
-  header(data.name, [...drivers, count(run.frames, "frame") + timed, date].filter(Boolean).join(" · ")),
+  header(data.name, [...drivers, data.is_software && "a software renderer, not a GPU", count(run.frames, "frame") + timed, date].filter(Boolean).join(" · ")),
   faults,
   cards ? cards.element : nothingMeasured(),
   notes(remarks.filter(remark => remark !== false)),
@@ -84,6 +88,7 @@ document.body.append(h("main",
   sections.map(section => section.element),
   h("footer", h("code", run.command.join(" ")),
     h("", `fips ${run.fips_version} · beside this page are the CSV files, and timeline.json for Perfetto or speedscope`),
+    hasTimes && !programs.some(pictureOf) && run.contexts.some(({api}) => api.startsWith("gl")) && h("", "To see what each program draws, profile with ", h("code", "--pictures"), "."),
     hasTimes && h("", "The address holds what is selected and open, so a link to this file shows the same view.")),
   chosen));
 

@@ -5,14 +5,22 @@ use std::collections::HashMap;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::Ranks;
-use crate::analysis::Profile;
-use crate::analysis::rows::Report;
+use crate::analysis::rows::{BlockRow, Report};
 
 /// The slowest programs get these, which take 16 MB. The page says how many programs are left out.
 const MAX_VALUES: usize = 3_000_000;
 
-/// The row of `blocks.csv`, then the sum of all programs' nanoseconds a frame if any has a time.
-pub type Block = (u64, u64, u64, u64, Option<f64>, Option<f64>, Option<f64>);
+/// A row of `blocks.csv`.
+#[derive(serde::Serialize)]
+pub struct Block {
+    first: u64,
+    frames: u64,
+    play: u64,
+    timed: u64,
+    /// The sum of all programs' nanoseconds a frame, if any has a time.
+    nanos: Option<f64>,
+}
+
 /// The first block with a time, and nanoseconds a frame from there on, as little-endian `f32`s in base 64.
 pub type Packed = (usize, String);
 
@@ -50,25 +58,24 @@ impl Values {
 }
 
 impl Series {
-    pub fn of(report: &Report, profile: &Profile, ranks: &Ranks) -> Self {
-        let rows = profile.blocks(&report.run);
+    pub fn of(report: &Report, ranks: &Ranks) -> Self {
+        let rows = &report.blocks;
         // The files hold whole nanoseconds, and `fips report --frames` sums those.
         let place = |first_frame: u64, ms: Option<f64>| {
             let block = rows.partition_point(|row| row.first_frame <= first_frame).saturating_sub(1);
             (block, (1e6 * ms.unwrap_or(0.0)).round())
         };
         let (mut programs, mut totals) = (vec![Values::default(); ranks.len()], vec![None; rows.len()]);
-        let (program_rows, scope_rows) = profile.series();
-        for row in program_rows {
+        for row in &report.series {
             let Some(&rank) = ranks.get(&*row.program) else { continue };
             let (block, nanos) = place(row.first_frame, row.gpu_ms_per_frame);
             programs[rank].add(block, nanos);
             *totals[block].get_or_insert(0.0) += nanos;
         }
         let mut scopes: HashMap<String, Values> = HashMap::new();
-        for row in scope_rows {
+        for row in &report.scope_series {
             let (block, nanos) = place(row.first_frame, row.gpu_ms_per_frame);
-            scopes.entry(row.path).or_default().add(block, nanos);
+            scopes.entry(row.path.clone()).or_default().add(block, nanos);
         }
         let (mut values, mut left_out) = (0, 0);
         for program in programs.iter_mut().filter(|program| !program.nanos.is_empty()) {
@@ -77,8 +84,12 @@ impl Series {
                 (*program, left_out) = (Values::default(), left_out + 1);
             }
         }
-        let blocks = rows.iter().zip(totals).map(|(row, total)| {
-            (row.first_frame, row.frames, row.play_frames, row.measured_frames, row.frame_ms, row.max_frame_ms, total)
+        let blocks = rows.iter().zip(totals).map(|(row, nanos): (&BlockRow, _)| Block {
+            first: row.first_frame,
+            frames: row.frames,
+            play: row.play_frames,
+            timed: row.measured_frames,
+            nanos,
         });
         Self { blocks: blocks.collect(), left_out, programs, scopes }
     }

@@ -1,22 +1,21 @@
 //! The shaders' text, as the page lists it.
 
-use std::collections::HashMap;
-use std::time::{Duration, Instant};
+use std::cell::LazyCell;
+use std::collections::hash_map::{Entry, HashMap};
+use std::sync::Arc;
 
-use crate::analysis::rows::{LineRow, ProgramRow, Report, RunInfo};
+use crate::analysis::rows::{LineRow, Report};
 use crate::report::code;
 use crate::report::folder::Folder;
-use crate::report::load::load_shaders;
+use crate::report::load::read_shaders;
 use crate::report::naming::driver;
 use crate::shader::spirv::Reading;
 use crate::shader::{Listing, Show};
 
 /// The slowest programs get these. The page says where the rest are.
 const MAX_BYTES: usize = 16 << 20;
-/// Records wait in the rings meanwhile, so the sources that are left after this long go into the next save.
-const READING_TIME: Duration = Duration::from_millis(40);
-/// After this long in all, SPIR-V is only disassembled. `fips report --program` still decompiles any.
-const DECOMPILING_TIME: Duration = Duration::from_secs(3);
+/// Further SPIR-V is only disassembled, as each module takes a process. `fips report --program` still decompiles any.
+const MAX_DECOMPILED: usize = 100;
 
 /// The text, a letter for how each line is shown, and a note.
 type Text<'a> = (String, String, &'a Option<String>);
@@ -27,50 +26,50 @@ pub type File<'a> = (&'a str, Option<usize>, Vec<Origin>);
 
 #[derive(Default)]
 pub struct Sources {
-    /// By file. `None` for a file with no text.
-    files: HashMap<String, Option<usize>>,
-    /// Programs often share a shader, so these are by a hash of its text.
-    indices: HashMap<u64, usize>,
-    listings: Vec<Listing>,
-    bytes: usize,
-    reading_time: Duration,
+    /// By file, its index among the listings.
+    files: HashMap<String, usize>,
+    listings: Vec<Arc<Listing>>,
+    /// What has been read for earlier saves: each file's hash and whether it needs a decompiler, and the listing of each
+    /// hash, decompiled or not. Programs often share a shader.
+    hashes: HashMap<String, (u64, bool)>,
+    known: HashMap<(u64, bool), Arc<Listing>>,
 }
 
 impl Sources {
-    pub fn read_new(&mut self, report: &Report, folder: &Folder) {
-        let started = Instant::now();
-        let has_ended = report.run.exit.is_some() || report.run.reached_limit;
-        // Which of the driver's extensions a program tests for is known once it has its key.
-        let named = report.programs.iter().filter(|program| !program.key.is_empty());
-        for program in named.take_while(|_| has_ended || started.elapsed() < READING_TIME) {
-            self.read(program, &report.run, folder);
-        }
-    }
-
-    fn read(&mut self, program: &ProgramRow, run: &RunInfo, folder: &Folder) {
-        if self.bytes > MAX_BYTES || program.shaders.split_whitespace().all(|name| self.files.contains_key(name)) {
-            return;
-        }
-        for file in load_shaders(folder, program) {
-            let driver = driver(run, program);
-            let index = file.hash(driver).and_then(|hash| {
-                self.indices.get(&hash).copied().or_else(|| {
-                    let reading =
-                        if self.reading_time < DECOMPILING_TIME { Reading::Decompiled } else { Reading::Disassembled };
-                    let (started, listing) = (Instant::now(), Listing::of(&file, driver, reading)?);
-                    self.reading_time += started.elapsed();
-                    self.bytes += listing.lines.iter().map(|line| line.0.len() + 1).sum::<usize>();
+    /// The result depends on the report alone, and not on what was read before.
+    pub fn read(&mut self, report: &Report, folder: &Folder) {
+        (self.files, self.listings) = Default::default();
+        let (mut indices, mut bytes, mut decompiled) = (HashMap::new(), 0, 0);
+        for program in report.programs.iter().filter(|program| !program.api.is_empty()) {
+            if bytes > MAX_BYTES {
+                break;
+            }
+            let driver = driver(&report.run, program);
+            for name in program.shaders.split_whitespace() {
+                let file = LazyCell::new(|| read_shaders(folder, [name].into_iter()).remove(0));
+                let fresh = || Some((file.hash(driver)?, file.spirv.is_some() && file.text.is_none()));
+                let Some((hash, is_binary)) = self.hashes.get(name).copied().or_else(fresh) else { continue };
+                self.hashes.insert(name.to_owned(), (hash, is_binary));
+                if let Entry::Vacant(index) = indices.entry(hash) {
+                    let key = (hash, is_binary && decompiled < MAX_DECOMPILED);
+                    let reading = if key.1 { Reading::Decompiled } else { Reading::Disassembled };
+                    let listing =
+                        self.known.get(&key).cloned().or_else(|| Listing::of(&file, driver, reading).map(Arc::new));
+                    let Some(listing) = listing else { continue };
+                    decompiled += usize::from(key.1);
+                    bytes += listing.lines.iter().map(|line| line.0.len() + 1).sum::<usize>();
+                    index.insert(self.listings.len());
+                    self.known.insert(key, listing.clone());
                     self.listings.push(listing);
-                    Some(*self.indices.entry(hash).or_insert(self.listings.len() - 1))
-                })
-            });
-            self.files.insert(file.name, index);
+                }
+                self.files.insert(name.to_owned(), indices[&hash]);
+            }
         }
     }
 
     /// `found` are its rows of `lines.csv`.
     pub fn file<'a>(&self, name: &'a str, found: &[&LineRow]) -> File<'a> {
-        let index = self.files.get(name).copied().flatten();
+        let index = self.files.get(name).copied();
         let stretches = index.map(|index| code::stretches(found.iter().copied(), &self.listings[index].stretches));
         (name, index, stretches.into_iter().flatten().map(|at| (at.line, at.lines, at.file, at.file_line)).collect())
     }

@@ -127,25 +127,35 @@ export function sheet(lane, describe) {
     const near = narrow(view).hitches.find(({start, ms}) => start < timeAt(x + SLIP) && start + ms > timeAt(x - SLIP));
     return near && slice.end - slice.start < timeAt(SLIP) - timeAt(0) || near && sliceOf(near.frame) === slice ? near.frame : slice.first;
   };
-  const leave = () => {
+  /** @type {Map<number, number>} Where each finger is. */
+  const fingers = new Map();
+  const spread = () => Math.max(...fingers.values()) - Math.min(...fingers.values());
+  const leave = (/** @type {PointerEvent} */ event) => {
+    fingers.delete(event.pointerId);
     [anchor, band.hidden] = [null, true];
     hideTip();
   };
   element.onpointerdown = event => {
     if (event.button !== 0) return;
-    anchor = place(event);
+    fingers.set(event.pointerId, place(event));
+    anchor = fingers.size > 1 ? null : place(event);
     element.setPointerCapture(event.pointerId);
   };
   element.onpointermove = event => {
-    const x = place(event), from = anchor ?? x;
+    const x = place(event), from = anchor ?? x, before = spread();
+    if (fingers.size > 1 && fingers.has(event.pointerId)) {
+      fingers.set(event.pointerId, x);
+      if (before > SLIP && spread() > SLIP && spread() !== before) zoom(before / spread(), frameAt(Math.min(...fingers.values()) + spread() / 2));
+      return;
+    }
     band.hidden = false;
     band.style.cssText = `left:${Math.min(from, x)}px;width:${Math.abs(x - from)}px`;
     showTip(event, describe(frameAt(x), event));
   };
   element.onpointerup = event => {
-    if (anchor == null) return;
+    if (anchor == null) return leave(event);
     const [from, to] = [anchor, place(event)].sort((a, b) => a - b);
-    leave();
+    leave(event);
     if (to - from <= SLIP) pick(frameAt(to));
     else change({frames: framesOfDrag({start: timeAt(from), end: timeAt(to)}), frame: null});
   };

@@ -17,7 +17,7 @@ use self::cell::{Cell, CellError};
 use self::layout::Layout;
 use self::number::{Mark, Marks};
 use super::folder::{Folder, read_given};
-use crate::analysis::rows::{DrawRow, FrameRow, ProgramRow, Row};
+use crate::analysis::rows::{ProgramRow, Row};
 use crate::ui::error::{Error, Result};
 use crate::ui::text::{decode, line_ends};
 
@@ -77,8 +77,7 @@ fn parse<R: Row, T>(
     if matches!(bytes, [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..]) {
         return Err(Problem::new(None, "it is a workbook or an archive, not CSV", SAVE_AGAIN));
     }
-    let text = decode(without_torn_line::<R>(bytes))
-        .map_err(|line| Problem::new(line, "the text is not UTF-8", SAVE_AGAIN))?;
+    let text = decode(bytes).map_err(|line| Problem::new(line, "the text is not UTF-8", SAVE_AGAIN))?;
     let layout = Layout::find(&text, R::COLUMNS, comments)?;
     // Sorting a sheet can move the header down, and the rows above it are no title.
     let is_row = |line: &str| {
@@ -96,26 +95,6 @@ fn parse<R: Row, T>(
         Mark::Point => Ok(rows),
         Mark::Comma => read_body(&body, &layout, &Marks::reading(Mark::Comma), &keep),
     }
-}
-
-/// fips appends to two files, so a killed fips can leave half a row at the end of them.
-fn without_torn_line<R: Row>(bytes: &[u8]) -> &[u8] {
-    // An earlier fips wrote fewer columns.
-    let header =
-        bytes.split(|&byte| byte == b'\n').next().filter(|header| header.len() < bytes.len() && !header.is_empty());
-    let as_written = header.is_some_and(|header| R::COLUMNS.join(",").as_bytes().starts_with(header));
-    if !as_written || ![FrameRow::FILE, DrawRow::FILE].contains(&R::FILE) {
-        return bytes;
-    }
-    let (mut quoted, mut whole) = (false, 0);
-    for (at, &byte) in bytes.iter().enumerate() {
-        quoted ^= byte == b'"';
-        if byte == b'\n' && !quoted {
-            whole = at + 1;
-        }
-    }
-    // Much more than a row is damage of another kind, which gets its own error.
-    if bytes.len() - whole > 64 << 10 { bytes } else { &bytes[..whole] }
 }
 
 fn read_body<R: Row, T>(

@@ -76,13 +76,7 @@ fn damage_and_ambiguity_are_refused_with_their_line() {
 }
 
 #[test]
-fn a_torn_last_line_is_dropped_from_appended_files_only() {
-    let text =
-        format!("{}\n0,0,glClear,op-clear,a,0.25\n0,1,glClear,op-clear,\"é\nb\",0.125\n", DrawRow::COLUMNS.join(","));
-    assert_eq!(rows::<DrawRow>(&text).unwrap().len(), 2);
-    for cut in text.find("0,1,").unwrap()..text.len() {
-        assert_eq!(rows::<DrawRow>(&text.as_bytes()[..cut]).unwrap().len(), 1);
-    }
+fn half_a_row_is_refused() {
     assert!(rows::<SeriesRow>(format!("{}\np-a,0,1,1,1\np-b,0", SeriesRow::COLUMNS.join(","))).is_err());
 }
 

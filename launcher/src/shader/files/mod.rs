@@ -15,7 +15,7 @@ use pasted::{Haystack, Placement};
 use rewritten::{Statement, own_name, statements};
 pub use splice::{Spliced, splice};
 
-use super::hints::{Stretch, file_name};
+use super::hints::{LineRun, file_name};
 use super::text::Line;
 
 /// A file with less code than this, and no entry point, could be in a shader by chance.
@@ -41,7 +41,7 @@ pub struct Candidates {
 pub struct Found {
     /// The stage's own file comes first.
     pub paths: Vec<String>,
-    pub stretches: Vec<Stretch>,
+    pub stretches: Vec<LineRun>,
     /// Files with different names that fit it equally well.
     pub rivals: Vec<String>,
 }
@@ -152,7 +152,7 @@ impl Index {
         let are_in_step = |a: &(usize, usize), b: &(usize, usize)| b.1 > a.1 && b.0 - a.0 == b.1 - a.1;
         for run in pairs.chunk_by(are_in_step).filter(|_| rivals.iter().all(|rival| rival.2 == pairs)) {
             let ((line, file_line), last) = (run[0], run[run.len() - 1].0);
-            found.stretches.push(Stretch { line, lines: last - line + 1, file: path.to_owned(), file_line });
+            found.stretches.push(LineRun { line, lines: last - line + 1, file: path.to_owned(), file_line });
         }
         Some(file)
     }

@@ -1,13 +1,20 @@
 //! Decides which calls end a frame.
 //!
 //! A frame is a round of presents. One surface is the main one, and its present ends the round. A surface that
-//! presents twice in a round is faster, and takes over. Until something presents, the call that repeats ends frames.
+//! presents twice in a round is faster, and takes over. A boundary that the game marks counts as a present to a
+//! surface of its own. Until something presents, the call that repeats ends frames.
 
 use crate::wire::FrameEnd;
 
 /// A call that has come once gives way to a lesser one that has come this often since.
 const PATIENCE: u32 = 16;
 const MAX_SURFACES: usize = 64;
+const BOUNDARY_SURFACE: usize = usize::MAX;
+
+/// Whether a label says that a frame ends. VR runtimes and RenderDoc agree on it.
+pub fn is_frame_marker(label: &[u8]) -> bool {
+    label.starts_with(b"vr-marker,frame_end")
+}
 
 pub struct FrameEnds {
     asked: FrameEnd,
@@ -48,17 +55,18 @@ impl FrameEnds {
 
     /// Whether a frame that this call has ended stands only if the game never presents.
     pub fn is_provisional(&self, call: FrameEnd) -> bool {
-        self.asked == FrameEnd::Auto && call != FrameEnd::Present
+        self.asked == FrameEnd::Auto && !matches!(call, FrameEnd::Present | FrameEnd::Boundary)
     }
 
     /// Whether the call ends a frame. `source` is the surface of a present, and the context of any other call, which
     /// must have drawn since its last one.
     pub fn ends_frame(&mut self, call: FrameEnd, source: usize) -> bool {
         match (self.asked, call) {
-            (FrameEnd::Auto, FrameEnd::Present) => {
+            (FrameEnd::Auto, FrameEnd::Present | FrameEnd::Boundary) => {
                 self.expect_presents();
-                self.ends_round(source)
+                self.ends_round(if call == FrameEnd::Present { source } else { BOUNDARY_SURFACE })
             }
+            (_, FrameEnd::Boundary) => false,
             (FrameEnd::Auto, _) => !self.has_presented && self.repeats(call) && self.ends_round(source),
             (FrameEnd::Present, _) | (_, FrameEnd::Present) => self.asked == call,
             (FrameEnd::Submit, _) => self.ends_round(source),
@@ -106,13 +114,14 @@ impl FrameEnds {
 mod tests {
     use super::*;
 
-    /// Digits are presents to that surface; `l`, `n` and `r` are a flush, a finish and a readback.
+    /// Digits are presents to that surface; `l`, `n`, `r` and `b` are a flush, a finish, a readback and a boundary.
     fn frames(asked: FrameEnd, calls: &str) -> usize {
         let mut ends = FrameEnds::new(asked);
         let ends_frame = |&call: &char| match call {
             'l' => ends.ends_frame(FrameEnd::Flush, 99),
             'n' => ends.ends_frame(FrameEnd::Finish, 99),
             'r' => ends.ends_frame(FrameEnd::Readback, 99),
+            'b' => ends.ends_frame(FrameEnd::Boundary, 99),
             surface => ends.ends_frame(FrameEnd::Present, surface as usize),
         };
         calls.chars().filter(ends_frame).count()
@@ -125,6 +134,7 @@ mod tests {
         assert_eq!(frames(FrameEnd::Auto, &"1111111112".repeat(10)), 90);
         assert_eq!(frames(FrameEnd::Auto, &"2111111111".repeat(10)), 90);
         assert_eq!(frames(FrameEnd::Auto, "1111122222"), 10);
+        assert_eq!(frames(FrameEnd::Auto, &"bnn1".repeat(100)), 100);
     }
 
     #[test]

@@ -1,22 +1,23 @@
-//! Decides what each frame is for.
+//! The scheduler of frames, which every back end uses: it decides what each frame is for, and completes its record.
 
 mod cost;
 mod ends;
 mod probes;
 mod sampler;
+mod shift;
 mod trials;
 mod watch;
 
 use std::collections::VecDeque;
 
-pub use ends::FrameEnds;
+pub use ends::{FrameEnds, is_frame_marker};
 pub use probes::Probing;
 pub use trials::{Schedule, Turn};
 pub use watch::Watch;
 
 use crate::sink::Demand;
 use crate::wire::settings::Every;
-use crate::wire::{Nanos, Role};
+use crate::wire::{Frame, Nanos, Role};
 use probes::ProbeSchedule;
 use sampler::Sampler;
 
@@ -29,6 +30,8 @@ const MIN_PATIENCE: u64 = 32;
 const NEW_SCENE: u32 = 4;
 /// Enough for the two passes that most chips' counters need.
 const OPENING_COUNTER_FRAMES: u32 = 3;
+/// Reading the process's CPU time is a system call, so it is done no more often than this.
+const CPU_READINGS_APART: Nanos = Nanos::from_millis(50);
 
 /// What the frames run on.
 #[derive(Clone, Copy, PartialEq)]
@@ -39,7 +42,13 @@ pub enum Device {
     GpuCountingApart,
 }
 
-pub struct FramePlan {
+pub struct Scheduler {
+    every: Every,
+    seed: u64,
+    /// Whether the last frame ended provisionally.
+    was_provisional: Option<bool>,
+    /// When the process's CPU time was last read, and what it was.
+    cpu: (Nanos, Nanos),
     device: Device,
     sampler: Sampler,
     /// Chooses the frames for counters. Each sampler waits while the other's frame is in flight.
@@ -73,10 +82,14 @@ fn role_for(demand: Demand, weight: u32) -> Role {
     }
 }
 
-impl FramePlan {
+impl Scheduler {
     /// Its first frame has begun, in the [`first_role`].
     pub fn new(every: Every, seed: u64) -> Self {
         let mut plan = Self {
+            every,
+            seed,
+            was_provisional: None,
+            cpu: (Nanos::ZERO, Nanos::process_time()),
             device: Device::Gpu,
             sampler: Sampler::new(every, seed).after_timed_frame(),
             counter_sampler: Sampler::new(Every::Auto, !seed).with_opening(OPENING_COUNTER_FRAMES),
@@ -112,8 +125,35 @@ impl FramePlan {
         }
     }
 
+    /// Gives the record of a frame that has ended its final role, and its CPU time.
+    pub fn end_frame(&mut self, frame: &mut Frame, outcome: FrameOutcome) {
+        if frame.end - self.cpu.0 >= CPU_READINGS_APART {
+            let (_, before) = std::mem::replace(&mut self.cpu, (frame.end, Nanos::process_time()));
+            frame.cpu = (frame.end - frame.start >= CPU_READINGS_APART).then(|| self.cpu.1 - before);
+        }
+        let was_provisional = self.was_provisional.replace(frame.is_provisional);
+        if frame.role.is_aside() {
+            return;
+        }
+        if was_provisional == Some(frame.is_provisional) {
+            return frame.role = self.learn(frame.role, outcome);
+        }
+        // A first frame holds loading, so it says nothing of what timing costs. Nor do those before a first present.
+        frame.role = self.final_role(frame.role, &outcome);
+        if was_provisional.is_some() {
+            let (device, was_provisional, cpu) = (self.device, self.was_provisional, self.cpu);
+            *self = Self { was_provisional, cpu, lookahead: self.lookahead, ..Self::new(self.every, self.seed) };
+            self.set_device(device);
+        }
+    }
+
+    /// The context that has ended frames so far is gone, so the next frame is a first one.
+    pub fn interrupt(&mut self) {
+        self.was_provisional = None;
+    }
+
     /// Tells the samplers what a frame cost, and returns the role that its record carries.
-    pub fn end_frame(&mut self, begun_as: Role, outcome: FrameOutcome) -> Role {
+    fn learn(&mut self, begun_as: Role, outcome: FrameOutcome) -> Role {
         let role = self.final_role(begun_as, &outcome);
         let samples_ahead = self.weights.iter().skip(1).any(|&weight| weight > 0);
         let is_timed = begun_as.is_timed() && !self.is_counting || samples_ahead;
@@ -125,15 +165,15 @@ impl FramePlan {
         ];
         self.sampler.end_frame(lengths[0], is_timed);
         self.counter_sampler.end_frame(lengths[1], self.is_counting);
-        if has_loaded {
-            self.sampler.restart();
-            self.counter_sampler.restart();
+        if outcome.first_uses > 0 {
+            self.sampler.note_new_work(has_loaded);
+            self.counter_sampler.note_new_work(has_loaded);
         }
         role
     }
 
     /// A frame stands for others only if it was like them.
-    pub fn final_role(&self, begun_as: Role, outcome: &FrameOutcome) -> Role {
+    fn final_role(&self, begun_as: Role, outcome: &FrameOutcome) -> Role {
         match begun_as {
             Role::Counted if self.sampler.is_in_flight() || self.counter_sampler.is_in_flight() => Role::Trailing,
             Role::Paused | Role::Counted | Role::Trailing | Role::Picture | Role::Variant => begun_as,
@@ -164,11 +204,11 @@ mod tests {
     use super::*;
 
     fn roles(demand: Demand, probing: Probing, repeated_draws: bool) -> Vec<Role> {
-        let mut plan = FramePlan::new(Every::Frames(4), 1);
+        let mut plan = Scheduler::new(Every::Frames(4), 1);
         let frame = |_| {
             let role = plan.begin_frame(demand, probing);
             let repeated_draws = repeated_draws && role == Role::Probe;
-            plan.end_frame(role, FrameOutcome { length: Nanos(1), repeated_draws, first_uses: 0 })
+            plan.learn(role, FrameOutcome { length: Nanos(1), repeated_draws, first_uses: 0 })
         };
         (0..403).map(frame).filter(|role| !matches!(role, Role::Counted | Role::Trailing)).collect()
     }
@@ -189,11 +229,11 @@ mod tests {
 
     #[test]
     fn frames_for_times_and_for_counters_are_never_in_flight_together() {
-        let mut plan = FramePlan::new(Every::Auto, 1);
+        let mut plan = Scheduler::new(Every::Auto, 1);
         plan.set_device(Device::GpuCountingApart);
         let frame = |_| {
             let role = plan.begin_frame(Demand::Timings, Probing::Impossible);
-            plan.end_frame(role, FrameOutcome { length: Nanos(1), repeated_draws: false, first_uses: 0 })
+            plan.learn(role, FrameOutcome { length: Nanos(1), repeated_draws: false, first_uses: 0 })
         };
         let roles: Vec<Role> = (0..4_000).map(frame).collect();
         for run in roles.windows(4) {

@@ -1,9 +1,11 @@
 //! Chooses the frames to time.
 //!
 //! Frames come in blocks, and one frame of each block, picked at random, is timed on behalf of all of them. A fixed
-//! stride would fall in step with work that the game does every second or fourth frame.
+//! stride would fall in step with work that the game does every second or fourth frame. When the scene changes,
+//! blocks start small again, so that a slow scene is timed within its first frames.
 
 use super::cost::CostMeter;
+use super::shift::Shift;
 use crate::wire::Nanos;
 use crate::wire::settings::Every;
 
@@ -22,8 +24,10 @@ const MAX_BLOCK: u32 = 4_096;
 const GPU_LAG: u32 = 3;
 /// The shortest blocks on a GPU, at the higher rate and at the usual one. Vsync can hide all that timing costs there.
 const GPU_BLOCKS: [u32; 2] = [8, 32];
-/// More than the opening and the growth of blocks can run up. The rest comes from a pause, in which nothing was timed.
+/// The most that the budget may be overdrawn, in timed frames. Only a pause, in which nothing is timed, would add more.
 const MAX_UNPAID: f64 = 20.0;
+/// What starting again may cost at once. Beyond that it has a budget of its own, as large as the usual one.
+const RESTART_RESERVE: Nanos = Nanos::from_millis(250);
 
 pub struct Sampler {
     /// Whether the launcher is asking for more timed frames.
@@ -39,6 +43,9 @@ pub struct Sampler {
     meter: CostMeter,
     /// Timed frames that the budget has yet to pay for, such as the opening ones.
     unpaid: f64,
+    shift: Shift,
+    /// What starting again has cost and its budget has yet to pay for.
+    restarts_unpaid: Nanos,
 }
 
 impl Sampler {
@@ -55,6 +62,8 @@ impl Sampler {
             opening_frames: OPENING_FRAMES,
             meter: CostMeter::default(),
             unpaid: 0.0,
+            shift: Shift::default(),
+            restarts_unpaid: Nanos::ZERO,
         }
     }
 
@@ -99,19 +108,39 @@ impl Sampler {
         self.wants_more && (self.reserve > Nanos::ZERO || self.blocks_begun < EAGER_FRAMES)
     }
 
-    /// Another scene has loaded, so what was learnt of costs is void. If more is wanted, blocks start small again.
-    pub fn restart(&mut self) {
-        self.meter.forget_lengths();
-        if self.every == Every::Auto && self.is_eager() {
+    /// Another scene has loaded, or a program is new.
+    pub fn note_new_work(&mut self, is_new_scene: bool) {
+        if is_new_scene {
+            self.meter.forget_lengths();
+        }
+        if self.restart(self.shift.level.unwrap_or(0.0)) && is_new_scene {
             self.meter.forget_costs();
+        }
+    }
+
+    /// Starts again with small blocks, if that can be paid for. Frames take `length` nanoseconds.
+    fn restart(&mut self, length: f64) -> bool {
+        let may = self.every == Every::Auto && (self.is_eager() || self.restarts_unpaid < RESTART_RESERVE);
+        if may && self.block > 1 {
+            // Vsync can hide the cost, so it is taken to be no less than the shortest blocks on a GPU allow for.
+            let cost = self.meter.cost().unwrap_or(0.0).max(BUDGET * f64::from(GPU_BLOCKS[1]));
+            self.restarts_unpaid += Nanos((cost * length * f64::from(self.block.ilog2())) as u64);
             (self.block, self.position) = (1, 1);
         }
+        may
     }
 
     /// Tells `auto` how long a frame took, unless something else disturbed it.
     pub fn end_frame(&mut self, length: Option<Nanos>, is_chosen: bool) {
         if let Some(usual) = self.meter.add(length, is_chosen).filter(|_| self.is_eager()) {
             self.reserve = self.reserve - Nanos((self.meter.cost().unwrap_or(0.0) * usual) as u64);
+        }
+        let Some(length) = length.filter(|_| !is_chosen) else { return };
+        self.restarts_unpaid = self.restarts_unpaid - Nanos((length.0 as f64 * BUDGET) as u64);
+        if let Some(level) = self.shift.add(length).filter(|&level| self.restart(level)) {
+            self.shift.level = Some(level);
+            self.meter.forget_lengths();
+            self.meter.forget_costs();
         }
     }
 
@@ -187,6 +216,33 @@ mod tests {
             assert!((0.0045..0.0065).contains(&overhead), "{overhead} at {added_ms} ms");
             assert!(weights[..30].iter().filter(|&&weight| weight > 0).count() >= 6);
         }
+    }
+
+    #[test]
+    fn a_slow_scene_is_timed_within_its_first_frames() {
+        for seed in 0..50 {
+            let mut sampler = Sampler::new(Every::Auto, seed);
+            let mut frame = |micros: u64| {
+                let is_timed = sampler.begin_frame() > 0;
+                sampler.end_frame(Some(Nanos::from_micros(micros + 1_000 * u64::from(is_timed))), is_timed);
+                is_timed
+            };
+            (0..20_000 + seed).for_each(|_| _ = frame(500));
+            let timed: Vec<bool> = (0..24).map(|_| frame(40_000)).collect();
+            assert!(timed[..12].contains(&true) && timed.iter().filter(|&&it| it).count() >= 3, "{timed:?}");
+        }
+    }
+
+    #[test]
+    fn a_game_whose_rate_never_settles_costs_at_most_twice_the_budget() {
+        let (mut sampler, mut total, mut added) = (Sampler::new(Every::Auto, 1), 0, 0);
+        for frame in 0..200_000 {
+            let (is_timed, micros) = (sampler.begin_frame() > 0, if frame / 40 % 2 == 0 { 5_000 } else { 15_000 });
+            let cost = micros / 4 * u64::from(is_timed);
+            sampler.end_frame(Some(Nanos::from_micros(micros + cost)), is_timed);
+            (total, added) = (total + micros, added + cost);
+        }
+        assert!(added as f64 / total as f64 <= 2.0 * BUDGET, "{added} of {total}");
     }
 
     #[test]

@@ -1,7 +1,6 @@
 //! Keeps track of which command buffers ran beside each other, whichever frame or queue they belong to.
 
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::pass::Interval;
 use super::slices::Slices;
@@ -11,17 +10,6 @@ use crate::wire::{ContextKey, Nanos};
 /// Numbers the commits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Ticket(pub(super) u64);
-
-/// How far one queue has got. A buffer starts before the one ahead of it has ended, and mostly waits until then.
-#[derive(Default)]
-pub struct QueueProgress(AtomicU64);
-
-impl QueueProgress {
-    /// Takes a buffer that has just completed, and returns when the one ahead of it ended.
-    pub fn advance(&self, interval: Interval) -> Nanos {
-        Some(Nanos(self.0.fetch_max(interval.end.0, Relaxed))).filter(|&end| end < interval.end).unwrap_or_default()
-    }
-}
 
 struct Ran {
     device: ContextKey,
@@ -68,6 +56,7 @@ impl Overlap {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::core::submit::encoders::samples::QueueProgress;
 
     #[test]
     fn a_buffer_is_clipped_only_by_one_that_ended_before_it() {

@@ -6,7 +6,7 @@ use proptest::prelude::*;
 
 use super::frames::{BufferCalls, Frames, Outlet};
 use super::times::BufferTimes;
-use crate::core::plan::FramePlan;
+use crate::core::plan::Scheduler;
 use crate::sink::Demand;
 use crate::wire::settings::Every;
 use crate::wire::{ContextKey, Frame, FrameEnd, FrameKey, InFlight, Nanos, ProgramKey, ScopeKey};
@@ -50,7 +50,7 @@ impl Outlet for Log {
 }
 
 fn frames(every: u32) -> Frames<Log> {
-    Frames::new(Log::default(), FramePlan::new(Every::Frames(every), 1), FrameEnd::Auto, Nanos::ZERO)
+    Frames::new(Log::default(), Scheduler::new(Every::Frames(every), 1), FrameEnd::Auto, Nanos::ZERO)
 }
 
 fn work(calls: u32, sampled: bool) -> BufferCalls {
@@ -149,11 +149,27 @@ fn a_game_that_encodes_two_frames_ahead_still_gets_timed_frames() {
 
 #[test]
 fn a_buffer_that_never_finishes_holds_back_only_so_many_others_where_no_frame_ends() {
-    let mut frames = Frames::new(Log::default(), FramePlan::new(Every::Frames(1), 1), FrameEnd::Present, Nanos::ZERO);
+    let mut frames = Frames::new(Log::default(), Scheduler::new(Every::Frames(1), 1), FrameEnd::Present, Nanos::ZERO);
     frames.commit(work(1, true), &[], &[], Nanos::ZERO);
     for _ in 0..20_000 {
         let ticket = frames.commit(work(1, true), &[], &[], Nanos::ZERO);
         frames.complete(ticket, BufferTimes::default());
     }
     assert_eq!(frames.outlet.work.len(), 20_001);
+}
+
+#[test]
+fn a_wait_after_many_submits_ends_a_piece_from_the_first_frame_on() {
+    let mut frames = frames(1);
+    for _ in 0..3 {
+        for _ in 0..20 {
+            let mut work = work(1, true);
+            work.calls[0].0 = ProgramKey(1_000);
+            let (ticket, _) = frames.submit(work, Nanos::ZERO);
+            frames.submitted(Nanos::ZERO);
+            frames.complete(ticket, BufferTimes::default());
+        }
+        frames.waited_for_submit(Nanos::ZERO, Nanos::ZERO);
+    }
+    assert_eq!(frames.outlet.frames.iter().filter(|frame| frame.ended_by == FrameEnd::Finish).count(), 3);
 }

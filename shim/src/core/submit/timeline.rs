@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::frames::Frames;
 use super::outlet::RingOutlet;
-use crate::core::plan::FramePlan;
-use crate::sink::{PerProcess, Sink, at_exit, contain, lock};
+use crate::core::plan::Scheduler;
+use crate::sink::{PerProcess, Sink, at_exit, lock};
 use crate::wire::{Nanos, Record};
 
 #[cfg(any(target_os = "macos", metal_double))]
@@ -33,8 +33,8 @@ impl Timeline {
         let sink = Sink::get()?;
         Some(TIMELINE.get_or_init(|| {
             let now = Nanos::now();
-            let plan = FramePlan::new(sink.settings.every, now.0);
-            let frames = Frames::new(RingOutlet::new(sink, SHARED_TIME), plan, sink.settings.frame_end, now);
+            let scheduler = Scheduler::new(sink.settings.every, now.0);
+            let frames = Frames::new(RingOutlet::new(sink, SHARED_TIME), scheduler, sink.settings.frame_end, now);
             at_exit(|| _ = Self::get().map(|timeline| timeline.change(Frames::finish)));
             Self { sink, sampling: frames.wants_samples().into(), counting: false.into(), frames: Mutex::new(frames) }
         }))
@@ -63,10 +63,11 @@ impl Timeline {
 }
 
 /// Makes a call in which the game waits for the shader compiler, and charges the wait to the current frame.
+#[cfg(any(target_os = "macos", metal_double))]
 pub fn compiling<T>(call: impl FnOnce() -> T) -> (T, Nanos) {
     let start = Nanos::now();
     let result = call();
     let duration = Nanos::now() - start;
-    contain(|| Timeline::get().map(|timeline| timeline.compiled(duration)));
+    crate::sink::contain(|| Timeline::get().map(|timeline| timeline.compiled(duration)));
     (result, duration)
 }

@@ -25,6 +25,7 @@ pub struct BufferTimes {
     pub own: Nanos,
     pub pieces: Vec<Piece>,
     /// Whether a sample looked sound, but fell outside the buffer.
+    #[cfg(any(target_os = "macos", metal_double, test))]
     pub has_strays: bool,
     /// Whether it ran on a software renderer, where timing adds to each span.
     pub is_software: bool,

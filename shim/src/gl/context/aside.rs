@@ -65,9 +65,12 @@ impl Context {
     /// Comes before the next frame gets its role.
     pub(super) fn send_and_choose_pictures(&mut self) {
         let Some(pictures) = &mut self.pictures else { return };
-        if self.frames.role == Role::Picture {
-            pictures.end_picture_frame(self.sink);
-        } else if pictures.choose(self.sink) {
+        let is_wanted = if self.frames.role == Role::Picture {
+            pictures.end_picture_frame(self.sink)
+        } else {
+            pictures.choose(self.sink)
+        };
+        if is_wanted {
             self.frames.ask_for_picture();
         }
     }

@@ -1,6 +1,7 @@
 //! The calls at which a frame may end: presents, flushes, finishes and readbacks.
 
 use super::Context;
+use crate::core::plan::is_frame_marker;
 use crate::gl::frames::Ending;
 use crate::wire::{FrameEnd, InFlight, Loss, Nanos};
 
@@ -35,8 +36,10 @@ impl Context {
     pub fn end_waiting(&mut self, call: FrameEnd, start: Nanos, surface: usize) {
         let ending = Ending { call, start, end: Nanos::now() };
         self.stop_waiting();
-        if call == FrameEnd::Present {
+        if matches!(call, FrameEnd::Present | FrameEnd::Boundary) {
             self.count_plain_draws();
+        }
+        if call == FrameEnd::Present {
             self.timer.idle.note_flush(self.calls);
         }
         if self.frames.is_ended_by(&ending, surface) {
@@ -44,8 +47,16 @@ impl Context {
         } else if call == FrameEnd::Present {
             self.interrupt();
             self.send_what_is_ready();
-        } else {
+        } else if call != FrameEnd::Boundary {
             self.flushed();
+        }
+    }
+
+    /// The game has put a label among its commands.
+    pub fn mark(&mut self, label: &[u8]) {
+        if is_frame_marker(label) {
+            let start = self.begin_waiting(FrameEnd::Boundary, 0);
+            self.end_waiting(FrameEnd::Boundary, start, 0);
         }
     }
 

@@ -152,8 +152,10 @@ impl Context {
 /// Scopes and targets.
 impl Context {
     pub fn push_scope(&mut self, name: Text) {
+        let name = name.label();
+        self.mark(name.as_bytes());
         self.interrupt();
-        self.scopes.push(self.sink, ScopeKey::ROOT, &name.label());
+        self.scopes.push(self.sink, ScopeKey::ROOT, &name);
     }
 
     pub fn pop_scope(&mut self) {

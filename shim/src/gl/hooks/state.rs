@@ -3,6 +3,7 @@
 use super::contexts::Presents;
 use super::prelude::*;
 use crate::wire::FrameEnd;
+use crate::wire::limits::LABEL_BYTES;
 
 hooks! {
     // The GPU may go idle in these, or the caller may wait for it.
@@ -50,6 +51,8 @@ hooks! {
 
     glPushDebugGroup glPushDebugGroupKHR (source: Enum, id: Uint, length: Int, message: Ptr) => after(|c| c.push_scope(Text::khr(message, length)));
     glPushGroupMarkerEXT (length: Int, marker: Ptr) => after(|c| c.push_scope(Text::ext(marker, length)));
+    glDebugMessageInsert glDebugMessageInsertKHR glDebugMessageInsertARB (source: Enum, kind: Enum, id: Uint, severity: Enum, length: Int, message: Ptr) => after(|c| c.mark(Text::khr(message, length).bytes(LABEL_BYTES)));
+    glInsertEventMarkerEXT (length: Int, marker: Ptr) => after(|c| c.mark(Text::ext(marker, length).bytes(LABEL_BYTES)));
     glPopDebugGroup glPopDebugGroupKHR glPopGroupMarkerEXT () => after(|c| c.pop_scope());
     glBindFramebuffer glBindFramebufferEXT glBindFramebufferOES (target: Enum, framebuffer: Uint) => when(target != glow::READ_FRAMEBUFFER, before(|c| c.bind_framebuffer(framebuffer)));
     glFramebufferRenderbuffer glFramebufferRenderbufferEXT glFramebufferRenderbufferOES (target: Enum, attachment: Enum, renderbuffertarget: Enum, renderbuffer: Uint) => before(|c| c.attach(None, [attachment, renderbuffer, Uint::MAX]));

@@ -147,7 +147,7 @@ impl Passes {
     fn make_room(&mut self, extension: &dyn Extension) -> bool {
         if self.monitors >= MAX_MONITORS {
             let Some(monitor) = self.pools.iter_mut().find_map(|pool| pool.idle.pop()) else {
-                self.sink.warn("over 8,192 spans were in flight, and the rest got no counters; try a larger --every");
+                self.sink.warn("over 8,192 spans were in flight, and the rest got no counters");
                 return false;
             };
             extension.delete(monitor);

@@ -66,7 +66,7 @@ impl Sums {
             Ok(()) => {}
             Err(Unsound::TooLong) => sink.warn(
                 "some spans were so long that their counters may have overflowed, and are left out of the stage \
-                 figures; --per-draw makes spans shorter",
+                 figures; see coverage_pct in stages.csv",
             ),
             Err(Unsound::Impossible) => sink.warn(
                 "some counter values were impossible, and are left out of the stage figures; see coverage_pct in \

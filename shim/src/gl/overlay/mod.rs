@@ -14,7 +14,7 @@ use super::surface::{bound_framebuffer, reading_from};
 use crate::core::panel::Picture;
 use crate::sink::Sink;
 use crate::wire::Nanos;
-use crate::wire::overlay::{Panel, cannot_draw};
+use crate::wire::overlay::Panel;
 use copier::{Copier, Rectangle};
 use image::Image;
 use window::{Window, Windows};
@@ -84,7 +84,7 @@ impl Overlay {
         if let Some(obstacle) = obstacle.or_else(|| Copier::obstacle(gl)) {
             self.obstructed_presents += 1;
             if self.obstructed_presents == PATIENCE {
-                self.sink.warn(&cannot_draw(obstacle));
+                self.sink.cannot_draw_overlay(obstacle);
             }
             return uncovering;
         }
@@ -161,7 +161,7 @@ impl Overlay {
             self.copier = Some(copier);
         });
         if has_failed && !gl.is_lost() {
-            self.sink.warn(&cannot_draw("the driver refused to copy pixels to or from the game's window"));
+            self.sink.cannot_draw_overlay("the driver refused to copy pixels to or from the game's window");
         }
         if has_failed {
             (self.has_failed, self.covering) = (true, None);

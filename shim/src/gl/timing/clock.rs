@@ -175,7 +175,7 @@ impl Clock {
             gl.integer64(glow::TIMESTAMP);
             let pair = Pair { host: Nanos::now(), ticks: gl.integer64(glow::TIMESTAMP) };
             if self.calibration.is_none() || Nanos::now() - pair.host < SLACK {
-                self.calibration = Some(Calibration::of_nanoseconds(pair, self.mask));
+                self.calibration = Some(Calibration::of_known_rate(pair, 1.0, self.mask));
             }
         }
     }
@@ -279,7 +279,7 @@ mod tests {
             let stamps = [wait, wait + duration].map(|later| pair.ticks.wrapping_add(later) & mask);
             let window = (pair.host, pair.host + Nanos(wait + duration));
             let expected = Interval { start: Some(pair.host + Nanos(wait)), duration: Nanos(duration), wait: None };
-            prop_assert_eq!(between(stamps, mask, Some(Calibration::of_nanoseconds(pair, mask)), window), Ok(expected));
+            prop_assert_eq!(between(stamps, mask, Some(Calibration::of_known_rate(pair, 1.0, mask)), window), Ok(expected));
         }
 
         #[test]

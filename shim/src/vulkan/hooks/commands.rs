@@ -171,6 +171,14 @@ table! { super::work::END, hook;
         record(buffer, |recorder| recorder.label(Some(text((*marker).p_marker_name))));
         real()
     }}
+    vkCmdInsertDebugUtilsLabelEXT(buffer: Buffer, label: *const vk::DebugUtilsLabelEXT) => { |_device, real| {
+        record(buffer, |recorder| recorder.mark(&text((*label).p_label_name)));
+        real()
+    }}
+    vkCmdDebugMarkerInsertEXT(buffer: Buffer, marker: *const vk::DebugMarkerMarkerInfoEXT) => { |_device, real| {
+        record(buffer, |recorder| recorder.mark(&text((*marker).p_marker_name)));
+        real()
+    }}
     vkCmdEndDebugUtilsLabelEXT | vkCmdDebugMarkerEndEXT(buffer: Buffer) => { |_device, real| {
         record(buffer, |recorder| recorder.label(None));
         real()

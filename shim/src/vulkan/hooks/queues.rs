@@ -1,8 +1,11 @@
 //! The commands that submit work, wait for it and present it.
 
+use std::ffi::c_void;
+
 use ash::vk::{self, Handle};
 
 use super::commands::HAS_RECORDED;
+use crate::core::plan::is_frame_marker;
 use crate::loader::Address;
 use crate::sink::{contain, contain_always, lock};
 use crate::vulkan::api::{cast, extension, slice, text};
@@ -18,6 +21,13 @@ trait Batch: Copy + Default {
     fn item(buffer: vk::CommandBuffer) -> Self::Item;
     fn buffer(item: &Self::Item) -> vk::CommandBuffer;
     fn list(&mut self) -> (&mut *const Self::Item, &mut u32);
+    fn next(&self) -> *const c_void;
+
+    fn ends_frame(&self) -> bool {
+        // SAFETY: as in `items`.
+        let boundary = unsafe { extension::<vk::FrameBoundaryEXT>(self.next()) };
+        boundary.is_some_and(|boundary| boundary.flags.contains(vk::FrameBoundaryFlagsEXT::FRAME_END))
+    }
 
     /// Whether its list of command buffers may grow.
     fn can_grow(&self) -> bool {
@@ -52,6 +62,10 @@ impl Batch for vk::SubmitInfo<'_> {
         (&mut self.p_command_buffers, &mut self.command_buffer_count)
     }
 
+    fn next(&self) -> *const c_void {
+        self.p_next
+    }
+
     /// A list of device masks would have to grow with it, in a chain that is the game's.
     fn can_grow(&self) -> bool {
         // SAFETY: as in `items`.
@@ -72,6 +86,10 @@ impl<'a> Batch for vk::SubmitInfo2<'a> {
 
     fn list(&mut self) -> (&mut *const Self::Item, &mut u32) {
         (&mut self.p_command_buffer_infos, &mut self.command_buffer_info_count)
+    }
+
+    fn next(&self) -> *const c_void {
+        self.p_next
     }
 }
 
@@ -131,7 +149,15 @@ unsafe fn submit<B: Batch>(
             result
         }
     };
-    contain(|| (note_failure(gpu, result), gpu.timeline.change(|frames| frames.submitted(Nanos::now()))));
+    contain(|| {
+        note_failure(gpu, result);
+        gpu.timeline.change(|frames| {
+            if batches.iter().any(B::ends_frame) {
+                frames.mark_submit();
+            }
+            frames.submitted(Nanos::now());
+        });
+    });
     result
 }
 
@@ -151,9 +177,9 @@ fn wait(device: &Device, real: impl Fn() -> vk::Result, after: impl FnOnce(&Mete
 }
 
 fn wait_for_work(device: &Device, real: impl Fn() -> vk::Result) -> vk::Result {
-    wait(device, real, |meter, result, _| {
+    wait(device, real, |meter, result, took| {
         if result == vk::Result::SUCCESS {
-            meter.gpu.timeline.change(|frames| frames.waited_for_submit(Nanos::now()));
+            meter.gpu.timeline.change(|frames| frames.waited_for_submit(took, Nanos::now()));
         }
     })
 }
@@ -162,6 +188,12 @@ fn acquire(device: &Device, real: impl Fn() -> vk::Result) -> vk::Result {
     wait(device, real, |meter, _, took| {
         meter.gpu.timeline.change(|frames| frames.waited_for_display(took, Nanos::now()))
     })
+}
+
+fn note_label(meter: &Meter, name: &str) {
+    if is_frame_marker(name.as_bytes()) {
+        meter.gpu.timeline.change(|frames| frames.mark_boundary(Nanos::now()));
+    }
 }
 
 table! { super::objects::END, hook;
@@ -209,10 +241,15 @@ table! { super::objects::END, hook;
 
     vkQueueBeginDebugUtilsLabelEXT(queue: vk::Queue, label: *const vk::DebugUtilsLabelEXT) => { |device, real| {
         device.measure(|meter| meter.queue(queue).map(|queue| {
+            note_label(meter, &text((*label).p_label_name));
             let mut queue = lock(&queue);
             queue.follow_frame(&meter.gpu);
             queue.scopes.labels.push(meter.gpu.timeline.sink, ScopeKey::ROOT, &text((*label).p_label_name));
         }));
+        real()
+    }}
+    vkQueueInsertDebugUtilsLabelEXT(queue: vk::Queue, label: *const vk::DebugUtilsLabelEXT) => { |device, real| {
+        device.measure(|meter| note_label(meter, &text((*label).p_label_name)));
         real()
     }}
     vkQueueEndDebugUtilsLabelEXT(queue: vk::Queue) => { |device, real| {

@@ -1,16 +1,16 @@
 //! The small file that both sides map, and change while the game runs. The run's settings follow its words.
 
+mod hosts;
 mod renderers;
-mod visitors;
 
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+pub use hosts::{Host, HostTable, Library, Slot};
 use memmap2::MmapRaw;
 pub use renderers::{Renderers, fault_name};
-pub use visitors::{Library, Slot, Visitor, Visitors};
 
 use super::bell::Bell;
 use super::requests::Mailbox;
@@ -26,7 +26,7 @@ struct Words {
     /// The height above the width of the tallest window that has been presented to since the launcher looked.
     window: AtomicU32,
     bell: Bell,
-    visitors: Visitors,
+    hosts: HostTable,
     renderers: Renderers,
 }
 
@@ -57,8 +57,8 @@ impl Control {
         postcard::from_bytes(bytes).ok()
     }
 
-    pub fn visitors(&self) -> &Visitors {
-        &self.words().visitors
+    pub fn hosts(&self) -> &HostTable {
+        &self.words().hosts
     }
 
     pub fn renderers(&self) -> &Renderers {

@@ -23,12 +23,12 @@ pub fn fault_name(signal: i32) -> Option<&'static str> {
     FAULTS.iter().find(|fault| fault.0 == signal).map(|fault| fault.1)
 }
 
-/// Each word holds a process's id, its place among the visitors, and the signal of its fault or 0.
+/// Each word holds a process's id, its place among the hosts, and the signal of its fault or 0.
 #[repr(C)]
 pub struct Renderers([AtomicU64; SLOTS]);
 
-fn pack(pid: u32, visitor: usize, signal: i32) -> u64 {
-    u64::from(pid) << 32 | u64::from(visitor as u16) << 16 | u64::from(signal as u16)
+fn pack(pid: u32, host: usize, signal: i32) -> u64 {
+    u64::from(pid) << 32 | u64::from(host as u16) << 16 | u64::from(signal as u16)
 }
 
 fn unpack(word: u64) -> (u32, usize, i32) {
@@ -36,10 +36,10 @@ fn unpack(word: u64) -> (u32, usize, i32) {
 }
 
 impl Renderers {
-    pub fn add(&self, pid: u32, visitor: usize) {
+    pub fn add(&self, pid: u32, host: usize) {
         // One that rendered before an `exec` has the same id.
         self.note_end(pid, None);
-        let _ = self.0.iter().any(|slot| slot.compare_exchange(FREE, pack(pid, visitor, 0), Relaxed, Relaxed).is_ok());
+        let _ = self.0.iter().any(|slot| slot.compare_exchange(FREE, pack(pid, host, 0), Relaxed, Relaxed).is_ok());
     }
 
     /// A process has been reaped. Unless it died of a fault its slot is freed, as its id may be given out again.
@@ -47,19 +47,19 @@ impl Renderers {
         let fault = signal.filter(|&signal| fault_name(signal).is_some());
         for slot in &self.0 {
             let word = slot.load(Relaxed);
-            if let (owner @ 1.., visitor, 0) = unpack(word)
+            if let (owner @ 1.., host, 0) = unpack(word)
                 && owner == pid
             {
-                let ended = fault.map_or(FREE, |signal| pack(pid, visitor, signal));
+                let ended = fault.map_or(FREE, |signal| pack(pid, host, signal));
                 let _ = slot.compare_exchange(word, ended, Relaxed, Relaxed);
             }
         }
     }
 
-    /// The visitor and the signal of each fault.
+    /// The host and the signal of each fault.
     pub fn faults(&self) -> impl Iterator<Item = (usize, &'static str)> {
         let slots = self.0.iter().map(|slot| unpack(slot.load(Relaxed)));
-        slots.filter_map(|(_, visitor, signal)| Some((visitor, fault_name(signal)?)))
+        slots.filter_map(|(_, host, signal)| Some((host, fault_name(signal)?)))
     }
 }
 

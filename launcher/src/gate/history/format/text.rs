@@ -4,8 +4,8 @@ use crate::gate::format::{Grid, diff_lines, markdown, table, verdict};
 use crate::gate::history::result::{History, Trend};
 use crate::gate::history::summary::steps;
 use crate::gate::result::{Subject, Verdict};
-use crate::gate::stats::median;
 use crate::gate::summary::interval;
+use crate::stats::median;
 use crate::ui::figures::{figure, signed};
 
 const MAX_QUIET_ROWS: usize = 14;

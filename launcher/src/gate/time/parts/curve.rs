@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::gate::input::{Block, SavedRun, Side};
-use crate::gate::stats::quantile;
+use crate::stats::quantile;
 
 /// A block's usual time is taken from this many neighbours on each side.
 const NEIGHBOURS: usize = 6;

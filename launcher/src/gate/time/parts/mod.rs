@@ -11,7 +11,8 @@ use super::measure::{Measured, Measurement};
 use crate::gate::input::{SavedRun, Side};
 use crate::gate::judge::Judge;
 use crate::gate::result::{Change, Figure, Part, Presence, Verdict};
-use crate::gate::stats::{Estimate, quantile};
+use crate::stats::quantile;
+use crate::stats::robust::Estimate;
 use crate::ui::figures::figure;
 
 /// The slowest programs are searched, and the slowest of those show what the machine was doing.

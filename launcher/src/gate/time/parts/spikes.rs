@@ -5,7 +5,8 @@
 use statrs::distribution::{Binomial, DiscreteCDF, Poisson};
 
 use super::curve::{Curve, Point};
-use crate::gate::stats::{median, scatter};
+use crate::stats::median;
+use crate::stats::robust::scatter;
 
 const MIN_SPIKES: usize = 3;
 /// Shorter periods are left to the mean, since the scheduler can fall in step with them.

@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::curve::{Curve, Point};
-use crate::gate::stats::{Estimate, median, quantile, scatter, weighted_median};
 use crate::gate::time::estimator::UNEVEN_DRIFT as UNEVEN;
+use crate::stats::robust::{Estimate, scatter, weighted_median};
+use crate::stats::{median, quantile};
 
 const MAX_CELLS: usize = 32;
 const POINTS_PER_CELL: usize = 4;

@@ -25,6 +25,7 @@ pub fn manifest(library: &str, bits: u32) -> (String, Vec<u8>) {
             "implementation_version": "1",
             "description": "The fips GPU profiler",
             "functions": { "vkNegotiateLoaderLayerInterfaceVersion": "fips_negotiate_layer" },
+            "device_extensions": [{ "name": "VK_EXT_frame_boundary", "spec_version": "1" }],
             "disable_environment": { "FIPS_NO_VULKAN": "1" },
         },
     });

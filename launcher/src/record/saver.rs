@@ -1,0 +1,102 @@
+//! Keeps the report's files up to date during a run, and names programs for the live views, on a thread of its own.
+
+use std::io;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use super::inject::in_background;
+use crate::analysis::rows::Report;
+use crate::analysis::{Catalog, Programs};
+use crate::report::folder::Folder;
+use crate::report::load::open_capture;
+use crate::report::make::{Attachment, Maker};
+
+/// A run shorter than the first of these is worth neither a report before its last nor holding disk space for.
+const FIRST_SAVES: [Duration; 2] = [Duration::from_millis(150), Duration::from_secs(2)];
+/// A long run is saved less often than this, so that saving takes at most a hundredth of it.
+const SAVE_EVERY: Duration = Duration::from_secs(4);
+
+enum Request {
+    Save,
+    Name(Box<Catalog>),
+}
+
+pub enum Reply {
+    /// Only for a [`Saver::ask_for_report`].
+    Report(Box<Report>),
+    Named(Programs),
+    Attachment(Attachment),
+    /// With the mean GPU time of the run so far.
+    Saved(Option<f64>),
+}
+
+pub struct Saver {
+    requests: Sender<Request>,
+    replies: Receiver<Reply>,
+    thread: JoinHandle<Maker>,
+}
+
+impl Saver {
+    pub fn start(mut maker: Maker, folder: &Folder) -> io::Result<Self> {
+        let ((requests, inbox), (outbox, replies), folder) = (channel(), channel(), folder.clone());
+        let thread = std::thread::Builder::new().spawn(move || {
+            let (maker_ref, mut inbox) = (&mut maker, Some(inbox));
+            in_background(move || {
+                inbox.take().into_iter().for_each(|inbox| serve(maker_ref, &folder, &inbox, &outbox))
+            });
+            maker
+        })?;
+        Ok(Self { requests, replies, thread })
+    }
+
+    pub fn ask_for_report(&self) {
+        let _ = self.requests.send(Request::Save);
+    }
+
+    pub fn ask_for_names(&self, catalog: &Catalog) {
+        let (programs, extensions) = (catalog.programs.clone(), catalog.extensions.clone());
+        let _ = self.requests.send(Request::Name(Box::new(Catalog { programs, extensions, ..Catalog::default() })));
+    }
+
+    pub fn replies(&self) -> Vec<Reply> {
+        self.replies.try_iter().collect()
+    }
+
+    /// Waits for the save that is going on.
+    pub fn stop(self) -> (Maker, Vec<Reply>) {
+        drop(self.requests);
+        let maker = self.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        (maker, self.replies.try_iter().collect())
+    }
+}
+
+/// A failure here is met again, and reported, when the run ends.
+fn serve(maker: &mut Maker, folder: &Folder, inbox: &Receiver<Request>, outbox: &Sender<Reply>) {
+    let (mut next_save, mut saves) = (Instant::now() + FIRST_SAVES[0], 0);
+    loop {
+        let reply = match inbox.recv_timeout(next_save - Instant::now()) {
+            Err(RecvTimeoutError::Disconnected) => return,
+            Ok(Request::Name(mut catalog)) => {
+                maker.name(&mut catalog);
+                Reply::Named(catalog.programs)
+            }
+            request => {
+                if saves == 0 {
+                    maker.reserve_space();
+                }
+                let started = Instant::now();
+                let made = open_capture(folder).and_then(|mut capture| maker.make(&mut capture, None));
+                saves += 1;
+                next_save =
+                    Instant::now() + FIRST_SAVES.get(saves).copied().unwrap_or(SAVE_EVERY.max(100 * started.elapsed()));
+                match made.ok() {
+                    Some((report, _)) if request.is_ok() => Reply::Report(Box::new(report)),
+                    made => Reply::Saved(made.and_then(|(report, _)| report.run.gpu_busy_ms)),
+                }
+            }
+        };
+        let attachments = maker.take_attachments().into_iter().map(Reply::Attachment);
+        attachments.chain([reply]).for_each(|reply| drop(outbox.send(reply)));
+    }
+}
