@@ -5,6 +5,8 @@ on:
     branches: [main]
   pull_request:
   workflow_dispatch:
+  schedule:
+    - cron: "23 2 * * *"
 
 permissions:
   contents: read
@@ -16,7 +18,12 @@ env:
 jobs:
   linux:
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 120
+    strategy:
+      fail-fast: false
+      matrix:
+        # The sweeps run at night.
+        script: ${{ fromJSON(github.event_name == 'schedule' && '["scripts/live-tests", "scripts/truth-sweep", "scripts/gate-trials", "scripts/piglit-sweep", "scripts/bench-capture"]' || '[".ci/run"]') }}
     # The tests know Debian 12's Mesa and games. They also make namespaces, which a container's defaults forbid.
     container:
       image: rust:1.94.0-bookworm
@@ -34,9 +41,10 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
-      - run: .ci/run
+      - run: ${{ matrix.script }}
 
   macos:
+    if: github.event_name != 'schedule'
     runs-on: macos-15
     timeout-minutes: 45
     steps:
