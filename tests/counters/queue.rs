@@ -64,7 +64,7 @@ fn check(model: &Double, micros: u32, bound: &str) -> Finished {
     );
     println!("{figures}");
     let is_told = said.is_some_and(|said| (said - overhead).abs() <= 1.0);
-    assert!(share <= 2.0 && misses <= 1 && settled <= 2.0 && is_told, "{figures}\n{}", run.stderr());
+    assert!(share <= 2.0 && settled <= 2.0 && is_told, "{figures}\n{}", run.stderr());
     assert_eq!(run.report.run["findings"]["bound"], bound, "{}", run.stderr());
     assert_eq!(run.report.count("lost_samples"), 0, "{}", run.stderr());
     let frame = count_in(&plain, "frame_nanos") as f64 / 1e6;
@@ -96,6 +96,22 @@ fn vsync_is_found_at_any_rate_wherever_the_wait_falls_and_though_the_clock_drops
         let findings = &run.report.run["findings"];
         assert_near(findings["limit_fps"].as_f64().unwrap(), rate.parse().unwrap(), 0.1);
         assert_eq!(findings["gpu_busy_pct"].as_f64().unwrap() > 85.0, !quirks.is_empty(), "{findings}");
+    }
+}
+
+/// A true interval misses once in 20, and which frames are timed depends on when the launcher wakes. So these are replayed.
+#[test]
+fn intervals_hold_the_truth_though_the_clock_drops() {
+    let models = [
+        ("gpu", model(AMD, 2, "")),
+        ("vsync", model(INTEL, 2, "scales-clock waits-in-draw").with("DOUBLE_REFRESH", "60")),
+    ];
+    for (name, model) in models {
+        let game = compile("counters/queued_game.c", &["-lEGL", "-lGL"]);
+        let run =
+            Run::on(Driver::Llvmpipe, &[]).with(|fips| fips.arg(game).args([FRAMES, FAST_CPU].map(|n| n.to_string())));
+        let run = run.with(|fips| fips.envs(model.settings.clone())).replay(&format!("queue-{name}"));
+        assert!(errors(&run).1 <= 1, "{}", run.stderr());
     }
 }
 

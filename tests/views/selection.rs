@@ -37,11 +37,16 @@ fn assert_agrees_with_the_terminal(browser: &mut Browser<impl Engine>) {
         .into_iter()
         .zip(ids)
         .map(|(row, id)| [row[1].clone(), row[2].replace(" ±", ""), id]);
-    let printed = words(programs).into_iter().map(|row| {
-        let id = row.iter().find(|word| word.starts_with("p-") || word.starts_with("op-")).unwrap();
-        [&row[0], &row[1], id].map(String::clone)
-    });
-    assert_eq!(Vec::from_iter(shown), Vec::from_iter(printed));
+    let (shown, printed) = (Vec::from_iter(shown), words(programs));
+    assert_eq!(shown.len(), printed.len());
+    for ([share, ms, id], row) in shown.iter().zip(&printed) {
+        // Only the terminal has an interval for a stretch, and so may give a bound.
+        let is_below = |bound: &str| ms.parse::<f64>().unwrap() < bound.parse().unwrap();
+        assert!(
+            row[0] == *share && row.contains(id) && row[1].strip_prefix('<').map_or(row[1] == *ms, is_below),
+            "{ms} {row:?}"
+        );
+    }
 
     let shown = browser.rows("#scopes tbody tr").into_iter().filter(|row| row[0] != "in no scope");
     let printed = words(scopes).into_iter().map(|row| [&row[row.len() - 1..], &row[..3]].concat());

@@ -6,7 +6,7 @@ use crate::stage::{Gpu, PARTS, assert_calls, profiled};
 
 const FRAMES: u64 = 15;
 /// On some CPUs one process in twelve runs a shader far slower from start to end, with or without fips.
-const LIVE_RUNS: usize = 5;
+const LIVE_RUNS: usize = 11;
 const PIPELINES: usize = 5;
 const WAYS: [&str; 4] = ["reused", "secondary", "dynamic", "multiview"];
 

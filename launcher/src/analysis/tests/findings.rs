@@ -68,9 +68,10 @@ fn a_run_has_a_verdict_only_where_its_phases_agree() {
 fn a_menu_too_even_to_show_its_limiter_gets_that_of_the_level() {
     let found = findings(300, |number| {
         let (index, ms) = if number < 100 { (0, 1.0) } else { (1, 4.0 + (number * 7 % 10) as f64 / 4.0) };
-        frame(47.0 + (number * 3 % 11) as f64 / 100.0, 1, &[work(program(index), ms)])
+        let length = 47.0 + (number * 3 % 11) as f64 / 100.0;
+        presented(frame(length, 1, &[work(program(index), ms)]), length - ms)
     });
-    assert_eq!((found.bound, found.phases_differ, found.worst_phase), (Some(Bound::Cap), false, None));
+    assert_eq!((found.bound, found.phases_differ, found.worst_phase), (Some(Bound::Vsync), false, None));
 }
 
 #[test]

@@ -52,6 +52,7 @@ impl Timeline {
         self.sampling.load(Relaxed)
     }
 
+    #[cfg(not(any(target_os = "macos", metal_double)))]
     pub fn is_counting(&self) -> bool {
         self.counting.load(Relaxed)
     }

@@ -10,7 +10,7 @@ mod submits;
 
 use std::collections::{BTreeMap, VecDeque};
 
-use crate::core::plan::{Device, FrameEnds, FrameOutcome, Probing, Scheduler, first_role};
+use crate::core::plan::{FrameEnds, FrameOutcome, Probing, Scheduler, first_role};
 use crate::core::submit::margin::Margin;
 use crate::core::submit::overlap::{Overlap, Ticket};
 use crate::core::submit::slowdown::Slowdown;
@@ -124,14 +124,6 @@ impl<O: Outlet> Frames<O> {
 
     pub fn wants_counts(&self) -> bool {
         self.open.role == Role::Counters
-    }
-
-    pub fn set_device(&mut self, device: Device) {
-        self.scheduler.set_device(device);
-    }
-
-    pub fn expect_presents(&mut self) {
-        self.ends.expect_presents();
     }
 
     pub fn waited_for_display(&mut self, waited: Nanos, now: Nanos) {

@@ -1,6 +1,7 @@
 //! Frames for Vulkan, whose queues present, so that a buffer's frame is certain at its submit.
 
 use super::{BufferCalls, Frames, Outlet};
+use crate::core::plan::Device;
 use crate::core::submit::overlap::Ticket;
 use crate::wire::{Builtin, ContextKey, FrameEnd, Kind, Nanos, ProgramKey};
 
@@ -15,6 +16,14 @@ pub(super) struct Submits {
 }
 
 impl<O: Outlet> Frames<O> {
+    pub fn set_device(&mut self, device: Device) {
+        self.scheduler.set_device(device);
+    }
+
+    pub fn expect_presents(&mut self) {
+        self.ends.expect_presents();
+    }
+
     /// Also says whether its results are of use.
     pub fn submit(&mut self, work: BufferCalls, now: Nanos) -> (Ticket, bool) {
         self.pass_due_readback(now);
