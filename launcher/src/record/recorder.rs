@@ -6,7 +6,7 @@ use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use super::inject::in_background;
+use super::inject::lower_priority;
 use crate::capture::{Appender, Chunk, Entry, Start, Writer};
 
 /// The launcher sleeps for up to half a second more, so a fips that is killed has lost less than a second.
@@ -32,13 +32,10 @@ impl Recorder {
         appender.append_all(&[Entry::Start(start)])?;
         let (chunks, queue) = sync_channel::<Chunk>(MAX_QUEUED_CHUNKS);
         let thread = std::thread::Builder::new().spawn(move || {
-            let (appender_ref, mut queue) = (&mut appender, queue.into_iter());
-            let mut work = move || queue.by_ref().for_each(|chunk| appender_ref.append(&chunk));
             if is_in_background {
-                in_background(work)
-            } else {
-                work()
+                lower_priority();
             }
+            queue.into_iter().for_each(|chunk| appender.append(&chunk));
             appender
         })?;
         Ok(Self { writer: Writer::default(), patience: Duration::MAX, flushed: Instant::now(), chunks, thread })

@@ -5,7 +5,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use super::inject::in_background;
+use super::inject::lower_priority;
 use crate::analysis::rows::Report;
 use crate::analysis::{Catalog, Programs};
 use crate::report::folder::Folder;
@@ -41,10 +41,8 @@ impl Saver {
     pub fn start(mut maker: Maker, folder: &Folder) -> io::Result<Self> {
         let ((requests, inbox), (outbox, replies), folder) = (channel(), channel(), folder.clone());
         let thread = std::thread::Builder::new().spawn(move || {
-            let (maker_ref, mut inbox) = (&mut maker, Some(inbox));
-            in_background(move || {
-                inbox.take().into_iter().for_each(|inbox| serve(maker_ref, &folder, &inbox, &outbox))
-            });
+            lower_priority();
+            serve(&mut maker, &folder, &inbox, &outbox);
             maker
         })?;
         Ok(Self { requests, replies, thread })

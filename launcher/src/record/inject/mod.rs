@@ -33,7 +33,7 @@ pub use child::{Child, Leftover};
 #[cfg(all(target_os = "linux", not(metal_double)))]
 pub use linux::{unreached_game, without_loader};
 pub use platform::Injector;
-pub use priority::in_background;
+pub use priority::{in_background, lower_priority};
 pub use session::Session;
 pub use signals::{Event, Signals};
 
