@@ -28,9 +28,10 @@ pub fn add_findings(subject: &Subject, report: &mut Report) {
     let Some(program) = report.programs.iter().find(|row| row.program == subject.id) else { return };
     let added = subject.effect(Question::Without, Metric::FrameTime);
     // Where a copy of the target is faster to draw to, the game's own calls cost that much more.
-    let dearer = Percent::exactly(1e4 / subject.scale().value.min(100.0));
-    let gain = added
-        .map(|added| Gain::of(added.change.times(dearer), [program.gpu_ms_per_frame, program.error_pct], &report.run));
+    let slowdown = Percent::exactly(1e4 / subject.scale().value.min(100.0));
+    let gain = added.map(|added| {
+        Gain::of(added.change.times(slowdown), [program.gpu_ms_per_frame, program.error_pct], &report.run)
+    });
     let mut rows: Vec<(Question, ExperimentRow)> = Vec::new();
     // For a file alone, the frame is measured only to give that file's gain.
     let is_shown = |experiment: &&Experiment| experiment.question != Question::Without || subject.asks_why();
