@@ -10,6 +10,7 @@ mod live;
 mod record;
 mod report;
 mod shader;
+mod stacks;
 mod stats;
 mod ui;
 

@@ -17,7 +17,9 @@ under() {
     plain | again) "${display[@]}" "$@" ;;
     fips) "${display[@]}" "${profile[@]}" "$@" ;;
     other) "${display[@]}" "$FIPS_OTHER" "${profile[@]:1}" "$@" ;;
+    passing) LD_PRELOAD="$LD_PRELOAD $PWD/../passing.so" "$@" ;;
     paused) "${display[@]}" "${profile[@]}" --paused "$@" ;;
+    no-stacks) "${display[@]}" "${profile[@]}" --stacks off "$@" ;;
     every-1) "${display[@]}" "${profile[@]}" --every 1 "$@" ;;
     per-draw) "${display[@]}" "${profile[@]}" --every 1 --per-draw "$@" ;;
     mangohud) MANGOHUD_CONFIG=no_display "${display[@]}" mangohud --dlsym "$@" ;;
@@ -46,8 +48,12 @@ minute_ms() {
     small_draws_ms "$1" "$(cat ../minute)"
 }
 
+buffers_ms() {
+    under "$1" ../scene 6000 100 10 10 100 2>/dev/null | sed -n 1p
+}
+
 no_op_ms() {
-    GALLIUM_NOOP=1 small_draws_ms "$1" 10000
+    GALLIUM_NOOP=1 small_draws_ms "$1" 25000
 }
 
 glmark2_ms() {
@@ -65,7 +71,15 @@ openarena_ms() {
 # It gives no figure of its own, and its start is short.
 vkcube_ms() {
     # shellcheck disable=SC2016
-    XDG_RUNTIME_DIR=$PWD under "$1" bash -c 'start=$EPOCHREALTIME; vkcube --c 2000 --present_mode 0 >&2; echo "$start $EPOCHREALTIME"' 2>/dev/null |
+    XDG_RUNTIME_DIR=$PWD under "$1" bash -c 'start=$EPOCHREALTIME; vkcube --c 5000 --present_mode 0 >&2; echo "$start $EPOCHREALTIME"' 2>/dev/null |
+        awk '{ print ($2 - $1) / 5 }'
+}
+
+# A hundred small dispatches in command buffers that are allocated afresh, with no flag, as under vkd3d-proton.
+fresh_ms() {
+    ln -sf ../.vulkan/*.spv .
+    # shellcheck disable=SC2016
+    under "$1" bash -c 'start=$EPOCHREALTIME; ../.vulkan/translator vkd3d dynamic dispatches=100 waves=0 frames=2000 >&2; echo "$start $EPOCHREALTIME"' 2>/dev/null |
         awk '{ print ($2 - $1) / 2 }'
 }
 

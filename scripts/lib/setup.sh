@@ -27,7 +27,7 @@ need_packages() {
         say "this is not Debian or Ubuntu, so nothing is installed. If a step fails, install your system's form of: $*"
         return
     fi
-    local missing=() chosen=() root=() choices name
+    local missing=() chosen=() as_root=() choices name
     for choices in "$@"; do
         for name in ${choices//|/ }; do
             is_installed "$name" && continue 2
@@ -38,16 +38,16 @@ need_packages() {
     say "installing ${missing[*]}"
     if [ "$(id -u)" != 0 ]; then
         command -v sudo >/dev/null || fail "installing needs root" "as root, run: apt-get install ${missing[*]%%|*}"
-        root=(sudo)
+        as_root=(sudo)
     fi
-    "${root[@]}" apt-get update -qq >&2
+    "${as_root[@]}" apt-get update -qq >&2
     for choices in "${missing[@]}"; do
         for name in ${choices//|/ }; do
             [[ $(apt-cache policy "$name") =~ Candidate:\ [0-9] ]] && break
         done
         chosen+=("$name")
     done
-    "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install --yes -qq --no-install-recommends "${chosen[@]}" >/dev/null
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install --yes -qq --no-install-recommends "${chosen[@]}" >/dev/null
 }
 
 # need_conda FOLDER ARGUMENT...: unpacks packages of conda-forge into a folder, unless that has been done.
@@ -55,6 +55,14 @@ need_conda() {
     [ ! -e "$1/complete" ] || return 0
     command -v micromamba >/dev/null || fail "micromamba is not installed" "install it, to fetch this from conda-forge: ${*:2}"
     micromamba create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "${@:2}" >&2
+    touch "$1/complete"
+}
+
+# need_python FOLDER PACKAGE...: unpacks Python packages into a folder, unless that has been done.
+need_python() {
+    [ ! -e "$1/complete" ] || return 0
+    python3 -m pip --version >/dev/null || need_packages python3-pip
+    python3 -m pip install --quiet --root-user-action ignore --target "$1" "${@:2}" >&2
     touch "$1/complete"
 }
 

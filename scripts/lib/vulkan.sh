@@ -13,6 +13,12 @@ build_vulkan_scene() {
     done
 }
 
+# From the top of the checkout.
+need_pygfx() {
+    export PYTHONPATH=$PWD/target/pygfx WGPU_BACKEND_TYPE=Vulkan
+    need_python "$PYTHONPATH" pygfx==0.17.0 wgpu==0.33.0 rendercanvas==3.1.2
+}
+
 # on_mesa_25 DRIVER COMMAND...: FIPS_MESA is what scripts/unpack-mesa prints.
 on_mesa_25() {
     LD_LIBRARY_PATH=$FIPS_MESA/usr/lib/$(uname -m)-linux-gnu VK_ICD_FILENAMES=$FIPS_MESA/usr/share/vulkan/icd.d/$1_icd.json "${@:2}"

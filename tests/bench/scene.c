@@ -1,7 +1,8 @@
-/* The scene of scripts/bench: scene FRAMES DRAWS SWITCHES PROGRAMS.
+/* The scene of scripts/bench: scene FRAMES DRAWS SWITCHES PROGRAMS [BUFFERS].
 
    Each frame makes DRAWS small draws, and changes program SWITCHES times, in turn through PROGRAMS of them. Prints the
-   mean frame time in milliseconds, leaving out the frames that first use a program, and then its memory in KiB. */
+   mean frame time in milliseconds, leaving out the frames that first use a program, and then its memory in KiB.
+   Each of the first BUFFERS draws has a buffer of 1 KiB that is made for it, and deleted when the frame ends. */
 #include "../programs/common.h"
 #include <malloc.h>
 
@@ -19,7 +20,10 @@ static long memory(void) {
 }
 
 int main(int count, char **arguments) {
-    CHECK(count == 5);
+    CHECK(count == 5 || count == 6);
+    static const char vertices[1024];
+    int buffers = count == 6 ? atoi(arguments[5]) : 0;
+    GLuint *made = calloc(buffers, sizeof *made);
     int frames = atoi(arguments[1]), draws = atoi(arguments[2]), switches = atoi(arguments[3]), programs = atoi(arguments[4]);
     GLuint *names = calloc(programs, sizeof *names);
     open_screen(256, CORE);
@@ -44,8 +48,15 @@ int main(int count, char **arguments) {
         for (int i = 0; i < draws; i++) {
             if (i % (draws / switches) == 0)
                 glUseProgram(names[next++ % programs]);
+            if (i < buffers) {
+                glGenBuffers(1, made + i), glBindBuffer(GL_ARRAY_BUFFER, made[i]);
+                glBufferData(GL_ARRAY_BUFFER, sizeof vertices, vertices, GL_STREAM_DRAW);
+                glVertexAttribPointer(0, 2, GL_BYTE, 0, 0, NULL), glEnableVertexAttribArray(0);
+            }
             glDrawArrays(GL_TRIANGLES, 3 * i, 3);
         }
+        if (buffers)
+            glDeleteBuffers(buffers, made);
         /* In place of the wait that a window's swap would make. */
         glFinish();
         swap();

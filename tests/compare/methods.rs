@@ -1,6 +1,8 @@
 //! Baselines that earlier versions saved.
 
-use fips_tests::assert_near;
+use std::collections::BTreeSet;
+
+use fips_tests::{Row, assert_near};
 
 use crate::*;
 
@@ -33,4 +35,32 @@ fn a_report_with_no_capture_opens_whole_and_compares_with_a_new_run() {
     assert_blames(&json(1, &compare(&old, &SLOW, &["--format=json"])), "water");
     let [before, now] = [&old, &*BASE].map(|folder| Report::open(folder).program("water").number("gpu_ms_per_frame"));
     assert_near(now / before, 1.0, 0.1);
+}
+
+/// It is of `programs/memory.c`'s leak, with default options, in the first format of captures.
+#[test]
+fn a_report_with_a_capture_opens_whole_and_is_made_again() {
+    let (old, scratch) = (saved("capture-1"), tempfile::tempdir().unwrap());
+    let again = scratch.path().join("again");
+    let shown = succeed(fips().arg("report").arg(&old));
+    let made = succeed(fips().arg("report").arg(old.join("capture.fips")).arg("-o").arg(&again));
+    for text in [shown, made] {
+        assert!(
+            text.contains("200 textures of 64x64 RGBA8, made in make_label") && !text.contains("warning"),
+            "{text}"
+        );
+    }
+    // Estimates may improve, but what was counted or read from a clock stays.
+    for (file, columns) in [
+        ("frames.csv", &["frame", "frame_ms", "gpu_busy_ms", "calls", "memory_bytes", "upload_bytes"][..]),
+        ("programs.csv", &["program", "label", "calls", "shaders"]),
+        ("memory.csv", &["kind", "format", "size", "function", "line", "count", "bytes"]),
+    ] {
+        let [before, now] = [&old, &again].map(|folder| {
+            let cells = |row: &Row| Vec::from_iter(columns.iter().map(|column| row.text(column).to_owned()));
+            BTreeSet::from_iter(Report::open(folder).rows(file).iter().map(cells))
+        });
+        assert!(!before.is_empty() && before == now, "{file}: {before:?} against {now:?}");
+    }
+    exits(0, &compare(&old, &again, &["--metric=work"]));
 }

@@ -8,6 +8,7 @@
  * truth=N draws no frames: it prints how much slower the water is with a loop of N, in percent, by the CPU's clock.
  * all=PCT scales every loop, and path=N puts a comment with a path into every shader.
  * extra=N gives the water a uniform that lengthens its loop by N: in those frames, or in one frame in each period.
+ * everywhere=PCT scales every loop through a uniform, and so edits nothing. compiles=N builds a new shader every N frames.
  * cpu_ms=N works for so long in each frame, and thread=1 keeps another thread busy.
  * crash=FRAME aborts there, and fail=FRAME exits with 1.
  */
@@ -59,7 +60,8 @@ static void attach(GLuint program, GLenum stage, const char *source) {
 }
 
 static GLuint build(char **argv, const struct pass *pass, int steps) {
-    int is_water = pass == &passes[WATER], has_extra = is_water && setting(argv, "extra", -1) >= 0;
+    int is_water = pass == &passes[WATER], everywhere = setting(argv, "everywhere", 0);
+    int has_extra = everywhere || (is_water && setting(argv, "extra", -1) >= 0);
     char fragment[1024], path[64] = "";
     if (setting(argv, "path", 0)) snprintf(path, sizeof path, "// /build/%d/%s.frag\n", setting(argv, "path", 0), pass->name);
     snprintf(fragment, sizeof fragment,
@@ -79,6 +81,7 @@ static GLuint build(char **argv, const struct pass *pass, int steps) {
     require(linked, "link a program");
     glUseProgram(program);
     glUniform1f(glGetUniformLocation(program, pass->name), 0.4f);
+    if (everywhere) glUniform1i(glGetUniformLocation(program, "extra"), steps * (everywhere - 100) / 100);
     return program;
 }
 
@@ -115,6 +118,8 @@ static void begin_frame(char **argv, int frame) {
         glUseProgram(passes[WATER].program);
         glUniform1i(glGetUniformLocation(passes[WATER].program, "extra"), is_due && frame % period == period - 1 ? extra : 0);
     }
+    int compiles = setting(argv, "compiles", 0);
+    if (compiles && frame && frame % compiles == 0) draw(build(argv, &passes[PASSES - 1], frame));
     int work_ms = setting(argv, "cpu_ms", 0);
     if (work_ms)
         for (double end = seconds(CLOCK_THREAD_CPUTIME_ID) + work_ms / 1e3; seconds(CLOCK_THREAD_CPUTIME_ID) < end;) continue;
@@ -138,6 +143,7 @@ static void print_slowdown(GLuint base, GLuint edited) {
 
 int main(int argc, char **argv) {
     (void)argc;
+    if (setting(argv, "compiles", 0)) setenv("MESA_SHADER_CACHE_DISABLE", "true", 1);
     int size = setting(argv, "size", 48);
     EGLDisplay display = eglGetPlatformDisplay(EGL_PLATFORM_SURFACELESS_MESA, EGL_DEFAULT_DISPLAY, NULL);
     require(eglInitialize(display, NULL, NULL), "open a surfaceless EGL display");

@@ -25,6 +25,30 @@ fn an_edit_to_every_shader_is_judged_by_a_fixed_workload() {
 }
 
 #[test]
+fn twice_the_work_for_every_program_fails_one_run_a_side_that_had_no_options() {
+    let profile = |name: &str, size: &str| {
+        let run = Run::on(Driver::Llvmpipe, &[]).with(|fips| fips.arg(&*SCENE).args(["frames=600", size]));
+        run.replay(name)
+    };
+    let (base, new) = (profile("scene-plain", "everywhere=100"), profile("scene-plain-doubled", "everywhere=200"));
+    let text = exits(1, &compare(&base.report.folder, &new.report.folder, &[]));
+    assert!(text.contains("drift, by a fixed workload") && !text.contains("edited"), "{text}");
+    // It never waits for the GPU, and ends with a third of its frames still queued.
+    assert!(base.report.run["runs_ahead"] == true && base.report.program("water").number("timing_ms_per_frame") < 0.05);
+}
+
+#[test]
+fn new_shader_stutter_fails_and_so_does_a_budget_for_it() {
+    let [base, new] = ["compiles=0", "compiles=15"].map(|compiles| profile(compiles, &["frames=300", compiles]));
+    assert!(exits(1, &compare(&base, &new, &[])).contains("hitches with the cause \"compile\", against 0"));
+    let budget = FOLDER.join("stutter.csv");
+    std::fs::write(&budget, "target,name,figure,limit\nframe,,compiles_in_play,0\n").unwrap();
+    let check = |report: &Path| run(fips().arg("compare").arg(report).arg("--budget").arg(&budget));
+    exits(0, &check(&base));
+    assert!(exits(1, &check(&new)).contains("compiles_in_play 19"));
+}
+
+#[test]
 fn a_game_that_crashed_or_gave_up_is_refused() {
     for (setting, cause) in
         [("crash=70", "crashed with SIGABRT after"), ("fail=30", "failed with status 1 after 30 frames")]

@@ -271,3 +271,17 @@ fn compare_shows_what_an_edit_did_to_the_figures() {
     fs::write(sides[1].path().join("compiled.csv"), "program,stage\nx,y\n").unwrap();
     assert!(compare(&[]).contains("compiled.csv is left out"));
 }
+
+#[test]
+fn a_fips_that_is_killed_has_saved_the_slowest_programs() {
+    let codes = Vec::from_iter((0..5_000).map(|i| format!("#version 330\nvoid main() {{ gl_Position = vec4({i}); }}")));
+    let stages = Vec::from_iter(codes.iter().map(|code| [("vertex", &**code)]));
+    let mut programs = Vec::from_iter(stages.iter().map(|stages| ("other", &stages[..])));
+    programs[4_999].0 = "slowest";
+    let folder = report(&programs);
+    let mut fips = shaders(&folder, "vangogh").env("TMPDIR", folder.path()).spawn().unwrap();
+    let has_slowest = || saved(&folder).first().is_some_and(|row| row.text("label") == "slowest");
+    fips_tests::wait_until("the slowest is saved", || folder.path().join("compiled.csv").exists() && has_slowest());
+    fips.kill().and_then(|()| fips.wait()).unwrap();
+    assert!(has_slowest() && saved(&folder).len() < programs.len());
+}

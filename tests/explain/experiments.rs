@@ -5,7 +5,7 @@ use std::process::Command;
 use fips_tests::Driver::Llvmpipe;
 use fips_tests::{Finished, Row, assert_near, fips, on_cpu_clock, run, stderr, succeed, typical};
 
-use crate::harness::{edited, experiment, explain, game, true_saving, water};
+use crate::harness::{edited, experiment, explain, game, tries, true_saving, water};
 
 #[test]
 fn functions_save_what_editing_them_saves_and_all_frames_keep_their_pixels() {
@@ -91,6 +91,12 @@ fn each_tried_file_gives_its_change_in_time_and_in_pixels() {
     let [same, faster] = files.map(|file| rows.iter().find(|row| row.text("file") == file).unwrap());
     assert!(same.number("pixels_changed_pct") == 0.0 && same.number("pairs") > 0.0, "{same:?}");
     assert!(faster.number("pixels_changed_pct") > 50.0 && faster.number("pairs") > 0.0, "{faster:?}");
+    let markdown = succeed(fips().arg("report").arg(&run.report.folder).arg("--format=markdown"));
+    assert!(markdown.contains("of its pixels change"), "{markdown}");
+    let tries = tries(&run.report.folder);
+    let line = tries.iter().find(|line| line["file"] == faster.text("file")).unwrap();
+    assert!(tries.len() == 2 && line["program"] == faster.text("program"), "{tries:?}");
+    assert!((line["change_pct"].as_f64().unwrap() - faster.number("change_pct")).abs() < 0.01, "{line}");
 }
 
 #[test]
@@ -100,6 +106,7 @@ fn a_file_that_does_not_compile_is_faulted_at_its_own_line() {
     let run = explain(&["--try", &format!("it={}", file.display())], "math").with(on_cpu_clock).finish_anyhow();
     assert_eq!(run.output.status.code(), Some(2));
     assert!(run.stderr().contains("edited.frag:14") && run.stderr().contains("cosine"), "{}", run.stderr());
+    assert!(tries(&run.report.folder)[0]["error"].as_str().unwrap().contains("edited.frag:14"));
     assert!(run.report.program("it").number("gpu_ms_per_frame") > 0.0);
 }
 

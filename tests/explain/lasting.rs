@@ -1,9 +1,11 @@
 //! What a game keeps is exactly as it would be without fips, and the programs that make it are explained all the same.
 
-use fips_tests::Driver::Llvmpipe;
-use fips_tests::{Finished, Run, compile, on_cpu_clock};
+use std::process::Command;
 
-use crate::harness::experiment;
+use fips_tests::Driver::Llvmpipe;
+use fips_tests::{Finished, Run, compile, on_cpu_clock, succeed};
+
+use crate::harness::{self, experiment, game, water};
 
 /// Checks that all `counts` of that scene of `lasting.c` are right.
 fn explain(scene: &str, is_es: bool, counts: usize) -> Finished {
@@ -39,6 +41,21 @@ fn images_buffers_and_counters_are_unchanged() {
     for is_es in [false, true] {
         assert_every_experiment_was_made(&explain("stores", is_es, 3));
     }
+}
+
+#[test]
+fn temporal_anti_aliasing_gets_hotspots_and_keeps_its_history_bit_for_bit() {
+    let run = harness::explain(&["--top=2"], "temporal").with(on_cpu_clock).finish();
+    let (hotspots, said, hashes) = (run.report.rows("hotspots.csv"), run.stderr(), run.stdout());
+    for expected in [["it", "ripple()"], ["resolve", "for loop in main()"]] {
+        assert!(hotspots.iter().any(|row| [row.text("label"), row.text("name")] == expected), "{said}");
+    }
+    // Two answers about the slowest come before the summary.
+    assert_eq!(said.matches("fips: so far, ").count(), 2, "{said}");
+
+    let (mut plain, frames) = (Command::new(game()), hashes.lines().count());
+    Llvmpipe.select(&mut plain).arg("temporal").env("WATER", water()).env("FRAMES", frames.to_string());
+    assert!(frames > 50 && succeed(&mut plain) == hashes);
 }
 
 #[test]

@@ -3,3 +3,4 @@
 mod experiments;
 mod harness;
 mod lasting;
+mod watch;

@@ -1,5 +1,5 @@
 /* Scenes that are each limited by one thing, and scenes whose results must not be touched. They run until they are ended.
-   With FRAMES they draw that many. With HASHES they print each frame's pixels.
+   With FRAMES they draw that many. With HASHES they print each frame's pixels. With FPS they sleep to keep that rate.
    A GL error or a debug message ends them. */
 #include "common.h"
 
@@ -45,12 +45,17 @@ static GLuint texture(GLenum format, int side) {
 /* Ends the last frame, and says whether to draw another. */
 static int next_frame(void) {
     static int frame;
+    static double due;
     if (frame++) {
         glFinish();
         if (getenv("HASHES"))
             printf("%08x\n", hash_pixels()), fflush(stdout);
         swap();
         CHECK(glGetError() == GL_NO_ERROR);
+    }
+    if (getenv("FPS")) {
+        double left = (due += 1e3 / atof(getenv("FPS"))) - now_ms();
+        left > 0 ? usleep(1e3 * left) : (due -= left);
     }
     if (getenv("FRAMES") && frame > atoi(getenv("FRAMES")))
         return 0;
@@ -126,6 +131,26 @@ static void saving(void) {
     }
 }
 
+/* Appends a file of the folder that SHADERS names, with its includes pasted in. */
+static char *paste(char *text, const char *name) {
+    char line[256], included[64];
+    snprintf(line, sizeof line, "%s/%s", getenv("SHADERS"), name);
+    FILE *file = fopen(line, "r");
+    CHECK(file);
+    while (fgets(line, sizeof line, file))
+        sscanf(line, "#include \"%63[^\"]", included) == 1 ? paste(text, included) : strcat(text, line);
+    fclose(file);
+    return text;
+}
+
+/* Two programs that share an include. */
+static void coast(void) {
+    static char texts[2][1 << 12];
+    GLuint sea = named("sea", QUAD, paste(texts[0], "sea.frag")), lake = named("lake", QUAD, paste(texts[1], "lake.frag"));
+    while (next_frame())
+        quads(sea, 1), quads(lake, 1);
+}
+
 static void capped(void) {
     GLuint water = load_water("WATER");
     glProgramUniform1f(water, glGetUniformLocation(water, "size"), 0.25);
@@ -154,9 +179,40 @@ static void kept(void) {
     }
 }
 
+/* Temporal anti-aliasing: a jittered scene is blended into a history, which the neighbours of each pixel clamp. Each frame's
+   pixels depend on all frames before it. */
+static void temporal(void) {
+    enum { SCENE = 2 };
+    GLuint water = load_water("WATER"), textures[3], framebuffers[3];
+    GLuint resolve = named("resolve", QUAD, "in vec2 place; out vec4 colour; layout(binding = 0) uniform sampler2D scene;\n"
+                                            "layout(binding = 1) uniform sampler2D history;\nvoid main() { vec4 low = vec4(9), high = -low;\n"
+                                            "  for (int i = 0; i < 9; i++) { vec4 near = texture(scene, place + vec2(i % 3 - 1, i / 3 - 1) / 256.0);\n"
+                                            "    low = min(low, near), high = max(high, near); }\n"
+                                            "  colour = mix(clamp(texture(history, place + 0.001), low, high), texture(scene, place), 0.05); }");
+    glGenFramebuffers(3, framebuffers);
+    for (int i = 0; i < 3; i++) {
+        glBindFramebuffer(GL_FRAMEBUFFER, framebuffers[i]);
+        glFramebufferTexture(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, textures[i] = texture(GL_RGBA16F, SIDE), 0);
+    }
+    glBindFramebuffer(GL_FRAMEBUFFER, 0);
+    for (int frame = 0; next_frame(); frame++) {
+        static uint32_t history[SIDE * SIDE * 2];
+        uint32_t sum = 0;
+        glProgramUniform1f(water, glGetUniformLocation(water, "size"), 1 + frame % 8 / 2048.0);
+        glBindFramebuffer(GL_FRAMEBUFFER, framebuffers[SCENE]), quads(water, 1);
+        glBindTextureUnit(0, textures[SCENE]), glBindTextureUnit(1, textures[frame % 2]);
+        glBindFramebuffer(GL_FRAMEBUFFER, framebuffers[!(frame % 2)]), quads(resolve, 1);
+        glReadPixels(0, 0, SIDE, SIDE, GL_RGBA, GL_HALF_FLOAT, history), glBindFramebuffer(GL_FRAMEBUFFER, 0);
+        for (int i = 0; i < COUNT(history); i++)
+            sum = (sum ^ history[i]) * 16777619;
+        printf("%08x\n", sum), fflush(stdout);
+    }
+}
+
 int main(int count, char **arguments) {
     const Scenario scenarios[] = {SCENARIO(geometry), SCENARIO(fill),   SCENARIO(textures), SCENARIO(draw_calls),
-                                  SCENARIO(math),     SCENARIO(saving), SCENARIO(capped),   SCENARIO(kept)};
+                                  SCENARIO(math),     SCENARIO(saving), SCENARIO(capped),   SCENARIO(kept),
+                                  SCENARIO(coast),    SCENARIO(temporal)};
     open_screen(SIDE, CORE | DEBUG);
     glEnable(GL_DEBUG_OUTPUT_SYNCHRONOUS), glDebugMessageCallback(on_message, NULL);
     return run_scenario(scenarios, COUNT(scenarios), arguments);

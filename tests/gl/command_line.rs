@@ -186,10 +186,10 @@ fn the_demo_needs_no_display_and_its_next_command_works() {
         "--frames=20",
     ]));
     assert!(output.status.success(), "{}", stderr(&output));
-    for part in ["20 frames", "fps", "p95", "water", "shadow casters"] {
+    for part in ["20 frames", "fps", "p95", "water", "shadow casters", "\nNext: "] {
         assert_contains(&stderr(&output), part);
     }
-    let next = stderr(&output).lines().find_map(|line| Some(line.strip_prefix("next:")?.to_owned())).unwrap();
+    let next = stderr(&output).lines().find_map(|line| Some(line.strip_prefix("more:")?.to_owned())).unwrap();
     assert_contains(&succeed(fips().current_dir(&folder).args(next.split_whitespace().skip(1))), "void main()");
     assert_refused(folder.path(), &["report", "out", "--program", "lava"], 125, "no program \"lava\"", "water");
     assert_refused(folder.path(), &["report", "out", "--program", "ter"], 125, "fits 3 programs", "terrain");

@@ -7,9 +7,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use fips_tests::Driver::{Llvmpipe, Zink};
-use fips_tests::{
-    Background, Report, fips, fips_path, is_live, median, program, run, stderr, stdout, succeed, wait_until,
-};
+use fips_tests::{Background, Report, fips, fips_path, is_live, program, run, stderr, stdout, succeed, wait_until};
 
 use crate::processes::{is_running, start};
 use crate::{assert_all_measured, assert_calls, assert_contains, process, scenario};
@@ -100,7 +98,8 @@ fn a_stopped_fips_never_blocks_the_game_and_counts_what_it_missed() {
 
 #[test]
 fn the_launcher_sleeps_while_there_is_nothing_to_read() {
-    let mut run = process("hangs");
+    // The sampler has a beat of its own.
+    let mut run = scenario(Llvmpipe, &["--stacks=off"], "process", "hangs");
     let launcher = start(&mut run);
     let sleeps = || {
         let threads = std::fs::read_dir(format!("/proc/{}/task", launcher.0.id())).unwrap();
@@ -109,12 +108,13 @@ fn the_launcher_sleeps_while_there_is_nothing_to_read() {
         let counts = status.lines().filter_map(|line| line.strip_prefix("voluntary_ctxt_switches:"));
         counts.map(|count| count.trim().parse::<u64>().unwrap()).sum::<u64>()
     };
-    let wakes = median((0..3).map(|_| {
+    let wakes = [(); 6].map(|()| {
         let before = sleeps();
         std::thread::sleep(Duration::from_secs(1));
-        (sleeps() - before) as f64
-    }));
-    assert!((1.0..=4.0).contains(&wakes), "{wakes} wakes in a second");
+        sleeps() - before
+    });
+    // Some seconds hold a save, whose waits for the disk count too. Polling would show in all of them.
+    assert!((1..=3).contains(wakes.iter().min().unwrap()), "{wakes:?} wakes in each second");
     kill(game_of(&launcher));
 }
 

@@ -42,6 +42,11 @@ fn glxgears_calls_three_lists_a_frame() {
     assert_eq!(play_on_x(&["--frames=50"], &["glxgears"]).report.program("fixed-function").text("calls"), "150");
 }
 
+/// The summary has only the slowest.
+fn labels(run: &Finished) -> String {
+    run.report.rows("programs.csv").iter().map(|row| format!("{}\n", row.text("label"))).collect()
+}
+
 #[test]
 fn glmark2_makes_as_many_draws_as_apitrace_sees() {
     let (x, folder) = (Xvfb::start(), tempfile::tempdir().unwrap());
@@ -63,7 +68,7 @@ fn glmark2_makes_as_many_draws_as_apitrace_sees() {
         println!("{glmark2}: {draws} draws");
         assert_eq!(calls_of(&run, "graphics"), draws as f64);
         assert_eq!(run.report.count("frames"), traced.matches("SwapBuffers(").count() as u64);
-        assert_contains(&run.stderr(), "NormalMap");
+        assert_contains(&labels(&run), "NormalMap");
     }
 }
 
@@ -79,7 +84,7 @@ fn glmark2_runs_on_wayland() {
     wait_until("Weston listens", || socket.exists());
     for glmark2 in ["glmark2-wayland", "glmark2-es2-wayland"] {
         let run = play(&[], ("WAYLAND_DISPLAY", socket.to_str().unwrap()), &[&[glmark2], &GLMARK2_SCENES[..]].concat());
-        assert_contains(&run.stderr(), "NormalMap");
+        assert_contains(&labels(&run), "NormalMap");
     }
 }
 

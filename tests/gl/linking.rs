@@ -65,7 +65,9 @@ fn the_shim_needs_only_the_c_runtime_and_exports_only_hooks() {
     let symbols = succeed(Command::new("nm").args(["-D", "--undefined-only", &path]));
     let unversioned = symbols.lines().filter_map(|line| line.trim().strip_prefix("U ")).filter(|it| !it.contains('@'));
     let only_moved = "dladdr dladdr1 dlclose dlerror dlvsym pthread_key_create pthread_key_delete pthread_getspecific \
-                      pthread_setspecific pthread_once";
+                      pthread_setspecific pthread_once pthread_create pthread_detach pthread_join pthread_sigmask \
+                      pthread_setname_np pthread_getattr_np pthread_attr_getstack pthread_attr_getguardsize \
+                      pthread_attr_setstacksize";
     for name in unversioned {
         assert!(
             only_moved.split(' ').any(|known| known == name),

@@ -9,6 +9,7 @@ mod games;
 mod invisibility;
 mod linking;
 mod loading;
+mod memory;
 mod origins;
 mod phases;
 mod pictures;
@@ -16,6 +17,7 @@ mod play;
 mod processes;
 mod real_games;
 mod sampling;
+mod stacks;
 
 use fips_tests::{Driver, Finished, Run, program};
 

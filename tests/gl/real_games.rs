@@ -8,7 +8,7 @@ fn with_report(game: &str, check: impl FnOnce(&Report)) {
     let (folder, capture) = (tempfile::tempdir().unwrap(), root().join(format!("tests/fixtures/games/{game}.fips")));
     succeed(fips().arg("report").arg(capture).arg("-o").arg(folder.path()));
     let report = Report::open(folder.path());
-    assert_eq!((report.contradictions(), report.warnings()), (Vec::new(), String::new()), "{game}");
+    assert_eq!((report.contradictions(true), report.warnings()), (Vec::new(), String::new()), "{game}");
     check(&report);
 }
 

@@ -126,7 +126,9 @@ impl Run {
         let report = Report::open(&self.folder());
         let is_other_clock = |word: &OsStr| word.as_encoded_bytes().starts_with(b"--clock") && word != "--clock=auto";
         if !self.command.get_args().any(is_other_clock) && report.is_of_one_real_context() {
-            assert_eq!(report.contradictions(), [""; 0], "{:?}:\n{}", self.command, stderr(&output));
+            let is_replay = self.command.get_args().next().is_some_and(|word| word == "report");
+            let found = report.contradictions(is_replay || crate::is_live());
+            assert_eq!(found, [""; 0], "{:?}:\n{}", self.command, stderr(&output));
         }
         Finished { report, output, _scratch: self.scratch }
     }

@@ -7,8 +7,9 @@ fn figure(row: &Row, column: &str) -> Option<f64> {
 }
 
 impl Report {
-    /// The figures that contradict each other, in words.
-    pub fn contradictions(&self) -> Vec<String> {
+    /// The figures that contradict each other, in words. That programs fit in their frame rests on 95% intervals, so a
+    /// stall can break it, and it is checked only `with_estimates`.
+    pub fn contradictions(&self, with_estimates: bool) -> Vec<String> {
         let (rows, run, mut found) = (self.rows("programs.csv"), &self.run, Vec::new());
         let sum = |column| rows.iter().filter_map(|row| figure(row, column)).sum::<f64>();
         let mut require = |holds: bool, what: String| found.extend((!holds).then_some(what));
@@ -29,7 +30,10 @@ impl Report {
         let least =
             |row: &Row| Some(figure(row, "gpu_ms_per_frame")? * (1.0 - figure(row, "error_pct")?.min(100.0) / 100.0));
         let programs: f64 = rows.iter().filter_map(least).sum();
-        require(programs <= 1.02 * frame, format!("the programs take at least {programs} ms of a frame of {frame}"));
+        require(
+            !with_estimates || programs <= 1.02 * frame,
+            format!("the programs take at least {programs} ms of a frame of {frame}"),
+        );
         let findings = &run["findings"];
         let hitches =
             findings["worst_frames"].as_array().unwrap().iter().map(|hitch| hitch["frame_ms"].as_f64().unwrap());

@@ -126,3 +126,18 @@ fn objects_that_come_and_go_leave_nothing_behind() {
 fn the_report_is_made_again_from_its_capture_alone() {
     ["apple", "intel"].into_iter().for_each(|traits| play(traits, "standard", 30).assert_remade_exactly());
 }
+
+#[test]
+fn each_frame_has_the_total_of_its_device_and_no_uploads() {
+    let played = play("apple", "leaks", 100);
+    let (frames, memory) = (played.rows("frames.csv"), &played.run["memory"]);
+    let totals = Vec::from_iter(frames.iter().map(|frame| frame.number("memory_bytes")));
+    assert!(totals.len() == 100 && totals[1..].windows(2).all(|pair| pair[1] - pair[0] == 16_384.0), "{totals:?}");
+    assert_eq!(
+        [&memory["growth_bytes_per_frame"], &memory["budget_bytes"]].map(|it| it.as_f64()),
+        [Some(16_384.0), Some(4_294_967_296.0)]
+    );
+    assert!(
+        memory["upload_bytes_per_frame"].is_null() && frames.iter().all(|frame| frame.text("upload_bytes").is_empty())
+    );
+}

@@ -50,13 +50,17 @@ fn a_game_that_fips_did_not_reach_is_named_with_what_was_in_the_way() {
 #[test]
 fn file_capabilities_are_named() {
     let folder = tempfile::tempdir_in(target()).unwrap();
-    let capable = folder.path().join("capable");
-    succeed(Command::new("cp").arg(game()).arg(&capable));
-    succeed(Command::new("unshare").args(["-r", "/sbin/setcap", "cap_sys_nice+p"]).arg(&capable));
-    let run = Run::on(Llvmpipe, &[]).with(|fips| fips.env("XDG_CACHE_HOME", folder.path()).arg(&capable));
-    // Capabilities give root nothing new, so the loader ignores them for root.
-    let user = ["bwrap", "--dev-bind", "/", "/", "--tmpfs", "/dev/shm", "--unshare-user", "--uid", "1000"];
-    assert_only_cause(&inside(&user, run).finish().report.warnings(), "capable has file capabilities");
+    for (name, hint) in [("capable", "profile a copy of it"), ("gamescope", "gamescope OPTIONS -- fips %command%")] {
+        let capable = folder.path().join(name);
+        succeed(Command::new("cp").arg(game()).arg(&capable));
+        succeed(Command::new("unshare").args(["-r", "/sbin/setcap", "cap_sys_nice+p"]).arg(&capable));
+        let run = Run::on(Llvmpipe, &[]).with(|fips| fips.env("XDG_CACHE_HOME", folder.path()).arg(&capable));
+        // Capabilities give root nothing new, so the loader ignores them for root.
+        let user = ["bwrap", "--dev-bind", "/", "/", "--tmpfs", "/dev/shm", "--unshare-user", "--uid", "1000"];
+        let warnings = inside(&user, run).finish().report.warnings();
+        assert_only_cause(&warnings, &format!("{name} has file capabilities"));
+        assert_contains(&warnings, hint);
+    }
 }
 
 #[test]

@@ -50,6 +50,7 @@ fn with_every_frame_timed_the_zones_add_up_to_the_report() {
     assert_same(frames.iter().map(|frame| frame.ms()), &rows, "frame_ms");
     assert_same(values(&capture, "GPU time (ms)"), &rows, "gpu_busy_ms");
     assert_same(capture.plot("GPU time (ms)").iter().map(|point| point.0 as f64 / 1e6), &rows, "start_ms");
+    assert_eq!(values(&capture, "GPU memory (MiB)"), [1.0, 3.0]);
     let marked = &capture.sets[&0].frames;
     assert_same(marked.iter().map(|(start, _)| *start as f64 / 1e6), &rows, "start_ms");
     assert_same(marked.iter().map(|(start, end)| (end - start) as f64 / 1e6), &rows, "frame_ms");

@@ -1,11 +1,15 @@
 /* The games that Tracy watches. */
 #include "common.h"
 
-/* 80 frames. In frame 50, "sea" does far more work. */
+/* 80 frames. In frame 50, "sea" does far more work, and a renderbuffer of 1 MiB grows to 3. */
 static void beach(void) {
     open_screen(64, CORE);
     GLuint sky = costly_program("sky", 0, 4), sea = costly_program("sea", 0, 24), text = named_program("text");
+    GLuint buffer;
+    glGenRenderbuffers(1, &buffer), glBindRenderbuffer(GL_RENDERBUFFER, buffer);
     for (int frame = 0; frame < 80; frame++) {
+        if (frame % 50 == 0)
+            glRenderbufferStorage(GL_RENDERBUFFER, GL_RGBA8, 512, frame ? 1536 : 512);
         push("world");
         draw_with(sky);
         push("water");

@@ -12,6 +12,7 @@ use crate::SUPERTUXKART;
 use crate::explained::{edited, experiment, explain, true_saving, water};
 
 const TURN: Duration = Duration::from_secs(2);
+const FRAME_TIMES: &str = "frametime_(ms)";
 const BLUR: &str = "terrain-blur.frag";
 /// Costly enough for its gain to stand clear of the noise in `true_gain`, which is about 3 points.
 const SEA: &str = "shader_type spatial;\n\nfloat ripple(vec2 at) {\n\tfloat height = 0.0;\n\
@@ -29,14 +30,18 @@ const LIMITS: [(&str, &str); 5] = [
     ("draw_calls", "draw-calls"),
 ];
 
-#[test]
-fn each_limit_is_named_in_ten_runs() {
-    let named = LIMITS.map(|(scene, limit)| {
-        let is_named = |_: &u32| explain(&[], scene).finish().report.rows("explain.csv")[0].text("limit") == limit;
+pub fn assert_limits_are_named<Scene: Copy>(limits: [(Scene, &str); 5], explain: impl Fn(Scene) -> Run) {
+    let named = limits.map(|(scene, limit)| {
+        let is_named = |_: &u32| explain(scene).finish().report.rows("explain.csv")[0].text("limit") == limit;
         (limit, (0..10).filter(is_named).count())
     });
     println!("named in 10 runs: {named:?}");
     assert!(named.iter().all(|found| found.1 == 10));
+}
+
+#[test]
+fn each_limit_is_named_in_ten_runs() {
+    assert_limits_are_named(LIMITS, |scene| explain(&[], scene));
 }
 
 #[test]
@@ -50,10 +55,9 @@ fn functions_save_what_editing_them_saves() {
     }
 }
 
-#[test]
-fn an_unchanged_file_shows_no_change() {
+pub fn assert_no_change_shows(try_file: impl Fn() -> Run) {
     let is_same = |_: &u32| {
-        let row = experiment(&explain(&["--try", &format!("it={}", water().display())], "math").finish(), "it", "try");
+        let row = experiment(&try_file().finish(), "it", "try");
         row.number("low_pct") <= 0.0 && row.number("high_pct") >= 0.0
     };
     let same = (0..20).filter(is_same).count();
@@ -61,43 +65,58 @@ fn an_unchanged_file_shows_no_change() {
     assert!(same >= 19);
 }
 
-struct Game {
-    home: tempfile::TempDir,
+#[test]
+fn an_unchanged_file_shows_no_change() {
+    assert_no_change_shows(|| explain(&["--try", &format!("it={}", water().display())], "math"));
+}
+
+pub struct Game {
+    pub home: tempfile::TempDir,
     command: &'static str,
     /// In its home.
     source: &'static str,
     x: Xvfb,
+    /// Adds to the environment.
+    pub setting: fn(&mut Command) -> &mut Command,
 }
 
 impl Game {
-    fn new(command: &'static str, source: &'static str, prepare: impl FnOnce(&Path)) -> Self {
+    pub fn new(command: &'static str, source: &'static str, prepare: impl FnOnce(&Path)) -> Self {
         let home = tempfile::tempdir().unwrap();
         prepare(home.path());
-        Self { home, command, source, x: Xvfb::start() }
+        Self { home, command, source, x: Xvfb::start(), setting: |command| command }
     }
 
-    fn start<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+    pub fn start<'a>(&self, command: &'a mut Command) -> &'a mut Command {
         let home = self.home.path();
-        Llvmpipe.select(command).args(self.command.split_whitespace()).current_dir(home).env_remove("XDG_CACHE_HOME");
+        (self.setting)(Llvmpipe.select(command))
+            .args(self.command.split_whitespace())
+            .current_dir(home)
+            .env_remove("XDG_CACHE_HOME");
         command.envs([("DISPLAY", &*self.x.display), ("SDL_AUDIODRIVER", "dummy"), ("ALSOFT_DRIVERS", "null")]);
-        command.envs([("HOME", home), ("SUPERTUXKART_DATADIR", home)])
+        command.envs([("HOME", home), ("PWD", home), ("SUPERTUXKART_DATADIR", home)])
     }
 
-    fn explain(&self) -> Finished {
+    pub fn explain(&self) -> Finished {
         let run = Run::of("explain", Llvmpipe, &["--source", self.source]).with(|fips| self.start(fips)).finish();
         let (said, frames) = (run.stderr(), run.report.rows("frames.csv"));
         let loaded = frames.iter().rfind(|frame| frame.text("loading") == "1").unwrap_or(&frames[0]);
         let seconds = (frames.last().unwrap().number("start_ms") - loaded.number("start_ms")) / 1e3;
         println!("{}\nit took {seconds:.0} s of play", &said[said.rfind("\nfips: ").unwrap()..]);
-        assert!(seconds < 180.0 && !said.contains("cannot copy") && !said.contains("refused the extra call"));
+        // A game that runs at under 4 fps gets up to three times as long.
+        let stretch = (run.report.run["frame_ms"]["p50"].as_f64().unwrap() / 250.0).clamp(1.0, 3.0);
+        assert!(seconds < 60.0 * stretch && !said.contains("cannot copy") && !said.contains("refused the extra call"));
         run
     }
 
-    /// Starts it with no fips. Mesa's own display writes each frame's time to a file in `folder`.
+    /// Starts it with no fips. Mesa's own display writes each frame's time to a file in `folder`. A Vulkan program does so itself.
     fn play(&self, folder: &Path) -> Background {
         let mut env = Command::new("env");
         env.envs([("GALLIUM_HUD", "frametime"), ("GALLIUM_HUD_PERIOD", "0"), ("GALLIUM_HUD_VISIBLE", "false")]);
-        env.env("GALLIUM_HUD_DUMP_DIR", folder).stdout(Stdio::null()).stderr(Stdio::null());
+        env.env("GALLIUM_HUD_DUMP_DIR", folder)
+            .env("FRAME_TIMES", folder.join(FRAME_TIMES))
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
         Background(self.start(&mut env).spawn().unwrap())
     }
 }
@@ -107,7 +126,7 @@ fn true_gain(games: &[Game; 2], loading_turns: u32, turns: u32) -> f64 {
     let folders = games.each_ref().map(|game| game.home.path());
     let players = [0, 1].map(|side| games[side].play(folders[side]));
     let times = |side: usize| -> Vec<f64> {
-        let dump = fs::read_to_string(folders[side].join("frametime_(ms)")).unwrap_or_default();
+        let dump = fs::read_to_string(folders[side].join(FRAME_TIMES)).unwrap_or_default();
         dump.lines().map(|time| time.parse().unwrap()).collect()
     };
     let turn = |side: usize| {
@@ -133,6 +152,16 @@ fn assert_gains_what_was_predicted(
     prepare: fn(&Path),
 ) {
     let games = [(); 2].map(|()| Game::new(command, source, prepare));
+    assert_edit_gains_what_was_predicted(&games, loading_turns, |home, top| {
+        let is_generated = top.text("label").starts_with(BLUR);
+        let file = home.join(source).join(if is_generated { BLUR } else { top.text("file") });
+        let text = fs::read_to_string(&file).unwrap();
+        fs::write(&file, if is_generated { without_blur(&text, top) } else { without(&text, top) }).unwrap();
+    });
+}
+
+/// `edit` takes the first game's top hotspot out of the second's home.
+pub fn assert_edit_gains_what_was_predicted(games: &[Game; 2], loading_turns: u32, edit: impl FnOnce(&Path, &Row)) {
     let run = games[0].explain();
     let proof_of = |row: &Row| experiment(&run, row.text("label"), row.text("experiment"));
     let saved = |row: &Row| row.number("saved_pct") * proof_of(row).number("base_ms");
@@ -142,11 +171,8 @@ fn assert_gains_what_was_predicted(
     let [predicted, most, least] =
         ["change", "low", "high"].map(|part| -proof_of(top).number(&format!("frame_{part}_pct")));
 
-    let is_generated = top.text("label").starts_with(BLUR);
-    let file = games[1].home.path().join(source).join(if is_generated { BLUR } else { top.text("file") });
-    let text = fs::read_to_string(&file).unwrap();
-    fs::write(&file, if is_generated { without_blur(&text, top) } else { without(&text, top) }).unwrap();
-    let gain = true_gain(&games, loading_turns, 25);
+    edit(games[1].home.path(), top);
+    let gain = true_gain(games, loading_turns, 25);
     println!("{}: predicted {predicted:.1}% ({least:.1} to {most:.1}), gained {gain:.1}%", top.text("name"));
     let is_inside = (least..=most).contains(&gain) && most - least <= predicted / 2.0;
     assert!((gain - predicted).abs() <= predicted / 4.0 || is_inside);
@@ -208,6 +234,31 @@ fn gain_in_supertuxkart() {
         let shader = home.join("data/shaders/importance_sampling_specular.frag");
         succeed(Command::new("sed").args(["-i", "s/i < 1024/i < 2/"]).arg(shader));
     });
+}
+
+#[test]
+fn blenders_slowest_programs_get_hotspots_and_its_targets_stay_bit_for_bit() {
+    let command = "blender --debug-gpu --factory-startup -noaudio -p 0 0 400 300 --python blender.py";
+    let game = Game::new(command, ".", |home| {
+        fs::copy(root().join("tests/truth/blender.py"), home.join("blender.py")).unwrap();
+    });
+    let run = Run::of("explain", Llvmpipe, &["--top=2"]).with(|fips| game.start(fips)).finish();
+    let (explained, hotspots) = (run.report.rows("explain.csv"), run.report.rows("hotspots.csv"));
+    let has_hotspots = |row: &&Row| hotspots.iter().any(|hotspot| hotspot.text("program") == row.text("program"));
+    assert_eq!(explained.iter().filter(has_hotspots).count(), 2, "{}", run.stderr());
+
+    let hashes =
+        |said: String| Vec::from_iter(said.lines().filter(|line| line.starts_with("targets")).map(str::to_owned));
+    let found = hashes(run.stdout());
+    let plain = hashes(succeed(game.start(&mut Command::new("env")).env("FRAMES", found.len().to_string())));
+    println!(
+        "{}
+{} frames were compared, of which the last has {}",
+        run.stderr(),
+        found.len(),
+        found[found.len() - 1]
+    );
+    assert!(found == plain && found[50] != found[51]);
 }
 
 #[test]

@@ -1,10 +1,21 @@
 //! Default runs against the truth, on real games and over many runs. Too long for CI: `scripts/truth-sweep` runs it.
 
+mod compilers;
 mod doctor;
+#[path = "../vulkan/effects.rs"]
+#[allow(dead_code)]
+mod effects;
 mod explain;
 #[path = "../explain/harness.rs"]
 mod explained;
+mod memory;
 mod sources;
+#[path = "../vulkan/stage.rs"]
+#[allow(dead_code)]
+mod stage;
+mod vulkan;
+mod vulkan_programs;
+mod watch;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -30,8 +41,9 @@ fn play(options: &[&str], command: &str, prepare: impl FnOnce(&Path, &mut Comman
     let run = run.finish();
     let said = run.stderr();
     println!("{}", &said[said.rfind("fips: ").unwrap()..]);
-    assert_eq!(run.report.contradictions(), [""; 0]);
+    assert_eq!(run.report.contradictions(true), [""; 0]);
     assert!(run.report.count("frames") > 50);
+    assert_eq!(run.report.run["memory"]["leaks"], serde_json::json!([]));
     run
 }
 

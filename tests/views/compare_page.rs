@@ -18,7 +18,7 @@ static PAGE: LazyLock<PathBuf> = LazyLock::new(|| {
 
 pub fn follows_an_edit(browser: &mut Browser<impl Engine>) {
     browser.open(&PAGE);
-    browser.click("#changes a");
+    browser.click("#changes a.tag");
     browser.assert_says("section:target h2", TREES);
     browser.assert_says("section:target .diff .good", "i < 150;");
     browser.click("section:target a");
@@ -30,17 +30,23 @@ pub fn follows_an_edit(browser: &mut Browser<impl Engine>) {
 fn each_figure_follows_from_those_beside_it_and_edited_leads_to_its_diff() {
     let mut browser = Browser::start();
     follows_an_edit(&mut browser);
-    assert_eq!(browser.texts("#changes th")[1..6], ["Base ms", "New ms", "Measured", "Drift", "Change"]);
-    let figures = |row: &Vec<String>| -> Option<Vec<f64>> {
-        row[1..6].iter().map(|cell| cell.replace('−', "-").trim_end_matches('%').parse().ok()).collect()
-    };
-    let rows: Vec<_> = browser.rows("#changes tbody tr").iter().filter_map(figures).collect();
-    assert!(rows.len() >= 7, "{rows:?}");
-    for row in rows {
-        let [measured, drift, change] = [row[2], row[3], row[4]].map(|pct| 1.0 + pct / 100.0);
-        assert_near(row[1] / row[0], measured, 0.002 * measured.max(1.0));
+    assert_eq!(browser.texts("#changes th")[1..5], ["Base ms", "New ms", "Measured", "Change"]);
+    let number = |text: &str| text.replace('−', "-").split('%').next()?.parse::<f64>().ok();
+    let rows = browser.rows("#changes tbody tr");
+    let mut drift = number(&rows[1][4]).unwrap();
+    let (whole, mut checked) = (drift, 0);
+    for row in &rows {
+        let Some(figures) = row[1..5].iter().map(|cell| number(cell)).collect::<Option<Vec<f64>>>() else { continue };
+        // A stage has its program's.
+        if row[0].contains("p-") || row[0].starts_with("phase") || row[0].starts_with("frame") {
+            drift = row[0].split_once("with a drift of ").map_or(whole, |(_, own)| number(own).unwrap());
+        }
+        let [measured, drift, change] = [figures[2], drift, figures[3]].map(|pct| 1.0 + pct / 100.0);
+        assert_near(figures[1] / figures[0], measured, 0.002 * measured.max(1.0));
         assert_near(drift * change, measured, 0.002 * measured.max(1.0));
+        checked += 1;
     }
+    assert!(checked >= 7, "{rows:?}");
     browser.assert_says("#changes", "The first 10% of each run is left out as warm-up");
 }
 

@@ -1,5 +1,6 @@
 /* Draws with the fragment shaders in the files that it is given, and prints the colour of each. The first covers the
-   screen twice in the group "opaque", and each of the rest covers half of it there and once more in "glass". */
+   screen twice in the group "opaque", and each of the rest covers half of it there and once more in "glass".
+   With OWN_GROUPS, each draws only in a group that is called as its file is. */
 #include "common.h"
 
 static GLuint load(const char *path) {
@@ -29,13 +30,17 @@ int main(int count, char **paths) {
     CHECK(count <= COUNT(programs));
     for (int i = 1; i < count; i++) {
         uint8_t pixel[4];
-        draw_in("opaque", programs[i] = load(paths[i]), 64);
+        draw_in(getenv("OWN_GROUPS") ? paths[i] : "opaque", programs[i] = load(paths[i]), 64);
         glReadPixels(0, 0, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE, pixel);
         printf("%d\n", pixel[0] | pixel[1] << 8);
     }
     for (int frame = 0; frame < 20; frame++) {
         swap();
         for (int i = 1; i < count; i++) {
+            if (getenv("OWN_GROUPS")) {
+                draw_in(paths[i], programs[i], 64);
+                continue;
+            }
             draw_in("opaque", programs[i], i == 1 ? 64 : 32);
             draw_in(i == 1 ? "opaque" : "glass", programs[i], i == 1 ? 64 : 32);
         }

@@ -156,6 +156,80 @@ fn a_key_still_names_a_program_after_an_edit() {
 }
 
 #[test]
+fn programs_with_the_same_code_are_told_apart_by_their_passes_and_answer_to_their_hashes() {
+    let game = Game::new(SEA);
+    ["day", "night"].iter().for_each(|pass| game.write(pass, format!("#version 330\n// By {pass}.\n{SKY}")));
+    let played = game.start(&[], &["day", "night"]).with(|fips| fips.env("OWN_GROUPS", "1")).finish();
+    assert_eq!(column(&played, "label"), ["sun, in day", "sun, in night"]);
+    assert_has(&game.report(&played, &["--source=art"]), &["sky.frag [in day]", "sky.frag [in night]"]);
+    let night = played.report.program("sun, in night").text("program").to_owned();
+    assert_has(&game.report(&played, &[&format!("--program=sun #{}", &night[2..6])]), &["sun, in night"]);
+}
+
+#[test]
+fn a_file_that_keys_do_not_rest_on_leaves_keys_and_labels_working() {
+    let (game, sky) = (Game::new(SEA), SKY.replace("main", "paint"));
+    game.write("art/sky.frag", &sky);
+    game.write("2", format!("#version 330\n{sky}void main() {{ paint(); }}\n"));
+    let [plain, named] = [&[][..], &["--source=art"]].map(|options| game.start(options, &["2"]).finish());
+    assert_eq!((column(&named, "label"), column(&named, "key")), (vec!["sky.frag".into()], column(&plain, "key")));
+    game.write(
+        "budget.csv",
+        format!("target,name,figure,limit\nprogram,\"{}\",calls_per_frame,1\n", column(&plain, "label")[0]),
+    );
+    let output = run(fips().current_dir(&game.0).args(["compare", "--budget=budget.csv"]).arg(&named.report.folder));
+    assert_eq!(output.status.code(), Some(1), "{}", stderr(&output));
+}
+
+/// A report of one Vulkan program, as `engine` would give.
+fn with_kernel(game: &Game, engine: &str, code: &str) {
+    game.write("kernels/erode.comp", format!("#version 460\n{code}"));
+    game.write(
+        "report/run.json",
+        format!(r#"{{"format": 1, "command": ["game"], "contexts": [{{"binding": "{engine}"}}]}}"#),
+    );
+    let columns = "program,label,kind,api,calls,gpu_ms_per_frame,gpu_pct,p50_ms,p95_ms,max_ms,compile_ms,source,label_origin,shaders";
+    game.write(
+        "report/programs.csv",
+        format!("{columns}\np-0123,old,compute,vulkan,1,1,100,,,,,timestamp,derived,shaders/p-0123.compute.spv\n"),
+    );
+    game.write("report/shaders/p-0123.compute.spv", "");
+    let options = ["--target-env", "vulkan1.2", "-g0", "kernels/erode.comp", "-o", "report/shaders/p-0123.compute.spv"];
+    succeed(std::process::Command::new("glslangValidator").current_dir(&game.0).args(options));
+}
+
+#[test]
+fn for_bare_spirv_source_says_what_to_turn_on_and_does_not_blame_the_folder() {
+    let game = Game::new(SEA);
+    let code = "layout(binding = 0) buffer B { float h; };\nvoid main() { h = sin(h * 1.3) + sqrt(h); }";
+    for (engine, folder, parts) in [
+        ("layer", "kernels", &["erode.comp", "found its files by their names", "compile with -g"][..]),
+        ("layer", "art", &["cannot tell the file of 1 of 1 programs", "compile with -g"]),
+        ("Godot Engine", "art", &["--generate-spirv-debug-info"]),
+        ("vkd3d", "art", &["vkd3d translates these shaders"]),
+    ] {
+        with_kernel(&game, engine, code);
+        let shown = succeed(fips().current_dir(&game.0).args(["report", "report", "--source", folder]));
+        assert_has(&shown, parts);
+        assert!(!shown.contains("give the folder"), "{shown}");
+    }
+}
+
+#[test]
+fn a_ray_query_is_decompiled() {
+    let game = Game::new(SEA);
+    with_kernel(
+        &game,
+        "layer",
+        "#extension GL_EXT_ray_query : require\nvoid main() { rayQueryEXT q; rayQueryProceedEXT(q); }",
+    );
+    assert_has(
+        &succeed(fips().current_dir(&game.0).args(["report", "report", "--program=old"])),
+        &["rayQueryProceedEXT("],
+    );
+}
+
+#[test]
 fn the_users_names_replace_derived_labels_alone() {
     let game = Game::new(SEA);
     game.write("2", format!("#version 330\n#define SHADER_NAME dome\n{SKY}"));

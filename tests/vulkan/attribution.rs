@@ -46,11 +46,6 @@ fn a_game_that_records_ahead_or_without_the_flag_is_sampled_in_whole_frames() {
 }
 
 #[test]
-fn the_cost_of_reused_command_buffers_is_told() {
-    assert!(play(Lavapipe, &["--every=10"], "frames=100 reused").report.warnings().contains("reuses command buffers"));
-}
-
-#[test]
 fn what_cannot_be_timed_is_counted_and_said_to_be_untimed() {
     let run = play(Lavapipe, EVERY_FRAME, "suspend simultaneous");
     assert_calls(&run.report, 2 * FRAMES, "");

@@ -1,7 +1,7 @@
 //! GPUs. RADV's no-op device runs nothing, and the double's times are lavapipe's, so no time is checked here.
 
 use crate::stage::Gpu::{Double, Radv};
-use crate::stage::{FRAMES, PARTS, assert_calls, play, profiled};
+use crate::stage::{FRAMES, PACED, PARTS, assert_calls, assert_paced, play, profiled};
 
 #[test]
 fn radv_runs_the_scene_and_work_that_never_ran_gets_no_time() {
@@ -22,6 +22,16 @@ fn a_gpu_counts_invocations_in_frames_of_their_own() {
         (768.0, 0)
     );
     assert!(run.report.program("grass").number("gpu_ms_per_frame") > 0.0);
+}
+
+#[test]
+fn reused_command_buffers_have_timestamps_only_in_the_frames_that_are_timed() {
+    for (way, runs) in [("reused", 200), ("reused secondary", 200), ("reused suspend", 200), ("simultaneous", 400)] {
+        let run = play(Double("counting"), &PACED, &format!("frames=200 {way}"));
+        assert_calls(&run.report, runs, way);
+        assert_paced(&run, way);
+        assert_eq!((run.report.program("water").text("source"), &*run.report.warnings()), ("timestamp", ""), "{way}");
+    }
 }
 
 #[test]

@@ -2,15 +2,10 @@
 
 use std::process::Command;
 
-use fips_tests::{Driver, Report, Run, Xvfb, fips, mesa_libraries, on_cpu_clock, run, stderr, stdout, succeed};
+use fips_tests::{Driver, Report, Run, Xvfb, fips, mesa_libraries, run, stderr, stdout, succeed};
 
 use crate::stage::Gpu::Lavapipe;
-use crate::stage::{play, profiled, shaders};
-
-/// A process's CPU clock lags behind a thread that is running on another core, so the rasterizer gets none.
-fn steady(fips: &mut Command) -> &mut Command {
-    on_cpu_clock(fips).env("LP_NUM_THREADS", "0")
-}
+use crate::stage::{play, profiled, shaders, steady, validated};
 
 fn detail(report: &Report, label: &str) -> Command {
     let mut fips = fips();
@@ -35,6 +30,18 @@ fn spirv_is_shown_as_its_source_or_else_decompiled_or_else_disassembled() {
     assert!(water.text("label").contains("scene.frag"), "{water:?}");
     let source = succeed(&mut detail(&with_source.report, water.text("program")));
     assert!(source.contains(" 12      for (int i = 0; i < WAVES; i++) v = ripple(v);"), "{source}");
+}
+
+#[test]
+fn the_fixed_workload_leaves_another_tools_log_of_the_game_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    let log = folder.path().join("validation.log");
+    let settings = format!("khronos_validation.log_filename = {}\n", log.display());
+    std::fs::write(folder.path().join("vk_layer_settings.txt"), settings).unwrap();
+    let run = profiled(Lavapipe, &["--every=1"], "mistake frames=20");
+    let run = run.with(|fips| validated(fips).env("VK_LAYER_SETTINGS_PATH", folder.path())).finish();
+    assert!(run.report.run["machine"].is_object());
+    assert!(std::fs::read_to_string(log).unwrap().contains("vkCmdSetLineWidth"));
 }
 
 #[test]

@@ -53,29 +53,35 @@ struct gpu {
 };
 
 /* Newer than Debian 12's headers. */
-struct shader_object_features {
+struct one_feature {
     VkStructureType type;
     void *next;
-    VkBool32 enabled;
+    VkBool32 enabled, unused;
 };
+
+static int has_addresses(void) { return setting("rays", 0) || setting("generated", 0); }
 
 static void open_device(struct gpu *gpu, const char *engine) {
     const char *of_instance[] = {"VK_EXT_debug_utils", "VK_KHR_surface", "VK_KHR_xlib_surface"}, *names[8];
-    VkApplicationInfo application = {S(APPLICATION_INFO), .pEngineName = engine, .apiVersion = VK_API_VERSION_1_3};
+    VkApplicationInfo application = {S(APPLICATION_INFO), .pApplicationName = setting("gamescope", 0) ? "gamescope" : NULL,
+                                     .pEngineName = engine, .apiVersion = VK_API_VERSION_1_3};
     VkInstanceCreateInfo instance = {S(INSTANCE_CREATE_INFO), .pApplicationInfo = &application,
                                      .enabledExtensionCount = setting("window", 0) ? 3 : 1, .ppEnabledExtensionNames = of_instance};
     CHECK(vkCreateInstance(&instance, NULL, &gpu->instance));
     uint32_t count = 1;
     CHECK(vkEnumeratePhysicalDevices(gpu->instance, &count, &gpu->physical));
 
-    VkPhysicalDeviceVulkan13Features three = {S(PHYSICAL_DEVICE_VULKAN_1_3_FEATURES), .dynamicRendering = 1, .synchronization2 = 1, .maintenance4 = 1};
-    VkPhysicalDeviceVulkan12Features two = {S(PHYSICAL_DEVICE_VULKAN_1_2_FEATURES), &three, .bufferDeviceAddress = setting("rays", 0)};
+    VkPhysicalDeviceVulkan13Features three = {S(PHYSICAL_DEVICE_VULKAN_1_3_FEATURES), .dynamicRendering = 1, .synchronization2 = 1, .maintenance4 = 1,
+                                              .pipelineCreationCacheControl = 1};
+    VkPhysicalDeviceVulkan12Features two = {S(PHYSICAL_DEVICE_VULKAN_1_2_FEATURES), &three, .bufferDeviceAddress = has_addresses()};
     VkPhysicalDeviceVulkan11Features one = {S(PHYSICAL_DEVICE_VULKAN_1_1_FEATURES), &two, .multiview = 1};
     VkPhysicalDeviceFeatures2 features = {S(PHYSICAL_DEVICE_FEATURES_2), &one, {.pipelineStatisticsQuery = setting("queries", 0)}};
     VkPhysicalDeviceGraphicsPipelineLibraryFeaturesEXT libraries = {S(PHYSICAL_DEVICE_GRAPHICS_PIPELINE_LIBRARY_FEATURES_EXT), NULL, 1};
     VkPhysicalDeviceMeshShaderFeaturesEXT mesh = {S(PHYSICAL_DEVICE_MESH_SHADER_FEATURES_EXT), .meshShader = 1};
     VkPhysicalDeviceRayTracingPipelineFeaturesKHR rays = {S(PHYSICAL_DEVICE_RAY_TRACING_PIPELINE_FEATURES_KHR), NULL, 1};
-    struct shader_object_features objects = {1000482000, NULL, 1};
+    VkPhysicalDeviceShaderModuleIdentifierFeaturesEXT identifiers = {S(PHYSICAL_DEVICE_SHADER_MODULE_IDENTIFIER_FEATURES_EXT), NULL, 1};
+    struct one_feature objects = {1000482000, NULL, 1}, fifth = {1000470000, NULL, 1};
+    struct one_feature generated = {1000572000, &fifth, 1}, binaries = {1000483000, &fifth, 1};
     count = 0;
     if (setting("window", 0)) names[count++] = "VK_KHR_swapchain";
     if (setting("boundary", 0)) names[count++] = "VK_EXT_frame_boundary";
@@ -83,6 +89,10 @@ static void open_device(struct gpu *gpu, const char *engine) {
         names[count++] = "VK_KHR_pipeline_library", names[count++] = "VK_EXT_graphics_pipeline_library", three.pNext = &libraries;
     if (setting("mesh", 0)) names[count++] = "VK_EXT_mesh_shader", three.pNext = &mesh;
     if (setting("objects", 0)) names[count++] = "VK_EXT_shader_object", three.pNext = &objects;
+    if (setting("identifiers", 0)) names[count++] = "VK_EXT_shader_module_identifier", three.pNext = &identifiers;
+    if (setting("generated", 0)) names[count++] = "VK_EXT_device_generated_commands", three.pNext = &generated;
+    if (setting("binaries", 0)) names[count++] = "VK_KHR_pipeline_binary", three.pNext = &binaries;
+    if (setting("generated", 0) || setting("binaries", 0)) names[count++] = "VK_KHR_maintenance5";
     if (setting("rays", 0)) {
         names[count++] = "VK_KHR_ray_tracing_pipeline", names[count++] = "VK_KHR_acceleration_structure";
         names[count++] = "VK_KHR_deferred_host_operations", three.pNext = &rays;
@@ -98,7 +108,7 @@ static VkDeviceMemory allocate(struct gpu *gpu, VkMemoryRequirements needs, VkMe
     VkPhysicalDeviceMemoryProperties memory;
     vkGetPhysicalDeviceMemoryProperties(gpu->physical, &memory);
     VkMemoryAllocateFlagsInfo addressed = {S(MEMORY_ALLOCATE_FLAGS_INFO), .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
-    VkMemoryAllocateInfo info = {S(MEMORY_ALLOCATE_INFO), setting("rays", 0) ? &addressed : NULL, needs.size, 0};
+    VkMemoryAllocateInfo info = {S(MEMORY_ALLOCATE_INFO), has_addresses() ? &addressed : NULL, needs.size, 0};
     while (!(needs.memoryTypeBits >> info.memoryTypeIndex & 1) || (memory.memoryTypes[info.memoryTypeIndex].propertyFlags & flags) != flags)
         info.memoryTypeIndex++;
     VkDeviceMemory made;

@@ -5,12 +5,7 @@ use std::process::Command;
 use fips_tests::{Driver, Run, Xvfb, succeed};
 
 use crate::stage::Gpu::{self, Double, Lavapipe, Lavapipe25, Radv};
-use crate::stage::{FRAMES, plain, profiled};
-
-/// The layer prints to stdout.
-fn validated(command: &mut Command) -> &mut Command {
-    command.env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation")
-}
+use crate::stage::{FRAMES, plain, profiled, validated};
 
 fn assert_unseen(gpu: Gpu, every: &str, ways: &[&str]) {
     let screen = Xvfb::start();
@@ -49,7 +44,18 @@ fn nothing_shows_when_every_frame_is_timed() {
 
 #[test]
 fn nothing_shows_when_some_are() {
-    assert_unseen(Lavapipe, "--every=7", &["ahead queries", "unflagged secondary", "reused secondary"]);
+    assert_unseen(
+        Lavapipe,
+        "--every=7",
+        &[
+            "ahead queries",
+            "unflagged secondary",
+            "reused secondary",
+            "reused labels queries push",
+            "simultaneous secondary",
+            "reused suspend masks",
+        ],
+    );
     assert_unseen(Lavapipe25, "--every=7", &["mesh"]);
 }
 

@@ -1,10 +1,10 @@
-//! Runs `scene.c` on a driver, with and without fips.
+//! Runs `scene.c` and `translator.c` on a driver, with and without fips.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use fips_tests::{Driver, Finished, Report, Run, compile, mesa, mesa_libraries, root, succeed, target};
+use fips_tests::{Driver, Finished, Report, Run, compile, mesa, mesa_libraries, on_cpu_clock, root, succeed, target};
 
 /// Each with its calls in a frame.
 pub const PARTS: [(&str, u64); 7] =
@@ -82,6 +82,34 @@ pub fn plain(gpu: Gpu, switches: &str) -> Command {
 
 pub fn profiled(gpu: Gpu, options: &[&str], switches: &str) -> Run {
     Run::on(Driver::Llvmpipe, options).with(|fips| gpu.select(fips).arg(scene()).args(switches.split_whitespace()))
+}
+
+pub fn translator() -> PathBuf {
+    compile("vulkan/translator.c", &["-lvulkan", "-lX11", "-pthread", "-Wno-unused-function", "-Wno-missing-braces"])
+}
+
+pub fn translated(gpu: Gpu, options: &[&str], switches: &str) -> Run {
+    Run::on(Driver::Llvmpipe, options)
+        .with(|fips| gpu.select(fips).arg(translator()).arg("dynamic").args(switches.split_whitespace()))
+}
+
+/// A process's CPU clock lags behind a thread that is running on another core, so the rasterizer gets none.
+pub fn steady(fips: &mut Command) -> &mut Command {
+    on_cpu_clock(fips).env("LP_NUM_THREADS", "0")
+}
+
+/// The layer prints to stdout.
+pub fn validated(command: &mut Command) -> &mut Command {
+    command.env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation")
+}
+
+pub const PACED: [&str; 2] = ["--every=40", "--stages=off"];
+
+/// For 200 frames on the double that counts. Every submit that has a query begins with a reset.
+#[track_caller]
+pub fn assert_paced(run: &Finished, case: &str) {
+    let (resets, timed) = (run.stderr().matches("has reset queries").count(), run.report.count("measured_frames"));
+    assert!(timed >= 4 && (timed as usize..80).contains(&resets), "{case}: {resets} resets, {timed} timed frames");
 }
 
 #[track_caller]

@@ -6,6 +6,7 @@ struct window {
     VkSwapchainKHR swapchain;
     VkImage images[8];
     VkFence acquired;
+    const void *present_chain;
 };
 
 static void remake_swapchain(struct gpu *gpu, struct window *window) {
@@ -22,7 +23,8 @@ static void remake_swapchain(struct gpu *gpu, struct window *window) {
     CHECK(vkGetPhysicalDeviceSurfaceCapabilitiesKHR(gpu->physical, window->surface, &limits));
     VkSwapchainCreateInfoKHR info = {S(SWAPCHAIN_CREATE_INFO_KHR), NULL, 0, window->surface, limits.minImageCount, VK_FORMAT_B8G8R8A8_UNORM,
                                      .imageExtent = limits.currentExtent, 1, VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT, .preTransform = 1,
-                                     .compositeAlpha = 1, VK_PRESENT_MODE_IMMEDIATE_KHR, .oldSwapchain = window->swapchain};
+                                     .compositeAlpha = 1, setting("vsync", 0) ? VK_PRESENT_MODE_FIFO_KHR : VK_PRESENT_MODE_IMMEDIATE_KHR,
+                                     .oldSwapchain = window->swapchain};
     CHECK(vkCreateSwapchainKHR(gpu->device, &info, NULL, &window->swapchain));
     vkDestroySwapchainKHR(gpu->device, info.oldSwapchain, NULL);
     uint32_t count;
@@ -43,5 +45,5 @@ static void present(struct gpu *gpu, struct window *window, VkCommandBuffer buff
     CHECK(vkEndCommandBuffer(buffer));
     CHECK(vkQueueSubmit(gpu->queue, 1, &(VkSubmitInfo){S(SUBMIT_INFO), .commandBufferCount = 1, .pCommandBuffers = &buffer}, VK_NULL_HANDLE));
     CHECK(vkQueueWaitIdle(gpu->queue));
-    CHECK(vkQueuePresentKHR(gpu->queue, &(VkPresentInfoKHR){S(PRESENT_INFO_KHR), NULL, 0, NULL, 1, &window->swapchain, &index}));
+    CHECK(vkQueuePresentKHR(gpu->queue, &(VkPresentInfoKHR){S(PRESENT_INFO_KHR), window->present_chain, 0, NULL, 1, &window->swapchain, &index}));
 }

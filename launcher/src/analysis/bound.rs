@@ -17,6 +17,9 @@ const BUSY_PCT: (f64, f64) = (85.0, 70.0);
 const SATURATED_PCT: f64 = 97.0;
 /// A present call that takes more of the frame than this is waiting for something.
 const WAITING_PCT: f64 = 25.0;
+/// A thread that waits for each present to be shown is blocked for part of a frame under a limiter too: for the GPU, and
+/// then for the next refresh. Only presents that queue up block it for more than this.
+const QUEUED_PCT: f64 = 75.0;
 
 #[derive(Default)]
 pub(super) struct Evidence {
@@ -31,6 +34,7 @@ pub(super) struct Evidence {
     is_queued: bool,
     /// Time in present calls, and the length of the frames that gave one.
     present: (f64, f64),
+    refresh_wait: Nanos,
     takes_turns: bool,
 }
 
@@ -39,6 +43,8 @@ impl Evidence {
         self.has_unseen_work |= frame.work.losses.contains_key(&Loss::UnseenWork);
         let Some(length) = frame.play_length().filter(|_| !frame.standing.is_late) else { return };
         (self.frames, self.length) = (self.frames + 1, self.length + length);
+        // A wait is counted where it ends, and may have begun in a hitch.
+        self.refresh_wait += frame.work.refresh_wait.min(length + length);
         // On a GPU, a timed frame and those after it are out of step with their work.
         self.is_queued |= frame.role == Role::Trailing;
         if !(self.is_queued && frame.standing.is_slowed) {
@@ -74,7 +80,8 @@ impl Evidence {
         let busy = 100.0 * busy_ms / self.frame_ms();
         let present_pct = (self.present.1 > 0.0).then(|| 100.0 * self.present.0 / self.present.1);
         // A software renderer draws inside the present call, and that is not waiting.
-        let is_waiting = present_pct.unwrap_or(0.0) - if self.takes_turns { busy } else { 0.0 } >= WAITING_PCT;
+        let is_waiting = present_pct.unwrap_or(0.0) - if self.takes_turns { busy } else { 0.0 } >= WAITING_PCT
+            || 100.0 * self.refresh_wait.0 as f64 / self.length.0 as f64 >= QUEUED_PCT;
         let verdict = Verdict { gpu_busy_pct: Some(busy), present_pct, ..Verdict::default() };
         if let Some(limit) = self.limiter.limit().filter(|limit| self.is_held_by(limit, busy)) {
             let (bound, work) = if is_waiting { (Bound::Vsync, limit.drawn) } else { (Bound::Cap, limit.until_wait) };

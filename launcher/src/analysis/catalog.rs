@@ -5,9 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use fips_shim::wire::limits;
 
 use super::counters::Counters;
+use super::memory::Names;
 use super::programs::Programs;
 use super::rows::ContextRow;
 use super::scopes::Scopes;
+use super::stacks::Code;
 
 const WARNING_BYTES: usize = 1_024;
 
@@ -16,6 +18,10 @@ pub struct Catalog {
     pub programs: Programs,
     pub scopes: Scopes,
     pub counters: Counters,
+    /// What the samples' stacks refer to.
+    pub code: Code,
+    /// What the changes to memory refer to.
+    pub resources: Names,
     pub contexts: Vec<ContextRow>,
     /// The OpenGL extensions that any context has.
     pub extensions: BTreeSet<String>,

@@ -24,7 +24,7 @@ pub mod text {
         serializer.serialize_str(&guard_formula(text))
     }
 
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
-        String::deserialize(deserializer).map(|text| unguard_formula(&text).to_owned())
+    pub fn deserialize<'de, D: Deserializer<'de>, T: From<String>>(deserializer: D) -> Result<T, D::Error> {
+        String::deserialize(deserializer).map(|text| unguard_formula(&text).to_owned().into())
     }
 }

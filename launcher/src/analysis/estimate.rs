@@ -91,6 +91,8 @@ pub struct Place {
     pub weight: f64,
     /// Its samples are then used only for want of others.
     pub is_disturbed: bool,
+    /// It counts as long as another frame, so what it really took would not fit in it.
+    pub is_replaced: bool,
 }
 
 impl Place {
@@ -101,6 +103,7 @@ impl Place {
             lost: frame.standing.lost().0 as f64,
             weight: frame.role.weight().max(1).into(),
             is_disturbed: frame.role == Role::Probe,
+            is_replaced: frame.role == Role::Probe && frame.standing.is_slowed && !frame.standing.is_late,
         }
     }
 }
@@ -132,6 +135,7 @@ struct Class {
     /// With their weights, the latest last.
     samples: [Option<(Sample, f64)>; 2],
     all: Sample,
+    replaced: Sample,
 }
 
 #[derive(Clone, Default)]
@@ -178,8 +182,9 @@ impl Total {
     }
 }
 
-fn octave_of(calls: f64) -> u32 {
-    (calls as u64).max(1).ilog2()
+#[inline]
+pub fn octave_of(calls: u64) -> u32 {
+    calls.max(1).ilog2()
 }
 
 impl Class {
@@ -195,6 +200,10 @@ impl Class {
         }
         self.pending.0.clear();
         (self.samples, self.all) = ([before, Some((sample, weight))], self.all.join(sample));
+    }
+
+    fn mean(&self) -> Sample {
+        if self.all.calls > 0.0 { self.all } else { self.replaced }
     }
 
     /// Two samples halve the noise, unless there is a step between them.
@@ -221,17 +230,41 @@ impl Sums {
     }
 }
 
+/// Usual frames with no sample, whose calls are of one class.
+#[derive(Clone, Copy, Default)]
+pub struct Untimed {
+    pub octave: u32,
+    pub frames: u32,
+    pub calls: u64,
+}
+
 impl Estimate {
-    /// Adds a frame of `calls` calls. Returns how many frames its sample stands for.
     #[inline]
-    pub fn add(&mut self, place: &Place, calls: f64, sample: Option<Sample>) -> u32 {
-        let octave = octave_of(calls);
-        let index = self.classes.iter().position(|class| class.octave == octave).unwrap_or_else(|| {
+    fn class_of(&mut self, octave: u32) -> usize {
+        self.classes.iter().position(|class| class.octave == octave).unwrap_or_else(|| {
             self.classes.reserve_exact(1);
             self.classes.push(Class { octave, ..Class::default() });
             self.classes.len() - 1
-        });
-        let (class, sample) = (&mut self.classes[index], sample.filter(|sample| sample.calls > 0.0));
+        })
+    }
+
+    /// The same as adding each of them.
+    pub fn add_untimed(&mut self, cell: u32, Untimed { octave, frames, calls }: Untimed) {
+        let index = self.class_of(octave);
+        let class = &mut self.classes[index];
+        class.frames_waiting = class.frames_waiting.saturating_add(frames);
+        if calls > 0 {
+            class.pending.add(cell, calls as f64);
+        }
+    }
+
+    /// Adds a frame of `calls` calls. Returns how many frames its sample stands for.
+    #[inline]
+    pub fn add(&mut self, place: &Place, calls: f64, sample: Option<Sample>) -> u32 {
+        let index = self.class_of(octave_of(calls as u64));
+        let class = &mut self.classes[index];
+        let mut sample = sample.filter(|sample| sample.calls > 0.0);
+        class.replaced = class.replaced.join(sample.take_if(|_| place.is_replaced).unwrap_or_default());
         let untimed = calls - sample.map_or(0.0, |sample| sample.calls);
         if untimed > 0.0 {
             class.pending.add(place.cell, untimed);
@@ -266,11 +299,11 @@ impl Estimate {
 
     /// What this many calls in one frame have cost so far, by the class that is nearest to theirs.
     pub fn usual_cost(&self, calls: f64) -> Option<f64> {
-        Some(self.nearest(octave_of(calls))?.all.cost_of(calls).value)
+        Some(self.nearest(octave_of(calls as u64))?.mean().cost_of(calls).value)
     }
 
     fn nearest(&self, octave: u32) -> Option<&Class> {
-        self.classes.iter().filter(|class| class.all.calls > 0.0).min_by_key(|class| class.octave.abs_diff(octave))
+        self.classes.iter().filter(|class| class.mean().calls > 0.0).min_by_key(|class| class.octave.abs_diff(octave))
     }
 
     /// `None` if there were calls, and no sample.
@@ -278,7 +311,7 @@ impl Estimate {
         let mut sums = self.sums.clone();
         for class in &self.classes {
             let (nearest, calls_a_frame) = (self.nearest(class.octave)?, (1u64 << class.octave) as f64);
-            let amount = sums.fill(&class.pending, class.latest().unwrap_or(nearest.all), calls_a_frame);
+            let amount = sums.fill(&class.pending, class.latest().unwrap_or(nearest.mean()), calls_a_frame);
             let doublings = f64::from(nearest.octave.abs_diff(class.octave));
             sums.systematic_variance += (amount * BORROWING_ERROR * doublings).powi(2);
         }
@@ -312,7 +345,7 @@ mod tests {
         let (mut estimate, mut truth) = (Estimate::default(), 0.0);
         for (position, (calls, value, is_sampled)) in (0..).zip(frames) {
             let sample = Sample { calls: calls.into(), cost: Cost { value, ..Cost::default() } };
-            let place = Place { cell: position / 50, lost: (value - usual).max(0.0), weight: 1.0, is_disturbed: false };
+            let place = Place { cell: position / 50, lost: (value - usual).max(0.0), weight: 1.0, ..Place::default() };
             estimate.add(&place, calls.into(), is_sampled.then_some(sample));
             truth += value;
         }

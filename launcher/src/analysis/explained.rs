@@ -5,7 +5,7 @@ use fips_shim::wire::Stage;
 use serde::{Deserialize, Serialize};
 
 use super::cell;
-use super::rows::{Row, rows};
+use super::rows::{ProgramRow, Row, rows};
 
 /// The experiments that are not named for a piece of code.
 pub const REPEAT: &str = "repeat";
@@ -27,6 +27,41 @@ pub struct Explained {
     pub experiments: Vec<ExperimentRow>,
     /// By program, and in each from the most time saved.
     pub hotspots: Vec<HotspotRow>,
+    pub tries: Vec<TryRow>,
+}
+
+/// A line of `tries.jsonl`: what one file did in one program, or else why that is not known.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TryRow {
+    pub file: String,
+    pub program: Option<String>,
+    pub label: Option<String>,
+    #[serde(flatten, skip_serializing_if = "Option::is_none")]
+    pub result: Option<TryResult>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TryResult {
+    pub base_ms: f64,
+    pub variant_ms: f64,
+    pub change_pct: f64,
+    pub low_pct: f64,
+    pub high_pct: f64,
+    pub pixels_changed_pct: Option<f64>,
+    pub max_difference_pct: Option<f64>,
+    pub flip: Option<f64>,
+}
+
+impl TryRow {
+    pub const FILE: &str = "tries.jsonl";
+
+    pub fn failed(file: &str, program: Option<&ProgramRow>, error: String) -> Self {
+        let (program, label) = program.map(|row| (row.program.clone(), row.label.clone())).unzip();
+        Self { file: file.to_owned(), program, label, result: None, error: Some(error) }
+    }
 }
 
 rows! {
@@ -95,6 +130,11 @@ rows! {
         /// For `try`, as the user named it.
         #[serde(default, with = "cell::text")]
         file: String,
+        /// For `try`: the mean FLIP error of its pixels, in the frame in which that is largest.
+        #[serde(default, serialize_with = "cell::figure")]
+        flip: Option<f64>,
+        #[serde(default)]
+        frames_compared: Option<u64>,
     }
 
     HotspotRow in "hotspots.csv" {

@@ -14,13 +14,16 @@ use super::excerpts::Excerpt;
 use super::excerpts::Excerpts;
 use super::frame::{Class, Counts, Frame};
 use super::frame_times::FrameTimeTotals;
+use super::groups;
 use super::hitches::Hitches;
 use super::ledger::Ledger;
+use super::memory::History;
 use super::overview::Overview;
 use super::phases::{self, PhaseTotals};
 use super::programs::ProgramIndex;
 use super::rows::{Findings, Note, PassRow, Report, RunInfo, ScopeSeriesRow, SeriesRow};
 use super::software::SpanCost;
+use super::stacks::{Flame, OwnCost, Profile};
 use super::stages::Stages;
 use super::timeline::{Phase, Timeline};
 use super::times::{Time, Times};
@@ -51,7 +54,9 @@ pub struct Figures<'a> {
     stages: Stages,
     counters: CounterAmounts,
     frame_times: FrameTimeTotals,
+    own_cost: OwnCost,
     hitches: Hitches,
+    stacks: Profile<'a>,
     overview: Overview,
     excerpts: Excerpts,
     losses: BTreeMap<Loss, u64>,
@@ -75,6 +80,8 @@ pub struct Analysis {
     pub report: Report,
     /// The worst frames and the latest measured ones, in order.
     pub excerpts: Vec<Excerpt>,
+    pub flame: Flame,
+    pub memory: History,
     /// The part of a measured time that is the game's: over all programs, and for each.
     pub kept: (f64, BTreeMap<ProgramIndex, f64>),
     /// Whether more samples of the last scene would tell the user nothing that matters.
@@ -103,7 +110,9 @@ impl<'a> Figures<'a> {
             stages: Stages::default(),
             counters: CounterAmounts::new(),
             frame_times: FrameTimeTotals::default(),
+            own_cost: OwnCost::default(),
             hitches: Hitches::default(),
+            stacks: Profile::new(&catalog.code),
             overview: Overview::default(),
             excerpts: Excerpts::default(),
             losses: BTreeMap::new(),
@@ -129,6 +138,7 @@ impl<'a> Figures<'a> {
         if self.position == self.timeline.scenes[self.scene.index].frames.end {
             self.close_scene();
             self.scene = OpenScene { index: self.scene.index + 1, first_block: block, ..OpenScene::default() };
+            self.stacks.usual = Default::default();
         }
         let (is_asked, class) = (self.asked.contains(&self.position), frame.standing.class);
         let is_described = frame.standing.is_play() || !self.has_play;
@@ -136,7 +146,7 @@ impl<'a> Figures<'a> {
         self.phase_totals[phase].add(frame, self.phases[phase].class);
         self.blocks.add(block, frame, is_described.then_some(phase));
         if is_asked && matches!(class, Class::Hitch | Class::Idle) {
-            self.hitches.add(frame, phase as u32 + 1, &self.scene.ledger, &self.catalog.programs);
+            self.hitches.add(frame, phase as u32 + 1, &self.scene.ledger, &self.catalog.programs, &mut self.stacks);
         } else if class == Class::Play && !frame.standing.is_late && frame.duration.is_some() {
             self.hitches.note_usual(frame);
         }
@@ -144,6 +154,7 @@ impl<'a> Figures<'a> {
             let first_uses = if self.has_play { &frame.work.first_uses[..] } else { &[] };
             self.scene.ledger.add(frame, block - self.scene.first_block, first_uses, is_asked);
             self.scene.evidence.add(frame);
+            self.stacks.add(frame, [phase, self.blocks.all[block].row], is_asked);
         } else if is_asked && class == Class::Loading {
             self.loading.add(frame, 0, &[], true);
         }
@@ -157,6 +168,7 @@ impl<'a> Figures<'a> {
         self.totals.add_methods(frame);
         self.measured_frames += u64::from(frame.timing.is_some());
         self.frame_times.add(frame);
+        self.own_cost.add(frame, &self.catalog.code);
         self.overview.add(frame);
         self.excerpts.add(frame);
         if is_described {
@@ -188,6 +200,7 @@ impl<'a> Figures<'a> {
     fn close_scene(&mut self) {
         let Some(scene) = self.timeline.scenes.get(self.scene.index) else { return };
         let OpenScene { index, ledger, evidence, frames, first_block } = &mut self.scene;
+        ledger.settle();
         let mut times = Times::of(ledger, !scene.runs_ahead && self.has_play);
         ledger.passes.reconcile(&mut times);
         let blocks = &self.blocks.all[*first_block..=self.blocks.index_of(scene.frames.end - 1)];
@@ -240,6 +253,7 @@ impl<'a> Figures<'a> {
             self.close_scene();
         }
         phases::share_limits(&mut self.phase_totals);
+        self.loading.settle();
         self.totals.add_loading(&self.loading, self.span_cost.1);
         let (catalog, totals, blocks) = (self.catalog, &self.totals, self.blocks.rows());
         let rows = totals.rows(&catalog.programs);
@@ -261,7 +275,15 @@ impl<'a> Figures<'a> {
         }
         let (frame_ms, (worst_frames, worst_excerpts)) =
             (self.frame_times.spread(), self.hitches.worst.into_iter().unzip());
-        let findings = Findings { hitches: self.hitches.count, worst_frames, ..verdict.unwrap_or_default().into() };
+        let timing_pct = self.frame_times.overhead_pct().filter(|_| !self.runs_ahead);
+        let ((functions, cpu_phases, flame), hitch_groups) = (self.stacks.finish(), groups::of(&self.hitches.rows));
+        let findings = Findings {
+            hitches: self.hitches.count,
+            worst_frames,
+            hitch_groups,
+            cpu_phases,
+            ..verdict.unwrap_or_default().into()
+        };
         let run = RunInfo {
             frames: self.asked.len() as u64,
             measured_frames: self.measured_frames,
@@ -276,7 +298,8 @@ impl<'a> Figures<'a> {
             frame_ms,
             gpu_busy_ms: totals.busy_ms(),
             present_ms: self.frame_times.present_ms(),
-            overhead_pct: self.frame_times.overhead_pct().filter(|_| !self.runs_ahead),
+            overhead_pct: timing_pct.map(|timing| timing + self.own_cost.percent(&catalog.attachments)),
+            stacks: catalog.code.way,
             contexts: catalog.contexts.clone(),
             extensions: catalog.programs.extensions.clone(),
             findings: Findings {
@@ -315,13 +338,23 @@ impl<'a> Figures<'a> {
             passes,
             blocks: blocks.iter().filter(|block| block.frames > 0).cloned().collect(),
             hitches: self.hitches.rows,
+            functions,
+            memory: Vec::new(),
             slices: self.overview.into_slices(),
             notes,
             programs: rows.into_iter().map(|(.., row)| row).collect(),
             phases,
             explained: Default::default(),
+            optimized: Default::default(),
         };
         let excerpts = self.excerpts.with(worst_excerpts);
-        Analysis { report, excerpts, kept: totals.kept(), is_precise: self.is_precise }
+        Analysis {
+            report,
+            excerpts,
+            flame,
+            memory: History::default(),
+            kept: totals.kept(),
+            is_precise: self.is_precise,
+        }
     }
 }

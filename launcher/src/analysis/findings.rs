@@ -1,9 +1,12 @@
 //! What the figures add up to, as values. `report::words` makes their text.
 
+use std::sync::Arc;
+
 use fips_shim::wire::Loss;
 use serde::{Deserialize, Serialize};
 
 use crate::capture::Cut;
+use crate::capture::stacks::State;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -22,6 +25,78 @@ pub struct Findings {
     pub hitches: u64,
     /// The worst of the hitches, worst first.
     pub worst_frames: Vec<WorstFrame>,
+    /// The greatest loss first.
+    pub hitch_groups: Vec<HitchGroup>,
+    /// The longest phases of play that have enough samples, in order.
+    pub cpu_phases: Vec<CpuPhase>,
+}
+
+/// Hitches with one cause.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct HitchGroup {
+    pub cause: HitchCause,
+    /// Either may be empty.
+    pub function: String,
+    pub label: String,
+    pub count: u64,
+    pub lost_ms: f64,
+    pub worst_frame: u64,
+    /// Only if they come regularly.
+    pub period_ms: Option<f64>,
+    pub period_frames: Option<f64>,
+}
+
+/// What the thread that ends frames does in a mean frame of one phase.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CpuPhase {
+    pub phase: u32,
+    pub frames: u64,
+    pub samples: u64,
+    pub frame_ms: f64,
+    pub calls_per_frame: f64,
+    /// It runs outside the driver and inside, is blocked, and waits for a core.
+    pub game_ms: f64,
+    pub driver_ms: f64,
+    pub wait_ms: f64,
+    pub queued_ms: f64,
+    /// It runs in code whose stack reaches neither the game nor the driver, as that of a JIT compiler may not.
+    pub unplaced_ms: f64,
+    /// The part of all those that it spends in presents, finishes and readbacks.
+    pub sync_ms: f64,
+    /// The costliest first.
+    pub functions: Vec<CpuFunction>,
+}
+
+/// A row of `functions.csv`, for one phase.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CpuFunction {
+    pub place: Place,
+    pub self_ms: f64,
+    pub driver_ms: f64,
+    pub wait_ms: f64,
+    pub total_ms: f64,
+}
+
+/// A line in a function of the game's.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Place {
+    pub function: String,
+    pub file: String,
+    pub line: Option<u32>,
+    /// From the outermost function, parted by `;`. Of the files, only `hitches.csv` has it.
+    #[serde(skip)]
+    pub stack: Arc<str>,
+}
+
+/// What another thread did while the frame's thread waited for a lock.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct OtherThread {
+    pub thread: String,
+    pub holds_lock: bool,
+    pub state: State,
+    pub function: Option<String>,
 }
 
 /// What sets the pace of usual frames.
@@ -103,9 +178,15 @@ pub struct Cause {
     pub usual_ms: Option<f64>,
     pub calls: Option<u64>,
     pub text: String,
+    pub place: Option<Place>,
+    /// Whether the time went in the driver, which `place` had called.
+    pub is_in_driver: bool,
+    pub other: Option<OtherThread>,
+    /// Of a wait for a core: whether the game's own threads ran too little to have taken it.
+    pub is_other_process: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CauseKind {
     Compile,
@@ -117,10 +198,21 @@ pub enum CauseKind {
     Present,
     /// A wait for the GPU.
     Sync,
+    /// The rest are what the frame's thread did.
+    Cpu,
+    Lock,
+    Io,
+    Sleep,
+    /// It was ready to run, and had no core.
+    Scheduler,
+    /// By a signal or a debugger.
+    Stopped,
+    /// It was blocked, and no sample shows by what.
+    Wait,
 }
 
 /// The coarser causes of `hitches.csv`.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum HitchCause {
     Gpu,
@@ -128,6 +220,11 @@ pub enum HitchCause {
     Upload,
     Sync,
     Present,
+    Cpu,
+    Lock,
+    Io,
+    Sleep,
+    Scheduler,
     /// Also one that only a later fips knows.
     #[serde(other)]
     Unknown,
@@ -141,6 +238,12 @@ impl From<CauseKind> for HitchCause {
             CauseKind::Upload => Self::Upload,
             CauseKind::Readback | CauseKind::Sync => Self::Sync,
             CauseKind::Present => Self::Present,
+            CauseKind::Cpu => Self::Cpu,
+            CauseKind::Lock => Self::Lock,
+            CauseKind::Io => Self::Io,
+            CauseKind::Sleep => Self::Sleep,
+            CauseKind::Scheduler | CauseKind::Stopped => Self::Scheduler,
+            CauseKind::Wait => Self::Unknown,
         }
     }
 }

@@ -8,6 +8,8 @@ use fips_shim::wire::{Loss, Measure, Method, Nanos, Role, Stage};
 use super::counters::CounterIndex;
 use super::programs::ProgramIndex;
 use super::scopes::ScopeIndex;
+use crate::capture::memory::Changes;
+use crate::capture::stacks::Sample;
 
 #[derive(Default)]
 pub struct Frame {
@@ -32,16 +34,30 @@ pub struct Frame {
     pub cpu: Option<Nanos>,
     pub first_call: Option<Nanos>,
     pub last_wait: Option<Nanos>,
+    /// The CPU time of the thread that ended it.
+    pub ran: Option<Nanos>,
+    /// The samples of its process's threads, whose moments count from the start of the run.
+    pub stacks: Vec<Sample>,
     /// If fips looked while it was overdue: the programs that it may have been waiting for, with their calls.
     pub in_flight: Vec<(ProgramIndex, u64)>,
     /// Set from the [`Timeline`](super::timeline::Timeline).
     pub standing: Standing,
     pub work: Counts,
+    pub memory: FrameMemory,
     /// `None` unless every call has a time.
     pub timing: Option<FrameTimes>,
     /// The times that there are, if some calls have none.
     pub partial: Option<FrameTimes>,
     pub aside: Option<Box<TrialResults>>,
+}
+
+#[derive(Default)]
+pub struct FrameMemory {
+    /// Held at its end.
+    pub bytes: Option<u64>,
+    pub uploaded: Option<u64>,
+    /// Those of frames that were skipped come with the first that was not.
+    pub changes: Option<Box<Changes>>,
 }
 
 /// What was measured in a frame for pictures or experiments. To every other figure, such a frame is a paused one.
@@ -102,6 +118,8 @@ pub struct Counts {
     pub first_uses: Vec<ProgramIndex>,
     /// Time spent compiling and linking shaders.
     pub compile: Nanos,
+    /// Time in which a thread that only paces the game waited for the display.
+    pub refresh_wait: Nanos,
     pub losses: BTreeMap<Loss, u64>,
     pub samples: Samples,
 }
@@ -115,6 +133,7 @@ impl Counts {
         self.first_uses.extend(more.first_uses);
         self.calls += more.calls;
         self.compile += more.compile;
+        self.refresh_wait += more.refresh_wait;
         more.losses.into_iter().for_each(|(reason, samples)| *self.losses.entry(reason).or_default() += samples);
         let samples = &mut self.samples;
         more.samples.stages.iter().for_each(|(&key, amount)| samples.stages.entry(key).or_default().add(amount));
@@ -201,6 +220,10 @@ impl Timed {
         Self { time, calls: span.calls.into(), spans: 1, wait, methods: 1 << span.method as u8, start, scope }
     }
 
+    pub fn in_scope(span: &TimedSpan) -> Self {
+        Self { calls: span.program.shown_calls(span.calls.into()), ..Self::of(span) }
+    }
+
     pub fn add(&mut self, other: &Self) {
         if self.spans == 0 || other.start < self.start {
             (self.start, self.scope) = (other.start, other.scope);
@@ -242,6 +265,7 @@ impl Frame {
         aside.length = self.length().unwrap_or_default();
         aside.times = self.partial.take().map(|times| times.programs).unwrap_or_default();
         aside.samples = std::mem::take(&mut self.work.samples);
+        (self.ran, self.stacks) = Default::default();
         (self.role, self.duration, self.present, self.aside) = (Role::Paused, None, None, Some(aside));
     }
 

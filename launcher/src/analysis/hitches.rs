@@ -10,6 +10,7 @@ use super::frame::{Class, Counts, Frame};
 use super::ledger::Ledger;
 use super::programs::{ProgramIndex, Programs};
 use super::rows::{Cause, CauseKind, HitchCause, HitchRow, Stall, Work, WorstFrame};
+use super::stacks::Profile;
 use super::timeline::MIN_IDLE;
 
 const MAX_CAUSES: usize = 3;
@@ -72,11 +73,16 @@ impl Hitches {
     }
 
     /// Takes a hitch or an idle frame. `ledger` holds the frames of its scene before it.
-    pub fn add(&mut self, frame: &Frame, phase: u32, ledger: &Ledger, programs: &Programs) {
+    pub fn add(&mut self, frame: &Frame, phase: u32, ledger: &Ledger, programs: &Programs, stacks: &mut Profile) {
         let (length, usual, is_idle) =
             (frame.standing.length, frame.standing.usual, frame.standing.class == Class::Idle);
-        let causes = significant(self.anomalies(frame, ledger, programs), (length - usual).as_millis());
+        let lost = (length - usual).as_millis();
+        let of_calls = significant(self.anomalies(frame, ledger, programs), lost);
+        let causes = with_thread(of_calls, stacks.usual.causes(frame, &mut stacks.calls), lost);
+        stacks.add_hitch(frame);
         let first = causes.first();
+        let place = first.and_then(|cause| cause.place.clone()).unwrap_or_default();
+        let other = first.and_then(|cause| cause.other.clone()).unwrap_or_default();
         self.rows.push(HitchRow {
             frame: frame.number,
             ms: length.as_millis(),
@@ -88,6 +94,14 @@ impl Hitches {
             start_ms: frame.start.as_millis(),
             phase,
             idle: is_idle.into(),
+            compile_ms: Some(frame.work.compile.as_millis()),
+            function: place.function,
+            stack: place.stack,
+            file: place.file,
+            line: place.line,
+            in_driver: first.is_some_and(|cause| cause.is_in_driver).into(),
+            other_thread: other.thread,
+            other_function: other.function.unwrap_or_default(),
         });
         let slowest = frame.times().and_then(|times| times.programs.iter().max_by_key(|(_, timed)| timed.time));
         let measured = slowest.filter(|(_, timed)| timed.time.0 >= length.0 / 2).map(|(&index, _)| index);
@@ -97,7 +111,6 @@ impl Hitches {
             return;
         }
         self.count += 1;
-        let lost = (length - usual).as_millis();
         let rank = self.worst.partition_point(|(other, _)| other.frame_ms - other.usual_ms >= lost);
         if rank < MAX_WORST {
             let worst = WorstFrame {
@@ -188,11 +201,56 @@ impl Hitches {
             }
             all.push(compile);
         }
-        all.sort_by(|a, b| {
-            b.excess().unwrap_or(f64::MIN).total_cmp(&a.excess().unwrap_or(f64::MIN)).then(b.calls.cmp(&a.calls))
-        });
+        sort(&mut all);
         all
     }
+}
+
+fn sort(causes: &mut [Cause]) {
+    causes.sort_by(|a, b| {
+        b.excess().unwrap_or(f64::MIN).total_cmp(&a.excess().unwrap_or(f64::MIN)).then(b.calls.cmp(&a.calls))
+    });
+}
+
+/// Joins what the frame's thread did to the `causes` that its calls show. Time in the driver is the same time seen from
+/// the other side, so it gives those their place and is no cause beside them.
+fn with_thread(mut causes: Vec<Cause>, mut activities: Vec<Cause>, lost: f64) -> Vec<Cause> {
+    activities.retain(|activity| activity.excess() >= Some(CAUSE_SHARE * lost));
+    sort(&mut activities);
+    let is_explained = causes.iter().filter_map(Cause::excess).sum::<f64>() >= lost / 2.0;
+    let mut own = Vec::new();
+    for activity in activities {
+        let is_unplaced = activity.place.is_none() && matches!(activity.kind, CauseKind::Cpu | CauseKind::Wait);
+        match causes.first_mut() {
+            Some(first) if activity.is_in_driver && (is_explained || first.ms.is_none() || first.is_in_driver) => {
+                if !std::mem::replace(&mut first.is_in_driver, true) {
+                    first.place = activity.place;
+                }
+                // Calls that were only suspected now have the time that the driver took.
+                first.ms = first.ms.or(activity.ms.zip(activity.usual_ms).map(|(ms, usual)| ms - usual));
+            }
+            _ if is_unplaced && is_explained => {}
+            _ => own.push(activity),
+        }
+    }
+    // A time with no stack neither clears the suspects, nor is it likelier than they are.
+    let is_cleared = |cause: &Cause| cause.place.is_some() || !matches!(cause.kind, CauseKind::Cpu | CauseKind::Wait);
+    let cleared: f64 = own.iter().filter(|cause| is_cleared(cause)).filter_map(Cause::excess).sum();
+    let vague =
+        Vec::from_iter(own.extract_if(.., |cause| !is_cleared(cause) && causes.iter().any(|it| it.ms.is_none())));
+    causes.retain(|cause| cause.ms.is_some() || cleared < lost / 2.0);
+    causes.extend(own);
+    sort(&mut causes);
+    // A thread that has more to run waits longer for a core, so that work is the first cause.
+    let is_work = |cause: &Cause| matches!(cause.kind, CauseKind::Cpu | CauseKind::Compile);
+    if let Some(at) =
+        causes.iter().position(is_work).filter(|_| matches!(causes[0].kind, CauseKind::Scheduler | CauseKind::Wait))
+    {
+        causes[..=at].rotate_right(1);
+    }
+    causes.extend(vague);
+    causes.truncate(MAX_CAUSES);
+    causes
 }
 
 fn is_stall(length: Nanos, usual: Nanos) -> bool {

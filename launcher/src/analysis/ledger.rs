@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use fips_shim::wire::{Measure, Nanos, Role, Stage};
 
-use super::estimate::{Cost, Estimate, Place, Sample};
+use super::estimate::{Cost, Estimate, Place, Sample, Untimed, octave_of};
 use super::frame::Frame;
 use super::frame::{Amount, Timed};
 use super::passes::Passes;
@@ -23,6 +23,18 @@ pub struct Ledger {
     pub measured_frames: u64,
     pub busy: f64,
     pub spans: f64,
+    unsettled: Unsettled,
+}
+
+/// The latest frames that only counted calls. Most frames do, and summing them side by side takes a fraction of the time
+/// that a visit to each program's account would.
+#[derive(Default)]
+struct Unsettled {
+    /// What they all have in common: their [`Place::cell`], and whether they are asked for.
+    cell: u32,
+    is_asked: bool,
+    by_program: Vec<Untimed>,
+    programs: Vec<ProgramIndex>,
 }
 
 #[derive(Default)]
@@ -53,10 +65,42 @@ impl Ledger {
         self.programs.get(index.as_usize())?.as_deref()
     }
 
+    /// Must come before the accounts' calls or totals are read.
+    pub fn settle(&mut self) {
+        let Unsettled { cell, is_asked, by_program, programs } = &mut self.unsettled;
+        for index in programs.drain(..) {
+            let untimed = std::mem::take(index.slot(by_program));
+            index.slot(&mut self.programs).get_or_insert_default().add_untimed(*cell, *is_asked, untimed);
+        }
+    }
+
+    fn add_counts(&mut self, frame: &Frame) {
+        let Unsettled { cell, is_asked, by_program, programs } = &mut self.unsettled;
+        for &(index, calls) in &frame.work.program_calls {
+            let (untimed, octave) = (index.slot(by_program), octave_of(calls));
+            if untimed.frames == 0 {
+                programs.push(index);
+            } else if untimed.octave != octave {
+                let account = index.slot(&mut self.programs).get_or_insert_default();
+                account.add_untimed(*cell, *is_asked, std::mem::take(untimed));
+            }
+            *untimed = Untimed { octave, frames: untimed.frames + 1, calls: untimed.calls.saturating_add(calls) };
+        }
+    }
+
     /// The times of `first_uses` are kept apart. `block` counts from the scene's first.
     pub fn add(&mut self, frame: &Frame, block: usize, first_uses: &[ProgramIndex], is_asked: bool) {
         let (place, times, is_on) = (Place::of(frame, block), frame.times(), frame.role != Role::Paused);
-        for &(index, calls) in &frame.work.program_calls {
+        let only_counts = is_on && times.is_none() && frame.work.samples.stages.is_empty();
+        let only_counts = only_counts && !frame.standing.is_late && place.lost == 0.0 && first_uses.is_empty();
+        if !only_counts || (self.unsettled.cell, self.unsettled.is_asked) != (place.cell, is_asked) {
+            self.settle();
+            (self.unsettled.cell, self.unsettled.is_asked) = (place.cell, is_asked);
+        }
+        if only_counts {
+            self.add_counts(frame);
+        }
+        for &(index, calls) in if only_counts { &[][..] } else { &frame.work.program_calls } {
             let program = index.slot(&mut self.programs).get_or_insert_default();
             program.calls += if is_asked { calls } else { 0 };
             if !(program.invocations.is_empty() && frame.work.samples.stages.is_empty()) {
@@ -94,7 +138,7 @@ impl Ledger {
         let mut left_out = BTreeMap::<ScopeIndex, Timed>::new();
         let spans = frame.times().filter(|_| !first_uses.is_empty()).into_iter().flat_map(|times| &times.spans);
         for span in spans.filter(|span| first_uses.binary_search(&span.program).is_ok()) {
-            left_out.entry(span.scope).or_default().add(&Timed::of(span));
+            left_out.entry(span.scope).or_default().add(&Timed::in_scope(span));
         }
         for &(index, calls) in &frame.work.scope_calls {
             let (scope, calls) = (self.scopes.entry(index).or_default(), calls as f64);
@@ -121,6 +165,16 @@ impl Ledger {
 }
 
 impl Account {
+    fn add_untimed(&mut self, cell: u32, is_asked: bool, untimed: Untimed) {
+        let asked_calls = if is_asked { untimed.calls } else { 0 };
+        (self.calls, self.frames) = (self.calls + asked_calls, self.frames + u64::from(untimed.frames));
+        self.time.add_untimed(cell, untimed);
+        for (_, estimate, covered) in &mut self.invocations {
+            estimate.add_untimed(2 * u32::from(is_asked), untimed);
+            *covered += asked_calls;
+        }
+    }
+
     fn add_invocations(&mut self, frame: &Frame, index: ProgramIndex, calls: u64, is_asked: bool) {
         let counted = |stage| frame.work.samples.stages.get(&(index, stage, Measure::Invocations));
         let all = (index, Stage::ALL[0], Measure::ALL[0])..;
@@ -130,7 +184,7 @@ impl Account {
                 self.invocations.push((stage, Estimate::default(), 0));
             }
         }
-        let place = Place { lost: 0.0, is_disturbed: false, ..Place::of(frame, is_asked.into()) };
+        let place = Place { lost: 0.0, is_disturbed: false, is_replaced: false, ..Place::of(frame, is_asked.into()) };
         for (stage, estimate, covered) in &mut self.invocations {
             let sample =
                 |amount: &Amount| Sample { calls: amount.calls, cost: Cost { value: amount.value, ..Cost::default() } };

@@ -27,6 +27,7 @@ pub struct PhaseTotals {
     length: Nanos,
     frame_times: FrameTimeTotals,
     hitches: u64,
+    compiles: u64,
     /// Once its scene has ended.
     pub verdict: Verdict,
     pub busy_ms: Option<f64>,
@@ -46,6 +47,7 @@ impl PhaseTotals {
         self.end = self.end.max(frame.start + frame.duration.unwrap_or_default());
         self.frame_times.add(frame);
         self.hitches += u64::from(frame.standing.class == Class::Hitch);
+        self.compiles += u64::from(frame.work.compile > Nanos::ZERO);
         if class == Class::Loading {
             self.compile += frame.work.compile;
             for &index in &frame.work.first_uses {
@@ -85,6 +87,7 @@ impl PhaseTotals {
             present_pct,
             limit_fps,
             headroom_pct,
+            compiles: Some(self.compiles),
         }
     }
 }

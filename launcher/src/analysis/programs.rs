@@ -8,6 +8,7 @@ use fips_shim::wire::{Builtin, Input, Kind, Language, Nanos, ProgramId, Stage, l
 use serde::{Deserialize, Serialize};
 
 use super::rows::{FILE_SEPARATOR, LineRow, ProgramRow};
+use super::scopes::ScopeIndex;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ProgramIndex(u32);
@@ -18,12 +19,19 @@ impl ProgramIndex {
     }
 
     /// Indices are dense, from 0.
+    #[inline]
     pub fn as_usize(self) -> usize {
         self.0 as usize
     }
 
     pub fn builtin(self) -> Option<Builtin> {
         Builtin::ALL.get(self.as_usize()).copied()
+    }
+
+    /// Barriers are counted only so that their time can be estimated. A report gives them no calls.
+    #[inline]
+    pub fn shown_calls(self, calls: u64) -> u64 {
+        if self == Builtin::Barrier.into() { 0 } else { calls }
     }
 
     /// Its entry in a table by program, which grows to hold it.
@@ -37,6 +45,7 @@ impl ProgramIndex {
 }
 
 impl From<Builtin> for ProgramIndex {
+    #[inline]
     fn from(builtin: Builtin) -> Self {
         Self(builtin.key().0)
     }
@@ -60,6 +69,8 @@ pub struct Naming {
     /// `game`, `user` or `derived`.
     pub origin: String,
     pub key: String,
+    /// Other names that it answers to.
+    pub aliases: Vec<String>,
     /// What it has in common with its variants, such as its file's name.
     pub family: String,
     pub files: Vec<String>,
@@ -70,6 +81,7 @@ impl Naming {
     pub fn apply(&self, row: &mut ProgramRow) {
         (row.label, row.label_origin) = (self.label.clone(), self.origin.clone());
         (row.key, row.family, row.files) = (self.key.clone(), self.family.clone(), self.files.join(FILE_SEPARATOR));
+        row.alias = self.aliases.join(FILE_SEPARATOR);
     }
 }
 
@@ -91,6 +103,8 @@ pub struct Program {
     pub shaders: Vec<Shader>,
     /// Those of them that are in the report's folder.
     pub shader_files: Vec<String>,
+    /// The first of the game's own scopes that it was timed in.
+    pub pass: Option<ScopeIndex>,
     /// `None` until its shaders have been read.
     pub naming: Option<Naming>,
 }
@@ -105,8 +119,8 @@ pub struct Shader {
 
 impl Program {
     fn new(id: String, request_id: Option<ProgramId>, kind: Kind) -> Self {
-        let (label, derived_label, inputs, api, compile, shaders, shader_files, naming) = Default::default();
-        Self { id, request_id, kind, label, derived_label, inputs, api, compile, shaders, shader_files, naming }
+        let (label, derived_label, inputs, api, compile, shaders, shader_files, pass, naming) = Default::default();
+        Self { id, request_id, kind, label, derived_label, inputs, api, compile, shaders, shader_files, pass, naming }
     }
 }
 

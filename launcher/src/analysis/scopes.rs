@@ -15,12 +15,13 @@ impl ScopeIndex {
     pub const ROOT: Self = Self(0);
 }
 
+#[derive(Clone)]
 pub struct Scopes {
     scopes: Vec<Scope>,
     by_name: HashMap<(ScopeIndex, String), ScopeIndex>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Scope {
     parent: u32,
     name: String,
@@ -57,7 +58,12 @@ impl Scopes {
             .take_while(|&index| index != ScopeIndex::ROOT)
     }
 
-    /// The same, from the outermost.
+    /// The innermost of those that the game itself has named.
+    pub fn named(&self, index: ScopeIndex) -> Option<ScopeIndex> {
+        self.lineage(index).find(|index| !self.scopes[index.0 as usize].inferred)
+    }
+
+    /// The lineage, from the outermost.
     pub fn descent(&self, index: ScopeIndex) -> Vec<ScopeIndex> {
         let mut scopes: Vec<_> = self.lineage(index).collect();
         scopes.reverse();

@@ -1,6 +1,7 @@
 //! A capture's two passes. The first finds its processes, programs and timeline, and the second makes the figures.
 
 use std::ops::{Range, RangeInclusive};
+use std::sync::mpsc::{channel, sync_channel};
 
 use fips_shim::wire::Nanos;
 
@@ -8,13 +9,17 @@ use super::catalog::Catalog;
 use super::collect::{Collector, Process, Rule};
 use super::figures::{Analysis, Figures};
 use super::frame::Frame;
+use super::memory::Tally;
 use super::rows::{FORMAT, METHOD, Note, ProcessRow, RunInfo};
 use super::timeline::{Sketches, Timeline};
-use crate::capture::{Capture, Damage, Entry};
+use crate::capture::{Bookmark, Capture, Damage, Entry};
 use crate::ui::error::{Error, Result};
 
 /// `run.json` lists those with the most GPU time.
 const MAX_LISTED_PROCESSES: usize = 256;
+/// Frames pass between threads in batches of this many programs and spans, where a frame itself counts for some.
+const BATCH_ROWS: usize = 1 << 15;
+const FRAME_ROWS: usize = 64;
 
 /// Which figures are wanted.
 #[derive(Clone, Default)]
@@ -38,13 +43,17 @@ pub struct Survey {
 impl Survey {
     /// `pid` is that of the process to describe, if that is not the main one.
     pub fn of(capture: &mut Capture, pid: Option<u32>) -> Result<Self> {
-        let mut rules = Vec::new();
-        let (mut collector, mut sketches, mut damage) = first_pass(capture, &rules)?;
+        Self::after(FirstPass::default(), capture, pid)
+    }
+
+    /// `begun` has read some of this capture, or none.
+    pub fn after(begun: FirstPass, capture: &mut Capture, pid: Option<u32>) -> Result<Self> {
+        let (mut collector, mut sketches, mut damage) = begun.finish(capture)?;
         // Only now is it known which processes never present, and what does end their frames.
-        rules.extend(collector.processes.iter().map(Process::best_rule));
+        let rules = Vec::from_iter(collector.processes.iter().map(Process::best_rule));
         if rules.iter().any(|&rule| rule != Rule::None) {
             drop((collector, sketches));
-            (collector, sketches, damage) = first_pass(capture, &rules)?;
+            (collector, sketches, damage) = FirstPass::new(&rules).finish(capture)?;
         }
         let main = collector.main();
         let process = match pid {
@@ -100,20 +109,19 @@ impl Survey {
     ) -> Result<Analysis> {
         let (catalog, asked) = (&self.collector.catalog, self.positions(selection)?);
         let is_whole = asked.len() == self.timeline.standings.len();
+        let mut memory = Tally::new(&self.timeline, &catalog.resources, asked.clone());
         let mut figures = Figures::new(&self.timeline, catalog, asked);
-        let mut add = |mut frame: Frame, so_far: &Catalog| {
-            // The file may have been changed since the first pass.
-            let is_known = so_far.sizes().iter().zip(catalog.sizes()).all(|(&size, known)| size <= known);
-            if let Some(phase) =
-                (Some(frame.process) == self.process && is_known).then(|| figures.place(&mut frame)).flatten()
-            {
-                each(&frame, phase, catalog);
-                figures.add(&frame);
+        self.second_pass(capture, &mut |frame| {
+            if let Some(phase) = figures.place(frame) {
+                // What a lost chunk changed is not known.
+                if self.damage.bytes > 0 {
+                    frame.memory = Default::default();
+                }
+                memory.add(frame);
+                each(frame, phase, catalog);
+                figures.add(frame);
             }
-        };
-        let mut collector = Collector::new(self.rules.clone(), Rule::None).without_code();
-        capture.replay(&mut |entry| collector.take(entry, &mut add))?;
-        collector.finish(&mut add);
+        })?;
 
         let (Collector { start, end, cut, .. }, process) =
             (&self.collector, self.process.map(|at| &self.collector.processes[at]));
@@ -147,6 +155,9 @@ impl Survey {
             processes: self.processes.clone(),
             ..RunInfo::default()
         });
+        if let Some((memory, rows, history)) = memory.finish(&analysis.report.phases) {
+            (analysis.report.run.memory, analysis.report.memory, analysis.memory) = (Some(memory), rows, history);
+        }
         let Damage { bytes, unknown_entries } = self.damage;
         let notes = [
             cut.clone().map(Note::Cut),
@@ -156,6 +167,48 @@ impl Survey {
         analysis.report.notes.extend(notes.into_iter().flatten());
         analysis.report.run.game = analysis.report.run.program_name();
         Ok(analysis)
+    }
+
+    /// Putting frames together takes about as long as their figures do, so it has a thread of its own.
+    fn second_pass(&self, capture: &mut Capture, take: &mut dyn FnMut(&mut Frame)) -> Result<()> {
+        let (rules, process, sizes) = (self.rules.clone(), self.process, self.collector.catalog.sizes());
+        let (outbox, batches) = sync_channel::<Vec<Frame>>(2);
+        // Batches go back to the thread that made them, or the two would fight over the allocator's lock.
+        let (give_back, spent) = channel::<Vec<Frame>>();
+        let collect = move || {
+            let (mut collector, mut batch, mut rows) =
+                (Collector::new(rules, Rule::None).without_code(), Vec::new(), 0);
+            let mut add = |frame: Frame, so_far: &Catalog| {
+                // The file may have been changed since the first pass.
+                if Some(frame.process) == process
+                    && so_far.sizes().iter().zip(sizes).all(|(&size, known)| size <= known)
+                {
+                    rows += FRAME_ROWS
+                        + frame.work.program_calls.len()
+                        + frame.times().map_or(0, |times| times.spans.len());
+                    batch.push(frame);
+                }
+                if rows >= BATCH_ROWS {
+                    let empty = spent.try_recv().unwrap_or_default();
+                    (_, rows) = (outbox.send(std::mem::replace(&mut batch, empty)), 0);
+                    batch.clear();
+                }
+            };
+            capture.replay(&mut |entry| collector.take(entry, &mut add))?;
+            collector.finish(&mut add);
+            let _ = outbox.send(batch);
+            Ok(())
+        };
+        std::thread::scope(|scope| {
+            let unstarted =
+                |error| Error::new(format!("cannot start a thread: {error}"), "raise the limit on processes");
+            let thread = std::thread::Builder::new().spawn_scoped(scope, collect).map_err(unstarted)?;
+            for mut batch in batches {
+                batch.iter_mut().for_each(&mut *take);
+                let _ = give_back.send(batch);
+            }
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
     }
 
     fn positions(&self, selection: &Selection) -> Result<Range<usize>> {
@@ -178,17 +231,45 @@ impl Survey {
     }
 }
 
-fn first_pass(capture: &mut Capture, rules: &[Rule]) -> Result<(Collector, Vec<Sketches>, Damage)> {
-    let (mut collector, mut sketches) = (Collector::new(rules.to_vec(), Rule::None), Vec::<Sketches>::new());
-    let add = |sketches: &mut Vec<Sketches>, frame: Frame| {
-        sketches.resize_with(sketches.len().max(frame.process + 1), Sketches::default);
-        sketches[frame.process].add(&frame);
-    };
-    let damage = capture.replay(&mut |entry| {
-        let ended = if let Entry::Closed(source) = entry { collector.process_of(source) } else { None };
-        collector.take(entry, &mut |frame, _| add(&mut sketches, frame));
-        ended.and_then(|process| sketches.get_mut(process)).into_iter().for_each(Sketches::close);
-    })?;
-    collector.finish(&mut |frame, _| add(&mut sketches, frame));
-    Ok((collector, sketches, damage))
+/// It can follow a capture that is being written, so that little of it is left to do when a long run ends.
+pub struct FirstPass {
+    collector: Collector,
+    sketches: Vec<Sketches>,
+    pub bookmark: Bookmark,
+}
+
+impl Default for FirstPass {
+    fn default() -> Self {
+        Self::new(&[])
+    }
+}
+
+impl FirstPass {
+    fn new(rules: &[Rule]) -> Self {
+        Self {
+            collector: Collector::new(rules.to_vec(), Rule::None),
+            sketches: Vec::new(),
+            bookmark: Bookmark::default(),
+        }
+    }
+
+    pub fn read_on(&mut self, capture: &mut Capture) -> Result<()> {
+        let Self { collector, sketches, bookmark } = self;
+        capture.replay_from(bookmark, &mut |entry| {
+            let ended = if let Entry::Closed(source) = entry { collector.process_of(source) } else { None };
+            collector.take(entry, &mut |frame, _| sketch(sketches, &frame));
+            ended.and_then(|process| sketches.get_mut(process)).into_iter().for_each(Sketches::close);
+        })
+    }
+
+    fn finish(mut self, capture: &mut Capture) -> Result<(Collector, Vec<Sketches>, Damage)> {
+        self.read_on(capture)?;
+        self.collector.finish(&mut |frame, _| sketch(&mut self.sketches, &frame));
+        Ok((self.collector, self.sketches, self.bookmark.damage))
+    }
+}
+
+fn sketch(sketches: &mut Vec<Sketches>, frame: &Frame) {
+    sketches.resize_with(sketches.len().max(frame.process + 1), Sketches::default);
+    sketches[frame.process].add(frame);
 }

@@ -211,7 +211,7 @@ impl Totals {
             label: programs.label(index).to_owned(),
             kind: program.kind,
             api: program.api.clone(),
-            calls: total.all_calls,
+            calls: index.shown_calls(total.all_calls),
             gpu_ms_per_frame: time.and_then(|time| self.ms_per_frame(time)),
             gpu_pct: time.filter(|_| all > 0.0).map(|time| 100.0 * time / all),
             p50_ms: total.times.percentile(50).map(Nanos::as_millis),
@@ -219,7 +219,8 @@ impl Totals {
             max_ms: total.times.max().map(Nanos::as_millis),
             compile_ms: program.compile.map(Nanos::as_millis),
             source: methods.map(|(_, method)| method.name()).collect::<Vec<_>>().join("+"),
-            calls_per_frame: (self.play_frames > 0).then(|| total.calls as f64 / self.play_frames as f64),
+            calls_per_frame: (self.play_frames > 0)
+                .then(|| index.shown_calls(total.calls) as f64 / self.play_frames as f64),
             label_origin: String::new(),
             shaders: program.shader_files.join(" "),
             // Under a nanosecond a frame is shown as 0, of which there is no percentage.
@@ -244,7 +245,7 @@ impl Totals {
             path: scopes.path(scope),
             program: program.program.clone(),
             label: program.label.clone(),
-            calls_per_frame: Some(sums.calls / self.play_frames as f64),
+            calls_per_frame: Some(if program.calls > 0 { sums.calls / self.play_frames as f64 } else { 0.0 }),
             gpu_ms_per_frame: program.gpu_ms_per_frame.and(self.ms_per_frame(sums.time)),
         };
         total.passes.iter().map(row).collect()

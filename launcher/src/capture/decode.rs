@@ -6,6 +6,7 @@ use fips_shim::wire::{
 };
 use serde::Deserialize;
 
+use super::stacks::Sample;
 use super::{Entry, FIRST_PROGRAM_KEY, Previous, Source, kind};
 
 /// No ring holds a longer list.
@@ -32,6 +33,12 @@ fn take_number(bytes: &mut &[u8]) -> Option<u64> {
         }
     }
     None
+}
+
+/// The lowest bit is the sign.
+#[inline]
+fn unfold(folded: u64) -> u64 {
+    folded >> 1 ^ (folded & 1).wrapping_neg()
 }
 
 fn program(saved: u32) -> ProgramKey {
@@ -62,6 +69,10 @@ impl<'a> Decoder<'a, '_> {
             kind::DROPPED => Entry::Dropped(self.plain()?),
             kind::WARNING => Entry::Warning(self.plain()?),
             kind::ATTACHMENT => Entry::Attachment { name: self.plain()?, bytes: self.plain()? },
+            kind::DEFINITIONS => Entry::Definitions(self.plain()?),
+            kind::SAMPLES => Entry::Samples(self.plain()?, self.samples()?),
+            kind::RESOURCES => Entry::Resources(self.plain()?),
+            kind::MEMORY => Entry::Memory(self.plain()?, self.plain()?),
             kind::CUT => Entry::Cut(self.plain()?),
             _ => Entry::Record(self.plain()?, self.record(kind)?),
         })
@@ -91,6 +102,10 @@ impl<'a> Decoder<'a, '_> {
             kind::CALL_NAME => Record::CallName { key: self.plain()?, name: self.plain()? },
             kind::COUNTER => Record::Counter(self.plain()?),
             kind::COMPILE => Record::Compile { frame: self.frame_key()?, duration: self.plain()? },
+            kind::RAN => {
+                Record::Ran { frame: self.frame_key()?, time: Nanos(self.plain::<u64>()?.saturating_mul(1_000)) }
+            }
+            kind::REFRESH_WAIT => Record::RefreshWait { frame: self.frame_key()?, duration: self.plain()? },
             kind::UNTIMED => Record::Untimed { frame: self.frame_key()?, calls: self.plain()? },
             kind::LOST => {
                 let (frame, (samples, calls, reason)) = (self.frame_key()?, self.plain()?);
@@ -114,15 +129,13 @@ impl<'a> Decoder<'a, '_> {
 
     fn counts<K>(&mut self, list: usize, key_of: impl Fn(u32) -> K) -> Option<Vec<(K, u32)>> {
         let length = self.length()?;
-        let keys = self.keys(length)?;
-        let mut counts = Vec::with_capacity(length);
-        for key in keys {
-            let difference = self.added_to(0)? as u32;
+        let (keys, differences) = (self.keys(length)?, self.differences(length)?);
+        let count = |(key, difference)| {
             let calls = self.previous.calls(list, key);
             *calls = calls.wrapping_add(difference);
-            counts.push((key_of(key), *calls));
-        }
-        Some(counts)
+            (key_of(key), *calls)
+        };
+        Some(keys.into_iter().zip(differences).map(count).collect())
     }
 
     fn spans(&mut self) -> Option<Vec<Span>> {
@@ -176,6 +189,21 @@ impl<'a> Decoder<'a, '_> {
         Some(samples)
     }
 
+    fn samples(&mut self) -> Option<Vec<Sample>> {
+        let (mut samples, mut at) = (Vec::new(), 0);
+        for _ in 0..self.length()? {
+            let (thread, state, holds_lock) = self.plain()?;
+            samples.push(Sample { thread, state, holds_lock, ..Sample::default() });
+        }
+        self.column(&mut samples, |sample, units| sample.weight = Nanos(units.saturating_mul(Sample::UNIT)))?;
+        samples.iter_mut().try_for_each(|sample| self.plain().map(|stack| sample.stack = stack))?;
+        for sample in &mut samples {
+            at = self.added_to(at)?;
+            sample.at = Nanos(at.saturating_mul(Sample::UNIT));
+        }
+        Some(samples)
+    }
+
     fn frame(&mut self) -> Option<Frame> {
         let (key, start, end) = (self.frame_key()?, self.moment()?, self.moment()?);
         let (context, role, ended_by, is_provisional, presents) = self.plain()?;
@@ -203,12 +231,30 @@ impl<'a> Decoder<'a, '_> {
     }
 
     fn keys(&mut self, length: usize) -> Option<Vec<u32>> {
-        let (mut keys, mut key) = (Vec::with_capacity(length), 0);
-        for _ in 0..length {
-            key = self.added_to(key)?;
-            keys.push(key as u32);
+        let (mut keys, mut sum) = (self.differences(length)?, 0u32);
+        for key in &mut keys {
+            sum = sum.wrapping_add(*key);
+            *key = sum;
         }
         Some(keys)
+    }
+
+    /// Most of a long run's numbers are these, and nearly always each takes one byte.
+    fn differences(&mut self, length: usize) -> Option<Vec<u32>> {
+        const RUN: usize = 32;
+        let mut differences = Vec::with_capacity(length);
+        while differences.len() < length {
+            let (short, rest) = self.bytes.split_at_checked(RUN.min(length - differences.len()))?;
+            if short.is_ascii() {
+                differences.extend(short.iter().map(|&folded| unfold(folded.into()) as u32));
+                self.bytes = rest;
+            } else {
+                for _ in short {
+                    differences.push(self.added_to(0)? as u32);
+                }
+            }
+        }
+        Some(differences)
     }
 
     fn column<T>(&mut self, rows: &mut [T], set: impl Fn(&mut T, u64)) -> Option<()> {
@@ -224,8 +270,7 @@ impl<'a> Decoder<'a, '_> {
 
     #[inline]
     fn added_to(&mut self, before: u64) -> Option<u64> {
-        let folded = take_number(&mut self.bytes)?;
-        Some(before.wrapping_add(folded >> 1 ^ (folded & 1).wrapping_neg()))
+        Some(before.wrapping_add(unfold(take_number(&mut self.bytes)?)))
     }
 
     fn plain<T: Deserialize<'a>>(&mut self) -> Option<T> {

@@ -3,6 +3,7 @@
 use fips_shim::wire::{Builtin, Frame, FrameKey, InFlight, Nanos, ProgramInfo, ProgramKey, Record, Span};
 use serde::Serialize;
 
+use super::stacks::Sample;
 use super::{Entry, FIRST_PROGRAM_KEY, Previous, kind};
 
 /// The entries of one chunk.
@@ -54,6 +55,14 @@ impl Encoder {
             Entry::Dropped(records) => self.plain(kind::DROPPED, records),
             Entry::Warning(text) | Entry::Record(_, Record::Warning(text)) => self.plain(kind::WARNING, text),
             Entry::Attachment { name, bytes } => self.with_bytes(kind::ATTACHMENT, name, bytes),
+            Entry::Definitions(definitions) => self.plain(kind::DEFINITIONS, definitions),
+            Entry::Samples(source, samples) => {
+                self.plain(kind::SAMPLES, &(source, samples.len()));
+                self.samples(samples);
+                kind::SAMPLES
+            }
+            Entry::Resources(definitions) => self.plain(kind::RESOURCES, definitions),
+            Entry::Memory(source, changes) => self.plain(kind::MEMORY, &(source, changes)),
             Entry::Cut(cut) => self.plain(kind::CUT, cut),
             Entry::Record(source, record) => {
                 self.number(source.0);
@@ -81,6 +90,9 @@ impl Encoder {
             Record::CallName { key, name } => self.plain(kind::CALL_NAME, &(key, name)),
             Record::Counter(info) => self.plain(kind::COUNTER, info),
             Record::Compile { frame, duration } => self.of_frame(*frame).plain(kind::COMPILE, duration),
+            // In microseconds. The last digit is noise, and would double what this adds to a capture.
+            Record::Ran { frame, time } => self.of_frame(*frame).plain(kind::RAN, &((time.0 / 5_000).div_ceil(2) * 10)),
+            Record::RefreshWait { frame, duration } => self.of_frame(*frame).plain(kind::REFRESH_WAIT, duration),
             Record::Untimed { frame, calls } => self.of_frame(*frame).plain(kind::UNTIMED, calls),
             Record::Lost { frame, samples, calls, reason } => {
                 self.of_frame(*frame).plain(kind::LOST, &(samples, calls, reason))
@@ -143,6 +155,16 @@ impl Encoder {
             self.moment(span.start);
             self.previous.time = span.start.0.wrapping_add(span.duration.0);
         }
+    }
+
+    fn samples(&mut self, samples: &[Sample]) {
+        samples.iter().for_each(|sample| _ = self.plain(0, &(sample.thread, sample.state, sample.holds_lock)));
+        samples.iter().for_each(|sample| self.number(sample.weight.0 / Sample::UNIT));
+        samples.iter().for_each(|sample| _ = self.plain(0, &sample.stack));
+        samples.iter().map(|sample| sample.at.0 / Sample::UNIT).fold(0, |before, at| {
+            self.difference(before, at);
+            at
+        });
     }
 
     fn frame(&mut self, frame: &Frame) -> u64 {

@@ -8,7 +8,9 @@
 mod chunk;
 mod decode;
 mod encode;
+pub mod memory;
 mod read;
+pub mod stacks;
 #[cfg(test)]
 pub mod tests;
 mod write;
@@ -18,7 +20,7 @@ use std::collections::BTreeMap;
 use fips_shim::wire::{InFlight, Nanos, Record};
 use serde::{Deserialize, Serialize};
 
-pub use read::{Capture, Damage};
+pub use read::{Bookmark, Capture, Damage};
 pub use write::{Appender, Chunk, Writer};
 
 pub const FILE: &str = "capture.fips";
@@ -52,6 +54,11 @@ pub enum Entry<'a> {
         name: &'a str,
         bytes: &'a [u8],
     },
+    Definitions(stacks::Definitions),
+    /// Of the threads of this ring's process.
+    Samples(Source, Vec<stacks::Sample>),
+    Resources(memory::Definitions),
+    Memory(Source, memory::Changes),
     /// Nothing of the game was recorded after this.
     Cut(Cut),
     End(End),
@@ -133,6 +140,12 @@ mod kind {
     pub const FRAME: u64 = 26;
     pub const STAGES: u64 = 27;
     pub const COUNTERS: u64 = 28;
+    pub const REFRESH_WAIT: u64 = 29;
+    pub const RAN: u64 = 40;
+    pub const DEFINITIONS: u64 = 41;
+    pub const SAMPLES: u64 = 42;
+    pub const RESOURCES: u64 = 50;
+    pub const MEMORY: u64 = 51;
 }
 
 /// In the file, the game's programs have keys from here on, so that a later fips can have more rows of its own.
@@ -150,6 +163,7 @@ struct Previous {
 impl Previous {
     const SLOTS: u32 = 4_096;
 
+    #[inline]
     fn calls(&mut self, list: usize, key: u32) -> &mut u32 {
         let (counts, slot) = (&mut self.calls[list], (key % Self::SLOTS) as usize);
         if counts.len() <= slot {

@@ -33,6 +33,19 @@ pub enum Cli {
     Explain {
         #[command(flatten)]
         choice: experiment::ChoiceOptions,
+        /// Keep the game running, and try each file under --source as it is saved
+        #[arg(long, requires = "source", conflicts_with_all = ["top", "program", "tries"])]
+        watch: bool,
+        #[command(flatten)]
+        run: Box<run::Args>,
+    },
+    /// Find faster versions of the slowest shaders, prove them in the running game, and write patches
+    Optimize {
+        #[command(flatten)]
+        choice: experiment::ChoiceOptions,
+        /// Try only fixes that are right for every input
+        #[arg(long)]
+        exact: bool,
         #[command(flatten)]
         run: Box<run::Args>,
     },
@@ -76,7 +89,7 @@ impl Cli {
             let _ = error.print();
             match first.as_deref() {
                 _ if !error.use_stderr() => 0,
-                Some("compare" | "explain" | "regress" | "history" | "budget") => 2,
+                Some("compare" | "explain" | "optimize" | "regress" | "history" | "budget") => 2,
                 _ => OWN_FAILURE,
             }
         })
@@ -87,8 +100,20 @@ impl Cli {
         match self {
             Self::Run(args) => Ok(args.run(None)?.status),
             Self::Report(args) => args.run(),
-            Self::Explain { choice, run } => {
-                experiment::run(choice, run.options.record.quiet, |study| run.run(Some(study)))
+            Self::Explain { watch: true, run, .. } => {
+                let options = &run.options.record;
+                experiment::watch::run(&options.naming.source, options.quiet, |study| run.run(Some(study)))
+            }
+            Self::Explain { choice, run, .. } => {
+                experiment::run(choice, &run.options.record.naming.source, run.options.record.quiet, |study| {
+                    run.run(Some(study))
+                })
+            }
+            Self::Optimize { choice, exact, run } => {
+                let options = &run.options.record;
+                experiment::optimize((choice, exact), &options.naming.source, options.quiet, |study| {
+                    run.run(Some(study))
+                })
             }
             Self::Shaders(args) => compiled::run(&args),
             Self::Compare(args) => gate::run(args),

@@ -7,9 +7,11 @@ use std::path::PathBuf;
 use crate::analysis::Selection;
 use crate::analysis::rows::Report;
 use crate::capture::{self, Capture, Entry};
+use crate::report::export::{self, Format};
 use crate::report::folder::{Claim, Folder, Replacement};
 use crate::report::make::Maker;
 use crate::report::naming::NameOptions;
+use crate::report::summary::Length;
 use crate::report::{detail, load, stretch, summary};
 use crate::ui::error::{Error, Result};
 use crate::ui::paint::Paint;
@@ -26,6 +28,9 @@ pub struct Args {
     /// Replace the report in a folder that is not empty; other files stay
     #[arg(long, requires = "output")]
     force: bool,
+    /// Print the whole report, for a script or for a pull request
+    #[arg(long, value_enum, conflicts_with = "program")]
+    format: Option<Format>,
     /// Show one program's figures and live code, or the variants of one file
     #[arg(long, value_name = "ID|LABEL")]
     program: Option<String>,
@@ -41,6 +46,9 @@ pub struct Args {
     /// Show another process than the main one
     #[arg(long, value_name = "PID")]
     process: Option<u32>,
+    /// Name the functions of a stripped game from the debug files in this folder; add -o to save the names
+    #[arg(long, value_name = "DIR")]
+    symbols: Option<PathBuf>,
     #[command(flatten)]
     naming: NameOptions,
 }
@@ -50,7 +58,11 @@ impl Args {
         let given = Folder::new(&self.path);
         let selection = Selection { process: self.process, phase: self.phase, frames: self.frames.clone() };
         let is_file = self.path.is_file();
-        let needs_capture = is_file || self.output.is_some() || self.process.is_some() || self.phase.is_some();
+        let needs_capture = is_file
+            || self.output.is_some()
+            || self.symbols.is_some()
+            || self.process.is_some()
+            || self.phase.is_some();
         let is_unfinished = given.has(capture::FILE) && !given.has(load::RUN_FILE);
         if !(needs_capture || is_unfinished || self.frames.is_some() && given.has(capture::FILE)) {
             let mut report = load::load(&given)?;
@@ -64,6 +76,9 @@ impl Args {
             )?,
             false => load::open_capture(&given)?,
         };
+        if let Some(folder) = &self.symbols {
+            capture.added = crate::stacks::name_again(&mut capture, folder)?;
+        }
         let namer = self.naming.load()?;
         if let Some(output) = &self.output {
             let claim = Claim::new(output, self.force)?;
@@ -80,11 +95,21 @@ impl Args {
     /// `selection` is what a report that was just made from its capture covers.
     fn show(&self, report: &Report, files: &Folder, given: &Folder, selection: Option<&Selection>) -> Result<u8> {
         let paint = Paint::on(&std::io::stdout());
-        print(&match (&self.program, &self.frames, selection) {
+        let (paint, length) = if self.format.is_some() { (Paint::OFF, Length::Whole) } else { (paint, Length::Full) };
+        let text = match (&self.program, &self.frames, selection) {
             (Some(name), ..) => detail::show(report, files, name, self.raw)?,
+            // Without the capture, JSON would have the figures of the whole run.
+            (_, Some(_), None) if self.format == Some(Format::Json) => {
+                load::open_capture(given).map(|_| String::new())?
+            }
             (_, Some(frames), None) => stretch::by_blocks(report, given, frames)?,
             _ if self.frames.is_some() || self.phase.is_some() => stretch::exact(report, paint),
-            _ => summary::summary(report, given, summary::Length::Full, paint),
+            _ => summary::summary(report, given, length, paint),
+        };
+        print(&match self.format {
+            Some(Format::Json) => export::json(report, given)?,
+            Some(Format::Markdown) => export::markdown(&text),
+            None => text,
         });
         Ok(0)
     }
@@ -104,7 +129,8 @@ fn remake(capture: &mut Capture, claim: &Claim, mut maker: Maker, process: Optio
     claim.remove_old_report();
     let (report, saved) = maker.make(capture, process)?;
     let names = maker.take_attachments();
-    let entries = Vec::from_iter(names.iter().map(|(name, bytes)| Entry::Attachment { name, bytes }));
+    let mut entries = Vec::from_iter(names.iter().map(|(name, bytes)| Entry::Attachment { name, bytes }));
+    entries.extend(capture.added.drain(..).map(Entry::Definitions));
     saved.and_then(|()| appender.append_all(&entries)).map_err(unwritable)?;
     Ok(report)
 }

@@ -1,33 +1,27 @@
 //! Which programs to explain: the slowest, or those that the user has named.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use fips_shim::wire::limits::SOURCE_BYTES;
-use fips_shim::wire::{Kind, Stage};
+use fips_shim::wire::Kind;
 
 use super::code::Code;
 use super::findings::is_explained;
-use super::stores::Stores;
-use super::subject::{Metric, Question, Subject, Tried};
+use super::subject::{Metric, Question, Subject};
+use super::tried::{Fault, Tried, UserFile};
 use crate::analysis::ProgramIndex;
 use crate::analysis::rows::{ProgramRow, Report};
 use crate::record::Profile;
 use crate::report::detail::matching;
 use crate::report::naming::driver;
-use crate::shader::rewrite::Shader;
-use crate::shader::{Driver, splice};
-use crate::ui::error::{Error, Result};
-use crate::ui::text::{decode, fit};
+use crate::ui::error::Result;
+use crate::ui::text::fit;
 
-const DEFAULT_TOP: usize = 5;
 /// A program with a smaller part of the GPU's time is explained only by name.
 const MIN_SHARE: f64 = 0.005;
 
 #[derive(clap::Args)]
 pub struct ChoiceOptions {
-    /// How many of the slowest programs to explain [default: 5]
+    /// How many of the slowest programs to take [default: 5, or 10 for optimize]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=32))]
     top: Option<u8>,
     /// Wait until this program is drawn, and explain it; may be repeated
@@ -51,62 +45,69 @@ fn name_and_file(text: &str) -> std::result::Result<(String, PathBuf), &'static 
 
 pub struct Choice {
     top: Option<usize>,
-    /// Each name, and the name and text of the file to try for it.
-    named: Vec<(String, Option<(String, String)>)>,
+    default_top: usize,
+    /// Each name, and the file to try for it.
+    named: Vec<(String, Option<UserFile>)>,
+    /// The folders of `--source`.
+    sources: Vec<PathBuf>,
 }
 
 pub enum Chosen {
-    /// With a sentence for each of the slowest that gets no experiments.
-    Subjects(Vec<Subject>, Vec<String>),
+    /// With a sentence for each of the slowest that gets no experiments, and the files that cannot be tried.
+    Subjects(Vec<Subject>, Vec<String>, Vec<Refused>),
     /// A name that fits no program that is being drawn, and the labels of those that are.
     Missing(String, Vec<String>),
 }
 
-fn read_shader(path: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes));
-    read.map_err(|error| Error::io("read", path, &error))?;
-    let refuse = |cause: &str| {
-        Error::new(format!("cannot try {}: {cause}", path.display()), "give one shader's GLSL, saved as UTF-8")
-    };
-    if bytes.len() > SOURCE_BYTES {
-        return Err(refuse("it is larger than 1 MiB"));
-    }
-    let text = decode(&bytes).map_err(|line| refuse(&format!("line {line} is not text")))?;
-    if text.trim().is_empty() { Err(refuse("it is empty")) } else { Ok(text.into_owned()) }
+/// A file that fits none of the programs that it was given for.
+pub struct Refused {
+    pub file: String,
+    pub label: String,
+    pub is_vulkan: bool,
+    pub fault: Fault,
 }
 
 impl ChoiceOptions {
     /// Reads the files, so that a fault in one shows before the game starts.
-    pub fn load(&self) -> Result<Choice> {
-        let tried = |(name, path): &(String, PathBuf)| {
-            Ok((name.clone(), Some((path.display().to_string(), read_shader(path)?))))
-        };
+    pub fn load(&self, sources: &[PathBuf], default_top: usize) -> Result<Choice> {
+        let tried = |(name, path): &(String, PathBuf)| Ok((name.clone(), Some(UserFile::read(path)?)));
         let named = self.program.iter().map(|name| Ok((name.clone(), None))).chain(self.tries.iter().map(tried));
-        Ok(Choice { top: self.top.map(usize::from), named: named.collect::<Result<_>>()? })
+        Ok(Choice {
+            top: self.top.map(usize::from),
+            default_top,
+            named: named.collect::<Result<_>>()?,
+            sources: sources.to_vec(),
+        })
     }
 }
 
 impl Choice {
+    /// Whether there is a `--program` or a `--try`.
+    pub fn has_names(&self) -> bool {
+        !self.named.is_empty()
+    }
+
     /// Whether nothing but these files was asked for.
-    pub fn only_tries(&self, files: &[(String, String)]) -> bool {
-        let is_listed = |name: &String| files.iter().any(|file| file.0 == *name);
-        let is_all = self.named.iter().all(|named| named.1.as_ref().is_some_and(|file| is_listed(&file.0)));
+    pub fn only_tries(&self, files: &[&str]) -> bool {
+        let is_all = self.named.iter().all(|named| named.1.as_ref().is_some_and(|file| files.contains(&&*file.name())));
         is_all && !files.is_empty() && self.top.is_none()
     }
 
     /// Each `--program` and `--try` that got no answer, in words.
     pub fn unanswered(&self, report: &Report, subjects: &[Subject]) -> Vec<String> {
-        let unanswered = |(name, file): &(String, Option<(String, String)>)| {
+        let unanswered = |(name, file): &(String, Option<UserFile>)| {
             let has_answer = |subject: &Subject| match file {
-                Some((file, _)) => (0..).zip(&subject.tried).any(|(index, tried)| {
-                    tried.file == *file && subject.effect(Question::Try(index), Metric::ProgramTime).is_some()
+                Some(file) => (0..).zip(&subject.tried).any(|(index, tried)| {
+                    tried.file == file.name() && subject.effect(Question::Try(index), Metric::ProgramTime).is_some()
                 }),
                 None => is_explained(subject, report),
             };
             let named = subjects.iter().filter(|subject| subject.names.contains(name));
-            let what = file.as_ref().map_or(String::new(), |file| format!("{} in ", file.0));
-            (!named.into_iter().any(has_answer)).then(|| format!("{what}\"{name}\""))
+            let what = file.as_ref().map_or(String::new(), |file| format!("{} in ", file.name()));
+            let fits =
+                |id: &str| file.is_none() && matching(&report.programs, name).iter().any(|row| row.program == id);
+            (!named.into_iter().any(has_answer) && !report.optimized.has_answer(fits))
+                .then(|| format!("{what}\"{name}\""))
         };
         self.named.iter().filter_map(unanswered).collect()
     }
@@ -117,13 +118,7 @@ impl Choice {
     }
 
     /// `costs` are those of the programs that are being drawn, from the most.
-    pub fn choose(
-        &self,
-        costs: &[(ProgramIndex, f64)],
-        report: &Report,
-        profile: &Profile,
-        folder: &Path,
-    ) -> Result<Chosen> {
+    pub fn choose(&self, costs: &[(ProgramIndex, f64)], report: &Report, profile: &Profile, folder: &Path) -> Chosen {
         let described = |&(index, cost): &(ProgramIndex, f64)| {
             let row = report.programs.iter().find(|row| row.program == profile.programs.id(index))?;
             // Timing many small calls costs more than the calls do.
@@ -133,7 +128,7 @@ impl Choice {
         };
         let mut described = Vec::from_iter(costs.iter().filter_map(described));
         described.sort_by(|a, b| b.1.1.total_cmp(&a.1.1));
-        let most = self.top.unwrap_or(DEFAULT_TOP);
+        let most = self.top.unwrap_or(self.default_top);
         let wants_top =
             self.named.iter().all(|named| named.1.is_some()) && (self.named.is_empty() || self.top.is_some());
         let least = |among: &[(ProgramRow, (_, f64))]| MIN_SHARE * among.iter().map(|(_, drawn)| drawn.1).sum::<f64>();
@@ -144,6 +139,13 @@ impl Choice {
             .take(most)
             .filter(|(_, drawn)| wants_top && drawn.1 >= least_of_all && !is_program(drawn.0));
         let mut left_out = Vec::from_iter(no_programs.map(|(row, _)| not_explained(row, "it is not a shader program")));
+        let is_gone = |row: &&ProgramRow| wants_top && described.iter().all(|drawn| drawn.0.program != row.program);
+        let slowest = report.programs.iter().filter(|row| row.gpu_ms_per_frame.is_some_and(|ms| ms > 0.0)).take(most);
+        left_out.extend(
+            slowest
+                .filter(is_gone)
+                .map(|row| not_explained(row, "it is not drawn at present; wait for it with --program")),
+        );
         described.retain(|(_, drawn)| is_program(drawn.0));
         let least = least(&described);
         let (rows, drawn): (Vec<ProgramRow>, Vec<_>) = described.into_iter().unzip();
@@ -153,10 +155,16 @@ impl Choice {
         for named in &self.named {
             let found = matching(&rows, &named.0);
             if found.is_empty() {
-                return Ok(Chosen::Missing(named.0.clone(), rows.into_iter().map(|row| row.label).collect()));
+                return Chosen::Missing(named.0.clone(), rows.into_iter().map(|row| row.label).collect());
             }
-            let places = wishes.iter_mut().zip(&rows).filter(|(_, row)| found.contains(row));
-            places.take(most).for_each(|(wish, _)| wish.push(named));
+            let mut places = wishes.iter_mut().zip(&rows).filter(|(_, row)| found.contains(row));
+            places.by_ref().take(most).for_each(|(wish, _)| wish.push(named));
+            if let more @ 1.. = places.count() {
+                left_out.push(format!(
+                    "\"{}\" fits {more} faster programs too, which are left out; raise --top",
+                    fit(&named.0, 60)
+                ));
+            }
         }
         let (mut subjects, mut unfit) = (Vec::<Subject>::new(), Vec::new());
         for (rank, ((row, (index, cost)), wishes)) in rows.iter().zip(drawn).zip(wishes).enumerate() {
@@ -177,14 +185,16 @@ impl Choice {
                 names: wishes.iter().map(|wish| wish.0.clone()).collect(),
                 is_first: subjects.is_empty(),
                 is_compute: row.kind == Kind::Compute,
-                code: Code::load(report, row, folder),
+                code: Code::load(report, row, folder, &self.sources),
                 tried: Vec::new(),
                 experiments: Vec::new(),
             };
-            for (file, text) in wishes.iter().filter_map(|wish| wish.1.as_ref()) {
-                match tried(&subject.code, driver(&report.run, row), file, text) {
+            for file in wishes.iter().filter_map(|wish| wish.1.as_ref()) {
+                let (label, is_vulkan) = (row.label.clone(), subject.code.is_vulkan);
+                match Tried::of(&subject.code, driver(&report.run, row), file) {
                     Ok(tried) => subject.ask_try(tried),
-                    Err(cause) => unfit.push((file, &row.label, cause)),
+                    Err(_) if unfit.iter().any(|known: &Refused| known.file == file.name()) => {}
+                    Err(fault) => unfit.push(Refused { file: file.name(), label, is_vulkan, fault }),
                 }
             }
             if asks_why {
@@ -194,27 +204,11 @@ impl Choice {
         }
         // A name may fit several programs, of which only some are made from the file.
         let is_tried = |file: &str| subjects.iter().flat_map(|subject| &subject.tried).any(|tried| tried.file == file);
-        match unfit.into_iter().find(|fault| !is_tried(fault.0)) {
-            Some((file, label, cause)) => Err(Error::new(
-                format!("cannot try {file} in \"{label}\": {cause}"),
-                format!("a copy of its file in {} can always be edited and tried", folder.join("shaders").display()),
-            )),
-            None => Ok(Chosen::Subjects(subjects, left_out)),
-        }
+        unfit.retain(|refused| !is_tried(&refused.file));
+        Chosen::Subjects(subjects, left_out, unfit)
     }
 }
 
 fn not_explained(row: &ProgramRow, reason: &str) -> String {
     format!("\"{}\" is not explained: {reason}", fit(&row.label, 60))
-}
-
-fn tried(code: &Code, driver: Driver, file: &str, text: &str) -> std::result::Result<Tried, String> {
-    let stages = Vec::from_iter(code.shaders.iter().map(|shader| (shader.stage, &*shader.text)));
-    let spliced = splice(&stages, file, text)?;
-    let stores = |&(stage, _): &(Stage, &str)| {
-        let text = spliced.text(stage)?;
-        Some(Stores::of(&text, Shader::parse(&text, stage, driver).ok().as_ref()))
-    };
-    let stores = stages.iter().filter_map(stores).max().unwrap_or(Stores::Nothing);
-    Ok(Tried { file: file.to_owned(), spliced, stores })
 }

@@ -4,15 +4,16 @@ use fips_shim::wire::Stage;
 
 use super::code::SiteIndex;
 use super::gain::Gain;
+use super::likeness::Likeness;
 use super::subject::{Experiment, Metric, Question, State, Subject};
 use crate::analysis::explained::{
     ESTIMATE, ExperimentRow, ExplainRow, FLAT, FREE_TEXTURES, HotspotRow, NO_PIXELS, PARTS, Percent, REPEAT, SKIPPED,
     TRY, WITHOUT, shares,
 };
 use crate::analysis::rows::{ProgramRow, Report};
+use crate::analysis::studied::Studied;
 use crate::report::code::stretches;
-use crate::shader::LineRun;
-use crate::shader::rewrite::Kind;
+use crate::shader::{Kind, LineRun};
 use crate::stats::effect::Effect;
 
 /// With fewer vertices in a call, what is left without pixels is the cost of the call. Where vertices were not counted,
@@ -30,7 +31,7 @@ pub fn add_findings(subject: &Subject, report: &mut Report) {
     // Where a copy of the target is faster to draw to, the game's own calls cost that much more.
     let slowdown = Percent::exactly(1e4 / subject.scale().value.min(100.0));
     let gain = added.map(|added| {
-        Gain::of(added.change.times(slowdown), [program.gpu_ms_per_frame, program.error_pct], &report.run)
+        Gain::of(added.change.times(slowdown), [Studied::of(report).ms(program), program.error_pct], report)
     });
     let mut rows: Vec<(Question, ExperimentRow)> = Vec::new();
     // For a file alone, the frame is measured only to give that file's gain.
@@ -136,7 +137,8 @@ fn fill(row: &mut ExperimentRow, experiment: &Experiment) {
                 (row.pairs, row.note) = (*pairs as u64, if change.is_noise() { NO_CHANGE } else { "" }.to_owned());
             }
         }
-        State::Compared(difference) if difference.pixels > 0 => {
+        State::Compared(Likeness { frames, difference, flip }) => {
+            (row.frames_compared, row.flip) = (Some(*frames), flip.map(|flip| flip.mean));
             row.pixels_changed_pct = Some(100.0 * difference.changed as f64 / difference.pixels as f64);
             row.mean_difference_pct = Some(100.0 * difference.sum / difference.pixels as f64);
             row.max_difference_pct = Some(100.0 * difference.max);
@@ -197,7 +199,10 @@ fn hotspot(
             let ends = (first..=last).filter_map(own).filter(|end| end.0 == file);
             (file, line, ends.map(|end| end.1).max().unwrap_or(line))
         }
-        None => (&shader.file, first, last),
+        None => site
+            .origin
+            .as_ref()
+            .map_or((&shader.file, first, last), |(file, lines)| (file, *lines.start(), *lines.end())),
     };
     Some(HotspotRow {
         program: program.program.clone(),
@@ -206,6 +211,7 @@ fn hotspot(
         kind: match site.kind {
             Kind::Function => "function",
             Kind::Loop => "loop",
+            Kind::Branch => "branch",
             Kind::Texture => "texture",
         }
         .to_owned(),

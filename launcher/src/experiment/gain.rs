@@ -6,10 +6,11 @@
 //! the GPU was idle, so where the GPU does not set the pace there is a figure only if that figure is "no gain".
 
 use crate::analysis::explained::Percent;
-use crate::analysis::rows::{Bound, RunInfo};
+use crate::analysis::rows::{Bound, Report, RunInfo};
+use crate::analysis::studied::Studied;
 
 const VSYNC: &str = "vsync sets the frame rate, so a gain cannot be estimated; turn it off to get one";
-const TOO_BRIEF: &str = "its time cannot be told from the cost of timing it";
+pub const TOO_BRIEF: &str = "its time cannot be told from the cost of timing it";
 const CPU: &str = "the CPU sets the frame rate, so there may be no gain";
 
 #[derive(Clone, Copy, Debug)]
@@ -30,10 +31,11 @@ pub fn is_fenced(run: &RunInfo) -> bool {
 impl Gain {
     /// `added` is the change in the frame with each call made twice. The program's time in a frame follows, with half its
     /// interval. The error says why there is no estimate.
-    pub fn of(added: Percent, [own_ms, error_pct]: [Option<f64>; 2], run: &RunInfo) -> Result<Self, &'static str> {
-        let frame_ms = run.frame_ms.ok_or("the run has no frame rate")?.mean;
+    pub fn of(added: Percent, [own_ms, error_pct]: [Option<f64>; 2], report: &Report) -> Result<Self, &'static str> {
+        let (studied, run) = (Studied::of(report), &report.run);
+        let frame_ms = studied.frame_ms().ok_or("the run has no frame rate")?;
         // Programs that overlap can add up to more than the frame.
-        let share = own_ms.map(|ms| 100.0 * ms / frame_ms.max(run.gpu_busy_ms.unwrap_or_default()));
+        let share = own_ms.map(|ms| 100.0 * ms / frame_ms.max(studied.busy_ms().unwrap_or_default()));
         // However exact its time, its effect on the frame is known no better than `added`, if that is known at all.
         let frame_error = if added.low > 0.0 { (added.high - added.low) / 2.0 / added.value } else { 0.0 };
         let error = frame_error.max(error_pct.unwrap_or_default() / 100.0);
@@ -41,7 +43,7 @@ impl Gain {
         let own = share.filter(|&share| share > 0.0 && error > 0.0);
         let own = own.map(|value| Percent { value, low: value * (1.0 - error).max(0.0), high: value * (1.0 + error) });
         let hidden_by_noise = own.filter(|own| added.low <= 0.0 && own.value <= added.high);
-        let (cost, holds_up_to) = match run.findings.bound {
+        let (cost, holds_up_to) = match studied.bound() {
             Some(Bound::Gpu) if hidden_by_noise.is_some() => (hidden_by_noise.unwrap_or(added), f64::INFINITY),
             _ if added.low <= 0.0 => (Percent { value: 0.0, low: added.low, high: added.high.max(0.0) }, 100.0),
             Some(Bound::Cap) => (Percent::exactly(0.0), 0.0),
@@ -82,7 +84,7 @@ mod tests {
             findings: Findings { bound: Some(bound), ..Findings::default() },
             ..RunInfo::default()
         };
-        Gain::of(added, [Some(4.0), Some(5.0)], &run)
+        Gain::of(added, [Some(4.0), Some(5.0)], &Report { run, ..Report::default() })
     }
 
     #[test]

@@ -4,20 +4,24 @@ use std::io::IsTerminal;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use fips_shim::wire::experiments::TrialKey;
+use fips_shim::wire::observations::Observation;
 use fips_shim::wire::{Nanos, Role};
 
-use super::choice::{Choice, Chosen};
+use super::choice::{Choice, Chosen, Refused};
 use super::findings::add_findings;
 use super::lab::Lab;
+use crate::analysis::explained::{TRY, TryRow};
 use crate::analysis::rows::Report;
 use crate::analysis::{Class, Frame, Recent};
 use crate::record::Profile;
 use crate::record::{Order, Study};
-use crate::ui::error::Error;
+use crate::report::explanation::early_answers;
+use crate::ui::error::{Error, Result};
 use crate::ui::text::{fit, notice};
 
 /// Play is watched for at least this long and this many frames, and then until its figures are precise or the second time is up.
-const WATCHING: [Nanos; 2] = [Nanos::from_millis(1_500), Nanos::from_millis(12_000)];
+const WATCHING: [Nanos; 2] = [Nanos::from_millis(1_500), Nanos::from_millis(5_000)];
 const MIN_PLAY_FRAMES: u64 = 16;
 /// A loading frame that is this long begins the watch anew, unless the game has been played for that long in all.
 const LONG_LOADING: (Nanos, Nanos) = (Nanos::from_millis(250), Nanos::from_millis(30_000));
@@ -27,6 +31,43 @@ const AWAITING: Nanos = Nanos::from_millis(20_000);
 const DEAF: (u64, Duration) = (100, Duration::from_secs(10));
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 
+/// The frames of play since the last that belonged to an experiment, and when that was.
+pub struct Hearing(u64, Instant);
+
+impl Default for Hearing {
+    fn default() -> Self {
+        Self(0, Instant::now())
+    }
+}
+
+impl Hearing {
+    pub fn add(&mut self, frame: &Frame) {
+        if frame.aside.is_some() {
+            *self = Self::default();
+        } else {
+            self.0 += u64::from(frame.standing.is_play() && frame.role != Role::Paused);
+        }
+    }
+
+    /// For a game that has been given a plan.
+    pub fn check(&self) -> Result<()> {
+        if self.0 > DEAF.0 && self.1.elapsed() > DEAF.1 {
+            let cause = "the game cannot read the files in which fips passes it the experiments";
+            return Err(Error::new(cause, "run it outside its sandbox, and as the same user as fips"));
+        }
+        Ok(())
+    }
+}
+
+pub fn check_apis(report: &Report) -> Result<()> {
+    let mut apis = report.run.contexts.iter().filter(|context| context.calls > 0).map(|context| &*context.api);
+    if let Some(api) = apis.clone().next().filter(|_| !apis.any(|api| api.starts_with("gl") || api == "vulkan")) {
+        let cause = format!("experiments are not available on {api}, only on OpenGL, OpenGL ES and Vulkan");
+        return Err(Error::new(cause, "the report still gives each program's time and stages"));
+    }
+    Ok(())
+}
+
 pub struct Investigation {
     choice: Choice,
     is_quiet: bool,
@@ -34,13 +75,18 @@ pub struct Investigation {
     /// Since the last long loading, and in all.
     play: (u64, Nanos),
     all_play: Nanos,
-    /// Frames of play since the last that belonged to an experiment, and when that was.
-    unheeded: (u64, Instant),
+    hearing: Hearing,
+    /// Whether the run is over, and its tries have yet to be given.
+    owes_tries: bool,
     next_look: Instant,
     awaited: Option<String>,
     phase: Phase,
+    /// The report that the programs were chosen from, and which of the early answers have been given.
+    early: Option<(Box<Report>, [bool; 2])>,
     /// Those of the slowest that get no experiments, each as a sentence.
     pub left_out: Vec<String>,
+    /// The files that never reached the game.
+    pub refused: Vec<Refused>,
     pub lab: Option<Lab>,
     pub failure: Option<Error>,
 }
@@ -53,9 +99,25 @@ enum Phase {
 
 impl Investigation {
     pub fn new(choice: Choice, is_quiet: bool) -> Self {
-        let (recent, play, all_play, awaited, left_out, lab, failure) = Default::default();
-        let (unheeded, next_look, phase) = ((0, Instant::now()), Instant::now(), Phase::Waiting);
-        Self { choice, is_quiet, recent, play, all_play, unheeded, next_look, awaited, phase, left_out, lab, failure }
+        let (recent, play, all_play, awaited, left_out, refused, lab, failure) = Default::default();
+        let (hearing, next_look, phase) = (Hearing::default(), Instant::now(), Phase::Waiting);
+        Self {
+            choice,
+            is_quiet,
+            recent,
+            play,
+            all_play,
+            hearing,
+            owes_tries: false,
+            next_look,
+            awaited,
+            phase,
+            early: None,
+            left_out,
+            refused,
+            lab,
+            failure,
+        }
     }
 
     pub fn say(&self, text: &str) {
@@ -90,6 +152,17 @@ impl Investigation {
         }
     }
 
+    /// The full findings may be a minute away.
+    fn give_early_answers(&mut self) {
+        let slowest = self.lab.as_ref().and_then(|lab| lab.subjects.first());
+        let (Some((report, given)), Some(slowest)) = (&mut self.early, slowest) else { return };
+        report.explained = Default::default();
+        add_findings(slowest, report);
+        let answers = early_answers(report).into_iter().zip(given);
+        let new = answers.filter_map(|(answer, is_given)| answer.filter(|_| !std::mem::replace(is_given, true)));
+        Vec::from_iter(new).iter().for_each(|answer| self.say(answer));
+    }
+
     fn experiment(&mut self) -> Order {
         let Some(lab) = &mut self.lab else { return Order::EndGame };
         let plan = lab.advance();
@@ -98,18 +171,24 @@ impl Investigation {
             self.say("the scene has changed, so the experiments start again");
             return Order::Post(None);
         }
-        if lab.round().is_none() || self.choice.only_tries(&lab.rejections) {
+        let failed = lab
+            .rejections
+            .iter()
+            .map(|rejection| &*rejection.0)
+            .chain(self.refused.iter().map(|refused| &*refused.file));
+        if self.choice.only_tries(&Vec::from_iter(failed)) || lab.round().is_none() {
             self.phase = Phase::Over;
             return Order::EndGame;
         }
+        plan.iter().for_each(|_| self.give_early_answers());
         plan.map_or(Order::GoOn, |plan| Order::Post(Some(plan)))
     }
 }
 
 impl Study for Investigation {
     fn add_frame(&mut self, frame: &Frame) {
+        self.hearing.add(frame);
         if let Some(aside) = frame.aside.as_deref() {
-            self.unheeded = (0, Instant::now());
             if let (Phase::Experimenting, Some(lab)) = (&self.phase, &mut self.lab) {
                 lab.add_frame(frame, aside);
             }
@@ -123,8 +202,11 @@ impl Study for Investigation {
             }
         } else if frame.role != Role::Paused {
             (self.play, self.all_play) = ((self.play.0 + 1, self.play.1 + length), self.all_play + length);
-            self.unheeded.0 += 1;
         }
+    }
+
+    fn observe(&mut self, trial: TrialKey, observation: &Observation) {
+        self.lab.iter_mut().for_each(|lab| lab.observe(trial, observation));
     }
 
     fn wants_report(&mut self, profile: &Profile) -> bool {
@@ -137,21 +219,26 @@ impl Study for Investigation {
     }
 
     fn take_report(&mut self, report: &Report, profile: &Profile, folder: &Path) {
-        let mut apis = report.run.contexts.iter().filter(|context| context.calls > 0).map(|context| &*context.api);
-        if let Some(api) = apis.clone().next().filter(|_| !apis.any(|api| api.starts_with("gl"))) {
-            let cause = format!("experiments are not available on {api}, only on OpenGL and OpenGL ES");
-            return self.fail(Error::new(cause, "the report still gives each program's time and stages"));
+        if let Err(error) = check_apis(report) {
+            return self.fail(error);
         }
         match self.choice.choose(&self.recent.costs(), report, profile, folder) {
-            Ok(Chosen::Subjects(subjects, left_out)) if subjects.is_empty() => self.left_out = left_out,
-            Ok(Chosen::Subjects(subjects, left_out)) => {
+            Chosen::Subjects(subjects, left_out, refused) if subjects.is_empty() => {
+                self.phase = if refused.is_empty() { Phase::Waiting } else { Phase::Over };
+                (self.awaited, self.left_out, self.refused) = (None, left_out, refused);
+            }
+            Chosen::Subjects(subjects, left_out, refused) => {
+                self.refused = refused;
                 let plural = if subjects.len() == 1 { "" } else { "s" };
                 self.say(&format!("experimenting on {} program{plural}; keep the scene as it is", subjects.len()));
-                (self.lab, self.phase) = (Some(Lab::new(subjects, &report.run)), Phase::Experimenting);
-                (self.awaited, self.unheeded, self.left_out) = (None, (0, Instant::now()), left_out);
+                let lab = self.lab.insert(Lab::new(subjects, &report.run));
+                if self.choice.has_names() {
+                    lab.take_time();
+                }
+                (self.early, self.phase) = (Some((report.clone().into(), [false; 2])), Phase::Experimenting);
+                (self.awaited, self.hearing, self.left_out) = (None, Hearing::default(), left_out);
             }
-            Ok(Chosen::Missing(name, drawn)) => self.await_program(name, &drawn),
-            Err(error) => self.fail(error),
+            Chosen::Missing(name, drawn) => self.await_program(name, &drawn),
         }
     }
 
@@ -159,12 +246,13 @@ impl Study for Investigation {
         match &self.phase {
             Phase::Waiting => Order::GoOn,
             Phase::Over => Order::EndGame,
-            _ if self.unheeded.0 > DEAF.0 && self.unheeded.1.elapsed() > DEAF.1 => {
-                let cause = "the game cannot read the files in which fips passes it the experiments";
-                self.fail(Error::new(cause, "run it outside its sandbox, and as the same user as fips"));
-                Order::EndGame
-            }
-            Phase::Experimenting => self.experiment(),
+            Phase::Experimenting => match self.hearing.check() {
+                Ok(()) => self.experiment(),
+                Err(error) => {
+                    self.fail(error);
+                    Order::EndGame
+                }
+            },
         }
     }
 
@@ -181,9 +269,28 @@ impl Study for Investigation {
 
     fn end(&mut self) {
         self.lab.iter_mut().for_each(|lab| lab.abandon("the run ended first"));
+        self.owes_tries = true;
     }
 
     fn add_findings(&self, report: &mut Report) {
         self.lab.iter().flat_map(|lab| &lab.subjects).for_each(|subject| add_findings(subject, report));
+    }
+
+    fn take_tries(&mut self, report: &Report) -> Vec<TryRow> {
+        if !std::mem::take(&mut self.owes_tries) {
+            return Vec::new();
+        }
+        let mut report = Report { explained: Default::default(), ..report.clone() };
+        self.add_findings(&mut report);
+        let rejections = self.lab.as_ref().map_or(&[][..], |lab| &lab.rejections);
+        let tried = report.explained.experiments.iter().filter(|row| row.experiment == TRY);
+        let refused = self.refused.iter().map(|Refused { file, label, fault, .. }| {
+            TryRow::failed(
+                file,
+                report.programs.iter().find(|row| row.label == *label),
+                super::tries::fault_text(fault),
+            )
+        });
+        tried.map(|row| super::tries::row(row, rejections)).chain(refused).collect()
     }
 }

@@ -6,8 +6,10 @@
 use std::collections::BTreeMap;
 
 use fips_shim::wire::experiments::{Change, Difference, Refusal, Step, Trial};
+use fips_shim::wire::observations::{Observation, Values};
 use fips_shim::wire::{Measure, Nanos, Stage};
 
+use super::likeness::Judge;
 use crate::analysis::explained::Percent;
 use crate::analysis::{Frame, ProgramIndex, TrialResults};
 use crate::stats::effect::{Effect, MIN_PAIRS};
@@ -21,6 +23,9 @@ const PATIENCE: (u32, Nanos) = (16, Nanos::from_millis(2_000));
 /// The points by which a variant's invocations may differ, and the same where too few frames were counted to tell noise.
 const SAME_INVOCATIONS: [f64; 2] = [3.0, 15.0];
 
+/// However slow the game, a trial that times nothing sees this many frames.
+const MIN_FRAMES: u32 = 4;
+
 pub const NOT_DRAWN: &str = "it was no longer drawn";
 
 /// When a trial has run for long enough.
@@ -28,6 +33,13 @@ pub const NOT_DRAWN: &str = "it was no longer drawn";
 pub struct Goal {
     /// Half the width of its interval, in points.
     pub margin: f64,
+    pub time: Nanos,
+}
+
+/// For how long a trial that times nothing goes on: until the first of these is reached.
+#[derive(Clone, Copy)]
+pub struct Length {
+    pub frames: u32,
     pub time: Nanos,
 }
 
@@ -45,7 +57,10 @@ pub struct Pairs {
     /// The frames since the last pair, and their length.
     fruitless: (u32, Nanos),
     pub refusal: Option<Refusal>,
-    pub difference: Option<Difference>,
+    /// Those in which the program was drawn, and nothing was refused.
+    pub frames: u32,
+    pub judge: Judge,
+    pub values: Values,
 }
 
 #[derive(Default)]
@@ -57,8 +72,8 @@ struct Side {
 
 impl Pairs {
     pub fn new(trial: Trial, program: ProgramIndex, scale: Percent) -> Self {
-        let (open, times, invocations, spent, fruitless, refusal, difference) = Default::default();
-        Self { trial, program, scale, open, times, invocations, spent, fruitless, refusal, difference }
+        let (open, times, invocations, spent, fruitless, refusal, frames, judge, values) = Default::default();
+        Self { trial, program, scale, open, times, invocations, spent, fruitless, refusal, frames, judge, values }
     }
 
     pub fn add(&mut self, frame: &Frame, aside: &TrialResults) {
@@ -67,13 +82,30 @@ impl Pairs {
         let refusal = aside.refusals.iter().find(|refusal| refusal.0 == key);
         self.refusal = refusal.map(|refusal| refusal.1.clone()).or(self.refusal.take());
         // With a call missing, it would be of only some of the program's pixels.
-        let difference = aside.differences.iter().find(|found| found.0 == key && refusal.is_none());
-        self.difference = difference.map(|found| found.1).or(self.difference);
+        if refusal.is_none() && frame.work.calls_of(self.program) > 0 {
+            let mut difference = Difference::default();
+            aside.differences.iter().filter(|found| found.0 == key).for_each(|found| difference.add(found.1));
+            self.judge.add_frame(difference);
+            self.frames += 1;
+        }
         // The first pair holds the compiling, which says nothing of how long the rest will take.
         let length = if step.pair > 0 { aside.length } else { Nanos::ZERO };
         (self.spent, self.fruitless) = (self.spent + length, (self.fruitless.0 + 1, self.fruitless.1 + length));
         if refusal.is_none() && !step.is_settling && frame.work.first_uses.is_empty() {
             self.add_side(frame, aside, step);
+        }
+    }
+
+    pub fn observe(&mut self, observation: &Observation) {
+        match observation {
+            Observation::Pictures(pair) => self.judge.add_pictures(pair),
+            Observation::Values(new) => {
+                let all = &mut self.values;
+                (all.calls, all.anisotropy) = (all.calls.saturating_add(new.calls), all.anisotropy.max(new.anisotropy));
+                all.tallies.resize(all.tallies.len().max(new.tallies.len()), Default::default());
+                let tallies = all.tallies.iter_mut().flatten().zip(new.tallies.iter().flatten());
+                tallies.for_each(|(all, new)| all.merge(*new));
+            }
         }
     }
 
@@ -112,7 +144,12 @@ impl Pairs {
     }
 
     pub fn effect(&self) -> Option<Effect> {
-        let Effect { base, change, pairs } = Effect::of(&self.times)?;
+        self.effect_among(1)
+    }
+
+    /// See [`Effect::among`].
+    pub fn effect_among(&self, effects: usize) -> Option<Effect> {
+        let Effect { base, change, pairs } = Effect::among(&self.times, effects)?;
         let Percent { value, low, high } =
             change.times(self.scale).minus(Percent::exactly(if self.adds_to_own() { 100.0 } else { 0.0 }));
         let [value, low, high] = [value, low, high].map(|part| part.max(-100.0));
@@ -121,7 +158,15 @@ impl Pairs {
 
     pub fn is_hopeless(&self) -> bool {
         let has_waited = self.fruitless.0 >= PATIENCE.0 * self.trial.hold && self.fruitless.1 >= PATIENCE.1;
-        has_waited || matches!(self.refusal, Some(Refusal::Unbuilt(_)))
+        has_waited || self.is_unbuilt()
+    }
+
+    pub fn is_unbuilt(&self) -> bool {
+        matches!(self.refusal, Some(Refusal::Unbuilt(_)))
+    }
+
+    pub fn count(&self) -> usize {
+        self.times.len()
     }
 
     pub fn has_reached(&self, goal: Goal) -> bool {
@@ -137,6 +182,10 @@ impl Pairs {
         let effect = Effect::of(&self.times);
         let is_late = self.spent.0 >= goal.time.0 * if effect.is_some_and(is_doubtful) { 3 } else { 1 };
         count >= MIN_PAIRS && (count == MAX_PAIRS || is_late || effect.is_some_and(is_narrow))
+    }
+
+    pub fn has_lasted(&self, length: Length) -> bool {
+        self.frames >= length.frames || self.frames >= MIN_FRAMES && self.spent >= length.time
     }
 
     /// A stage that ran more or less often in the variant, and by how many percent.
@@ -165,7 +214,8 @@ mod tests {
     use super::*;
 
     fn effect(change: Change, scale: f64, times: [f64; 2]) -> [f64; 2] {
-        let trial = Trial { key: TrialKey(1), program: ProgramId(1), change, is_timed: true, hold: 1, stores: false };
+        let (key, program) = (TrialKey(1), ProgramId(1));
+        let trial = Trial { key, program, change, is_timed: true, hold: 1, stores: false, anisotropy: None };
         let pairs = Pairs::new(trial, Builtin::FixedFunction.into(), Percent::exactly(scale));
         let effect = Pairs { times: vec![times; MIN_PAIRS], ..pairs }.effect().unwrap();
         [effect.base, effect.change.value].map(f64::round)

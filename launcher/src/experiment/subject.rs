@@ -1,14 +1,15 @@
 //! One program's experiments. Each answer decides which are asked next, from the whole down to single lines.
 
-use fips_shim::wire::experiments::{Change, Difference};
+use fips_shim::wire::experiments::{self, Change};
 use fips_shim::wire::{ProgramId, Stage};
 
 use super::code::{Code, SiteIndex};
+use super::likeness::Likeness;
 use super::pairs::Pairs;
 use super::stores::Stores;
+use super::tried::Tried;
 use crate::analysis::ProgramIndex;
 use crate::analysis::explained::Percent;
-use crate::shader::Spliced;
 use crate::stats::effect::Effect;
 
 /// In percent of the program's time: what a side of the pipeline must take for its code to be looked into, and what a site
@@ -42,14 +43,14 @@ pub enum Metric {
     Pixels,
 }
 
-/// Experiments run in this order, over all programs.
+/// Experiments run in this order. Programs go through the first two side by side, each at its own pace.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Round {
     /// It shows whether the others can be trusted.
     Repeat,
+    Program,
     /// These need the frame to themselves.
     Frame,
-    Program,
     /// A frame has room for one comparison.
     Pixels,
 }
@@ -58,7 +59,7 @@ pub enum State {
     Waiting,
     Running(Box<Pairs>),
     Measured(Effect),
-    Compared(Difference),
+    Compared(Likeness),
     Skipped(String),
 }
 
@@ -82,17 +83,16 @@ pub struct Subject {
     pub experiments: Vec<Experiment>,
 }
 
-/// A file of the user's, in this program.
-pub struct Tried {
-    pub file: String,
-    pub spliced: Spliced,
-    pub stores: Stores,
-}
-
 impl Question {
     /// Whether both of its sides run a variant.
     pub fn changes_code(self) -> bool {
         !matches!(self, Self::Repeat | Self::NoPixels | Self::Without)
+    }
+}
+
+impl Round {
+    pub fn shares_frames(self) -> bool {
+        self <= Self::Program
     }
 }
 
@@ -125,8 +125,8 @@ impl Subject {
             !matches!(self.code.parsed(self.code.last()).and_then(|shader| shader.free_textures()), Ok(None));
         self.ask_basics();
         let asked = [
-            (Question::NoPixels, !self.is_compute),
             (Question::Flat, !self.is_compute),
+            (Question::NoPixels, !self.is_compute),
             (Question::FreeTextures, has_textures),
         ];
         self.experiments.extend(
@@ -161,6 +161,19 @@ impl Subject {
         change.map_or(Percent::exactly(100.0), |change| change.minus(Percent::exactly(-100.0)))
     }
 
+    /// The round of its next experiment.
+    pub fn round(&self) -> Option<Round> {
+        self.experiments.iter().filter(|experiment| experiment.is_open()).map(Experiment::round).min()
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.experiments.iter().any(|experiment| matches!(experiment.state, State::Running(_)))
+    }
+
+    pub fn waiting(&self, round: Round) -> usize {
+        self.experiments.iter().filter(|known| known.round() == round && matches!(known.state, State::Waiting)).count()
+    }
+
     /// Whether it has more than files to try.
     pub fn asks_why(&self) -> bool {
         self.tried.is_empty()
@@ -184,22 +197,29 @@ impl Subject {
             }
             stores => stores == Stores::Bound,
         };
-        let one =
-            |shader: Option<usize>, text: String| code.with(|index, _| (Some(index) == shader).then(|| text.clone()));
+        let one = |shader: Option<usize>, own: experiments::Code| {
+            code.replacing(|index, _| (Some(index) == shader).then(|| own.clone()))
+        };
+        let repeat = || match code.own_stores() == code.stores() {
+            true => Ok((Change::Repeat, stores)),
+            false => Ok((Change::RepeatWith(code.replacing(|_, _| None)?), stores)),
+        };
         let variant = match question {
-            Question::Repeat => return Ok((Change::Repeat, stores)),
-            Question::Without => return self.check_repeat().map(|()| (Change::Repeat, stores)),
-            Question::NoPixels => return Ok((Change::NoPixels, stores)),
-            Question::Flat => one(code.last(), code.parsed(code.last())?.flat()?),
-            Question::FreeTextures => one(code.last(), code.parsed(code.last())?.free_textures()?.unwrap_or_default()),
-            Question::Site(at) => one(Some(at.shader), code.parsed(Some(at.shader))?.without(at.site)?),
-            Question::Try(_) => code.with(|_, stage| tried?.spliced.text(stage)),
-        }?;
+            Question::Repeat => return repeat(),
+            Question::Without => return self.check_repeat().and_then(|()| repeat()),
+            Question::NoPixels => return Ok((Change::NoPixels, code.own_stores() != Stores::Nothing)),
+            Question::Flat => one(code.last(), code.parsed(code.last())?.flat()?)?,
+            Question::FreeTextures => {
+                one(code.last(), code.parsed(code.last())?.free_textures()?.ok_or("it reads no texture")?)?
+            }
+            Question::Site(at) => one(Some(at.shader), code.parsed(Some(at.shader))?.without(at.site)?)?,
+            Question::Try(index) => self.tried[index].shaders.clone(),
+        };
         if metric == Metric::Pixels {
             return Ok((Change::Compare(variant), stores));
         }
         self.check_repeat()?;
-        Ok((Change::Shaders { original: code.with(|_, _| None)?, variant }, stores))
+        Ok((Change::Shaders { original: code.replacing(|_, _| None)?, variant }, stores))
     }
 
     /// The error says why the time of an extra call does not stand for that of the game's own.

@@ -27,6 +27,12 @@ const FRAME_FIGURES: &[(&str, Reader)] = &[
     ("p95_ms", |run, _| Some(frame_times(run)?.p95)),
     ("p99_ms", |run, _| Some(frame_times(run)?.p99)),
     ("max_ms", |run, _| Some(frame_times(run)?.max)),
+    // A fips that did not look for phases hid most hitches.
+    ("hitches", |run, _| Some(run.info.as_ref()?.findings.hitches as f64).filter(|_| !run.phases.is_empty())),
+    ("compiles_in_play", |run, _| run.compiles_in_play()),
+    ("peak_memory_bytes", |run, _| Some(run.memory()?.peak_bytes as f64)),
+    ("memory_growth_bytes_per_frame", |run, _| run.memory()?.growth_bytes_per_frame),
+    ("upload_bytes_per_frame", |run, _| run.memory()?.upload_bytes_per_frame),
 ];
 
 const PROGRAM_FIGURES: &[(&str, Reader)] = &[

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use super::ending;
 use super::input::{SavedRun, Side};
+use super::matching::Pair;
 use super::options::{Gate, Metric};
+use super::result::MatchedBy;
 use crate::ui::error::{Error, Result};
 
 /// Timed frames, over all the runs of a side.
@@ -57,8 +59,21 @@ fn mismatch<'a>(runs: &[&'a SavedRun], what: &str, of: impl Fn(&'a SavedRun) -> 
     Some(format!("the runs used different {what}: {expected} in {first}, and {found} in {other}"))
 }
 
+/// Whether they share neither their executable nor any shader. A bare CSV has no code, so there a label will do.
+pub fn are_different_games(sides: [&Side; 2], pairs: &[Pair]) -> bool {
+    let [base, new] = sides.map(Side::game);
+    let is_shared = |pair: &Pair| match pair.matched_by {
+        MatchedBy::Elimination => false,
+        MatchedBy::Label => base.is_none() || new.is_none(),
+        _ => true,
+    };
+    (base.is_none() || base != new)
+        && !pairs.iter().any(|pair| pair.is_shader_of_both() && is_shared(pair))
+        && (base.is_some() && new.is_some() || pairs.iter().any(Pair::is_shader))
+}
+
 /// Returns the notes.
-pub fn comparable(base: &Side, new: &Side, gate: &Gate) -> Result<Vec<String>> {
+pub fn comparable(base: &Side, new: &Side, pairs: &[Pair], gate: &Gate) -> Result<Vec<String>> {
     for (side, other) in [(new, base), (base, new)] {
         let whole = other.runs.iter().filter_map(|run| run.info.as_ref()).max_by_key(|info| info.frames);
         ending::is_whole(side, whole)?;
@@ -84,9 +99,18 @@ pub fn comparable(base: &Side, new: &Side, gate: &Gate) -> Result<Vec<String>> {
     let all_are_folders = runs.iter().all(|run| run.info.is_some());
     let gpus = mismatch(&runs, "GPUs", |run| run.contexts(|context| &context.renderer));
     let clocks = mismatch(&runs, "clocks", |run| clocks(run, all_are_folders)).filter(|_| gate.metric == Metric::Time);
-    let mut notes: Vec<String> = gpus.into_iter().chain(clocks).collect();
+    let games = are_different_games([base, new], pairs).then(|| {
+        let [base, new] = [base, new].map(|side| {
+            format!("{}{}", side.game().map(|game| game + " in ").unwrap_or_default(), side.path.display())
+        });
+        format!("the runs are of different games, which share no shader: {base}, and {new}")
+    });
+    let mut notes: Vec<String> = games.into_iter().chain(gpus).chain(clocks).collect();
     if let Some(cause) = notes.first().filter(|_| !gate.allow_mismatch) {
-        return Err(Error::new(cause, "profile both in the same way on one machine, or go on with --allow-mismatch"));
+        return Err(Error::new(
+            cause,
+            "profile one game in the same way on one machine, or go on with --allow-mismatch",
+        ));
     }
     notes.extend(mismatch(&runs, "driver versions", |run| run.contexts(|context| &context.version)));
     if gate.metric == Metric::Time
@@ -102,6 +126,7 @@ pub fn comparable(base: &Side, new: &Side, gate: &Gate) -> Result<Vec<String>> {
     let frames = [base, new].map(|side| side.median(|run| Some(run.frames()? as f64)));
     if let [Some(base), Some(new)] = frames
         && (new / base - 1.0).abs() > 0.1
+        && (gate.metric == Metric::Work || runs.iter().any(|run| run.phases.is_empty() || run.series.is_none()))
     {
         notes.push(format!("the runs have {base:.0} and {new:.0} frames, so they may not show the same scenes"));
     }

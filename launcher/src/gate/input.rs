@@ -7,7 +7,10 @@ use fips_shim::wire::{Method, Stage};
 use rustix::fs::FileType;
 
 use super::result::Input;
-use crate::analysis::rows::{ContextRow, ProgramRow, Report, Row, RunInfo, ScopeRow, SeriesRow, StageRow};
+use crate::analysis::rows::{
+    ContextRow, FunctionRow, HitchRow, Memory, MemoryRow, PhaseKind, PhaseRow, ProgramRow, Report, Row, RunInfo,
+    ScopeRow, SeriesRow, StageRow,
+};
 use crate::report::folder::Folder;
 use crate::report::load::{RUN_FILE, load, load_programs, load_run};
 use crate::report::sheet::read_given_rows;
@@ -20,6 +23,7 @@ const MAX_BLOCKS: usize = 1_024;
 /// No true figure is this large, and sums of smaller ones stay finite.
 const MAX_FIGURE: f64 = 1e18;
 
+#[derive(Clone)]
 pub struct Side {
     pub path: PathBuf,
     pub runs: Vec<SavedRun>,
@@ -34,6 +38,11 @@ pub struct SavedRun {
     pub programs: BTreeMap<String, ProgramRow>,
     pub stages: BTreeMap<String, Vec<StageRow>>,
     pub scopes: Vec<ScopeRow>,
+    /// Empty in a report of a fips that did not look for phases or hitches.
+    pub phases: Vec<PhaseRow>,
+    pub hitches: Vec<HitchRow>,
+    pub functions: Vec<FunctionRow>,
+    pub resources: Vec<MemoryRow>,
     /// `None` where it is missing, or does not agree with `programs`.
     pub series: Option<Series>,
 }
@@ -48,6 +57,7 @@ pub struct Series {
 #[derive(Clone, Copy)]
 pub struct Block {
     pub first_frame: u64,
+    pub end_frame: u64,
     /// Those of play.
     pub frames: u64,
     /// Otherwise its times are estimates, from its neighbours.
@@ -84,6 +94,11 @@ impl Side {
         self.runs.iter().all(|run| run.clocks() == BTreeSet::from([Method::Cpu.name()]))
     }
 
+    /// The name of its game's process. A bare CSV does not tell.
+    pub fn game(&self) -> Option<String> {
+        Some(self.runs.first()?.info.as_ref()?.program_name())
+    }
+
     /// Those of all runs, slowest first.
     pub fn programs(&self) -> Vec<SavedProgram<'_>> {
         let mut by_id = BTreeMap::new();
@@ -114,6 +129,7 @@ impl Side {
             runs: self.runs.len(),
             frames: self.runs.iter().try_fold(0, |sum: u64, run| Some(sum.saturating_add(run.frames()?))),
             renderers: self.contexts(|context| &context.renderer).into_iter().map(str::to_owned).collect(),
+            tags: self.runs.first().and_then(|run| Some(run.info.as_ref()?.tags.clone())).unwrap_or_default(),
         }
     }
 }
@@ -180,9 +196,24 @@ impl SavedRun {
                 .map_err(damaged)?;
             stages.entry(row.program.to_ascii_lowercase()).or_default().push(row);
         }
+        for row in &report.hitches {
+            check_row("hitches.csv", &[Some(row.ms), Some(row.usual_ms)]).map_err(damaged)?;
+        }
         let series = Series::new(&report.series, &programs, &report.run).map_err(damaged)?;
         let info = (report.run.format > 0).then_some(report.run);
-        Ok(Self { folder: folder.clone(), info, programs, stages, scopes: report.scopes, series })
+        let Report { scopes, phases, hitches, functions, memory: resources, .. } = report;
+        Ok(Self {
+            folder: folder.clone(),
+            info,
+            programs,
+            stages,
+            scopes,
+            phases,
+            hitches,
+            functions,
+            resources,
+            series,
+        })
     }
 
     /// A bare CSV gives it as calls over calls per frame. Calls outside any frame can only make that larger.
@@ -200,6 +231,16 @@ impl SavedRun {
     pub fn method(&self) -> u32 {
         let by_columns = || 1 + u32::from(self.programs.values().any(|row| row.error_pct.is_some()));
         self.info.as_ref().map_or_else(by_columns, |info| info.method.max(1))
+    }
+
+    /// The frames of play that waited for the compiler.
+    pub fn compiles_in_play(&self) -> Option<f64> {
+        let play = self.phases.iter().filter(|phase| phase.kind == PhaseKind::Play);
+        play.map(|phase| Some(phase.compiles? as f64)).reduce(|a, b| Some(a? + b?))?
+    }
+
+    pub fn memory(&self) -> Option<&Memory> {
+        self.info.as_ref()?.memory.as_ref()
     }
 
     pub fn is_sampled(&self) -> bool {
@@ -254,6 +295,7 @@ impl Series {
         let rows = rows.iter().filter_map(|row| Some((row, row.gpu_ms_per_frame?)));
         let block = |row: &SeriesRow| Block {
             first_frame: row.first_frame,
+            end_frame: row.first_frame.saturating_add(row.frames.max(1)),
             frames: row.play_frames.unwrap_or(row.frames),
             is_timed: row.measured_frames > 0 || info.measured_frames == info.frames,
         };

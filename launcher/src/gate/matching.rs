@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use fips_shim::wire::{Builtin, Kind, Stage};
+use fips_shim::wire::{Builtin, Stage};
 
 use super::input::{SavedProgram, SavedRun, Side};
 use super::result::{Change, Edit, Figure, MatchedBy, Presence, Subject};
@@ -36,8 +36,12 @@ impl<'a> Pair<'a> {
         }
     }
 
-    pub fn is_operation(&self) -> bool {
-        self.base.iter().chain(&self.new).all(|program| program.row.kind == Kind::Operation)
+    pub fn is_shader(&self) -> bool {
+        self.base.or(self.new).is_some_and(can_be_edited)
+    }
+
+    pub fn is_shader_of_both(&self) -> bool {
+        self.base.and(self.new).is_some_and(can_be_edited)
     }
 
     pub fn is_named(&self, name: &str) -> bool {

@@ -1,16 +1,18 @@
 //! `fips compare`, `regress`, `history` and `budget`: did a change make a shader slower, and which one?
 #![forbid(unsafe_code)]
 
-mod benchmark;
+mod align;
 mod budget;
 mod checks;
 mod compiled;
 mod ending;
 pub mod format;
 mod history;
+mod hitches;
 mod input;
 mod judge;
 mod matching;
+mod memory;
 pub mod new_budget;
 mod options;
 mod regress;
@@ -22,6 +24,7 @@ mod tests;
 mod time;
 mod wall;
 mod work;
+mod workload;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -71,19 +74,22 @@ fn compare(base: Option<&Side>, new: &Side, budget: Option<&Budget>, gate: &Gate
     // Close to Pocock's bound for up to 50 looks.
     let alpha = (1.0 - gate.confidence / 100.0) / (1.0 + 1.8 * (looks as f64).ln());
     let pairs = matching::pairs(base.unwrap_or(new), new);
-    let (mut rows, mut wall, mut notes) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut rows, mut wall, mut notes, mut cells) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     ending::is_whole(new, None)?;
     checks::has_frames(new)?;
     if let Some(base) = base {
-        notes = checks::comparable(base, new, gate)?;
+        notes = checks::comparable(base, new, &pairs, gate)?;
         notes.extend(compiled::notes([base, new], &pairs, &gate.programs));
         let sides = [base, new];
-        rows = match gate.metric {
-            Metric::Time => time::rows(sides, &pairs, gate, alpha),
-            Metric::Work => work::rows(sides, &pairs, gate.threshold, alpha)?,
-        };
         if gate.metric == Metric::Time {
-            wall = wall::rows(sides, gate.threshold);
+            cells = align::cells(sides, &pairs);
+            notes.extend(align::note(sides, &cells));
+            (rows, wall) = (time::rows(sides, &pairs, &cells, gate, alpha), wall::rows(sides, gate.threshold));
+        } else {
+            rows = work::rows(sides, &pairs, gate.threshold, alpha)?;
+            // After the frame's rows.
+            let at = rows.iter().take_while(|row| row.subject == Subject::Frame).count();
+            rows.splice(at..at, memory::rows(sides, gate.threshold));
         }
     }
     notes.extend(matching::note_on_comments(&pairs));
@@ -92,7 +98,9 @@ fn compare(base: Option<&Side>, new: &Side, budget: Option<&Budget>, gate: &Gate
     let mut edits = matching::edits(&pairs);
     notes.extend(decompiler_note());
     if let Some(chosen) = chosen_ids(&pairs, &gate.programs)? {
-        rows.retain(|row| row.subject == Subject::Drift || chosen.contains(&row.program));
+        rows.retain(|row| {
+            row.subject == Subject::Drift && row.verdict != Verdict::Regression || chosen.contains(&row.program)
+        });
         edits.retain(|edit| chosen.contains(&edit.program));
     }
     let budgets = budget.map(|budget| budget.check(new, &pairs)).transpose()?.unwrap_or_default();
@@ -102,7 +110,10 @@ fn compare(base: Option<&Side>, new: &Side, budget: Option<&Budget>, gate: &Gate
         metric: gate.metric,
         threshold_pct: gate.threshold,
         confidence_pct: gate.confidence,
-        warm_up_pct: base.filter(|_| gate.metric == Metric::Time).and_then(|base| time::warm_up_pct([base, new], gate)),
+        warm_up_pct: base.filter(|_| !cells.is_empty()).map(|base| {
+            gate.warm_up
+                .unwrap_or((100.0 * time::warm_up([base, new], &cells, gate) as f64 / cells.len() as f64).floor())
+        }),
         base: base.map(Side::describe),
         new: new.describe(),
         rows,
@@ -112,8 +123,8 @@ fn compare(base: Option<&Side>, new: &Side, budget: Option<&Budget>, gate: &Gate
         notes,
     };
     comparison.notes.extend(blind_spots(&comparison, new));
-    comparison.summary =
-        summary::sentences(&comparison, base.map_or(0.0, |base| time::max_drift_pct([base, new], gate)));
+    let max_drift_pct = base.map_or(0.0, |base| time::max_drift_pct([base, new], gate));
+    comparison.summary = summary::sentences(&comparison, &gate.programs, max_drift_pct);
     Ok(comparison)
 }
 
@@ -142,9 +153,12 @@ fn blind_spots(comparison: &Comparison, new: &Side) -> Vec<String> {
     [
         (
             is_time && !any(|row| row.subject == Subject::Drift && row.change.is_some()),
-            "no program is the same on both sides, so the machine's drift is not known; it is in the intervals",
+            "no unchanged program or fixed workload shows the machine's drift, so it is in the intervals",
         ),
-        (any(|row| row.verdict == Verdict::Unknown), "a program that was not timed on both sides could not be judged"),
+        (
+            any(|row| row.verdict == Verdict::Unknown),
+            "a program that has too little time on a side could not be judged",
+        ),
         (is_work && !has_invocations, "only calls were compared, because a side has no invocations"),
         (
             is_work && has_invocations && new.runs.iter().any(|run| run.is_sampled()),

@@ -15,8 +15,19 @@ use crate::ui::text::{guard_formula, print, printable};
 
 /// A program with less of the frame is left to the frame's limit. Its time is noisy, and a later run may not draw it.
 const MIN_SHARE: f64 = 0.005;
-const FIGURES: [&str; 6] =
-    ["gpu_ms_per_frame", "calls_per_frame", "invocations_per_frame", "gpu_pct", "p95_ms", "frame_ms"];
+const FIGURES: [&str; 11] = [
+    "gpu_ms_per_frame",
+    "calls_per_frame",
+    "invocations_per_frame",
+    "gpu_pct",
+    "p95_ms",
+    "frame_ms",
+    "hitches",
+    "compiles_in_play",
+    "peak_memory_bytes",
+    "memory_growth_bytes_per_frame",
+    "upload_bytes_per_frame",
+];
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:

@@ -20,7 +20,7 @@ pub enum Format {
 pub enum Metric {
     /// GPU time
     Time,
-    /// Calls and shader invocations, which do not depend on noise
+    /// Calls, shader invocations and memory, which do not depend on noise
     Work,
 }
 
@@ -55,7 +55,7 @@ pub struct Gate {
     /// Exit 1 for an unclear result too
     #[arg(long)]
     pub strict: bool,
-    /// Go on even if the runs used different GPUs or clocks
+    /// Go on even if the runs are of different games, GPUs or clocks
     #[arg(long)]
     pub allow_mismatch: bool,
 }

@@ -234,7 +234,7 @@ fn doubt(comparison: &Comparison) -> Option<String> {
 impl RegressArgs {
     fn runs(&self) -> Result<(usize, usize)> {
         let most = self.max_runs.unwrap_or(20.max(self.min_runs.unwrap_or(0)));
-        let fewest = self.min_runs.unwrap_or(super::time::REPEATED.min(most));
+        let fewest = self.min_runs.unwrap_or(super::judge::REPEATED.min(most));
         if fewest > most {
             return Err(Error::new(format!("--min-runs {fewest} is above --max-runs {most}"), "change one of them"));
         }

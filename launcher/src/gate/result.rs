@@ -1,5 +1,7 @@
 //! What a comparison found. It is plain data: each output format shows it, and none works anything out.
 
+use std::collections::BTreeMap;
+
 pub use crate::stats::robust::Interval;
 use fips_shim::wire::Stage;
 use serde::Serialize;
@@ -23,9 +25,9 @@ pub struct Comparison {
     /// `None` when one run is checked against a budget.
     pub base: Option<Input>,
     pub new: Input,
-    /// The frame, the drift, then programs, slowest first and each followed by its stages.
+    /// The frame, the drift, phases and hitches, then programs, slowest first and each followed by its stages.
     pub rows: Vec<Change>,
-    /// The frame's wall time, and the CPU's share of it. They are shown, and fail nothing.
+    /// The frame's wall time, the CPU's share of it, and the function that grew most. They are shown, and fail nothing.
     pub wall: Vec<WallTime>,
     pub edits: Vec<Edit>,
     pub budgets: Vec<Limit>,
@@ -49,6 +51,8 @@ pub struct Input {
     /// In all of the runs.
     pub frames: Option<u64>,
     pub renderers: Vec<String>,
+    /// Those of its first run.
+    pub tags: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -57,6 +61,11 @@ pub enum Subject {
     Frame,
     /// What the unchanged programs have in common: the machine's speed, unless everything really changed.
     Drift,
+    /// The frame, in one phase of play.
+    Phase,
+    /// Those of one cause.
+    Hitches,
+    Memory,
     Program,
     Stage,
 }
@@ -92,8 +101,6 @@ pub struct Part {
     pub last_frame: u64,
     /// One frame in this many is slower; 1 for a stretch.
     pub every: u64,
-    /// Whether they come at even intervals.
-    pub is_regular: bool,
     /// Milliseconds per frame over the whole run.
     pub base_mean: f64,
     pub new_mean: f64,
@@ -101,9 +108,9 @@ pub struct Part {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct WallTime {
-    /// `frame_ms` or `cpu_ms`.
+    /// `frame_ms` or `cpu_ms`; or `self_ms_per_frame`, of the function that the label names.
     pub figure: &'static str,
-    pub label: &'static str,
+    pub label: String,
     pub base: f64,
     pub new: f64,
     pub measured_pct: Option<f64>,
@@ -128,6 +135,18 @@ pub enum Figure {
     Calls,
     #[serde(rename = "invocations_per_frame")]
     Invocations,
+    /// How many there are in a run.
+    #[serde(rename = "hitches")]
+    Hitches,
+    /// What one of them adds to its frame.
+    #[serde(rename = "hitch_ms")]
+    HitchLength,
+    #[serde(rename = "peak_memory_bytes")]
+    PeakMemory,
+    #[serde(rename = "memory_growth_bytes_per_frame")]
+    MemoryGrowth,
+    #[serde(rename = "upload_bytes_per_frame")]
+    Uploads,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -217,6 +236,15 @@ impl Change {
         self.base.zip(self.change).map_or(0.0, |(base, change)| base * change.pct / 100.0)
     }
 
+    pub fn placed(self, part: Part) -> Self {
+        Self { part: Some(part), ..self.remarked(&part.place()) }
+    }
+
+    pub fn remarked(self, remark: &str) -> Self {
+        let remarks = [self.remark.as_str(), remark].into_iter().filter(|remark| !remark.is_empty());
+        Self { remark: Vec::from_iter(remarks).join(", "), ..self }
+    }
+
     /// A stage's time only explains its program's verdict.
     pub fn gates(&self) -> bool {
         (self.subject, self.figure) != (Subject::Stage, Figure::Time)
@@ -233,10 +261,9 @@ impl Part {
     /// Such as `in frames 240 to 299`.
     pub fn place(&self) -> String {
         let Self { first_frame, last_frame, every, .. } = self;
-        match (every, self.is_regular) {
-            (1, _) => format!("in frames {first_frame} to {last_frame}"),
-            (_, true) => format!("in one frame in {every}, from frame {first_frame}"),
-            (_, false) => format!("in about one frame in {every}, from frame {first_frame}"),
+        match every {
+            1 => format!("in frames {first_frame} to {last_frame}"),
+            _ => format!("in one frame in {every}, from frame {first_frame}"),
         }
     }
 }

@@ -3,14 +3,17 @@
 use fips_shim::wire::Stage;
 
 use super::input::{SavedRun, Side};
-use super::judge::{FLOOR_SHARE, Judge};
+use super::judge::{FLOOR_SHARE, Judge, Test};
 use super::matching::Pair;
 use super::result::{Change, Figure, Subject, Verdict};
-use crate::stats::robust::{Estimate, Prior, level, mean};
+use crate::analysis::rows::PhaseKind;
+use crate::stats::robust::{Estimate, level, mean};
 use crate::ui::error::{Error, Result};
 
-/// Calls are exact. They differ between runs only if the game does, and then the runs show it.
-const EXACT: Prior = Prior { variance: 0.0, freedom: 1e-9 };
+/// A program whose calls or invocations changed by more than this does other work.
+pub const SAME_WORK: f64 = 0.05;
+/// The error of a count is estimated from many frames.
+const SAMPLING_FREEDOM: f64 = 30.0;
 /// For a sampled run that does not give the error of its invocations.
 const ASSUMED_ERROR_PCT: f64 = 10.0;
 
@@ -38,11 +41,28 @@ fn figure(stage: Option<Stage>) -> Figure {
     if stage.is_some() { Figure::Invocations } else { Figure::Calls }
 }
 
-/// The count of a program that changed the most: what it counts, and new over base.
-pub fn largest_change(pair: &Pair, sides: [&Side; 2]) -> Option<(String, f64)> {
+/// The count of a program that changed the most, if one did: what it counts, and new over base. What only
+/// follows from a longer or shorter phase without it is no change.
+pub fn other_work(pair: &Pair, sides: [&Side; 2]) -> Option<(String, f64)> {
+    let active = |run: &SavedRun, id: &str| {
+        let series = run.series.as_ref()?;
+        let frames =
+            series.blocks.iter().zip(series.times.get(id)?).map(|(block, &ms)| (block.frames as f64, ms > 0.0));
+        Some(
+            frames.clone().filter(|block| block.1).map(|block| block.0).sum::<f64>()
+                / frames.map(|block| block.0).sum::<f64>(),
+        )
+    };
+    let has_phases = sides
+        .iter()
+        .flat_map(|side| &side.runs)
+        .any(|run| run.phases.iter().filter(|phase| phase.kind == PhaseKind::Play).count() > 1);
+    let [base, new] = pair.values(sides, active);
+    let more_often = base.zip(new).filter(|_| has_phases).map_or(1.0, |(base, new)| level(&new) / level(&base));
     let change = |stage: Option<Stage>| {
         let [base, new] = pair.values(sides, |run, id| count(run, id, stage));
-        Some((stage, level(&new?) / level(&base?))).filter(|(_, ratio)| ratio.is_normal())
+        Some((stage, level(&new?) / level(&base?) / more_often))
+            .filter(|(_, ratio)| ratio.is_normal() && ratio.ln().abs() > SAME_WORK)
     };
     let (stage, ratio) = counted().filter_map(change).min_by(|a, b| b.1.ln().abs().total_cmp(&a.1.ln().abs()))?;
     Some((stage.map_or("calls".into(), |stage| format!("{} invocations", stage.name())), ratio))
@@ -116,10 +136,12 @@ pub fn rows(sides: [&Side; 2], pairs: &[Pair], threshold_pct: f64, alpha: f64) -
         let cost = level(&base).max(level(&new));
         let row = Change { base: Some(level(&base)), new: Some(level(&new)), ..row };
         let of_frame = |count: f64| 100.0 * count / frame.max(total.added / 1e3);
-        let variance = variances[0] / level(&base).powi(2) + variances[1] / level(&new).powi(2);
-        let prior = if variance > 0.0 { Prior { variance, freedom: 30.0 } } else { EXACT };
-        match Estimate::of_runs(&base, &new, prior) {
-            Some(estimate) => judge.change(row, estimate, alpha),
+        let variance = |side: usize, runs: &[f64]| variances[side] / level(runs).powi(2) / runs.len() as f64;
+        let error = (variance(0, &base) + variance(1, &new)).sqrt();
+        // Calls are exact. They differ between runs only if the game does, and then the runs show it.
+        match Estimate::of_runs(&base, &new) {
+            Some(runs) if runs.error >= error => judge.change(row, runs, Test::at(alpha)),
+            Some(runs) => judge.change(row, Estimate { error, freedom: SAMPLING_FREEDOM, ..runs }, Test::at(alpha)),
             None if cost > 0.0 => judge.one_sided(row, of_frame(cost), of_frame(total.added - total.removed)),
             None => Change { verdict: Verdict::Ok, ..row },
         }

@@ -50,7 +50,8 @@ impl Costs {
             (cost.time, cost.peak) = (cost.time + timing.weighted(time), cost.peak.max(time));
         }
         for &(program, calls) in &frame.work.program_calls {
-            self.programs.entry(program).or_default().calls += calls as f64 * f64::from(timing.weight);
+            self.programs.entry(program).or_default().calls +=
+                program.shown_calls(calls) as f64 * f64::from(timing.weight);
         }
         for (&scope, &Timed { time, .. }) in &timing.scopes {
             *self.scopes.entry(scope).or_default() += kept * timing.weighted(time);

@@ -1,4 +1,4 @@
-//! Remembers from run to run which shaders each program binary was built from. The shim looks them up.
+//! Remembers from run to run which shaders each program binary or module identifier stands for. The shim looks them up.
 
 use std::fs::{self, File};
 use std::path::PathBuf;

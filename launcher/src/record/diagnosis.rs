@@ -1,14 +1,15 @@
 //! Says which processes crashed, and why a run measured nothing: the one cause that the evidence shows, or else each that it
 //! leaves open.
 
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use fips_shim::wire::control::{Host, Library};
+use fips_shim::wire::control::{GAMESCOPE, Host, Library};
 
 use super::options::{FrameEnd, Options};
 use super::profile::Profile;
 use crate::analysis::collect::Process;
-use crate::record::inject::{Executable, Injector, Session, unreached_game, without_loader};
+use crate::record::inject::{Executable, Injector, Session, excluding_settings, unreached_game, without_loader};
 use crate::ui::error::Error;
 
 const IS_MACOS: bool = cfg!(any(target_os = "macos", metal_double));
@@ -83,7 +84,7 @@ impl Diagnosis {
         if let Some(cause) = self.unreached.take().or_else(is_foreign) {
             return vec![cause];
         }
-        let user_of = |library| hosts.iter().rfind(|host| host.libraries.contains(&library));
+        let user_of = |library| hosts.iter().rfind(|host| host.libraries.contains(&library) && host.name != GAMESCOPE);
         if let Some(Host { name, .. }) = user_of(Library::OsMesa) {
             let cause = format!("{name} renders with OSMesa, and OSMesa is not measured");
             return vec![Error::new(cause, "have it use GLX, or EGL, which needs no display either")];
@@ -92,7 +93,11 @@ impl Diagnosis {
             let cause = format!("{name} loaded Vulkan, and made no device through fips's layer");
             let hint = "check that it finds a driver, that it keeps XDG_DATA_DIRS, and that neither FIPS_NO_VULKAN, \
                 VK_LOADER_LAYERS_DISABLE nor VK_IMPLICIT_LAYER_PATH is set";
-            Error::new(cause, hint)
+            let of_settings = |path: PathBuf| {
+                let entry = r#"{"control": "unordered_layer_location"}"#;
+                format!("{} keeps out layers that it does not list, so add {entry} to its layers", path.display())
+            };
+            Error::new(cause, excluding_settings().map_or(hint.to_owned(), of_settings))
         });
         let opengl = user_of(Library::OpenGl).map(|host| &host.name);
         let failure = facts.failure.map(|status| {

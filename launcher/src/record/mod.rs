@@ -6,6 +6,7 @@ mod diagnosis;
 mod ending;
 pub mod inject;
 mod leftovers;
+mod memory;
 mod naps;
 mod options;
 mod pictures;
@@ -13,6 +14,7 @@ mod profile;
 mod profiler;
 mod recorder;
 mod rings;
+mod sampler;
 mod saver;
 mod spool;
 mod steering;
@@ -32,6 +34,7 @@ pub use study::{Order, Study};
 pub use views::{Status, Views};
 
 use crate::analysis::rows::{ContextRow, Machine, Report};
+use crate::capture::stacks::{Definitions, Way};
 use crate::capture::{self, Entry, Start};
 use crate::report::folder::{Claim, Folder};
 use crate::report::make::Maker;
@@ -47,11 +50,12 @@ use leftovers::Leftovers;
 use profiler::{Log, Profiler};
 use recorder::Recorder;
 use rings::Rings;
+use sampler::Sampler;
 use saver::Saver;
 use spool::Spool;
 
-/// Times a fixed workload after a run, given its settings, its contexts and how many frames it timed.
-pub type MachineTimer = fn(&Settings, &[ContextRow], u64) -> Option<Machine>;
+/// Times a fixed workload after a run, given its contexts and how many frames it timed.
+pub type MachineTimer = fn(&[ContextRow], u64) -> Option<Machine>;
 
 /// What to run.
 #[derive(Default)]
@@ -117,7 +121,7 @@ pub fn profile(
     };
     let folder = &claim.folder;
     let unwritable = |error| folder.error("write to", "", &error);
-    let spool = Spool::new(folder.scratch().map_err(unwritable)?, binaries.map(Binaries::new));
+    let spool = Spool::new(folder.scratch().map_err(unwritable)?, binaries.map(Binaries::new), session.folders());
 
     let mut launch = program.command(&job.command[1..], &injector, &session);
     signals.restore_in(&mut launch);
@@ -138,9 +142,10 @@ pub fn profile(
     // Only now that there is a new run is the old report given up.
     claim.remove_old_report();
     // With a fixed rate of timing there can be far more to read, and falling behind would leave frames untimed.
-    let is_in_background = settings.every == Every::Auto;
+    let is_in_background = settings.every == Every::Auto && study.is_none();
     let recorder = folder.create(capture::FILE).and_then(|file| Recorder::new(file, start.clone(), is_in_background));
-    let saving = recorder.and_then(|recorder| Ok((recorder, Saver::start(Maker::for_run(folder, namer), folder)?)));
+    let saving = recorder
+        .and_then(|recorder| Ok((recorder, Saver::start(Maker::for_run(folder, namer), folder, study.is_some())?)));
     let (recorder, saver) = saving.map_err(|error| {
         child.signal_all(libc::SIGKILL, &[]);
         unwritable(error)
@@ -148,7 +153,12 @@ pub fn profile(
     views.begin(&name, &signals);
     let mut log = Log::new(recorder);
     log.profile.collector.take(Entry::Start(start), &mut |_, _| {});
+    let sampler = (options.stacks == options::Stacks::Auto).then(Sampler::start).flatten();
+    if options.stacks == options::Stacks::Off {
+        log.add(Entry::Definitions(Definitions { way: Some(Way::Off), ..Definitions::default() }));
+    }
     let mut run = Profiler {
+        sampler,
         folder,
         rings: Rings::new(session.folders(), spool),
         log,
@@ -171,7 +181,7 @@ pub fn profile(
     } else {
         run.follow(&settings);
     }
-    let (report, end) = run.finish(options, &settings, job.time_machine)?;
+    let (report, end) = run.finish(options, job.time_machine)?;
     if let Some(refusal) = cpu_clock::refusal(&settings, &report.run.contexts) {
         return Err(refusal);
     }

@@ -48,6 +48,9 @@ pub struct Options {
     /// How a program's time is split by stage
     #[arg(long, value_enum, default_value_t = Stages::Auto)]
     pub stages: Stages,
+    /// Whether the game's threads are sampled, to name the functions behind hitches and CPU time
+    #[arg(long, value_enum, default_value_t = Stacks::Auto)]
+    pub stacks: Stacks,
     /// Extra hardware counters for counters.csv, by glob; `fips counters` lists them
     #[arg(long, value_name = "PATTERN,...", value_delimiter = ',')]
     pub counters: Vec<String>,
@@ -84,6 +87,12 @@ pub enum Stages {
     Auto,
     Counters,
     Probe,
+    Off,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Stacks {
+    Auto,
     Off,
 }
 

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use fips_shim::wire::experiments::TrialKey;
 use fips_shim::wire::parcel::Parcel;
 use fips_shim::wire::requests::Requests;
 use fips_shim::wire::settings::Settings;
@@ -14,6 +15,7 @@ use super::leftovers::Leftovers;
 use super::pictures::Pictures;
 use super::recorder::Recorder;
 use super::rings::Rings;
+use super::sampler::Sampler;
 use super::saver::{Reply, Saver};
 use super::steering::{Steering, findings};
 use super::{MachineTimer, Options, Profile, Status, Study, Views, cpu_clock, naps};
@@ -28,18 +30,21 @@ use crate::ui::text::notice;
 
 /// Takes each entry to the capture, and to what is known of the run so far.
 pub(super) struct Log {
-    recorder: Recorder,
+    pub(super) recorder: Recorder,
     pub profile: Profile,
     pub latest: Latest,
     /// Whole frames, and announced pictures, that are yet to be looked at.
     frames: Vec<Frame>,
+    /// Whether anything must be shown every frame. Otherwise only the latest are kept, however many one poll brings.
+    is_watched: bool,
     pub pictures: Vec<(ProgramIndex, Parcel)>,
+    pub observations: Vec<(TrialKey, Parcel)>,
 }
 
 impl Log {
     pub fn new(recorder: Recorder) -> Self {
-        let (profile, latest, frames, pictures) = Default::default();
-        Self { recorder, profile, latest, frames, pictures }
+        let (profile, latest, frames, pictures, observations) = Default::default();
+        Self { recorder, profile, latest, frames, is_watched: true, pictures, observations }
     }
 
     pub fn add(&mut self, entry: Entry) {
@@ -49,9 +54,29 @@ impl Log {
             Entry::Record(source, Record::Picture { program, parcel }) => {
                 self.pictures.extend(collector.program_of(source, program).map(|index| (index, parcel)));
             }
+            Entry::Record(_, Record::Observation { trial, parcel }) => self.observations.push((trial, parcel)),
             Entry::Attachment { .. } => {}
             _ => collector.take(entry, &mut |frame, _| self.frames.push(frame)),
         }
+        if !self.is_watched && !self.frames.is_empty() {
+            self.show_frames(&mut |_, _| {});
+        }
+    }
+
+    /// Hands on the frames of the main one of the processes that still render.
+    fn show_frames(&mut self, show: &mut dyn FnMut(&Frame, &Profile)) {
+        let Self { profile, latest, frames, is_watched, .. } = self;
+        frames.retain(|frame| profile.collector.leads(frame.process));
+        let mut frames = frames.drain(..).peekable();
+        while let Some(frame) = frames.next() {
+            let is_its_last = frames.peek().is_none_or(|next| next.process != frame.process);
+            profile.count(&frame);
+            latest.add(frame);
+            if *is_watched && is_its_last {
+                latest.show_new(&mut |frame| show(frame, profile));
+            }
+        }
+        latest.forget_old();
     }
 
     pub fn warn(&mut self, text: &str) {
@@ -67,6 +92,7 @@ pub(super) struct Profiler<'a, 'b> {
     pub folder: &'a Folder,
     pub rings: Rings,
     pub log: Log,
+    pub sampler: Option<Sampler>,
     pub saver: Saver,
     pub pictures: Option<Pictures>,
     pub views: &'a mut dyn Views,
@@ -89,7 +115,7 @@ impl Profiler<'_, '_> {
         loop {
             self.end.exit = self.child.exit();
             self.session.tend_spares(&self.child);
-            let bytes = self.rings.poll(&mut |entry| self.log.add(entry));
+            let bytes = self.poll();
             if !self.ending.has_begun() {
                 self.rings.report_overdue(&mut |entry| self.log.add(entry));
             }
@@ -157,27 +183,27 @@ impl Profiler<'_, '_> {
         }
     }
 
-    /// Hands new frames to all that watch them. They are those of the main one of the processes that still render.
-    fn show_frames(&mut self) {
-        let Log { profile, latest, frames, .. } = &mut self.log;
-        let is_watched = self.views.shows_figures() || self.pictures.is_some() || self.study.is_some();
-        frames.retain(|frame| profile.collector.leads(frame.process));
-        let mut frames = frames.drain(..).peekable();
-        while let Some(frame) = frames.next() {
-            let is_its_last = frames.peek().is_none_or(|next| next.process != frame.process);
-            profile.count(&frame);
-            latest.add(frame);
-            if is_watched && is_its_last {
-                latest.show_new(&mut |frame| {
-                    self.views.add_frame(frame, profile);
-                    self.pictures.iter_mut().for_each(|pictures| pictures.add_frame(frame));
-                    self.study.iter_mut().for_each(|study| study.add_frame(frame));
-                });
-            }
+    /// Takes in what the sampler and the rings have. Returns the number of bytes in the rings.
+    fn poll(&mut self) -> usize {
+        let shows_causes = self.views.shows_figures();
+        if let Some(sampler) = &mut self.sampler {
+            sampler.drain(&mut |entry| if shows_causes { self.log.add(entry) } else { self.log.recorder.add(&entry) });
         }
-        drop(frames);
-        latest.forget_old();
+        let bytes = self.rings.poll(&mut |entry| self.log.add(entry));
+        self.saver.note_records(bytes);
+        self.sampler.iter_mut().for_each(|sampler| sampler.follow(&self.rings, &self.child, self.requests.paused));
+        bytes
+    }
+
+    fn show_frames(&mut self) {
+        self.log.is_watched = self.views.shows_figures() || self.pictures.is_some() || self.study.is_some();
+        self.log.show_frames(&mut |frame, profile| {
+            self.views.add_frame(frame, profile);
+            self.pictures.iter_mut().for_each(|pictures| pictures.add_frame(frame));
+            self.study.iter_mut().for_each(|study| study.add_frame(frame));
+        });
         self.receive_pictures();
+        self.receive_observations();
     }
 
     fn status(&self) -> Status {
@@ -196,14 +222,11 @@ impl Profiler<'_, '_> {
     }
 
     /// Ends the capture, and makes the report from it.
-    pub fn finish(
-        mut self,
-        options: &Options,
-        settings: &Settings,
-        time_machine: Option<MachineTimer>,
-    ) -> Result<(Report, End)> {
+    pub fn finish(mut self, options: &Options, time_machine: Option<MachineTimer>) -> Result<(Report, End)> {
         self.session.tend_spares(&self.child);
-        self.rings.poll(&mut |entry| self.log.add(entry));
+        self.poll();
+        self.sampler.take().into_iter().for_each(|sampler| sampler.finish(&mut |entry| self.log.recorder.add(&entry)));
+        self.rings.finish(&mut |entry| self.log.recorder.add(&entry));
         let Log { profile, frames, .. } = &mut self.log;
         profile.collector.finish(&mut |frame, _| frames.push(frame));
         while self.awaits_names() {
@@ -227,17 +250,20 @@ impl Profiler<'_, '_> {
         warnings.extend(self.diagnosis.warnings(&facts, profile));
         let (mut maker, replies) = self.saver.stop();
         let timed_frames = profile.main().map_or(0, |main| main.measured_frames);
-        self.end.machine = time_machine.and_then(|time| time(settings, &profile.contexts, timed_frames));
+        self.end.machine = time_machine.and_then(|time| time(&profile.contexts, timed_frames));
 
         let unsent =
             replies.into_iter().filter_map(|reply| if let Reply::Attachment(one) = reply { Some(one) } else { None });
         let mut attachments = Vec::from_iter(unsent);
         maker.name(&mut profile.collector.catalog);
         attachments.extend(maker.take_attachments());
-        let Log { recorder, .. } = self.log;
+        // The report takes as much memory again.
+        let Log { recorder, profile, latest, .. } = self.log;
+        drop((profile, latest));
         let mut appender = recorder.finish();
-        if let Some(study) = &self.study {
+        if let Some(study) = &mut self.study {
             let report = maker.analyse(&mut open_capture(self.folder)?, &Selection::default())?;
+            attachments.extend(self.steering.take_tries(*study, Some(&report)));
             attachments.extend(findings(*study, report));
         }
         let mut entries = Vec::from_iter(warnings.iter().map(|warning| Entry::Warning(warning)));

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io;
-use std::sync::mpsc::{SyncSender, sync_channel};
+use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -16,12 +16,18 @@ const FLUSH_IN_A_HANG: Duration = Duration::from_secs(2);
 /// Some 64 MiB. A disk that is further behind does hold up the rings, which then drop records and say so.
 const MAX_QUEUED_CHUNKS: usize = 256;
 
+enum Job {
+    Append(Chunk),
+    /// It is dropped when its turn comes.
+    Mark(Sender<()>),
+}
+
 pub struct Recorder {
     writer: Writer,
     /// How long after the last flush the next is due. There is none for a chunk that holds only the time.
     patience: Duration,
     flushed: Instant,
-    chunks: SyncSender<Chunk>,
+    chunks: SyncSender<Job>,
     thread: JoinHandle<Appender<File>>,
 }
 
@@ -30,12 +36,17 @@ impl Recorder {
     pub fn new(file: File, start: Start, is_in_background: bool) -> io::Result<Self> {
         let mut appender = Appender::new(file)?;
         appender.append_all(&[Entry::Start(start)])?;
-        let (chunks, queue) = sync_channel::<Chunk>(MAX_QUEUED_CHUNKS);
+        let (chunks, queue) = sync_channel(MAX_QUEUED_CHUNKS);
         let thread = std::thread::Builder::new().spawn(move || {
             if is_in_background {
                 lower_priority();
             }
-            queue.into_iter().for_each(|chunk| appender.append(&chunk));
+            for job in queue {
+                match job {
+                    Job::Append(chunk) => appender.append(&chunk),
+                    Job::Mark(mark) => drop(mark),
+                }
+            }
             appender
         })?;
         Ok(Self { writer: Writer::default(), patience: Duration::MAX, flushed: Instant::now(), chunks, thread })
@@ -47,7 +58,7 @@ impl Recorder {
             Entry::Overdue(..) => FLUSH_IN_A_HANG,
             _ => FLUSH_EVERY,
         });
-        self.writer.add(entry).into_iter().for_each(|chunk| drop(self.chunks.send(chunk)));
+        self.writer.add(entry).into_iter().for_each(|chunk| drop(self.chunks.send(Job::Append(chunk))));
     }
 
     pub fn flush_if_due(&mut self) {
@@ -58,7 +69,15 @@ impl Recorder {
 
     fn flush(&mut self) {
         (self.patience, self.flushed) = (Duration::MAX, Instant::now());
-        self.writer.flush().into_iter().for_each(|chunk| drop(self.chunks.send(chunk)));
+        self.writer.flush().into_iter().for_each(|chunk| drop(self.chunks.send(Job::Append(chunk))));
+    }
+
+    /// The channel closes once the file has all that was added so far.
+    pub fn catch_up(&mut self) -> Receiver<()> {
+        self.flush();
+        let (mark, written) = channel();
+        drop(self.chunks.send(Job::Mark(mark)));
+        written
     }
 
     /// Waits until all is written. What comes after that is the caller's to add.

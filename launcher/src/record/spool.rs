@@ -1,11 +1,12 @@
 //! Holds shaders' code back from the capture until a program uses it.
 //!
-//! Games compile far more than they draw with, so the code waits in a nameless file rather than in memory.
+//! Games compile far more than they draw with, so the code waits compressed in a nameless file rather than in memory.
 
 use std::collections::HashMap;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
 
 use fips_shim::wire::parcel::{Parcel, Sources};
 use fips_shim::wire::{Language, Record, ShaderHash, Stage, limits};
@@ -19,6 +20,8 @@ pub struct Spool {
     bytes: u64,
     shaders: HashMap<ShaderHash, Shader>,
     binaries: Option<Binaries>,
+    /// Where parcels appear.
+    folders: Vec<PathBuf>,
 }
 
 struct Shader {
@@ -30,14 +33,18 @@ struct Shader {
 }
 
 impl Spool {
-    pub fn new(file: File, binaries: Option<Binaries>) -> Self {
-        Self { file, bytes: 0, shaders: HashMap::new(), binaries }
+    pub fn new(file: File, binaries: Option<Binaries>, folders: Vec<PathBuf>) -> Self {
+        Self { file, bytes: 0, shaders: HashMap::new(), binaries, folders }
     }
 
     /// Hands on any record but a shader's. A program's comes after those of its shaders that are new.
     pub fn pass(&mut self, record: Record, take: &mut dyn FnMut(Record)) {
         let outcome = match &record {
             &Record::Shader { hash, stage, language, code } => self.hold(hash, stage, language, code),
+            &Record::ShaderParcel { hash, stage, language, parcel } => {
+                // Two processes may have sent the same one.
+                self.take_parcel(parcel).map_or(Ok(()), |code| self.hold(hash, stage, language, &code))
+            }
             Record::Binary { sources, shaders, label } => return self.remember_binary(*sources, shaders, label),
             Record::Program(info) => info.shaders.iter().try_for_each(|&hash| self.release(hash, take)),
             _ => Ok(()),
@@ -45,9 +52,14 @@ impl Spool {
         if let Err(error) = outcome {
             take(Record::Warning(&format!("some shaders are missing from shaders/: {error}")));
         }
-        if !matches!(record, Record::Shader { .. }) {
+        if !matches!(record, Record::Shader { .. } | Record::ShaderParcel { .. }) {
             take(record);
         }
+    }
+
+    fn take_parcel(&self, parcel: Parcel) -> Option<Vec<u8>> {
+        let take = |folder: &PathBuf| parcel.read_bytes(folder).inspect(|_| _ = fs::remove_file(parcel.path(folder)));
+        self.folders.iter().find_map(take)
     }
 
     fn hold(&mut self, hash: ShaderHash, stage: Stage, language: Language, code: &[u8]) -> io::Result<()> {
@@ -55,9 +67,10 @@ impl Spool {
             return Ok(());
         }
         if self.bytes > MAX_BYTES {
-            return Err(io::Error::other("the game compiled more than 1 GiB of them"));
+            return Err(io::Error::other("the game compiled more than 1 GiB of them, even compressed"));
         }
-        self.file.write_all_at(code, self.bytes)?;
+        let code = lz4_flex::compress_prepend_size(code);
+        self.file.write_all_at(&code, self.bytes)?;
         self.shaders.insert(hash, Shader { stage, language, offset: self.bytes, length: code.len(), is_used: false });
         self.bytes += code.len() as u64;
         Ok(())
@@ -79,7 +92,8 @@ impl Spool {
     fn remember_binary(&mut self, binary: Parcel, hashes: &[ShaderHash], label: &str) {
         let Some(binaries) = &mut self.binaries else { return };
         let source = |hash: &ShaderHash| {
-            let shader = self.shaders.get(hash).filter(|shader| shader.language == Language::Glsl)?;
+            let shader =
+                self.shaders.get(hash).filter(|shader| [Language::Glsl, Language::SpirV].contains(&shader.language))?;
             let code = shader.read(&self.file).ok()?;
             // One that was cut short would give another id.
             (ShaderHash::of(shader.stage, &code) == *hash).then_some((shader.stage, code))
@@ -101,6 +115,7 @@ impl Drop for Spool {
 impl Shader {
     fn read(&self, file: &File) -> io::Result<Vec<u8>> {
         let mut code = vec![0; self.length];
-        file.read_exact_at(&mut code, self.offset).map(|()| code)
+        file.read_exact_at(&mut code, self.offset)?;
+        lz4_flex::decompress_size_prepended(&code).map_err(io::Error::other)
     }
 }

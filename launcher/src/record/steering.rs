@@ -1,5 +1,7 @@
 //! What the launcher asks of the game's processes while they run: more timing, pictures and experiments.
 
+use std::fs::File;
+use std::io::Write;
 use std::time::{Duration, Instant};
 
 use fips_shim::wire::parcel::Parcel;
@@ -8,9 +10,11 @@ use fips_shim::wire::requests::Requests;
 use super::profiler::Profiler;
 use super::saver::Reply;
 use super::{Order, Study};
+use crate::analysis::explained::TryRow;
+use crate::analysis::optimized::Optimized;
 use crate::analysis::rows::{Report, Row};
 use crate::report::folder::write_rows;
-use crate::report::make::Attachment;
+use crate::report::make::{Attachment, TRY_PREFIX};
 
 const REVIEW_EVERY: Duration = Duration::from_millis(250);
 /// Reviews take at most one part in this many of the run: with no view of the figures, and with one.
@@ -29,6 +33,20 @@ pub struct Steering {
     /// The report that the study was last shown.
     report: Option<Box<Report>>,
     awaits_report: bool,
+    /// `tries.jsonl`, and how many lines there have been.
+    tries: (Option<File>, usize),
+}
+
+impl Steering {
+    /// The study's new lines of `tries.jsonl`.
+    pub fn take_tries(&mut self, study: &mut (dyn Study + Send), report: Option<&Report>) -> Vec<Attachment> {
+        let rows = report.or(self.report.as_deref()).map(|report| study.take_tries(report)).unwrap_or_default();
+        let line = |row: &TryRow| {
+            self.tries.1 += 1;
+            (format!("{TRY_PREFIX}{:09}", self.tries.1), format!("{}\n", serde_json::json!(row)).into_bytes())
+        };
+        rows.iter().map(line).collect()
+    }
 }
 
 /// The tables of a study's findings, to attach to the capture.
@@ -37,13 +55,17 @@ pub fn findings(study: &(dyn Study + Send), mut report: Report) -> Vec<Attachmen
         let mut bytes = Vec::new();
         write_rows(&mut bytes, rows).ok().map(|()| (R::FILE.to_owned(), bytes))
     }
-    report.explained = Default::default();
+    (report.explained, report.optimized) = Default::default();
     study.add_findings(&mut report);
     let found = Some(&report.explained).filter(|found| !found.programs.is_empty());
+    let Optimized { fixes, sets, attempts, files } = report.optimized;
+    let optimized = [table(&fixes), table(&sets), table(&attempts)].into_iter().filter(|_| !attempts.is_empty());
     found
         .into_iter()
         .flat_map(|found| [table(&found.programs), table(&found.experiments), table(&found.hotspots)])
+        .chain(optimized)
         .flatten()
+        .chain(files)
         .collect()
 }
 
@@ -94,13 +116,14 @@ impl Profiler<'_, '_> {
                     self.steering.named.1 = false;
                     self.log.profile.collector.catalog.programs.take_names(programs);
                 }
-                Reply::Report(report) => {
+                Reply::Report(Some(report)) => {
                     self.study
                         .iter_mut()
                         .for_each(|study| study.take_report(&report, &self.log.profile, self.folder.path()));
                     (self.steering.report, self.steering.awaits_report) = (Some(report), false);
                 }
-                Reply::Saved(busy_ms) => (self.log.profile.gpu_busy_ms, self.steering.awaits_report) = (busy_ms, false),
+                Reply::Report(None) => self.steering.awaits_report = false,
+                Reply::Saved(busy_ms) => self.log.profile.gpu_busy_ms = busy_ms,
             }
         }
     }
@@ -114,12 +137,21 @@ impl Profiler<'_, '_> {
         }
     }
 
+    pub(super) fn receive_observations(&mut self) {
+        for (trial, parcel) in std::mem::take(&mut self.log.observations) {
+            let folders = self.session.folders();
+            let observation = folders.iter().find_map(|folder| parcel.read(folder));
+            folders.iter().for_each(|folder| drop(std::fs::remove_file(parcel.path(folder))));
+            self.study.iter_mut().zip(observation).for_each(|(study, observation)| study.observe(trial, &observation));
+        }
+    }
+
     /// Returns whether the study is done with the game.
     pub(super) fn steer(&mut self) -> bool {
         let Some(study) = &mut self.study else { return false };
         if !self.steering.awaits_report && study.wants_report(&self.log.profile) {
             self.steering.awaits_report = true;
-            self.saver.ask_for_report();
+            self.saver.ask_for_report(self.log.recorder.catch_up());
         }
         if let Some(report) =
             self.steering.report.as_deref().filter(|_| self.steering.next_findings < Some(Instant::now()))
@@ -127,7 +159,15 @@ impl Profiler<'_, '_> {
             self.steering.next_findings = Some(Instant::now() + FINDINGS_EVERY);
             findings(*study, report.clone()).iter().for_each(|table| self.log.attach(table));
         }
-        let (plan, is_done) = match study.steer() {
+        let order = study.steer();
+        for line in self.steering.take_tries(*study, None) {
+            self.log.attach(&line);
+            // The file is made again from the capture when the run ends, which tells of any failure.
+            let file = &mut self.steering.tries.0;
+            *file = file.take().or_else(|| self.folder.create(TryRow::FILE).ok());
+            file.iter_mut().for_each(|file| drop(file.write_all(&line.1)));
+        }
+        let (plan, is_done) = match order {
             Order::GoOn => return false,
             Order::Post(plan) => (plan, false),
             Order::EndGame => (None, true),

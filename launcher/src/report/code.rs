@@ -18,7 +18,7 @@ pub fn rank(stage: Option<Stage>, stages: &[&StageRow]) -> impl Ord + use<> {
     std::cmp::Reverse(((time * 1e6) as u64, stage))
 }
 
-/// What `--source` found, or else what the text itself says.
+/// What `--source` found, and beyond that what the text itself says.
 pub fn stretches<'a>(found: impl Iterator<Item = &'a LineRow>, stated: &[LineRun]) -> Vec<LineRun> {
     let stretch = |row: &LineRow| LineRun {
         line: row.line as usize,
@@ -26,8 +26,10 @@ pub fn stretches<'a>(found: impl Iterator<Item = &'a LineRow>, stated: &[LineRun
         file: row.file.clone(),
         file_line: row.file_line as usize,
     };
-    let found: Vec<LineRun> = found.map(stretch).collect();
-    if found.is_empty() { stated.to_vec() } else { found }
+    let mut found: Vec<LineRun> = found.map(stretch).collect();
+    let end = found.last().map_or(0, |last| last.line + last.lines);
+    found.extend(stated.iter().filter(|stated| stated.line >= end).cloned());
+    found
 }
 
 /// With `is_whole`, nothing is folded.

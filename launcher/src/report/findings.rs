@@ -5,7 +5,9 @@ use std::fmt::Write;
 use std::ops::RangeInclusive;
 
 use super::words;
-use crate::analysis::rows::{Bound, HitchRow, LoadingStretch, PhaseKind, PhaseRow, Report, RunInfo, ScopeRow, Stall};
+use crate::analysis::rows::{
+    Bound, HitchGroup, HitchRow, LoadingStretch, PhaseKind, PhaseRow, Report, RunInfo, ScopeRow, Stall,
+};
 use crate::ui::figures::{figure, percent};
 use crate::ui::paint::{BOLD, Paint, YELLOW};
 use crate::ui::table::{branches, table};
@@ -30,7 +32,7 @@ pub fn verdicts(report: &Report, paint: Paint) -> String {
     };
     let title = format!("Phase {} is the slowest, at {} fps.", worst.phase, figure(worst.frame_ms.map(|ms| 1e3 / ms)));
     let mut out = format!("\n{} {}\n", paint.with(BOLD, &title), leading_programs(report, worst));
-    out += &say(worst.bound, &words::reason(worst.verdict(), run));
+    out += &say(worst.bound, &words::reason(worst.verdict(), Some(worst.phase), run));
     if findings.bound.is_some() && findings.bound == worst.bound {
         out += "So is the rest of the run.\n";
     }
@@ -123,7 +125,7 @@ pub fn loading(report: &Report, most: usize) -> String {
 pub fn hitches(report: &Report, most: usize) -> String {
     let findings = &report.run.findings;
     let worst = findings.worst_frames.iter().take(most).map(|frame| {
-        let causes: Vec<_> = frame.causes.iter().map(|cause| fit(&cause.text, 100)).collect();
+        let causes: Vec<_> = frame.causes.iter().map(|cause| fit(&cause.text, 200)).collect();
         let figures = [Some(frame.frame_ms), Some(frame.usual_ms), frame.gpu_busy_ms].map(figure);
         [vec![frame.frame.to_string()], figures.into(), vec![causes.join("; ")]].concat()
     });
@@ -143,6 +145,19 @@ pub fn hitches(report: &Report, most: usize) -> String {
         return String::new();
     }
     format!("\n{}{which}:\n{}", title.join(" and "), table(&[">frame", ">ms", ">usual", ">GPU ms", "cause"], rows))
+}
+
+/// The `most` causes that lost the most time.
+pub fn hitch_groups(report: &Report, most: usize) -> String {
+    let groups = &report.run.findings.hitch_groups;
+    if !words::are_groups_of_use(groups) {
+        return String::new();
+    }
+    let row = |group: &HitchGroup| {
+        vec![group.count.to_string(), figure(Some(group.lost_ms)), words::period(group), words::group(group)]
+    };
+    let rows = table(&[">hitches", ">ms lost", "every", "cause"], groups.iter().take(most).map(row).collect());
+    format!("\nBy cause:\n{rows}")
 }
 
 /// The processes that drew, if there are several.

@@ -8,7 +8,8 @@ use fips_shim::wire::limits::SOURCE_BYTES;
 use super::folder::{Folder, SHADER_FOLDER};
 use super::migrate::bring_up_to_date;
 use super::sheet::read_rows;
-use crate::analysis::explained::Explained;
+use crate::analysis::explained::{Explained, TryRow};
+use crate::analysis::optimized::Optimized;
 use crate::analysis::rows::{FORMAT, Findings, ProgramRow, Report, Row, RunInfo};
 use crate::capture::{self, Capture};
 use crate::shader::ShaderFile;
@@ -35,9 +36,12 @@ pub fn load(folder: &Folder) -> Result<Report> {
         blocks: read_if_present(folder)?,
         phases: read_if_present(folder)?,
         hitches: read_if_present(folder)?,
+        functions: read_if_present(folder)?,
+        memory: read_if_present(folder)?,
         passes: read_if_present(folder)?,
         lines: read_if_present(folder)?,
         explained: load_explained(folder)?,
+        optimized: load_optimized(folder)?,
         ..Report::default()
     };
     bring_up_to_date(&mut report);
@@ -46,7 +50,15 @@ pub fn load(folder: &Folder) -> Result<Report> {
 
 pub fn load_explained(folder: &Folder) -> Result<Explained> {
     let (programs, experiments) = (read_if_present(folder)?, read_if_present(folder)?);
-    Ok(Explained { programs, experiments, hotspots: read_if_present(folder)? })
+    // A run may be writing the last line.
+    let lines = folder.read(TryRow::FILE, RUN_FILE_MIB).unwrap_or_default();
+    let tries = lines.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect();
+    Ok(Explained { programs, experiments, hotspots: read_if_present(folder)?, tries })
+}
+
+pub fn load_optimized(folder: &Folder) -> Result<Optimized> {
+    let (fixes, sets, attempts) = (read_if_present(folder)?, read_if_present(folder)?, read_if_present(folder)?);
+    Ok(Optimized { fixes, sets, attempts, ..Optimized::default() })
 }
 
 pub fn open_capture(folder: &Folder) -> Result<Capture> {

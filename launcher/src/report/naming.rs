@@ -1,13 +1,14 @@
 //! Gives each program its label and key, during a run or afterwards: `--source` and `--names`.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use super::folder::Folder;
 use super::load::load_shaders;
+use super::unmatched::source_warnings;
 use super::user_names::UserNames;
 use crate::analysis::Naming;
-use crate::analysis::rows::{LineRow, ProgramRow, Report, RunInfo};
+use crate::analysis::rows::{ContextRow, LineRow, ProgramRow, Report, RunInfo};
 use crate::shader::{Describer, Description, Driver, Index, Unlabelled, labels};
 use crate::ui::error::Result;
 
@@ -68,8 +69,15 @@ impl NameOptions {
         let mut namer = self.load()?;
         let mut rows: Vec<&mut ProgramRow> =
             report.programs.iter_mut().filter(|row| row.program.starts_with("p-")).collect();
-        let mut describe =
-            |row: &ProgramRow| namer.describer.describe(&load_shaders(folder, row), driver(&report.run, row));
+        let named = report.scopes.iter().filter(|scope| scope.source != "inferred");
+        let named: HashMap<&str, &str> = named.map(|scope| (&*scope.path, &*scope.name)).collect();
+        let passes = report.passes.iter().rev().filter_map(|pass| Some((&*pass.program, *named.get(&*pass.path)?)));
+        let passes: HashMap<&str, &str> = passes.collect();
+        let mut describe = |row: &ProgramRow| {
+            let mut description = namer.describer.describe(&load_shaders(folder, row), driver(&report.run, row));
+            namer.describer.set_pass(&mut description, passes.get(&*row.program).copied());
+            description
+        };
         let descriptions: Vec<Description> = rows.iter().map(|row| describe(row)).collect();
         let programs = rows.iter().zip(&descriptions).map(|(row, description)| Unnamed {
             id: &row.program,
@@ -80,12 +88,13 @@ impl NameOptions {
                 label: row.label.clone(),
                 origin: row.label_origin.clone(),
                 key: row.key.clone(),
+                aliases: row.aliases().map(str::to_owned).collect(),
                 family: row.family.clone(),
                 files: row.files().map(str::to_owned).collect(),
                 lines: Vec::new(),
             }),
         });
-        let (namings, warnings) = namer.name(&Vec::from_iter(programs));
+        let (namings, warnings) = namer.name(&Vec::from_iter(programs), &report.run.contexts);
         report.run.warnings.extend(warnings);
         if namer.has_source {
             report.lines = namings.iter().flat_map(|naming| naming.lines.clone()).collect();
@@ -105,7 +114,7 @@ impl NameOptions {
 
 impl Namer {
     /// Also returns warnings, which hold once the run has no more programs.
-    pub fn name(&self, programs: &[Unnamed]) -> (Vec<Naming>, Vec<String>) {
+    pub fn name(&self, programs: &[Unnamed], contexts: &[ContextRow]) -> (Vec<Naming>, Vec<String>) {
         let mut namings = derive(programs);
         for (naming, earlier) in
             namings.iter_mut().zip(programs).filter_map(|(new, old)| Some((new, old.earlier.clone()?)))
@@ -118,10 +127,15 @@ impl Namer {
                 naming.family = earlier.family;
             }
             if !self.has_source && !earlier.key.is_empty() {
-                (naming.key, naming.files, naming.lines) = (earlier.key, earlier.files, earlier.lines);
+                (naming.key, naming.aliases) = (earlier.key, earlier.aliases);
+                (naming.files, naming.lines) = (earlier.files, earlier.lines);
             }
         }
-        let warnings = self.finish(programs, &mut namings);
+        let mut warnings = self.finish(programs, &mut namings);
+        if self.has_source {
+            warnings
+                .extend(source_warnings(&Vec::from_iter(programs.iter().map(|program| program.description)), contexts));
+        }
         (namings, warnings)
     }
 
@@ -137,10 +151,11 @@ impl Namer {
     fn finish(&self, programs: &[Unnamed], namings: &mut [Naming]) -> Vec<String> {
         let answers_to = programs.iter().zip(&*namings).map(|(program, naming)| {
             let files = program.description.stem.iter().chain(naming.files.first());
-            let names = [&naming.key, &naming.label].into_iter().chain(files).map(|name| &**name);
+            let names = [&naming.key, &naming.label].into_iter().chain(&naming.aliases).chain(files);
+            let names = names.map(|name| &**name);
             (std::iter::once(program.id).chain(names).collect(), program.own_label.is_some())
         });
-        let (chosen, mut warnings) = self.user_names.choose(answers_to);
+        let (chosen, warnings) = self.user_names.choose(answers_to);
         let (mut named, mut subjects, mut taken) = (Vec::new(), Vec::new(), HashSet::new());
         for (index, (program, name)) in programs.iter().zip(chosen).enumerate() {
             if name.is_some() {
@@ -157,24 +172,6 @@ impl Namer {
             (naming.label, naming.origin, naming.family) =
                 (label, "user".to_owned(), subject.stem.unwrap_or_default().to_owned());
         }
-
-        let descriptions = || programs.iter().map(|program| program.description);
-        let rivals: BTreeSet<String> = descriptions()
-            .filter(|found| !found.rivals.is_empty())
-            .map(|found| found.rivals[..2].join(" and "))
-            .collect();
-        if let Some(first) = rivals.first() {
-            let more = if rivals.len() > 1 {
-                format!(", as do {} more sets of files", rivals.len() - 1)
-            } else {
-                String::new()
-            };
-            warnings.push(format!(
-                "{first} fit one shader equally well{more}, so neither is named; a comment in one of them tells them apart"
-            ));
-        } else if self.has_source && !programs.is_empty() && descriptions().all(|found| found.files.is_empty()) {
-            warnings.push("no file under --source fits a shader of this run; give the folder of the shaders as they were when it ran".into());
-        }
         warnings
     }
 }
@@ -185,7 +182,7 @@ impl Unnamed<'_> {
     }
 
     fn key(&self) -> String {
-        match (self.own_label.as_ref().or(self.description.stem.as_ref()), self.description.variant) {
+        match (self.own_label.as_ref().or(self.description.key_stem.as_ref()), self.description.variant) {
             (Some(name), Some(variant)) => format!("{name}@{variant:08x}"),
             (None, Some(variant)) => format!("{NAMELESS_KEY}{variant:08x}"),
             (Some(name), None) => name.clone(),
@@ -194,12 +191,34 @@ impl Unnamed<'_> {
     }
 }
 
+/// Each program's key, and its other spelling. Entry points of one module often have the same bindings, and so the same
+/// plain key. Only then is the entry point added. A program answers to both, so a budget holds whichever of them run.
+fn keys(programs: &[Unnamed]) -> Vec<(String, Option<String>)> {
+    let plain = Vec::from_iter(programs.iter().map(Unnamed::key));
+    let mut entry_points: HashMap<&str, HashSet<&str>> = HashMap::new();
+    for (key, program) in plain.iter().zip(programs) {
+        entry_points.entry(key).or_default().insert(&program.description.entry_points);
+    }
+    let spell =
+        |(key, program): (&String, &Unnamed)| match (&*program.description.entry_points, entry_points[&**key].len()) {
+            ("", 1) => (key.clone(), None),
+            (own, 1) => (key.clone(), Some(format!("{key}:{own}"))),
+            (own, _) => (format!("{key}:{}", if own.is_empty() { "main" } else { own }), Some(key.clone())),
+        };
+    plain.iter().zip(programs).map(spell).collect()
+}
+
 fn derive(programs: &[Unnamed]) -> Vec<Naming> {
     let taken: HashSet<&str> = programs.iter().filter_map(|program| program.own_label.as_deref()).collect();
-    let subjects: Vec<_> =
-        programs.iter().filter(|program| program.own_label.is_none()).map(Unnamed::subject).collect();
-    let mut derived = labels(&subjects, &taken).into_iter();
-    let naming = |program: &Unnamed| {
+    let unlabelled = || programs.iter().filter(|program| program.own_label.is_none());
+    let mut derived = labels(&Vec::from_iter(unlabelled().map(Unnamed::subject)), &taken).into_iter();
+    // A budget may hold the label that a program has without the files that fips has learnt to find.
+    let has_other_files = unlabelled().any(|program| program.description.has_other_files());
+    let plain = unlabelled()
+        .filter(|_| has_other_files)
+        .map(|program| Unlabelled::for_key(program.id, program.description, &program.fallback));
+    let mut plain = labels(&Vec::from_iter(plain), &taken).into_iter();
+    let naming = |(program, (key, other_key)): (&Unnamed, (String, Option<String>))| {
         let lines = program.description.stretches.iter().map(|(shader, stretch)| LineRow {
             shader: shader.clone(),
             line: stretch.line as u32,
@@ -212,14 +231,62 @@ fn derive(programs: &[Unnamed]) -> Vec<Naming> {
         } else {
             program.description.stem.as_ref()
         };
+        let label = program.own_label.clone().or_else(|| derived.next()).unwrap_or_default();
+        let other_label = program.own_label.is_none().then(|| plain.next()).flatten().filter(|other| *other != label);
         Naming {
-            label: program.own_label.clone().or_else(|| derived.next()).unwrap_or_default(),
+            label,
             origin: if program.own_label.is_some() { "game" } else { "derived" }.to_owned(),
             family: family.cloned().unwrap_or_default(),
-            key: program.key(),
+            key,
+            aliases: other_key.into_iter().chain(other_label).collect(),
             files: program.description.files.clone(),
             lines: lines.collect(),
         }
     };
-    programs.iter().map(naming).collect()
+    let mut namings = Vec::from_iter(programs.iter().zip(keys(programs)).map(naming));
+    // A label names one program.
+    let labels: HashSet<String> = namings.iter().map(|naming| naming.label.clone()).collect();
+    namings.iter_mut().for_each(|naming| naming.aliases.retain(|alias| !labels.contains(alias)));
+    namings
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+    use crate::shader::ShaderFile;
+    use crate::shader::spirv::tests::kernel;
+
+    /// Of kernels that have these entry points and are otherwise alike.
+    fn namings(entry_points: &[&str]) -> Vec<Naming> {
+        let (mut namer, extensions) = (Namer::default(), &BTreeMap::new());
+        let describe = |name: &&str| {
+            namer.describer.describe(
+                &[ShaderFile::new("p-0.compute.spv", Some(&kernel(name)))],
+                Driver { is_es: false, extensions },
+            )
+        };
+        let descriptions = Vec::from_iter(entry_points.iter().map(describe));
+        let programs = entry_points.iter().zip(&descriptions).map(|(id, description)| Unnamed {
+            id,
+            own_label: None,
+            fallback: String::new(),
+            description,
+            earlier: None,
+        });
+        namer.name(&Vec::from_iter(programs), &[]).0
+    }
+
+    #[test]
+    fn entry_points_get_keys_of_their_own_only_where_they_would_share_one() {
+        // Budgets hold this key.
+        const PLAIN: &str = "program@1aca29f2";
+        let [alone, together] = [namings(&["erode"]), namings(&["erode", "level", "main"])];
+        assert_eq!([&alone[0].key, &namings(&["main"])[0].key], [PLAIN; 2]);
+        let keys = Vec::from_iter(together.iter().map(|naming| naming.key.replace(PLAIN, "")));
+        assert_eq!(keys, [":erode", ":level", ":main"]);
+        assert!(together.iter().all(|naming| naming.aliases == [PLAIN]));
+        assert_eq!(alone[0].aliases, [&*together[0].key]);
+    }
 }

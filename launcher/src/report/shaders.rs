@@ -8,7 +8,8 @@ use fips_shim::wire::{InputKind, Language};
 use super::folder::{Folder, SHADER_FOLDER};
 use super::load::read_shaders;
 use super::naming::{Namer, Unnamed};
-use crate::analysis::{Naming, Program, Programs};
+use crate::analysis::rows::ContextRow;
+use crate::analysis::{Naming, Program, Programs, Scopes};
 use crate::shader::spirv::specialise;
 use crate::shader::{Description, Driver, extensions_named, own_name};
 
@@ -50,7 +51,7 @@ impl Shaders {
     pub fn name(
         &mut self,
         programs: &mut Programs,
-        offered: &BTreeSet<String>,
+        (offered, scopes, contexts): (&BTreeSet<String>, &Scopes, &[ContextRow]),
         folder: &Folder,
         namer: &mut Namer,
         earlier: &dyn Fn(&str) -> Option<Naming>,
@@ -78,13 +79,18 @@ impl Shaders {
             let own_name = texts.find_map(|shader| own_name(&String::from_utf8_lossy(&shader.code)));
             self.read.insert(program.id.clone(), Read { is_es, own_name, extensions, description });
         }
+        for program in own.iter().map(|&index| programs.get(index)) {
+            if let Some(read) = self.read.get_mut(&program.id) {
+                namer.describer.set_pass(&mut read.description, program.pass.map(|scope| scopes.name(scope)));
+            }
+        }
         let unnamed = own.iter().map(|&index| {
             let (program, read) = (programs.get(index), &self.read[programs.id(index)]);
             let own_label = program.label.clone().or(read.own_name.clone().filter(|_| program.derived_label.is_none()));
             let (id, description) = (&*program.id, &read.description);
             Unnamed { id, own_label, fallback: fallback(program), description, earlier: earlier(id) }
         });
-        let (namings, warnings) = namer.name(&Vec::from_iter(unnamed));
+        let (namings, warnings) = namer.name(&Vec::from_iter(unnamed), contexts);
         own.iter().zip(namings).for_each(|(&index, naming)| programs.get_mut(index).naming = Some(naming));
         programs.extensions = known;
         warnings

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 
 use super::findings::{self, scope_tree};
 use super::folder::Folder;
-use super::summary;
+use super::{memory, summary};
 use crate::analysis::rows::{BlockRow, ProgramRow, Report, Row, ScopeRow, ScopeSeriesRow, SeriesRow};
 use crate::ui::error::{Error, Result};
 use crate::ui::figures::{figure, percent};
@@ -39,11 +39,15 @@ pub fn exact(report: &Report, paint: Paint) -> String {
     let mut out = format!("frames {first} to {last}: {play} of play, {timed} timed whole\n");
     let gpu_ms = report.programs.iter().filter_map(|row| row.gpu_ms_per_frame).reduce(|a, b| a + b);
     out += &pace(&Vec::from_iter(blocks), gpu_ms);
-    out += &(findings::verdicts(report, paint) + &findings::phases(report, first..=last, MAX_PROGRAMS));
+    out.extend(run.memory.iter().map(|figures| memory::line(figures) + "\n"));
+    out += &(findings::verdicts(report, paint) + &memory::finding_lines(report, MAX_HITCHES, paint));
+    out += &findings::phases(report, first..=last, MAX_PROGRAMS);
     if !report.programs.is_empty() {
         let _ = write!(out, "\n{}{}", summary::programs(report, MAX_PROGRAMS), scope_tree(report));
     }
-    out + &findings::loading(report, MAX_HITCHES) + &findings::hitches(report, MAX_HITCHES)
+    out += &memory::section(report, MAX_HITCHES);
+    out += &(super::functions::section(report, MAX_PROGRAMS) + &findings::loading(report, MAX_HITCHES));
+    out + &findings::hitches(report, MAX_HITCHES) + &findings::hitch_groups(report, MAX_HITCHES)
 }
 
 /// For a report with no capture, whose times are known only by block.

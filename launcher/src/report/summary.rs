@@ -6,7 +6,7 @@ use std::fmt::Write;
 use fips_shim::wire::Kind;
 
 use super::folder::Folder;
-use super::{explanation, findings, html, variants, words};
+use super::{advice, explanation, findings, functions, html, memory, variants, words};
 use crate::analysis::rows::{ContextRow, ProgramRow, Report, RunInfo, StageRow};
 use crate::ui::figures::{figure, percent, short_name};
 use crate::ui::paint::{BOLD, CYAN, Paint, YELLOW};
@@ -20,29 +20,65 @@ pub enum Length {
     /// For the end of a run.
     Brief,
     Full,
+    /// With every row, for a file.
+    Whole,
+}
+
+/// The most rows of each table. One that has none is left out.
+#[derive(Clone, Copy)]
+struct Rows {
+    programs: usize,
+    phases: usize,
+    hitches: usize,
+    /// Loading and variants.
+    others: usize,
+    /// The tables that only `fips report` has.
+    details: usize,
+}
+
+/// The first of these that fits the screen is used at the end of a run.
+const BRIEF: [Rows; 3] = [
+    Rows { programs: 12, phases: 12, hitches: 3, others: 3, details: 0 },
+    Rows { programs: 8, phases: 4, hitches: 3, others: 0, details: 0 },
+    Rows { programs: 5, phases: 0, hitches: 2, others: 0, details: 0 },
+];
+const SCREEN_LINES: usize = 32;
+
+/// Every figure of the run. The findings of experiments, and warnings, are never cut.
+fn body(report: &Report, rows: Rows, paint: Paint) -> String {
+    let titled = |most: usize, block: String| match block.strip_prefix('\n').and_then(|block| block.split_once('\n')) {
+        Some((title, rest)) if most > 0 => format!("\n{}\n{rest}", paint.with(BOLD, title)),
+        _ => String::new(),
+    };
+    let mut out = title(&report.run) + &findings::hang(&report.run.stalls, paint);
+    out.extend(advice::next_step(report).map(|step| paint.with(CYAN, &format!("Next: {step}")) + "\n"));
+    out += &(figures(&report.run) + &findings::verdicts(report, paint));
+    out += &memory::finding_lines(report, rows.hitches, paint);
+    out += &findings::stalls(&report.run.stalls, rows.hitches, paint);
+    out += &titled(rows.phases, findings::phases(report, 0..=u64::MAX, rows.phases));
+    out += &titled(report.programs.len(), format!("\n{}", programs(report, rows.programs)));
+    out += &titled(rows.others, variants::totals(&report.programs, rows.others));
+    out += &titled(rows.details, findings::scope_tree(report));
+    out += &titled(rows.details, memory::section(report, rows.details));
+    out += &titled(rows.programs, functions::section(report, rows.programs));
+    out += &titled(rows.others, findings::loading(report, rows.others));
+    out += &titled(rows.hitches, findings::hitches(report, rows.hitches));
+    out += &titled(rows.phases, findings::hitch_groups(report, rows.programs / 2));
+    out += &functions::hint(report).map(|hint| format!("\n{hint}\n")).unwrap_or_default();
+    out + &titled(rows.programs, findings::processes(&report.run, rows.programs))
 }
 
 pub fn summary(report: &Report, folder: &Folder, length: Length, paint: Paint) -> String {
-    let (max_programs, max_hitches) = if length == Length::Full { (50, 10) } else { (12, 3) };
-    let titled = |block: String| match block.strip_prefix('\n').and_then(|block| block.split_once('\n')) {
-        Some((title, rest)) => format!("\n{}\n{rest}", paint.with(BOLD, title)),
-        None => block,
+    let fits = |rows: &Rows| body(report, *rows, Paint::OFF).lines().count() <= SCREEN_LINES;
+    let all = |most: usize, few: usize| Rows { programs: most, phases: most, hitches: few, others: few, details: few };
+    let rows = match length {
+        Length::Brief => BRIEF.into_iter().find(fits).unwrap_or(BRIEF[2]),
+        Length::Full => all(50, 10),
+        Length::Whole => all(usize::MAX, usize::MAX),
     };
-    let mut out = title(&report.run) + &findings::hang(&report.run.stalls, paint) + &figures(&report.run);
-    out += &findings::verdicts(report, paint);
-    out += &findings::stalls(&report.run.stalls, max_hitches, paint);
-    out += &titled(findings::phases(report, 0..=u64::MAX, max_programs));
-    if !report.programs.is_empty() {
-        out += &titled(format!("\n{}", programs(report, max_programs)));
-    }
-    out += &titled(variants::totals(&report.programs, max_hitches));
-    if length == Length::Full {
-        out += &titled(findings::scope_tree(report));
-    }
-    out += &titled(findings::loading(report, max_hitches));
-    out += &titled(findings::hitches(report, max_hitches));
-    out += &titled(findings::processes(&report.run, max_programs));
+    let mut out = body(report, rows, paint);
     out += &explanation::all(report, paint);
+    out += &super::fixes::all(report, paint);
     if !report.run.warnings.is_empty() {
         let _ = writeln!(out, "\n{}", paint.with(YELLOW, warnings(&report.run).trim_end()));
     }
@@ -53,9 +89,9 @@ pub fn summary(report: &Report, folder: &Folder, length: Length, paint: Paint) -
         let _ = writeln!(out, "open:   {}", paint.with(CYAN, &shell_word(&page.to_string_lossy())));
     }
     if let Some(phase) = report.run.findings.worst_phase {
-        let _ = writeln!(out, "next:   fips report {folder} --phase {phase}");
+        let _ = writeln!(out, "more:   fips report {folder} --phase {phase}");
     } else if let Some(program) = report.programs.iter().find(|program| program.kind != Kind::Operation) {
-        let _ = writeln!(out, "next:   fips report {folder} --program {}", shell_word(&program.program));
+        let _ = writeln!(out, "more:   fips report {folder} --program {}", shell_word(&program.program));
     }
     out
 }
@@ -93,6 +129,7 @@ fn figures(run: &RunInfo) -> String {
             let _ = write!(out, ", in a mean frame of {} ms", figure(Some(frame.mean)));
         }
     }
+    out.extend(run.memory.iter().map(|figures| format!("\n{}", memory::line(figures))));
     out + "\n"
 }
 

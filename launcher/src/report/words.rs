@@ -2,11 +2,13 @@
 
 use fips_shim::wire::Method;
 
+use super::functions;
 use crate::analysis::rows::{
-    Bound, Cause, CauseKind, ContextRow, HitchCause, HitchRow, LoadingStretch, Note, ProgramRow, Report, RunInfo,
-    Stall, Verdict,
+    Bound, Cause, CauseKind, ContextRow, HitchCause, HitchGroup, HitchRow, LoadingStretch, Note, OtherThread, Place,
+    ProgramRow, Report, RunInfo, Stall, Verdict,
 };
 use crate::capture::Cut;
+use crate::capture::stacks::State;
 use crate::ui::figures::figure;
 use crate::ui::text::fit;
 
@@ -34,7 +36,7 @@ pub fn fill_in(report: &mut Report) {
     run.warnings.extend(warnings);
     run.findings.reason = match run.findings.phases_differ {
         true => "Its phases have different limits.".to_owned(),
-        false => reason(run.findings.verdict(), run),
+        false => reason(run.findings.verdict(), None, run),
     };
     for cause in run.findings.worst_frames.iter_mut().flat_map(|frame| &mut frame.causes) {
         cause.text = cause_parts(cause).joined(cause.label.as_deref());
@@ -94,8 +96,10 @@ pub fn headline(bound: Option<Bound>) -> &'static str {
     }
 }
 
-/// The evidence for a verdict, or nothing where there is too little.
-pub fn reason(verdict: Verdict, run: &RunInfo) -> String {
+/// The evidence for a verdict, or nothing where there is too little. It is of one `phase`, or of all.
+pub fn reason(verdict: Verdict, phase: Option<u32>, run: &RunInfo) -> String {
+    let own = run.findings.cpu_phases.iter().filter(|own| phase.is_none_or(|phase| own.phase == phase));
+    let is_held_by_calls = own.max_by_key(|own| own.frames).is_some_and(functions::is_held_by_calls);
     let is_busy = match verdict.gpu_busy_pct {
         None => return String::new(),
         // It is an estimate from some frames, held against all.
@@ -117,6 +121,7 @@ pub fn reason(verdict: Verdict, run: &RunInfo) -> String {
             };
             format!("Frames are held at about {fps:.0} fps {how}. {is_busy}.{}{clock}", headroom.unwrap_or_default())
         }
+        _ if is_held_by_calls => format!("{is_busy}, but the driver's handling of calls takes most of it."),
         (Some(Bound::Gpu), ..) => format!("{is_busy}, so less GPU work means more frames."),
         (Some(_), ..) => format!("{is_busy}, and waits while the game or its driver works or sleeps."),
         (None, _, Some(present @ 10.0..)) => format!("{is_busy}, and the present call takes {present:.0}%."),
@@ -148,6 +153,32 @@ impl Parts {
 }
 
 pub fn cause_parts(cause: &Cause) -> Parts {
+    let mut parts = what_happened(cause);
+    let text = parts.after.as_mut().unwrap_or(&mut parts.before);
+    if let Some(place) = &cause.place {
+        // In a script's interpreter, say, the library's function tells more than the game's.
+        let callees = place.stack.rsplit(';').take_while(|name| *name != place.function);
+        let is_outside = cause.kind == CauseKind::Cpu && !cause.is_in_driver;
+        let callee = callees.filter(|name| is_outside && !name.is_empty() && !name.starts_with(['[', '_'])).last();
+        text.extend(callee.map(|name| format!(" in {}", fit(name, 60))));
+        let link = if cause.is_in_driver || callee.is_some() { ", called from" } else { " in" };
+        *text += &format!("{link} {}", functions::place(place));
+    }
+    if let Some(OtherThread { thread, holds_lock, state, function }) = &cause.other {
+        let did = match state {
+            State::Running => "ran",
+            State::Sleep => "slept",
+            State::Io => "waited for I/O",
+            _ => "waited",
+        };
+        let (held, thread) = (if *holds_lock { "held it and " } else { "" }, fit(thread, LABEL_WIDTH));
+        let function = function.as_ref().map(|name| format!(" in {}", fit(name, 60))).unwrap_or_default();
+        *text += &format!(", while thread \"{thread}\" {held}{did}{function}");
+    }
+    parts
+}
+
+fn what_happened(cause: &Cause) -> Parts {
     let (label, calls) = (cause.label.as_deref().unwrap_or_default(), cause.calls.unwrap_or(1));
     let calls = format!("{calls} {label} call{}", if calls == 1 { "" } else { "s" });
     let Some(ms) = cause.ms else {
@@ -162,37 +193,110 @@ pub fn cause_parts(cause: &Cause) -> Parts {
         }
         (CauseKind::Compile, _) => Parts::plain(format!("compiling and linking shaders took {ms:.1} ms")),
         (CauseKind::Present, _) => Parts::plain(format!("the present call took {ms:.1} ms")),
+        (CauseKind::Sync, _) if cause.is_in_driver => {
+            Parts::plain(format!("the game waited {ms:.1} ms for the GPU or its driver"))
+        }
         (CauseKind::Sync, _) => Parts::plain(format!("the game waited {ms:.1} ms for the GPU")),
         (CauseKind::FirstDraw, _) => Parts::around("the first use of ", format!(" took {ms:.1} ms")),
         (CauseKind::Spike, Some(usual @ 0.05..)) => Parts::around("", format!(" took {ms:.1} ms, up from {usual:.1}")),
         (CauseKind::Spike, Some(_)) => Parts::around("", format!(" took {ms:.1} ms, up from almost nothing")),
         (CauseKind::Spike, None) => Parts::around("", format!(" took {ms:.1} ms")),
         (CauseKind::Upload | CauseKind::Readback, _) => Parts::plain(format!("{calls} took {ms:.1} ms")),
+        (CauseKind::Cpu, _) if cause.is_in_driver => Parts::plain(format!("ran for {ms:.1} ms in the driver")),
+        (CauseKind::Cpu, _) => Parts::plain(format!("ran for {ms:.1} ms")),
+        (CauseKind::Lock, _) => Parts::plain(format!("waited {ms:.1} ms for a lock")),
+        (CauseKind::Io, _) => Parts::plain(format!("waited {ms:.1} ms for I/O")),
+        (CauseKind::Sleep, _) => Parts::plain(format!("slept for {ms:.1} ms")),
+        (CauseKind::Scheduler, _) if cause.is_other_process => {
+            Parts::plain(format!("waited {ms:.1} ms for a core that another process had"))
+        }
+        (CauseKind::Scheduler, _) => Parts::plain(format!("waited {ms:.1} ms for a free core")),
+        (CauseKind::Stopped, _) => Parts::plain(format!("was stopped for {ms:.1} ms, by a signal or a debugger")),
+        (CauseKind::Wait, _) => Parts::plain(format!("waited {ms:.1} ms")),
     }
 }
 
 /// From the little that `hitches.csv` holds.
 pub fn hitch_parts(hitch: &HitchRow) -> Parts {
     let kind = match hitch.cause {
-        _ if hitch.idle == 1 => {
+        _ if hitch.idle == 1 && hitch.function.is_empty() => {
             return Parts::plain("idle: the game did nothing, as when it is paused or frozen".to_owned());
         }
-        HitchCause::Unknown => return Parts::default(),
+        HitchCause::Unknown if hitch.cause_ms.is_none() => return Parts::default(),
+        HitchCause::Unknown => CauseKind::Wait,
+        HitchCause::Cpu => CauseKind::Cpu,
+        HitchCause::Lock => CauseKind::Lock,
+        HitchCause::Io => CauseKind::Io,
+        HitchCause::Sleep => CauseKind::Sleep,
+        HitchCause::Scheduler => CauseKind::Scheduler,
         HitchCause::Gpu => CauseKind::Spike,
         HitchCause::Compile => CauseKind::Compile,
         HitchCause::Present => CauseKind::Present,
         HitchCause::Sync if hitch.program.is_empty() => CauseKind::Sync,
         HitchCause::Upload | HitchCause::Sync => CauseKind::Spike,
     };
-    match hitch.cause_ms {
+    let HitchRow { function, file, line, stack, .. } = hitch.clone();
+    let parts = match hitch.cause_ms {
         None => Parts::around("perhaps ", " (not timed)".to_owned()),
         ms => cause_parts(&Cause {
             kind,
             ms,
             program: Some(hitch.program.clone()).filter(|id| !id.is_empty()),
+            place: (!function.is_empty()).then_some(Place { function, file, line, stack }),
+            is_in_driver: hitch.in_driver == 1,
             ..Cause::default()
         }),
+    };
+    if hitch.idle == 1 { Parts { before: format!("idle: {}", parts.before), ..parts } } else { parts }
+}
+
+/// Whether they say more than the list of hitches does.
+pub fn are_groups_of_use(groups: &[HitchGroup]) -> bool {
+    groups.iter().any(|group| group.count > 1 && group.cause != HitchCause::Unknown)
+}
+
+/// A word for it, or none.
+pub fn tag(cause: HitchCause) -> &'static str {
+    match cause {
+        HitchCause::Gpu => "spike",
+        HitchCause::Compile => "compile",
+        HitchCause::Upload => "upload",
+        HitchCause::Sync => "wait",
+        HitchCause::Present => "present",
+        HitchCause::Cpu => "cpu",
+        HitchCause::Lock => "lock",
+        HitchCause::Io => "io",
+        HitchCause::Sleep => "sleep",
+        HitchCause::Scheduler => "scheduler",
+        HitchCause::Unknown => "",
     }
+}
+
+/// What the hitches of a group have in common.
+pub fn group(group: &HitchGroup) -> String {
+    let label = format!("\"{}\"", fit(&group.label, LABEL_WIDTH));
+    let what = match group.cause {
+        HitchCause::Gpu | HitchCause::Upload | HitchCause::Sync if !group.label.is_empty() => &label,
+        HitchCause::Gpu => "the GPU",
+        HitchCause::Compile => "compiling shaders",
+        HitchCause::Upload => "uploads",
+        HitchCause::Sync => "waiting for the GPU or its driver",
+        HitchCause::Present => "the present call",
+        HitchCause::Cpu => "work on the CPU",
+        HitchCause::Lock => "waiting for a lock",
+        HitchCause::Io => "waiting for I/O",
+        HitchCause::Sleep => "sleeping",
+        HitchCause::Scheduler => "waiting for a core",
+        HitchCause::Unknown => "not known",
+    };
+    if group.function.is_empty() { what.to_owned() } else { format!("{what}, in {}", fit(&group.function, 60)) }
+}
+
+/// Such as `2.5 s, 150 frames`, or nothing for hitches that come at no steady rate.
+pub fn period(group: &HitchGroup) -> String {
+    let seconds = group.period_ms.map(|ms| format!("{} s", figure(Some(ms / 1e3))));
+    let frames = group.period_frames.map(|frames| format!("{frames:.0} frames"));
+    Vec::from_iter(seconds.into_iter().chain(frames)).join(", ")
 }
 
 pub fn loading_parts(stretch: &LoadingStretch) -> Parts {

@@ -28,6 +28,12 @@ pub fn save_tables(report: &Report, folder: &Folder) -> io::Result<()> {
     files.add_rows(&report.blocks)?;
     files.add_rows(&report.phases)?;
     files.add_rows(&report.hitches)?;
+    if !report.functions.is_empty() {
+        files.add_rows(&report.functions)?;
+    }
+    if !report.memory.is_empty() {
+        files.add_rows(&report.memory)?;
+    }
     files.add(RUN_FILE, |out| {
         serde_json::to_writer_pretty(&mut *out, &report.run)?;
         writeln!(out)
@@ -62,6 +68,9 @@ impl<'a> FrameFiles<'a> {
             phase: Some(phase),
             play_ms: frame.play_length().map(Nanos::as_millis),
             slowed: Some(frame.standing.is_slowed.into()),
+            cpu_ms: frame.ran.map(Nanos::as_millis),
+            memory_bytes: frame.memory.bytes,
+            upload_bytes: frame.memory.uploaded,
         });
         let (Some(draws), Some(timing)) = (&mut self.draws, &frame.timing) else { return };
         for (index, span) in (0..).zip(&timing.spans) {

@@ -32,7 +32,7 @@ pub fn own_name(text: &str) -> Option<String> {
     text.contains(MACRO).then(|| lines(text).iter().rev().find_map(name))?
 }
 
-fn has_ending(path: &str, endings: &[&str]) -> bool {
+pub fn has_ending(path: &str, endings: &[&str]) -> bool {
     path.rsplit_once('.').is_some_and(|(_, ending)| endings.iter().any(|known| known.eq_ignore_ascii_case(ending)))
 }
 
@@ -42,6 +42,11 @@ pub fn is_shader_file(path: &str) -> bool {
 
 pub fn file_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
+/// How many parts two paths share, from their ends.
+pub fn shared_parts(a: &str, b: &str) -> usize {
+    a.rsplit(['/', '\\']).zip(b.rsplit(['/', '\\'])).take_while(|(a, b)| a == b).count()
 }
 
 /// The lines that a `#line` with a file's name describes. `is_live` takes a line's index.

@@ -22,7 +22,12 @@ pub struct Unlabelled<'a> {
 impl<'a> Unlabelled<'a> {
     /// `fallback` is the label of a program that has no words.
     pub fn new(id: &'a str, description: &'a Description, fallback: &'a str) -> Self {
-        Self { id, stem: description.stem.as_deref(), words: description.words(), fallback }
+        Self { id, stem: description.stem.as_deref(), words: description.words(false), fallback }
+    }
+
+    /// With only the files that its key rests on.
+    pub fn for_key(id: &'a str, description: &'a Description, fallback: &'a str) -> Self {
+        Self { id, stem: description.key_stem.as_deref(), words: description.words(true), fallback }
     }
 }
 
@@ -85,6 +90,9 @@ fn tier(role: Role, is_variant: bool) -> u8 {
         Role::Value => 2,
         Role::Token => 3,
         Role::Statement => 4,
+        Role::Use => 5,
+        Role::Pass => 6,
+        Role::Trait => 7,
         _ => is_variant.into(),
     }
 }

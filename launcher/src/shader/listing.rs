@@ -26,7 +26,7 @@ pub struct Listing {
     pub lines: Vec<(String, Show)>,
     /// What the reader should know about the folding.
     pub note: Option<String>,
-    /// From its `#line` directives.
+    /// From its `#line` directives, or for SPIR-V the files that it carries.
     pub stretches: Vec<LineRun>,
 }
 
@@ -49,8 +49,10 @@ impl Listing {
         };
         let live = live.ok().flatten();
         let shows = live.as_ref().map_or_else(|| vec![Show::Line; lines.len()], |live| fold(&lines, live));
+        let is_live = |index: usize| live.as_ref().is_none_or(|live| live.states[index] != State::Dead);
+        let carried = file.spirv.as_ref().map(|module| module.sources().joined().1).filter(|runs| !runs.is_empty());
         Some(Self {
-            stretches: stretches(&lines, |index| live.as_ref().is_none_or(|live| live.states[index] != State::Dead)),
+            stretches: carried.unwrap_or_else(|| stretches(&lines, is_live)),
             lines: lines.iter().map(|line| line.raw.to_owned()).zip(shows).collect(),
             note,
         })

@@ -81,6 +81,15 @@ impl<'a> Outline<'a> {
         self.functions.iter().map(|function| function.0)
     }
 
+    /// The functions that `main` leads to, each with the number of the line that has its name.
+    pub fn running_functions(&self) -> Vec<(&'a str, usize)> {
+        let running: HashSet<&str> = self.running().into_iter().collect();
+        let line = |(name, range): &(&'a str, Range<usize>)| {
+            Some((*name, 1 + self.line_of[range.clone().find(|&at| self.code[at] == *name)?]))
+        };
+        self.functions.iter().filter(|function| running.contains(function.0)).filter_map(line).collect()
+    }
+
     pub fn defines(&self, name: &str) -> bool {
         self.bodies.contains_key(name)
     }

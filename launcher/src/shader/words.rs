@@ -8,7 +8,7 @@ use super::live::Live;
 use super::outline::Outline;
 use super::text::{Line, is_identifier, is_number, tokens};
 
-const WORD_BYTES: usize = 40;
+pub const WORD_BYTES: usize = 40;
 const MAX_WORDS: usize = 2_048;
 
 /// Among equally rare words, the earlier roles say more.
@@ -28,6 +28,12 @@ pub enum Role {
     Value,
     Token,
     Statement,
+    /// A variable that a module uses, where its siblings only declare it.
+    Use,
+    /// The game's name for the scope that it runs in.
+    Pass,
+    /// An operation, a constant or a binding of a module.
+    Trait,
 }
 
 impl Role {

@@ -1,6 +1,6 @@
 //! What a change did, from pairs of times. A few disturbed pairs move neither the figure nor its interval.
 
-use super::median;
+use super::{median, student};
 
 /// A percentage, with its 95% interval.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -66,6 +66,12 @@ impl Effect {
     /// The Hodges-Lehmann estimate of the ratio, with the interval of Wilcoxon's signed-rank test. A pair is the
     /// unchanged value and then the changed one.
     pub fn of(pairs: &[[f64; 2]]) -> Option<Self> {
+        Self::among(pairs, 1)
+    }
+
+    /// The intervals of that many effects all hold, 19 times in 20.
+    pub fn among(pairs: &[[f64; 2]], effects: usize) -> Option<Self> {
+        let errors = if effects > 1 { student(0.05 / effects as f64, f64::INFINITY) } else { 1.96 };
         let usable = || pairs.iter().filter(|[base, _]| *base > 0.0);
         let logs: Vec<f64> = usable().map(|[base, changed]| (changed / base).max(MIN_RATIO).ln()).collect();
         let count = Some(logs.len()).filter(|&count| count >= MIN_PAIRS)?;
@@ -73,7 +79,7 @@ impl Effect {
             (0..count).flat_map(|i| (i..count).map(move |j| (i, j))).map(|(i, j)| (logs[i] + logs[j]) / 2.0).collect();
         means.sort_by(f64::total_cmp);
         let n = count as f64;
-        let outside = (n * (n + 1.0) / 4.0 - 1.96 * (n * (n + 1.0) * (2.0 * n + 1.0) / 24.0).sqrt() - 0.5) as usize;
+        let outside = (n * (n + 1.0) / 4.0 - errors * (n * (n + 1.0) * (2.0 * n + 1.0) / 24.0).sqrt() - 0.5) as usize;
         let percent = |log: f64| 100.0 * log.exp_m1();
         let (low, high) =
             (percent(means[outside]) - COPY_ERROR, percent(means[means.len() - 1 - outside]) + COPY_ERROR);

@@ -1,8 +1,11 @@
 //! Statistics, for the analysis, the gate and experiments alike.
 #![forbid(unsafe_code)]
 
+pub mod course;
+pub mod drift;
 pub mod effect;
 mod histogram;
+pub mod model;
 mod quantile;
 pub mod robust;
 pub mod steps;

@@ -8,14 +8,8 @@ pub fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
 }
 
-/// The standard deviation of a sequence's noise, from the differences between neighbours. A step, a trend or a few wild
-/// values do not move it.
-pub fn scatter(values: &[f64]) -> f64 {
-    deviation(values.windows(2).map(|pair| pair[1] - pair[0]).collect()) / std::f64::consts::SQRT_2
-}
-
 /// The median absolute deviation, scaled to be the standard one for normal noise.
-pub fn deviation(values: Vec<f64>) -> f64 {
+pub fn deviation(values: &[f64]) -> f64 {
     let middle = median(values.iter().copied()).unwrap_or(0.0);
     1.48 * median(values.iter().map(|value| (value - middle).abs())).unwrap_or(0.0)
 }
@@ -33,24 +27,6 @@ pub fn weighted_median(values: impl IntoIterator<Item = (f64, f64)>) -> Option<f
         left -= step;
     }
     values.last().map(|&(value, _)| value)
-}
-
-/// The variance of the logarithm of `new`'s sum over `base`'s, found by leaving out each pair of parts in turn.
-pub fn jackknife(base: &[f64], new: &[f64]) -> Option<f64> {
-    let (base_sum, new_sum): (f64, f64) = (base.iter().sum(), new.iter().sum());
-    let without: Vec<f64> =
-        base.iter().zip(new).map(|(base, new)| ((new_sum - new) / (base_sum - base)).ln()).collect();
-    let (centre, parts) = (mean(&without), without.len() as f64);
-    let variance = without.iter().map(|log| (log - centre).powi(2)).sum::<f64>() * (parts - 1.0) / parts;
-    (without.len() > 1 && variance.is_finite()).then_some(variance)
-}
-
-/// What is expected of the difference between two single runs, before the runs' own scatter is seen.
-#[derive(Clone, Copy)]
-pub struct Prior {
-    pub variance: f64,
-    /// How many degrees of freedom that belief is worth. Few give Student's t its heavy tails.
-    pub freedom: f64,
 }
 
 /// One side's runs, less the highest and lowest fifth, so that a disturbed run decides nothing (Yuen's method).
@@ -87,7 +63,7 @@ pub struct Interval {
 }
 
 /// The logarithm of new over base, and how well it is known.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Estimate {
     pub log: f64,
     pub error: f64,
@@ -97,21 +73,17 @@ pub struct Estimate {
 }
 
 impl Estimate {
-    /// Welch's test on one value per run. With one run a side, the prior is all that is known of the error.
-    pub fn of_runs(base: &[f64], new: &[f64], prior: Prior) -> Option<Self> {
+    /// Student's test on one value per run. One run a side shows no error, and gives no freedom.
+    pub fn of_runs(base: &[f64], new: &[f64]) -> Option<Self> {
         let (base, new) = (Trimmed::of(base)?, Trimmed::of(new)?);
-        let [(base_variance, base_freedom), (new_variance, new_freedom)] = [&base, &new].map(|side| {
-            let freedom = prior.freedom / 2.0 + side.kept - 1.0;
-            ((prior.freedom * prior.variance / 4.0 + side.squares) / freedom / side.kept, freedom)
-        });
-        let variance = base_variance + new_variance;
-        let freedom = variance.powi(2) / (base_variance.powi(2) / base_freedom + new_variance.powi(2) / new_freedom);
-        Some(Self { log: new.mean - base.mean, error: variance.sqrt(), freedom: freedom.max(1.0), slack: 0.0 })
+        let freedom = base.kept + new.kept - 2.0;
+        let variance = (base.squares + new.squares) / freedom.max(1.0) * (1.0 / base.kept + 1.0 / new.kept);
+        Some(Self { log: new.mean - base.mean, error: variance.sqrt(), freedom, slack: 0.0 })
     }
 
     /// Half the width of the interval that misses the truth with chance `alpha`.
     pub fn margin(&self, alpha: f64) -> f64 {
-        student(alpha, self.freedom) * self.error + self.slack
+        student(alpha, self.freedom.max(1.0)) * self.error + self.slack
     }
 
     pub fn interval(&self, alpha: f64) -> Interval {
@@ -125,19 +97,20 @@ pub fn percent(log: f64) -> f64 {
     100.0 * log.min(100.0).exp_m1()
 }
 
+pub fn log_of_percent(pct: f64) -> f64 {
+    (pct / 100.0).ln_1p()
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
 
     use super::*;
 
-    const NO_PRIOR: Prior = Prior { variance: 0.0, freedom: 0.0 };
-
     #[test]
-    fn without_a_prior_the_interval_is_the_textbook_one() {
+    fn the_interval_is_the_textbook_one() {
         // Means 2 and 5, each with variance 1 over three runs: 4 degrees of freedom, for which t is 2.776.
-        let (base, new) = ([1.0, 2.0, 3.0].map(f64::exp), [4.0, 5.0, 6.0].map(f64::exp));
-        let estimate = Estimate::of_runs(&base, &new, NO_PRIOR).unwrap();
+        let estimate = Estimate::of_runs(&[1.0, 2.0, 3.0].map(f64::exp), &[4.0, 5.0, 6.0].map(f64::exp)).unwrap();
         assert!((estimate.log - 3.0).abs() < 1e-9);
         assert!((estimate.margin(0.05) - 2.776 * (2.0f64 / 3.0).sqrt()).abs() < 1e-3);
     }
@@ -148,7 +121,7 @@ mod tests {
         let mut runs = |scale: f64| -> Vec<f64> {
             (0..10).map(|_| scale * (1.0 + 0.1 * random.f64()) * if random.f64() < 0.05 { 3.0 } else { 1.0 }).collect()
         };
-        let intervals = (0..1_000).map(|_| Estimate::of_runs(&runs(1.0), &runs(1.2), NO_PRIOR).unwrap().interval(0.05));
+        let intervals = (0..1_000).map(|_| Estimate::of_runs(&runs(1.0), &runs(1.2)).unwrap().interval(0.05));
         let covered = intervals.filter(|interval| (interval.low_pct..interval.high_pct).contains(&20.0)).count();
         assert!((930..980).contains(&covered), "{covered}");
     }
@@ -164,19 +137,12 @@ mod tests {
 
         #[test]
         fn swapping_the_sides_mirrors_the_estimate(
-            base in prop::collection::vec(0.001..100.0f64, 1..12),
+            base in prop::collection::vec(0.001..100.0f64, 2..12),
             new in prop::collection::vec(0.001..100.0f64, 1..12),
         ) {
-            let prior = Prior { variance: 0.01, freedom: 8.0 };
-            let [there, back] = [(&base, &new), (&new, &base)].map(|(a, b)| Estimate::of_runs(a, b, prior).unwrap());
+            let [there, back] = [(&base, &new), (&new, &base)].map(|(a, b)| Estimate::of_runs(a, b).unwrap());
             prop_assert!((there.log + back.log).abs() < 1e-9 && (there.margin(0.01) - back.margin(0.01)).abs() < 1e-6);
             prop_assert!(there.margin(0.01) > there.margin(0.05) && there.margin(0.05) > 0.0);
-        }
-
-        #[test]
-        fn a_change_that_all_parts_share_has_no_variance(base in prop::collection::vec(0.1..10.0f64, 2..9), scale in 0.1..9.0f64) {
-            let new: Vec<f64> = base.iter().map(|part| part * scale).collect();
-            prop_assert!(jackknife(&base, &new).unwrap() < 1e-20);
         }
     }
 }

@@ -10,13 +10,14 @@ use std::ops::Range;
 pub struct Rule<'a> {
     /// The least that a step must take off the weighted sum of squared deviations.
     pub min_gain: f64,
-    /// The least size of a step: by itself, and in standard deviations of its two sides.
+    /// The least size of a step.
     pub min_step: f64,
-    pub min_deviations: f64,
     /// Whether a segment is long enough to count. The values of one that is not are outliers.
     pub lasts: &'a dyn Fn(Range<usize>) -> bool,
 }
 
+/// A step is at least this many standard deviations of its two sides, which then overlap in about one value in twenty.
+pub const DEVIATIONS: f64 = 4.0;
 /// Each round of joining allows four times the gain of the one before.
 const ROUNDS: i32 = 6;
 
@@ -43,7 +44,7 @@ impl Segment {
     /// At least 1 if the step to `next` meets the rule.
     fn strength(&self, next: &Self, rule: &Rule) -> f64 {
         let variance = (self.squares / self.weight + next.squares / next.weight) / 2.0;
-        let least = rule.min_step.powi(2).max(rule.min_deviations.powi(2) * variance);
+        let least = rule.min_step.powi(2).max(DEVIATIONS.powi(2) * variance);
         ((self.mean - next.mean).powi(2) / least).min(self.gain(next) / rule.min_gain)
     }
 }
@@ -98,7 +99,7 @@ mod tests {
     use super::*;
 
     fn find(values: &[f64]) -> Vec<usize> {
-        let rule = Rule { min_gain: 4.0, min_step: 0.4, min_deviations: 4.0, lasts: &|range| range.len() >= 8 };
+        let rule = Rule { min_gain: 4.0, min_step: 0.4, lasts: &|range| range.len() >= 8 };
         steps(values.len(), |at| (values[at], 1.0), &rule)
     }
 

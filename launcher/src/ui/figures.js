@@ -13,6 +13,12 @@ export function figure(value) {
   return size < 0.001 ? "<0.001" : value.toFixed(size >= 10 ? 1 : size >= 1 ? 2 : 3);
 }
 
+/** @param {number} size */
+export function bytes(size) {
+  const unit = Math.max(0, Math.min(4, Math.floor(Math.log2(Math.abs(size)) / 10)));
+  return `${figure(size / 1024 ** unit)} ${["B", "KiB", "MiB", "GiB", "TiB"][unit]}`;
+}
+
 /** @param {Figure} value */
 export const percent = value => value == null ? "–" : `${value.toFixed(1)}%`;
 

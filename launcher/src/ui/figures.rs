@@ -26,6 +26,13 @@ pub fn figure(value: Option<f64>) -> String {
     }
 }
 
+/// Such as `256 KiB`.
+pub fn bytes(bytes: f64) -> String {
+    const UNITS: [&str; 5] = ["B", "KiB", "MiB", "GiB", "TiB"];
+    let unit = ((bytes.abs().log2() / 10.0) as usize).min(UNITS.len() - 1);
+    format!("{} {}", figure(Some(bytes / 1024f64.powi(unit as i32))), UNITS[unit])
+}
+
 pub fn percent(value: Option<f64>) -> String {
     value.map_or("-".to_owned(), |value| format!("{value:.1}%"))
 }

@@ -3,7 +3,9 @@
 
 pub mod error;
 pub mod figures;
+pub mod markdown;
 pub mod page;
 pub mod paint;
+pub mod png;
 pub mod table;
 pub mod text;

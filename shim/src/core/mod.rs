@@ -3,7 +3,9 @@
 
 pub mod allowance;
 pub mod calibration;
+pub mod comparing;
 pub mod panel;
+pub mod pictures;
 pub mod plan;
 pub mod program;
 pub mod scopes;

@@ -33,7 +33,9 @@ impl ScopeStack {
             (self.carried, self.too_deep) = (depth, 0);
         }
         if self.groups.len() < limits::SCOPE_DEPTH {
-            self.groups.push((sink.scope(self.innermost().unwrap_or(outer), name, false), hash));
+            // A group with no name is only there to be popped.
+            let parent = self.innermost().unwrap_or(outer);
+            self.groups.push((if name.is_empty() { parent } else { sink.scope(parent, name, false) }, hash));
         } else {
             self.too_deep = self.too_deep.saturating_add(1);
             sink.warn("debug groups are nested more than 64 deep; deeper ones count as their parents");
@@ -49,7 +51,7 @@ impl ScopeStack {
     }
 
     pub fn innermost(&self) -> Option<ScopeKey> {
-        self.groups.last().map(|group| group.0)
+        self.groups.last().map(|group| group.0).filter(|&scope| scope != ScopeKey::ROOT)
     }
 }
 

@@ -100,6 +100,17 @@ functions! {
     unsafe (attribute_pointer) c"glVertexAttribPointer" (index: u32, size: i32, kind: u32, is_normalized: u8, stride: i32, pointer: *const u8);
     (draw_arrays) c"glDrawArrays" (mode: u32, first: i32, count: i32);
 
+    unsafe (get_uniform_floats) c"glGetUniformfv" (program: u32, location: i32, values: *mut f32);
+    unsafe (get_uniform_integers) c"glGetUniformiv" (program: u32, location: i32, values: *mut i32);
+    unsafe (uniform_indices) c"glGetUniformIndices" (program: u32, count: i32, names: *const Address, indices: *mut u32);
+    unsafe (get_uniforms) c"glGetActiveUniformsiv" (program: u32, count: i32, indices: *const u32, name: u32, values: *mut i32);
+    (map_buffer) c"glMapBufferRange" (target: u32, start: isize, size: isize, access: u32) -> Address;
+    unsafe (gen_samplers) c"glGenSamplers" (count: i32, names: *mut u32);
+    unsafe (delete_samplers) c"glDeleteSamplers" (count: i32, names: *const u32);
+    unsafe (sampler_floats) c"glSamplerParameterfv" (sampler: u32, name: u32, values: *const f32);
+    unsafe (get_sampler_floats) c"glGetSamplerParameterfv" (sampler: u32, name: u32, values: *mut f32);
+    unsafe (get_texture_floats) c"glGetTexParameterfv" (target: u32, name: u32, values: *mut f32);
+
     unsafe (is_named_string) c"glIsNamedStringARB" (length: i32, name: *const u8) -> u8;
     unsafe (get_named_string_value) c"glGetNamedStringivARB" (length: i32, name: *const u8, what: u32, value: *mut i32);
     unsafe (get_named_string) c"glGetNamedStringARB" (length: i32, name: *const u8, size: i32, written: *mut i32, text: *mut u8);

@@ -106,6 +106,11 @@ impl Lists {
         self.compiling.is_some()
     }
 
+    /// While one is being compiled: whether its calls also happen now.
+    pub fn also_executes(&self) -> Option<bool> {
+        self.compiling.as_ref().map(|list| list.executes)
+    }
+
     pub fn has_active(&self) -> bool {
         self.shared.has_active.load(Relaxed)
     }

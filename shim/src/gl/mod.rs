@@ -26,6 +26,7 @@ mod experiments;
 mod frames;
 mod game_queries;
 mod lists;
+mod memory;
 mod monitors;
 mod overlay;
 mod pictures;

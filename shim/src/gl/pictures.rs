@@ -1,35 +1,18 @@
 //! Finds the pixels that a program changes, by reading its target before and after each run of its draws.
 
-use std::collections::{BTreeSet, HashMap};
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-
 use super::api::Gl;
 use super::surface::Surface;
+use crate::core::pictures::{Wishes, send_picture};
 use crate::sink::Sink;
-use crate::wire::parcel::Parcel;
 use crate::wire::pictures::{MAX_SIDE, Picture};
-use crate::wire::{Builtin, Nanos, ProgramKey, Record};
+use crate::wire::{Nanos, ProgramKey};
 
-const PROGRAMS_PER_FRAME: usize = 4;
 const TARGETS_PER_PROGRAM: usize = 4;
 const MAX_READING: Nanos = Nanos::from_millis(2_000);
-/// A run may be over before the launcher can ask, so this many programs get a picture once they have drawn in a few frames.
-const UNASKED: u32 = 16;
-const FRAMES_BEFORE_UNASKED: u32 = 3;
-/// Programs may take turns, so one is waited for through this many picture frames in a row.
-const MAX_WAITED_FRAMES: u32 = 16;
-
-static TAKEN_UNASKED: AtomicU32 = AtomicU32::new(0);
 
 #[derive(Default)]
 pub struct Pictures {
-    /// The programs that have drawn in this frame, and in how many frames each has while it had no picture.
-    drawn: BTreeSet<ProgramKey>,
-    frames_drawn: HashMap<ProgramKey, u32>,
-    /// The number of the request that was last answered.
-    answered: HashMap<ProgramKey, u32>,
-    wanted: Vec<ProgramKey>,
-    waited_frames: u32,
+    pub wishes: Wishes,
     canvases: Vec<Canvas>,
     /// The canvas of the draws under way, and its target as it was before them.
     run: Option<(usize, Snapshot)>,
@@ -59,45 +42,14 @@ fn stride(surface: &Surface) -> u32 {
 }
 
 impl Pictures {
-    pub fn note_drawn(&mut self, program: ProgramKey) {
-        if program == Builtin::FixedFunction.key() || program.0 as usize >= Builtin::ALL.len() {
-            self.drawn.insert(program);
-        }
-    }
-
-    /// Picks from the programs of the frame that has ended. Returns whether a frame is wanted for their pictures.
-    pub fn choose(&mut self, sink: &Sink) -> bool {
-        let drawn = std::mem::take(&mut self.drawn);
-        if !self.wanted.is_empty() {
-            return true;
-        }
-        for (id, number) in sink.requests().pictures {
-            let key = sink.key_of(id).filter(|key| drawn.contains(key));
-            let has_room = self.wanted.len() < PROGRAMS_PER_FRAME;
-            self.wanted.extend(key.filter(|&key| has_room && self.answered.insert(key, number) != Some(number)));
-        }
-        for key in drawn.into_iter().take_while(|_| TAKEN_UNASKED.load(Relaxed) < UNASKED) {
-            let frames = self.frames_drawn.entry(key).or_default();
-            *frames = frames.saturating_add(1);
-            if *frames >= FRAMES_BEFORE_UNASKED
-                && self.wanted.len() < PROGRAMS_PER_FRAME
-                && !self.answered.contains_key(&key)
-            {
-                self.answered.insert(key, u32::MAX);
-                self.wanted.push(key);
-                TAKEN_UNASKED.fetch_add(1, Relaxed);
-            }
-        }
-        !self.wanted.is_empty()
-    }
-
     /// Comes before each call of a picture frame. `program` is `None` unless the call draws.
     pub fn begin_call(&mut self, gl: &Gl, program: Option<ProgramKey>) {
         if self.run.as_ref().map(|run| self.canvases[run.0].program) == program {
             return;
         }
         let last = self.end_run(gl);
-        let Some(program) = program.filter(|program| self.wanted.contains(program) && self.reading < MAX_READING)
+        let Some(program) =
+            program.filter(|program| self.wishes.wanted.contains(program) && self.reading < MAX_READING)
         else {
             return;
         };
@@ -186,7 +138,7 @@ impl Pictures {
         self.canvases.reverse();
         self.canvases.dedup_by_key(|canvas| canvas.program);
         for canvas in self.canvases.drain(..) {
-            let ([width, height], parcel) = (canvas.surface.size, Parcel(Nanos::now().0));
+            let [width, height] = canvas.surface.size;
             let picture = Picture {
                 values: canvas.surface.values,
                 changed_share: f64::from(count(&canvas)) / f64::from(width * height),
@@ -194,16 +146,8 @@ impl Pictures {
                 width: width.div_ceil(stride(&canvas.surface)),
                 pixels: canvas.pixels,
             };
-            match parcel.write(&sink.folder, &picture) {
-                Ok(()) => _ = sink.send(&Record::Picture { program: canvas.program, parcel }),
-                Err(error) => sink.warn(&format!("some pictures are missing: the game cannot write them ({error})")),
-            }
+            send_picture(sink, canvas.program, &picture);
         }
-        self.waited_frames += 1;
-        self.wanted.retain(|program| !self.drawn.contains(program) && self.waited_frames < MAX_WAITED_FRAMES);
-        if self.wanted.is_empty() {
-            self.waited_frames = 0;
-        }
-        !self.wanted.is_empty()
+        self.wishes.end_picture_frame()
     }
 }

@@ -115,6 +115,13 @@ impl Surface {
         Some(Self { image, point, values, size: [0; 2], multisampled: has_samples.then(|| format_at(gl, point)) })
     }
 
+    /// The colour images of the bound framebuffer, which is no window, and has that size.
+    pub fn colour_images(gl: &Gl, size: [u32; 2]) -> Vec<Self> {
+        let images = draw_buffers(gl, bound_framebuffer(gl)).into_iter().filter_map(|it| Self::of_attachment(gl, it));
+        let is_readable = (1..=MAX_PIXELS).contains(&size.map(u64::from).iter().product());
+        images.filter(|_| is_readable).map(|image| Self { size, ..image }).collect()
+    }
+
     pub fn is_depth(&self) -> bool {
         self.values == Values::Depth
     }
@@ -195,8 +202,8 @@ impl Surface {
         Some(())
     }
 
-    /// A pixel's red, green and blue. Those of fixed-point images go from 0 to 1.
-    pub fn colour(&self, pixel: &[u32]) -> [f32; 3] {
+    /// A pixel's red, green and blue, and if there is room its alpha. Those of fixed-point images go from 0 to 1.
+    pub fn colour<const N: usize>(&self, pixel: &[u32]) -> [f32; N] {
         std::array::from_fn(|channel| match self.values {
             Values::Bytes => f32::from(pixel[0].to_ne_bytes()[channel]) / 255.0,
             Values::Floats => f32::from_bits(pixel[channel]),

@@ -2,6 +2,7 @@
 
 use std::ptr::NonNull;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use objc2::rc::Retained;
 use objc2::runtime::{AnyClass, ProtocolObject};
@@ -18,8 +19,9 @@ use crate::core::submit::encoders::samples::Samples;
 use crate::core::submit::times::BufferTimes;
 use crate::counters::{glob, name_matches};
 use crate::sink::{Sink, lock};
+use crate::wire::memory::{Class, Event, Object, Site, Space};
 use crate::wire::settings::StageMethod;
-use crate::wire::{ContextInfo, ContextKey, CounterInfo, CounterKey, Method, Nanos, Record};
+use crate::wire::{ContextInfo, ContextKey, CounterInfo, CounterKey, FrameKey, Method, Nanos, Record};
 
 pub struct Device {
     raw: Retained<ProtocolObject<dyn MTLDevice>>,
@@ -34,6 +36,9 @@ pub struct Device {
     sets: Vec<String>,
     /// The clock that the launcher has been told of.
     clock: Mutex<Option<Method>>,
+    space: Space,
+    /// The last frame in which its memory was read.
+    memory_frame: AtomicU64,
 }
 
 /// Where the GPU can take samples. Asking for one anywhere else ends the game.
@@ -89,8 +94,20 @@ impl Device {
         }
         let calibration = Mutex::new(timestamps.is_some().then(|| Calibration::new(read_clocks(raw))));
         let context = sink.next_context();
-        let clock = Mutex::default();
-        Self { raw: raw.retain(), context, points, timestamps, counters, wanted, calibration, sets: names, clock }
+        let (clock, space, memory_frame) = (Mutex::default(), sink.next_space(), AtomicU64::new(u64::MAX));
+        Self {
+            raw: raw.retain(),
+            context,
+            points,
+            timestamps,
+            counters,
+            wanted,
+            calibration,
+            sets: names,
+            clock,
+            space,
+            memory_frame,
+        }
     }
 
     /// Tells the launcher of the device as a queue comes into use. Its clock is the best that any of its queues has.
@@ -120,6 +137,16 @@ impl Device {
         }
         if sink.settings.stages == StageMethod::Probe {
             sink.warn("Metal has no stage probe, so its programs get no stage figures; use --stages auto");
+        }
+    }
+
+    /// Tells the launcher what the device holds, once in each frame.
+    pub fn note_memory(&self, sink: &Sink, frame: FrameKey) {
+        if self.memory_frame.swap(frame.0, Relaxed) != frame.0 {
+            let (used, budget) = (self.raw.currentAllocatedSize() as u64, self.raw.recommendedMaxWorkingSetSize());
+            let object = Object { space: self.space, class: Class::Device, name: 1 };
+            sink.note(&Event::Sized { object, site: Site::default(), bytes: used, is_filled: false });
+            sink.note(&Event::Driver { used, budget });
         }
     }
 

@@ -33,6 +33,7 @@ impl Flight {
             sampled: !passes.iter().any(|(_, sampling)| matches!(sampling, Sampling::Off)),
             counted_apart: false,
         };
+        queue.device.note_memory(timeline.sink, timeline.change(|frames| frames.current()));
         let ticket = timeline.change(|frames| frames.commit(work, &targets, &presents, Nanos::now()));
         Self { queue, timeline, ticket, passes: Mutex::new(Some(passes)), waited: waits }
     }

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{Sink, lock};
+use crate::wire::parcel::Parcel;
 use crate::wire::{
     Builtin, CallKey, Input, Kind, Language, Nanos, ProgramId, ProgramInfo, ProgramKey, Record, ScopeKey, ShaderHash,
     Stage, limits,
@@ -10,6 +11,9 @@ use crate::wire::{
 
 /// Siblings past this many are taken for names that change every frame, and lose their digits.
 const NUMBERED_SIBLINGS: u32 = 64;
+
+/// The part of the ring that code leaves to frames. Timing stops well below it.
+const KEEP_FREE_OF_CODE: f64 = 0.75;
 
 #[derive(Default)]
 pub(super) struct Catalog {
@@ -38,11 +42,20 @@ impl Sink {
         let mut catalog = lock(&self.catalog);
         if catalog.shaders.len() < limits::SHADERS && !catalog.shaders.contains(&hash) {
             let code = &code[..code.len().min(limits::SOURCE_BYTES)];
-            if self.send(&Record::Shader { hash, stage, language, code }) {
+            if self.send_code(hash, stage, language, code) {
                 catalog.shaders.insert(hash);
             }
         }
         hash
+    }
+
+    /// A game may make shaders faster than the launcher takes them, and must not wait for it.
+    fn send_code(&self, hash: ShaderHash, stage: Stage, language: Language, code: &[u8]) -> bool {
+        let (parcel, has_room) = (Parcel(hash.0), lock(&self.output).ring.would_leave(code.len()) > KEEP_FREE_OF_CODE);
+        if !has_room && parcel.write_bytes(&self.folder, code).is_ok() {
+            return self.send(&Record::ShaderParcel { hash, stage, language, parcel });
+        }
+        self.send(&Record::Shader { hash, stage, language, code })
     }
 
     pub fn program(&self, id: ProgramId, define: impl FnOnce() -> Definition) -> ProgramKey {

@@ -4,9 +4,14 @@ mod batch;
 mod catalog;
 mod exit;
 mod fault;
+mod frame_thread;
 mod link;
+mod memory;
 mod per_process;
 mod plain_draws;
+mod resume;
+#[cfg_attr(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "x86"))), path = "no_sites.rs")]
+mod sites;
 mod tally;
 #[cfg(test)]
 pub mod testing;
@@ -48,8 +53,10 @@ pub struct Sink {
     pub folder: PathBuf,
     output: Mutex<Output>,
     beacon: ring::Beacon,
+    frame_thread: Mutex<frame_thread::FrameThread>,
     inbox: Mutex<Inbox>,
     catalog: Mutex<catalog::Catalog>,
+    journal: Mutex<memory::Journal>,
     warnings: Mutex<HashSet<String>>,
     frames: AtomicU64,
     contexts: AtomicU32,
@@ -107,6 +114,7 @@ impl Sink {
             control,
             folder: folder.to_owned(),
             beacon: ring.beacon(),
+            frame_thread: Mutex::default(),
             inbox: Mutex::default(),
             output: Mutex::new(Output {
                 ring,
@@ -115,6 +123,7 @@ impl Sink {
                 owed: VecDeque::new(),
             }),
             catalog: Mutex::default(),
+            journal: Mutex::default(),
             warnings: Mutex::default(),
             frames: AtomicU64::new(0),
             contexts: AtomicU32::new(0),
@@ -123,13 +132,20 @@ impl Sink {
 
     /// Returns whether the record fitted. The launcher is told how many did not.
     pub fn send(&self, record: &Record<'_>) -> bool {
+        if let Record::Frame(frame) = record {
+            lock(&self.journal).end_frame(self);
+            let ran = lock(&self.frame_thread).end_frame(frame, &self.beacon);
+            ran.map(|time| self.send(&Record::Ran { frame: frame.key, time }));
+        }
         let keep_free = match record {
             Record::Spans { .. } | Record::Stages { .. } | Record::Counters { .. } | Record::Busy { .. } => {
                 KEEP_FREE_OF_TIMINGS
             }
-            Record::Calls { .. } | Record::Frame(_) | Record::Shader { .. } | Record::Compile { .. } => {
-                KEEP_FREE_OF_COUNTS
-            }
+            Record::Calls { .. }
+            | Record::Frame(_)
+            | Record::Ran { .. }
+            | Record::Shader { .. }
+            | Record::Compile { .. } => KEEP_FREE_OF_COUNTS,
             _ => 0.0,
         };
         let output = &mut *lock(&self.output);

@@ -27,6 +27,7 @@ commands!(InstanceCommands {
     features: PFN_vkGetPhysicalDeviceFeatures,
     families: PFN_vkGetPhysicalDeviceQueueFamilyProperties,
     memory: PFN_vkGetPhysicalDeviceMemoryProperties,
+    formats: PFN_vkGetPhysicalDeviceFormatProperties,
     extensions: PFN_vkEnumerateDeviceExtensionProperties,
 });
 
@@ -46,6 +47,7 @@ commands!(Commands {
     create_buffer: PFN_vkCreateBuffer,
     destroy_buffer: PFN_vkDestroyBuffer,
     buffer_needs: PFN_vkGetBufferMemoryRequirements,
+    image_needs: PFN_vkGetImageMemoryRequirements,
     allocate_memory: PFN_vkAllocateMemory,
     free_memory: PFN_vkFreeMemory,
     bind_memory: PFN_vkBindBufferMemory,
@@ -54,6 +56,7 @@ commands!(Commands {
     destroy_command_pool: PFN_vkDestroyCommandPool,
     reset_command_pool: PFN_vkResetCommandPool,
     allocate_command_buffers: PFN_vkAllocateCommandBuffers,
+    free_command_buffers: PFN_vkFreeCommandBuffers,
     begin_command_buffer: PFN_vkBeginCommandBuffer,
     end_command_buffer: PFN_vkEndCommandBuffer,
     submit: PFN_vkQueueSubmit,
@@ -68,6 +71,34 @@ commands!(Commands {
     barrier: PFN_vkCmdPipelineBarrier,
 });
 
+commands!(ExtraCommands {
+    create_image: PFN_vkCreateImage,
+    destroy_image: PFN_vkDestroyImage,
+    image_needs: PFN_vkGetImageMemoryRequirements,
+    bind_image: PFN_vkBindImageMemory,
+    create_view: PFN_vkCreateImageView,
+    destroy_view: PFN_vkDestroyImageView,
+    create_framebuffer: PFN_vkCreateFramebuffer,
+    destroy_framebuffer: PFN_vkDestroyFramebuffer,
+    create_module: PFN_vkCreateShaderModule,
+    destroy_module: PFN_vkDestroyShaderModule,
+    create_graphics: PFN_vkCreateGraphicsPipelines,
+    create_compute: PFN_vkCreateComputePipelines,
+    destroy_pipeline: PFN_vkDestroyPipeline,
+    bind_pipeline: PFN_vkCmdBindPipeline,
+    clear_attachments: PFN_vkCmdClearAttachments,
+    copy_image: PFN_vkCmdCopyImage,
+    resolve_image: PFN_vkCmdResolveImage,
+    blit_image: PFN_vkCmdBlitImage,
+    copy_to_buffer: PFN_vkCmdCopyImageToBuffer,
+});
+
+commands!(ObjectCommands {
+    create: PFN_vkCreateShadersEXT,
+    destroy: PFN_vkDestroyShaderEXT,
+    bind: PFN_vkCmdBindShadersEXT,
+});
+
 /// Makes a dispatchable object that a layer has created fit to be passed to other layers.
 pub type SetLoaderData = unsafe extern "system" fn(vk::Device, *mut c_void) -> vk::Result;
 
@@ -77,6 +108,30 @@ pub struct Vk {
     pub call: Commands,
     pub set_loader_data: SetLoaderData,
     pub memory: vk::PhysicalDeviceMemoryProperties,
+}
+
+impl Vk {
+    pub fn memory_type(&self, needs: &vk::MemoryRequirements, flags: vk::MemoryPropertyFlags) -> Option<u32> {
+        let mut types = (0..).zip(self.memory.memory_types_as_slice());
+        let found =
+            types.find(|(index, kind)| needs.memory_type_bits >> index & 1 == 1 && kind.property_flags.contains(flags));
+        found.map(|(index, _)| index)
+    }
+
+    /// # Safety
+    /// No other thread is using the pool.
+    pub unsafe fn new_command_buffer(
+        &self,
+        pool: vk::CommandPool,
+        level: vk::CommandBufferLevel,
+    ) -> Option<vk::CommandBuffer> {
+        let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).level(level).command_buffer_count(1);
+        // SAFETY: as the caller promises.
+        unsafe {
+            let buffer = created(|buffer| (self.call.allocate_command_buffers)(self.device, &info, buffer))?;
+            (self.set_loader_data)(self.device, buffer.as_raw() as usize as *mut _).result().ok().map(|()| buffer)
+        }
+    }
 }
 
 /// # Safety

@@ -1,9 +1,14 @@
 //! One run of a command buffer and its secondaries: its calls under their scopes, and then their times.
+//!
+//! Command buffers that a suspended pass joins are one execution, since a span may begin in one and end in another.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::queries::QueryKind;
+use ash::vk;
+
+use super::api::Vk;
+use super::queries::{Pools, QueryKind, Slots};
 use super::recording::{Recording, Sampling, Step};
 use crate::core::scopes::{PassTarget, ScopeStack};
 use crate::core::submit::frames::BufferCalls;
@@ -12,8 +17,6 @@ use crate::core::submit::times::{BufferTimes, Piece};
 use crate::sink::Sink;
 use crate::wire::{Builtin, ContextKey, Loss, Measure, Method, Nanos, ScopeKey, StageSample};
 
-/// A command buffer with no timestamps that has run this often is not going to be recorded again.
-const STALE_AFTER: u32 = 8;
 const MAX_PASS_NAMES: usize = 256;
 
 /// Where a queue's work stands.
@@ -38,8 +41,27 @@ impl Scopes {
     }
 }
 
+/// Timestamps that fips writes before and after an execution, in command buffers of its own.
+pub struct Bracket {
+    /// Holds their slots.
+    recording: Arc<Recording>,
+    pub queries: [(vk::QueryPool, u32); 2],
+    /// Whether they give only its length, in a frame that is not timed, to compare timed frames with.
+    is_reference: bool,
+}
+
+impl Bracket {
+    pub fn new(vk: &Vk, pools: &Arc<Pools>, is_reference: bool) -> Option<Self> {
+        let mut slots = Slots::new(pools);
+        let queries = slots.take_two(vk, 1)?;
+        let recording = Recording { queries: [Some(slots), None, None], ..Recording::default() }.into();
+        Some(Self { recording, queries, is_reference })
+    }
+}
+
 #[derive(Default)]
 pub struct Execution {
+    pub bracket: Option<Bracket>,
     /// Those that write queries. Their results follow each other in this order, each by kind of query.
     pub recordings: Vec<Arc<Recording>>,
     /// How many numbers that makes.
@@ -59,15 +81,32 @@ pub struct Execution {
 }
 
 impl Execution {
-    pub fn of(recording: &Arc<Recording>, scopes: &mut Scopes, sink: &Sink) -> Self {
+    pub fn of(recordings: &[Arc<Recording>], bracket: Option<Bracket>, scopes: &mut Scopes, sink: &Sink) -> Self {
         let mut execution = Self::default();
-        execution.add(recording, scopes, sink);
+        execution.edges.extend(bracket.as_ref().map(|_| 0));
+        recordings.iter().for_each(|recording| execution.add(recording, true, scopes, sink));
+        if let Some(bracket) = bracket {
+            let first = execution.add_queries(&bracket.recording)[QueryKind::Timestamp as usize];
+            execution.edges[0] = first;
+            execution.edges.push(first + 1);
+            (execution.is_unsampled, execution.is_for_counts) = (bracket.is_reference, false);
+            execution.bracket = Some(bracket);
+        }
         execution
     }
 
+    pub fn is_reference(&self) -> bool {
+        self.bracket.as_ref().is_some_and(|bracket| bracket.is_reference)
+    }
+
+    /// No later frame will find it sampled either.
+    pub fn give_up(&mut self) {
+        (self.obstacle, self.is_unsampled) = (Some(Loss::Untimeable), false);
+    }
+
     /// One that is only fit to have its queries reset.
-    pub fn unmeasured(recording: &Arc<Recording>) -> Self {
-        let (mut execution, mut left) = (Self::default(), vec![recording]);
+    pub fn unmeasured(recordings: &[Arc<Recording>]) -> Self {
+        let (mut execution, mut left) = (Self::default(), Vec::from_iter(recordings));
         while let Some(recording) = left.pop() {
             execution.add_queries(recording);
             for step in &recording.steps {
@@ -89,7 +128,7 @@ impl Execution {
         })
     }
 
-    fn add(&mut self, recording: &Arc<Recording>, scopes: &mut Scopes, sink: &Sink) {
+    fn add(&mut self, recording: &Arc<Recording>, is_primary: bool, scopes: &mut Scopes, sink: &Sink) {
         let (earlier, segments) = (recording.executions.fetch_add(1, Relaxed), self.segments.len());
         let mut starts = self.add_queries(recording);
         self.ends_frame |= recording.ends_frame;
@@ -110,13 +149,14 @@ impl Execution {
                 Step::Pass(target) => scopes.enter(sink, *target),
                 Step::Push(name) => scopes.labels.push(sink, ScopeKey::ROOT, name),
                 Step::Pop => scopes.labels.pop(),
-                Step::Execute(secondary) => self.add(secondary, scopes, sink),
+                Step::Execute(secondary) => self.add(secondary, false, scopes, sink),
             }
         }
         match recording.sampling {
             _ if self.segments.len() == segments => {}
-            Sampling::Off | Sampling::Counts if earlier >= STALE_AFTER => self.obstacle = Some(Loss::Untimeable),
-            Sampling::Off => self.is_unsampled = true,
+            // It was expected to run only once. Its primary has timestamps around it.
+            Sampling::Off | Sampling::Counts if earlier > 0 && !is_primary => {}
+            Sampling::Off | Sampling::Copy => self.is_unsampled = true,
             Sampling::Counts => (self.is_unsampled, self.is_for_counts) = (true, true),
             Sampling::Impossible(loss) => self.obstacle = Some(loss),
             Sampling::Times | Sampling::FromOutside => {}
@@ -140,6 +180,11 @@ impl Execution {
     pub fn times(&self, results: &[u64], place: impl FnOnce(&[u64]) -> Option<Vec<Nanos>>) -> BufferTimes {
         let ticks: Vec<u64> = self.edges.iter().map(|&index| results[index]).collect();
         let mut times = match self.obstacle {
+            _ if self.is_reference() => {
+                let moments = ticks.first().zip(ticks.last()).and_then(|(&first, &last)| place(&[first, last]));
+                let own = moments.map_or(Nanos::ZERO, |moments| moments[1] - moments[0]);
+                return BufferTimes { own, ..BufferTimes::default() };
+            }
             _ if self.is_unsampled => BufferTimes::default(),
             Some(loss) => self.lost(loss),
             None if ticks.is_empty() => self.lost(Loss::Untimeable),

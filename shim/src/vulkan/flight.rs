@@ -3,10 +3,11 @@
 use std::ptr::null;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use ash::vk::{self, Handle, PipelineStageFlags as Stages};
+use ash::vk::{self, PipelineStageFlags as Stages};
 
 use super::api::{Vk, created};
 use super::execution::Execution;
+use super::queries::joined;
 
 const MIN_RESULTS: usize = 2_048;
 /// Fills the memory until the GPU writes a result.
@@ -21,15 +22,15 @@ pub struct SubmitSlot {
     memory: Option<Mapped>,
 }
 
-struct Mapped {
-    buffer: vk::Buffer,
+pub struct Mapped {
+    pub buffer: vk::Buffer,
     memory: vk::DeviceMemory,
     /// Valid until [`Self::destroy`].
-    results: &'static [AtomicU64],
+    pub results: &'static [AtomicU64],
 }
 
 impl Mapped {
-    fn new(vk: &Vk, count: usize) -> Option<Self> {
+    pub fn new(vk: &Vk, count: usize) -> Option<Self> {
         let usage = vk::BufferUsageFlags::TRANSFER_DST | vk::BufferUsageFlags::TRANSFER_SRC;
         let info = vk::BufferCreateInfo::default().size(8 * count as u64).usage(usage);
         // SAFETY: the device is alive during the game's submit, and each object is made before it is used.
@@ -50,14 +51,9 @@ impl Mapped {
         // SAFETY: as in `new`. A mapping is aligned to at least 64 bytes.
         unsafe {
             (vk.call.buffer_needs)(vk.device, self.buffer, &mut needs);
-            let with = |flags: Flags| {
-                let mut types = (0..).zip(vk.memory.memory_types_as_slice());
-                types.find(|(index, kind)| {
-                    needs.memory_type_bits >> index & 1 == 1 && kind.property_flags.contains(flags)
-                })
-            };
+            let with = |flags| vk.memory_type(&needs, flags);
             let shared = Flags::HOST_VISIBLE | Flags::HOST_COHERENT;
-            let (index, _) = with(shared | Flags::HOST_CACHED).or_else(|| with(shared))?;
+            let index = with(shared | Flags::HOST_CACHED).or_else(|| with(shared))?;
             let info = vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index);
             self.memory = created(|memory| (vk.call.allocate_memory)(vk.device, &info, null(), memory))?;
             (vk.call.bind_memory)(vk.device, self.buffer, self.memory, 0).result().ok()?;
@@ -68,7 +64,7 @@ impl Mapped {
         Some(())
     }
 
-    fn destroy(self, vk: &Vk) {
+    pub fn destroy(self, vk: &Vk) {
         // SAFETY: no submit is using them.
         unsafe {
             (vk.call.destroy_buffer)(vk.device, self.buffer, null());
@@ -148,10 +144,7 @@ impl SubmitSlot {
         // SAFETY: the pool is this slot's alone, and the buffer is new or has been reset with it.
         unsafe {
             if self.used == self.buffers.len() {
-                let info = vk::CommandBufferAllocateInfo::default().command_pool(self.pool).command_buffer_count(1);
-                let buffer = created(|buffer| (vk.call.allocate_command_buffers)(vk.device, &info, buffer))?;
-                (vk.set_loader_data)(vk.device, buffer.as_raw() as usize as *mut _).result().ok()?;
-                self.buffers.push(buffer);
+                self.buffers.push(vk.new_command_buffer(self.pool, vk::CommandBufferLevel::PRIMARY)?);
             }
             let buffer = self.buffers[self.used];
             self.used += 1;
@@ -173,10 +166,16 @@ impl SubmitSlot {
         // SAFETY: the recordings hold their slots.
         self.record(vk, |buffer| unsafe {
             event.into_iter().for_each(|event| (vk.call.set_event)(buffer, event, Stages::TOP_OF_PIPE));
-            for chunk in slots.flat_map(|slots| &slots.chunks) {
-                (vk.call.reset_queries)(buffer, chunk.pool, chunk.first, chunk.count);
+            for range in joined(slots.flat_map(|slots| &slots.chunks).copied().collect()) {
+                (vk.call.reset_queries)(buffer, range.pool, range.first, range.count);
             }
         })
+    }
+
+    /// One that only writes a timestamp, into a slot that [`Self::before`] resets.
+    pub fn timestamp(&mut self, vk: &Vk, (pool, query): (vk::QueryPool, u32)) -> Option<vk::CommandBuffer> {
+        // SAFETY: as said.
+        self.record(vk, |buffer| unsafe { (vk.call.write_timestamp)(buffer, Stages::BOTTOM_OF_PIPE, pool, query) })
     }
 
     /// The one that goes after them. Each comes with the index of its first result.

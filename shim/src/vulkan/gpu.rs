@@ -4,11 +4,12 @@ use std::ptr::null;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
-use ash::vk;
+use ash::vk::{self, PipelineStageFlags as Stages};
 
 use super::api::Vk;
 use super::clock::Clock;
 use super::drivers::Driver;
+use super::memory::Memory;
 use super::queries::{Pools, QueryKind};
 use crate::core::submit::timeline::Timeline;
 use crate::sink::lock;
@@ -19,6 +20,7 @@ pub struct Gpu {
     pub timeline: &'static Timeline,
     pub context: ContextKey,
     pub driver: Driver,
+    pub memory: Memory,
     pub families: Vec<Family>,
     pub has_statistics: bool,
     /// Statistics would stall the GPU inside its timestamps, and so get frames of their own.
@@ -61,6 +63,22 @@ impl Gpu {
 
     pub fn family(&self, index: u32) -> Family {
         self.families.get(index as usize).copied().unwrap_or_default()
+    }
+
+    /// Writes a timestamp that ends one span, and may begin another.
+    ///
+    /// # Safety
+    /// The command buffer is recording, and the slot is reset before each time that it runs. The first submit sets the event.
+    #[inline]
+    pub unsafe fn write_edge(&self, buffer: vk::CommandBuffer, (pool, query): (vk::QueryPool, u32)) {
+        // SAFETY: as the caller promises.
+        unsafe {
+            (self.vk.call.write_timestamp)(buffer, Stages::BOTTOM_OF_PIPE, pool, query);
+            if let Some(event) = &self.event {
+                let (from, to) = (Stages::TOP_OF_PIPE, Stages::TOP_OF_PIPE);
+                (self.vk.call.wait_events)(buffer, 1, event, from, to, 0, null(), 0, null(), 0, null());
+            }
+        }
     }
 
     pub fn calibrate(&self) {

@@ -6,19 +6,20 @@ use std::sync::{Arc, Mutex, Weak};
 use ash::vk;
 
 use super::api::{InstanceCommands, SetLoaderData, cast, chain, dispatch_key, slice, text};
-use super::device::{DEVICES, Device, MAX_HOOKS};
-use super::hooks;
+use super::device::{DEVICES, Device, MAX_HOOKS, Meter};
+use super::kept::Kept;
 use super::opening::{Instance, Opening};
 use super::table::Table;
-use crate::loader::objects;
+use super::{engines, hooks};
 use crate::sink::{contain, lock};
-use crate::wire::control::Library;
 
 const INTERFACE_VERSION: u32 = 2;
 /// What a structure of the loader's holds.
 const NEXT_LAYER: u32 = 0;
 const LOADER_DATA_CALLBACK: u32 = 1;
 const FEATURE_QUERIES: [&CStr; 2] = [c"vkGetPhysicalDeviceFeatures2KHR", c"vkGetPhysicalDeviceFeatures2"];
+const MEMORY_QUERIES: [&CStr; 2] =
+    [c"vkGetPhysicalDeviceMemoryProperties2KHR", c"vkGetPhysicalDeviceMemoryProperties2"];
 
 static INSTANCES: Table<Instance, 64> = Table::new();
 
@@ -139,12 +140,15 @@ unsafe extern "system" fn get_features(physical: vk::PhysicalDevice, features: *
     }
 }
 
-/// Whether it turns OpenGL into Vulkan, where the OpenGL back end has already counted the work.
-fn serves_opengl(engine: &str) -> bool {
-    let mut has_library = false;
-    // A game that has ANGLE built in makes no call that fips could see above it.
-    objects::for_each(|object| has_library |= Library::named(object.file()) == Some(Library::OpenGl));
-    engine == "mesa zink" || engine == "ANGLE" && has_library
+/// A layer above this one is handed the game's calls first, so what it draws looks like the game's.
+unsafe fn warn_of_overlays(meter: &Meter, below: &LayerLink) {
+    // SAFETY: the loader's links last for the whole creation.
+    let links = std::iter::successors(Some(below), |link| unsafe { link.next.as_ref() });
+    for name in engines::overlays_besides(&Vec::from_iter(links.map(|link| link.find_in_instance as usize))) {
+        meter.gpu.timeline.sink.warn(&format!(
+            "{name} is loaded, and not below fips's layer, so what it draws or presents counts as the game's; turn it off"
+        ));
+    }
 }
 
 unsafe extern "system" fn create_instance(
@@ -167,12 +171,15 @@ unsafe extern "system" fn create_instance(
         let has_properties_2 =
             extensions.any(|&name| CStr::from_ptr(name) == vk::KHR_GET_PHYSICAL_DEVICE_PROPERTIES2_NAME);
         let engine = text(application.p_engine_name);
-        let call = InstanceCommands::load(|name| find_next(handle, name.as_ptr())).filter(|_| !serves_opengl(&engine));
+        let is_measured = !engines::is_passed_through(&text(application.p_application_name), &engine);
+        let call = InstanceCommands::load(|name| find_next(handle, name.as_ptr())).filter(|_| is_measured);
         let (version, devices) = (application.api_version, Mutex::default());
         // Asked later, the loader would answer with the top of the chain, which is this layer.
-        let get_features =
-            FEATURE_QUERIES[usize::from(!has_properties_2)..].iter().find_map(|name| find_next(handle, name.as_ptr()));
-        let instance = Instance { handle, find_next, get_features, call, engine, version, has_properties_2, devices };
+        let [get_features, get_memory] = [FEATURE_QUERIES, MEMORY_QUERIES].map(|names| {
+            names[usize::from(!has_properties_2)..].iter().find_map(|name| find_next(handle, name.as_ptr()))
+        });
+        let instance =
+            Instance { handle, find_next, get_features, get_memory, call, engine, version, has_properties_2, devices };
         INSTANCES.replace(dispatch_key(handle), instance);
         result
     }
@@ -183,7 +190,10 @@ unsafe extern "system" fn destroy_instance(handle: vk::Instance, allocator: *con
     unsafe {
         let Some(instance) = INSTANCES.remove(dispatch_key(handle)) else { return };
         // Some games leave a device behind. The loader then unloads its driver, and may give its key to another.
-        lock(&instance.devices).iter().filter_map(Weak::upgrade).for_each(|device| hooks::forget_device(device));
+        for device in lock(&instance.devices).iter().filter_map(Weak::upgrade) {
+            device.meter.iter().flat_map(|meter| &meter.kept).for_each(Kept::abandon);
+            hooks::forget_device(device);
+        }
         if let Some(destroy) = (instance.find_next)(handle, c"vkDestroyInstance".as_ptr()) {
             cast::<vk::PFN_vkDestroyInstance>(destroy)(handle, allocator);
         }
@@ -223,6 +233,7 @@ unsafe extern "system" fn create_device(
         let find = |name: &CStr| find_next(handle, name.as_ptr());
         let meter = contain(|| opening?.finish(handle, find, set_loader_data?)).flatten();
         let device = Arc::new(Device { key: dispatch_key(handle), next, find_next, meter });
+        device.measure(|meter| warn_of_overlays(meter, link));
         let mut devices = lock(&instance.devices);
         devices.retain(|device| device.strong_count() > 0);
         devices.push(Arc::downgrade(&device));

@@ -11,6 +11,9 @@ use super::clock::Clock;
 use super::device::{Device, Meter};
 use super::drivers::{Driver, vendor_name};
 use super::gpu::{Family, Gpu};
+use super::kept::owned::Maker;
+use super::kept::{Features, Kept};
+use super::memory::{Budgets, Memory};
 use super::overlay::Overlay;
 use crate::core::plan;
 use crate::core::submit::timeline::Timeline;
@@ -24,6 +27,7 @@ pub struct Instance {
     pub handle: vk::Instance,
     pub find_next: vk::PFN_vkGetInstanceProcAddr,
     pub get_features: vk::PFN_vkVoidFunction,
+    pub get_memory: vk::PFN_vkVoidFunction,
     /// `None` for an instance that is only passed through.
     pub call: Option<InstanceCommands>,
     pub engine: String,
@@ -36,19 +40,34 @@ pub struct Instance {
 impl Instance {
     /// # Safety
     /// The device is one of this instance's.
-    unsafe fn can_read_clock(&self, physical: vk::PhysicalDevice, version: u32) -> Option<bool> {
-        let is_calibration =
-            |each: &vk::ExtensionProperties| each.extension_name_as_c_str() == Ok(vk::EXT_CALIBRATED_TIMESTAMPS_NAME);
+    unsafe fn has_extension(&self, physical: vk::PhysicalDevice, version: u32, name: &CStr) -> bool {
         let call =
-            self.call.as_ref().filter(|_| self.has_properties_2 || version.min(self.version) >= vk::API_VERSION_1_1)?;
-        // SAFETY: as the caller promises. The second function is found by its name, and its extension is there.
+            self.call.as_ref().filter(|_| self.has_properties_2 || version.min(self.version) >= vk::API_VERSION_1_1);
+        let Some(call) = call else { return false };
+        // SAFETY: as the caller promises.
+        let all = listed(|count, list| _ = unsafe { (call.extensions)(physical, null(), count, list) });
+        all.iter().any(|each| each.extension_name_as_c_str() == Ok(name))
+    }
+
+    /// # Safety
+    /// As above.
+    unsafe fn can_read_clock(&self, physical: vk::PhysicalDevice, version: u32) -> Option<bool> {
+        // SAFETY: as the caller promises. The function is found by its name, and its extension is there.
         unsafe {
-            if !listed(|count, list| _ = (call.extensions)(physical, null(), count, list)).iter().any(is_calibration) {
-                return Some(false);
-            }
+            self.has_extension(physical, version, vk::EXT_CALIBRATED_TIMESTAMPS_NAME).then_some(())?;
             let domains: vk::PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsKHR =
                 cast((self.find_next)(self.handle, c"vkGetPhysicalDeviceCalibrateableTimeDomainsEXT".as_ptr())?);
             Some(listed(|count, list| _ = domains(physical, count, list)).contains(&vk::TimeDomainKHR::DEVICE))
+        }
+    }
+
+    /// # Safety
+    /// As above.
+    unsafe fn budgets(&self, physical: vk::PhysicalDevice, version: u32) -> Option<Budgets> {
+        // SAFETY: as the caller promises. The function was found by its name.
+        unsafe {
+            self.has_extension(physical, version, vk::EXT_MEMORY_BUDGET_NAME).then_some(())?;
+            Some((physical, cast(self.get_memory?)))
         }
     }
 }
@@ -60,11 +79,14 @@ pub struct Opening {
     surface_limits: vk::PFN_vkVoidFunction,
     properties: vk::PhysicalDeviceProperties,
     memory: vk::PhysicalDeviceMemoryProperties,
+    budgets: Option<Budgets>,
     driver: Driver,
     families: Vec<Family>,
     has_statistics: bool,
     can_calibrate: bool,
     is_group: bool,
+    features: Features,
+    formats: vk::PFN_vkGetPhysicalDeviceFormatProperties,
 }
 
 /// The last of the loader's structures, if the game's features come straight after it.
@@ -126,11 +148,14 @@ impl Opening {
                 ),
                 properties,
                 memory,
+                budgets: instance.budgets(physical, properties.api_version),
                 driver,
                 families,
                 has_statistics,
                 can_calibrate,
                 is_group,
+                features: Features::of(info),
+                formats: call.formats,
             })
         }
     }
@@ -208,8 +233,10 @@ impl Opening {
         if let Some(asked) = sink.settings.clock.filter(|&asked| asked != Method::Timestamp) {
             sink.warn(&format!("Vulkan has no {} clock, so timestamp was used", asked.name()));
         }
-        if matches!(sink.settings.stages, StageMethod::Counters | StageMethod::Probe) {
-            sink.warn("Vulkan has no time for each stage, so --stages gives only invocations");
+        if sink.settings.stages == StageMethod::Counters {
+            sink.warn("Vulkan has no counters for each stage, so --stages gives only invocations; try --stages probe");
+        } else if sink.settings.stages == StageMethod::Probe && driver.is_tiler {
+            sink.warn("the probe gives no stage times on a GPU that draws in tiles");
         }
         let version = [vk::api_version_major, vk::api_version_minor, vk::api_version_patch];
         let version = format!("Vulkan {}", version.map(|part| part(properties.api_version).to_string()).join("."));
@@ -217,7 +244,7 @@ impl Opening {
         sink.send(&Record::Context(ContextInfo {
             key: context,
             api: "vulkan".to_owned(),
-            binding: if self.engine.is_empty() { "layer".to_owned() } else { self.engine },
+            binding: if self.engine.is_empty() { "layer".to_owned() } else { self.engine.clone() },
             vendor: vendor_name(properties.vendor_id),
             renderer,
             version,
@@ -241,6 +268,7 @@ impl Opening {
             timeline,
             context,
             driver,
+            memory: Memory::new(sink, self.budgets),
             families,
             has_statistics: self.has_statistics,
             counts_apart,
@@ -251,7 +279,11 @@ impl Opening {
             pools,
         };
         let overlay = || Overlay::new(self.physical, self.surface_limits, find(c"vkGetSwapchainImagesKHR"));
-        Some(Meter::new(gpu, self.is_group, sink.settings.overlay.then(overlay).flatten()))
+        let maker =
+            Kept::is_wanted(&sink.settings).then(|| Maker::new(device, (self.physical, self.formats), &find)).flatten();
+        let kept = maker.map(|maker| Kept::new(maker, self.features, &sink.settings));
+        kept.iter().for_each(|_| timeline.change(|frames| frames.allow_extras(sink)));
+        Some(Meter::new(gpu, self.engine, self.is_group, sink.settings.overlay.then(overlay).flatten(), kept))
     }
 }
 

@@ -3,13 +3,15 @@
 //! A module is often destroyed as soon as its pipelines exist, so each pipeline keeps what it needs of it.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use ash::vk::{self, Handle};
 
 use super::api::{extension, slice, text};
+use super::binaries::Binaries;
 use crate::core::program::{Program, ProgramObject};
 use crate::sink::{Definition, Sink, lock};
+use crate::wire::parcel::{Parcel, Sources};
 use crate::wire::spirv::{self, Choices};
 use crate::wire::{Kind, Language, Nanos, ProgramId, Record, ShaderHash, Stage};
 
@@ -30,6 +32,12 @@ const STAGES: [(vk::ShaderStageFlags, Stage); 14] = [
     (vk::ShaderStageFlags::CALLABLE_KHR, Stage::Callable),
 ];
 
+const ONLY_IDENTIFIERS: &str = "some pipelines came from the game's shader cache, which fips has not seen being filled, \
+    so they have no shaders, and other ids than with their code. Run once with that cache off: under Proton, with \
+    VKD3D_SHADER_CACHE_PATH=0";
+const ONLY_BINARIES: &str = "some pipelines were made from the driver's binaries, so they have no shaders, and other ids \
+    than with their code, or else share the row \"unattributed\". Run with the game's pipeline cache off";
+
 pub fn stage_of(flag: vk::ShaderStageFlags) -> Option<Stage> {
     STAGES.iter().find(|row| row.0 == flag).map(|row| row.1)
 }
@@ -38,8 +46,14 @@ pub fn stage_of(flag: vk::ShaderStageFlags) -> Option<Stage> {
 pub struct Module {
     /// Its code, as saved for each stage that it has an entry point for.
     saved: Vec<(Stage, ShaderHash)>,
-    /// Stands for it where the code does not: DXVK's name, which all variants of a shader share, or bytes that are opaque.
+    /// DXVK's name, which all variants of a shader share.
     alias: Option<Vec<u8>>,
+    /// A hash of what the game gave in place of code.
+    opaque: Option<ShaderHash>,
+    /// Where fips's cache keeps its code, for a later run in which the game gives only its identifier.
+    cached: OnceLock<Parcel>,
+    /// Why it has no code.
+    warning: Option<&'static str>,
     name: Mutex<String>,
 }
 
@@ -65,9 +79,43 @@ impl Module {
         module.into()
     }
 
-    fn opaque(bytes: &[u8]) -> Arc<Self> {
-        Self { alias: Some(ShaderHash::of(Stage::Vertex, bytes).0.to_le_bytes().into()), ..Self::default() }.into()
+    /// With no bytes, nothing tells it from others.
+    fn opaque(bytes: &[u8], warning: Option<&'static str>) -> Self {
+        Self { opaque: (!bytes.is_empty()).then(|| ShaderHash::of(Stage::Vertex, bytes)), warning, ..Self::default() }
     }
+
+    fn of_identifier(identifier: &[u8]) -> Self {
+        Self { cached: cache_entry(identifier).into(), ..Self::opaque(identifier, Some(ONLY_IDENTIFIERS)) }
+    }
+
+    pub fn set_identifier(&self, sink: &Sink, identifier: &[u8]) {
+        // DXVK asks again in each run, with the code at hand.
+        if self.alias.is_none() && self.cached.set(cache_entry(identifier)).is_ok() {
+            self.keep_in_cache(sink);
+        }
+    }
+
+    /// The cache gives up what has been named longest ago.
+    fn keep_in_cache(&self, sink: &Sink) {
+        if let Some((&sources, &(_, hash))) = self.cached.get().zip(self.saved.first()) {
+            sink.send(&Record::Binary { sources, shaders: vec![hash], label: &lock(&self.name) });
+        }
+    }
+
+    /// The module that an identifier stood for in an earlier run. Most are never bound, so it is not read until then.
+    fn recall(&self, sink: &Sink) -> Option<Arc<Self>> {
+        let parcel = *self.cached.get().filter(|_| self.saved.is_empty())?;
+        let Sources { shaders, label } = parcel.read(sink.settings.binaries.as_ref()?)?;
+        let words = Vec::from_iter(shaders.first()?.1.as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word)));
+        // SAFETY: these are its own words.
+        let module = unsafe { Self::of(sink, words.as_ptr(), size_of_val(&*words)) };
+        (*lock(&module.name), _) = (label, module.cached.set(parcel));
+        Some(module)
+    }
+}
+
+fn cache_entry(identifier: &[u8]) -> Parcel {
+    Parcel(ShaderHash::of(Stage::Vertex, identifier).0)
 }
 
 #[derive(Clone)]
@@ -88,6 +136,10 @@ impl Shader {
         }
         let constants = self.choices.constants.iter().flat_map(|&(id, value)| [id.into(), value]);
         let constants: Vec<u8> = constants.flat_map(u64::to_le_bytes).collect();
+        if let Some(opaque) = self.module.opaque {
+            let hash = ShaderHash::of(self.stage, &opaque.0.to_le_bytes());
+            return Some(if constants.is_empty() { hash } else { hash.mixed_with(&constants) });
+        }
         Some(self.saved()?.mixed_with(self.choices.entry_point.as_bytes()).mixed_with(&constants))
     }
 }
@@ -139,6 +191,11 @@ impl Pipeline {
 
     fn register(&mut self, sink: &Sink) -> Program {
         self.shaders.sort_by_key(|shader| shader.stage);
+        for Shader { module, .. } in &mut self.shaders {
+            *module = module.recall(sink).unwrap_or_else(|| module.clone());
+            module.keep_in_cache(sink);
+            module.warning.inspect(|warning| sink.warn(warning));
+        }
         // With one shader unknown, different programs could get one id.
         let hashes: Vec<ShaderHash> =
             self.shaders.iter().map(Shader::identity).collect::<Option<_>>().unwrap_or_default();
@@ -168,27 +225,27 @@ impl Pipeline {
 pub struct Programs {
     pub modules: HashMap<vk::ShaderModule, Arc<Module>>,
     pub identifiers: HashMap<Vec<u8>, Arc<Module>>,
+    pub binaries: Binaries,
     pub pipelines: HashMap<vk::Pipeline, Pipeline>,
     pub objects: HashMap<vk::ShaderEXT, Pipeline>,
 }
 
-/// `programs` is not held while code is hashed.
+/// `programs` is not held while code is hashed. `binaries` is as from [`Binaries::key_of`].
 pub unsafe fn pipeline(
     (programs, sink): (&Mutex<Programs>, &Sink),
     stages: &[vk::PipelineShaderStageCreateInfo],
     libraries: Option<&vk::PipelineLibraryCreateInfoKHR>,
+    binaries: Option<Vec<u8>>,
     compile: Nanos,
 ) -> Pipeline {
     // SAFETY: as the caller promises.
     let shader = |info: &vk::PipelineShaderStageCreateInfo| unsafe {
-        let identifier = extension::<vk::PipelineShaderStageModuleIdentifierCreateInfoEXT>(info.p_next);
-        let identifier = identifier.map_or(&[][..], |given| slice(given.p_identifier, given.identifier_size));
-        let module = match extension::<vk::ShaderModuleCreateInfo>(info.p_next) {
-            _ if !info.module.is_null() => lock(programs).modules.get(&info.module).cloned().unwrap_or_default(),
-            Some(inline) if identifier.is_empty() => Module::of(sink, inline.p_code, inline.code_size),
-            // The pipeline is made from binaries, and nothing tells its shaders from others.
-            None if identifier.is_empty() => Arc::default(),
-            _ => lock(programs).identifiers.get(identifier).cloned().unwrap_or_else(|| Module::opaque(identifier)),
+        let known = lock(programs).modules.get(&info.module).cloned();
+        let module = match &binaries {
+            // The driver ignores all else then, so its pointers may be stale.
+            Some(key) => known.unwrap_or_else(|| Module::opaque(key, Some(ONLY_BINARIES)).into()),
+            None if !info.module.is_null() => known.unwrap_or_default(),
+            None => module_in_chain(programs, sink, info.p_next),
         };
         if let Some(name) = extension::<vk::DebugUtilsObjectNameInfoEXT>(info.p_next) {
             *lock(&module.name) = text(name.p_object_name);
@@ -203,13 +260,28 @@ pub unsafe fn pipeline(
     pipeline
 }
 
+/// For a stage that names no module.
+unsafe fn module_in_chain(programs: &Mutex<Programs>, sink: &Sink, next: *const std::ffi::c_void) -> Arc<Module> {
+    // SAFETY: as the caller promises.
+    unsafe {
+        let identifier = extension::<vk::PipelineShaderStageModuleIdentifierCreateInfoEXT>(next);
+        match identifier.map_or(&[][..], |given| slice(given.p_identifier, given.identifier_size)) {
+            [] => extension::<vk::ShaderModuleCreateInfo>(next)
+                .map_or_else(Arc::default, |inline| Module::of(sink, inline.p_code, inline.code_size)),
+            given => {
+                lock(programs).identifiers.get(given).cloned().unwrap_or_else(|| Module::of_identifier(given).into())
+            }
+        }
+    }
+}
+
 pub unsafe fn shader_object(sink: &Sink, info: &vk::ShaderCreateInfoEXT, compile: Nanos) -> Pipeline {
     // SAFETY: as the caller promises.
     let (module, choices) = unsafe {
         let module = if info.code_type == vk::ShaderCodeTypeEXT::SPIRV {
             Module::of(sink, info.p_code.cast(), info.code_size)
         } else {
-            Module::opaque(slice(info.p_code.cast(), info.code_size as u32))
+            Module::opaque(slice(info.p_code.cast(), info.code_size as u32), None).into()
         };
         (module, choices(info.p_name, info.p_specialization_info))
     };

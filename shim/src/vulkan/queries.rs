@@ -57,6 +57,19 @@ pub struct SlotRange {
     pub count: u32,
 }
 
+/// Makes one range of chunks that are neighbours, as a driver may wait for the GPU after each reset.
+pub fn joined(mut chunks: Vec<SlotRange>) -> Vec<SlotRange> {
+    chunks.sort_unstable_by_key(|chunk| (chunk.pool, chunk.first));
+    chunks.dedup_by(|next, kept| {
+        let follows = next.pool == kept.pool && next.first <= (kept.first + kept.count).next_multiple_of(CHUNK);
+        if follows {
+            kept.count = next.first + next.count - kept.first;
+        }
+        follows
+    });
+    chunks
+}
+
 /// The slots of one kind.
 pub struct Pools {
     kind: QueryKind,
@@ -112,10 +125,21 @@ impl Slots {
         self.pools.kind
     }
 
-    pub fn take(&mut self, vk: &Vk, views: u32) -> Option<(vk::QueryPool, u32)> {
-        if self.chunks.last().is_none_or(|chunk| chunk.count + views > CHUNK) {
+    /// Takes both or neither, as a slot that is taken and never written would be waited for.
+    pub fn take_two(&mut self, vk: &Vk, views: u32) -> Option<[(vk::QueryPool, u32); 2]> {
+        self.make_room(vk, Some(2 * views).filter(|&both| both <= CHUNK)?)?;
+        Some([self.take(vk, views)?, self.take(vk, views)?])
+    }
+
+    fn make_room(&mut self, vk: &Vk, slots: u32) -> Option<()> {
+        if self.chunks.last().is_none_or(|chunk| chunk.count + slots > CHUNK) {
             self.chunks.push(SlotRange { count: 0, ..self.pools.take_chunk(vk)? });
         }
+        Some(())
+    }
+
+    pub fn take(&mut self, vk: &Vk, views: u32) -> Option<(vk::QueryPool, u32)> {
+        self.make_room(vk, views)?;
         let chunk = self.chunks.last_mut()?;
         let (pool, first) = (chunk.pool, chunk.first + chunk.count);
         chunk.count += views;
@@ -133,5 +157,20 @@ impl Drop for Slots {
         if !self.chunks.is_empty() {
             lock(&self.pools.free).extend(self.chunks.iter().rev());
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ash::vk::Handle;
+
+    use super::*;
+
+    #[test]
+    fn neighbouring_chunks_are_reset_together_and_no_other_is_touched() {
+        let chunks = [(1, 32, 5), (1, 0, 32), (1, 64, 2), (1, 128, 1), (2, 160, 7)];
+        let range = |(pool, first, count)| SlotRange { pool: vk::QueryPool::from_raw(pool), first, count };
+        let ranges = joined(chunks.map(range).into()).into_iter().map(|it| (it.pool.as_raw(), it.first, it.count));
+        assert_eq!(Vec::from_iter(ranges), [(1, 0, 66), (1, 128, 1), (2, 160, 7)]);
     }
 }

@@ -5,14 +5,16 @@
 //! that holds queries may run again at any time.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use ash::vk;
 
-use super::execution::{Execution, Scopes};
+use super::execution::{Bracket, Execution, Scopes};
 use super::flight::SubmitSlot;
 use super::gpu::Gpu;
+use super::queries::QueryKind;
 use super::recording::Recording;
 use crate::core::submit::overlap::Ticket;
 use crate::core::submit::times::BufferTimes;
@@ -25,8 +27,8 @@ const LAST_WAIT: Nanos = Nanos::from_millis(3_000);
 /// Runs of reused command buffers whose times were not wanted, before their cost is worth a word.
 const UNPACED_RUNS: u32 = 64;
 
-const REUSED: &str = "the game reuses command buffers, so their timestamps run in every frame, whatever --every says; \
-    that cost is in the frame times, and not in the overhead figure";
+const REUSED: &str = "the game reuses command buffers that fips could not copy, so their timestamps run in every frame; \
+    that cost is in the frame times, and not in the overhead figure. docs/vulkan.md lists the cases";
 const UNTIMEABLE: &str = "some Vulkan work is counted but not timed: it is protected, or runs on a transfer or video \
     queue or on several GPUs, or its command buffers are reused in a way that leaves no room for timestamps; \
     docs/vulkan.md lists the cases";
@@ -40,10 +42,10 @@ pub struct Insertion {
     pub buffer: vk::CommandBuffer,
 }
 
-/// One of the game's command buffers in a submit.
+/// One of the game's command buffers in a submit, or several that a suspended pass joins.
 struct Entry {
     batch: usize,
-    index: usize,
+    indices: Range<usize>,
     execution: Execution,
     /// If its results are wanted: what they complete, and the index of the first.
     claim: Option<(Ticket, usize)>,
@@ -73,7 +75,7 @@ pub struct Queue {
 }
 
 /// A batch's command buffers, and whether others can be put between them.
-pub type BatchContents = (Vec<Option<Arc<Recording>>>, bool);
+pub type BatchContents = (Vec<Arc<Recording>>, bool);
 
 impl Queue {
     pub fn new(family: u32) -> Self {
@@ -90,8 +92,19 @@ impl Queue {
     /// Comes before the game's submit. `None` if that is to go on as it is.
     pub fn prepare(&mut self, gpu: &Gpu, batches: &[BatchContents]) -> Option<Flight> {
         self.follow_frame(gpu);
-        self.prepare_with(gpu, batches, |queue, recording, now| {
-            let execution = Execution::of(recording, &mut queue.scopes, gpu.timeline.sink);
+        let is_timeable = gpu.family(self.family).timestamp_bits > 0;
+        let is_reference = is_timeable && gpu.timeline.change(|frames| frames.wants_reference());
+        self.prepare_with(gpu, batches, |queue, recordings, can_insert, now| {
+            let is_stale = gpu.timeline.is_sampling() && recordings.iter().any(|each| each.is_reused_untimed());
+            let can_bracket = can_insert && recordings.iter().all(|each| !each.is_untimeable());
+            let bracket = || Bracket::new(&gpu.vk, &gpu.pools[QueryKind::Timestamp as usize], !is_stale);
+            let bracket = (can_bracket && (is_stale || is_reference)).then(bracket).flatten();
+            let mut execution = Execution::of(recordings, bracket, &mut queue.scopes, gpu.timeline.sink);
+            if execution.bracket.is_none() && is_stale {
+                execution.give_up();
+            } else if is_reference && !can_insert {
+                gpu.timeline.change(|frames| frames.stop_references());
+            }
             (queue.enter(gpu, &execution, now), execution)
         })
     }
@@ -100,24 +113,23 @@ impl Queue {
     pub fn prepare_resets(&mut self, gpu: &Gpu, batches: &[BatchContents]) -> Option<Flight> {
         self.flights.iter_mut().flat_map(|flight| &mut flight.entries).for_each(|entry| entry.claim = None);
         self.poll(gpu);
-        self.prepare_with(gpu, batches, |_, recording, _| (None, Execution::unmeasured(recording)))
+        self.prepare_with(gpu, batches, |_, recordings, _, _| (None, Execution::unmeasured(recordings)))
     }
 
     fn prepare_with(
         &mut self,
         gpu: &Gpu,
         batches: &[BatchContents],
-        enter: impl Fn(&mut Self, &Arc<Recording>, Nanos) -> (Option<Ticket>, Execution),
+        enter: impl Fn(&mut Self, &[Arc<Recording>], bool, Nanos) -> (Option<Ticket>, Execution),
     ) -> Option<Flight> {
         let (mut entries, mut results, submitted) = (Vec::new(), 0, Nanos::now());
-        for (batch, (recordings, _)) in batches.iter().enumerate() {
-            for (index, recording) in recordings.iter().enumerate() {
-                let Some(recording) = recording else { continue };
-                let (ticket, execution) = enter(self, recording, submitted);
+        for (batch, (recordings, can_insert)) in batches.iter().enumerate() {
+            for indices in joined_by_passes(recordings) {
+                let (ticket, execution) = enter(self, &recordings[indices.clone()], *can_insert, submitted);
                 let claim = ticket.map(|ticket| (ticket, results));
                 results += if claim.is_some() { execution.results } else { 0 };
                 if execution.results > 0 {
-                    entries.push(Entry { batch, index, execution, claim });
+                    entries.push(Entry { batch, indices, execution, claim });
                 }
             }
         }
@@ -141,7 +153,7 @@ impl Queue {
         let calls = Some(execution.calls(gpu.context)).filter(|calls| !calls.calls.is_empty())?;
         let claim = gpu.timeline.change(|frames| {
             let (ticket, is_wanted) = frames.submit(calls, now);
-            if is_wanted && execution.results > 0 {
+            if (is_wanted || execution.is_reference()) && execution.results > 0 {
                 return Some(ticket);
             }
             frames.complete(ticket, if is_wanted { execution.times(&[], |_| None) } else { BufferTimes::default() });
@@ -221,6 +233,15 @@ impl Queue {
     }
 }
 
+/// Parts a batch wherever no pass is suspended.
+pub fn joined_by_passes(recordings: &[Arc<Recording>]) -> impl Iterator<Item = Range<usize>> {
+    let (mut start, mut is_suspended) = (0, false);
+    (1..).zip(recordings).filter_map(move |(end, recording)| {
+        is_suspended = recording.suspends || is_suspended && !recording.resumes;
+        (!is_suspended || end == recordings.len()).then(|| std::mem::replace(&mut start, end)..end)
+    })
+}
+
 /// A batch is wrapped as one, because a suspended pass may join its command buffers. It is only cut before one that
 /// comes again, whose queries must be copied and reset in between.
 fn wrap(gpu: &Gpu, slot: &mut SubmitSlot, entries: &mut [Entry], batches: &[BatchContents]) -> Vec<Insertion> {
@@ -232,22 +253,32 @@ fn wrap(gpu: &Gpu, slot: &mut SubmitSlot, entries: &mut [Entry], batches: &[Batc
         while !rest.is_empty() {
             let repeats = |at: &usize| rest[..*at].iter().any(|earlier| earlier.is_same_as(&rest[*at]));
             let cut = (1..rest.len()).find(repeats);
-            let end = cut.filter(|_| *can_be_cut).map_or(recordings.len(), |at| rest[at].index);
+            let end = cut.filter(|_| *can_be_cut).map_or(recordings.len(), |at| rest[at].indices.start);
             let group;
             (group, rest) = rest.split_at_mut(cut.filter(|_| *can_be_cut).unwrap_or(rest.len()));
             let before = slot.before(&gpu.vk, group.iter().map(|entry| &entry.execution), event.take());
+            let timestamps = before.and_then(|_| bracket(gpu, slot, group));
             let mut claimed = group.iter().filter_map(|entry| Some((&entry.execution, entry.claim?.1))).peekable();
-            let is_sound = before.is_some() && (cut.is_none() || *can_be_cut);
+            let is_sound = timestamps.is_some() && (cut.is_none() || *can_be_cut);
             let after = (is_sound && claimed.peek().is_some()).then(|| slot.after(&gpu.vk, claimed)).flatten();
             if after.is_none() {
                 group.iter_mut().for_each(|entry| entry.lose(gpu, Loss::Untimeable));
             }
-            let places = [(start, before), (end, after)].into_iter();
-            insertions.extend(places.filter_map(|(index, buffer)| Some(Insertion { batch, index, buffer: buffer? })));
+            let places = before.map(|buffer| (start, buffer)).into_iter().chain(timestamps.unwrap_or_default());
+            let places = places.chain(after.map(|buffer| (end, buffer)));
+            insertions.extend(places.map(|(index, buffer)| Insertion { batch, index, buffer }));
             start = end;
         }
     }
     insertions
+}
+
+/// The command buffers that write the entries' brackets, each with its place.
+fn bracket(gpu: &Gpu, slot: &mut SubmitSlot, entries: &[Entry]) -> Option<Vec<(usize, vk::CommandBuffer)>> {
+    let places = |entry: &Entry| {
+        Some([entry.indices.start, entry.indices.end].into_iter().zip(entry.execution.bracket.as_ref()?.queries))
+    };
+    entries.iter().filter_map(places).flatten().map(|(at, query)| Some((at, slot.timestamp(&gpu.vk, query)?))).collect()
 }
 
 impl Entry {

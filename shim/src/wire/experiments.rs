@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::observations::Watched;
 use super::{ProgramId, Stage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -12,8 +13,11 @@ pub struct TrialKey(pub u32);
 pub struct Plan {
     /// The game does not wait for its frames, so fips must, for their lengths to mean anything.
     pub finishes: bool,
-    /// The trials of a lane take turns, a pair at a time. Lanes run side by side, and have no program in common.
+    /// The trials of a lane take turns, a pair at a time. Lanes run side by side, and have no program in common
+    /// but for one that they only watch.
     pub lanes: Vec<Vec<Trial>>,
+    /// Pairs that begin in the same frame have their changed sides in the same frames.
+    pub in_step: bool,
 }
 
 /// One change to one program, to be compared with the program as it is.
@@ -26,12 +30,21 @@ pub struct Trial {
     pub is_timed: bool,
     /// For how many frames each side of a pair lasts.
     pub hold: u32,
-    /// Whether a call may store to images or buffers, which must then be copied for it.
+    /// Whether a call may store to images or buffers, which must then be copied for it. Vulkan makes no such call.
     pub stores: bool,
+    /// The most that the variant's samplers have, where that is a part of the change. It is only for OpenGL.
+    pub anisotropy: Option<u8>,
 }
 
 /// All of a program's.
-pub type Shaders = Vec<(Stage, String)>;
+pub type Shaders = Vec<(Stage, Code)>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Code {
+    Glsl(String),
+    /// A whole module. It keeps the name of the game's entry point, its specialisation constants and its interface.
+    Spirv(Vec<u32>),
+}
 
 /// The game's own calls are always made as they are. This is the extra call that comes before each, and that writes only to
 /// copies.
@@ -43,8 +56,12 @@ pub enum Change {
     NoPixels,
     /// Both sides have one, timed alone, each with its own shaders.
     Shaders { original: Shaders, variant: Shaders },
-    /// Two, into two images, with and without these shaders, for a [`Difference`].
+    /// Two, into two images, with and without these shaders, for a [`Difference`]. Both sides have them.
     Compare(Shaders),
+    /// There is none. Both sides tally these values.
+    Watch(Vec<Watched>),
+    /// As `Repeat`, for a Vulkan program that stores: the extra call has these shaders, whose stores never happen.
+    RepeatWith(Shaders),
 }
 
 /// A trial's part in one frame.
@@ -67,6 +84,14 @@ pub struct Difference {
     /// Of the channel that differs most in each pixel, where 1 is from black to white.
     pub sum: f64,
     pub max: f64,
+}
+
+impl Difference {
+    pub fn add(&mut self, other: Self) {
+        self.pixels = self.pixels.saturating_add(other.pixels);
+        self.changed = self.changed.saturating_add(other.changed);
+        (self.sum, self.max) = (self.sum + other.sum, self.max.max(other.max));
+    }
 }
 
 /// Why a trial's change was not made.

@@ -11,6 +11,10 @@ pub const SCOPE_DEPTH: usize = 64;
 /// Alive at once in one process, and listed in one report.
 pub const CONTEXTS: usize = 1_024;
 pub const WARNINGS: usize = 64;
+/// The calls in a process's code that make resources.
+pub const SITES: usize = 16_384;
+/// Between two questions to a driver about its memory, each of which may be a system call.
+pub const MEMORY_POLL: super::Nanos = super::Nanos::from_millis(1_000);
 
 /// The longest start of `text` that has at most `bytes` bytes.
 pub fn clip(text: &str, bytes: usize) -> &str {

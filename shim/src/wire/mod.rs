@@ -12,7 +12,10 @@ mod bell;
 pub mod control;
 pub mod experiments;
 pub mod limits;
+pub mod memory;
+pub mod observations;
 pub mod overlay;
+pub mod owner;
 pub mod parcel;
 pub mod pictures;
 pub mod requests;
@@ -47,6 +50,13 @@ pub enum Record<'a> {
         #[serde(with = "bytes")]
         code: &'a [u8],
     },
+    /// Takes the place of [`Self::Shader`] while the ring is short of room. The parcel holds the code.
+    ShaderParcel {
+        hash: ShaderHash,
+        stage: Stage,
+        language: Language,
+        parcel: Parcel,
+    },
     /// Comes before the program's own record.
     Specialisation {
         program: ProgramId,
@@ -73,6 +83,11 @@ pub enum Record<'a> {
     },
     /// The game waited this long for a shader to compile or link.
     Compile {
+        frame: FrameKey,
+        duration: Nanos,
+    },
+    /// A thread that only paces the game waited this long for a present to reach the display, under vsync.
+    RefreshWait {
         frame: FrameKey,
         duration: Nanos,
     },
@@ -119,7 +134,8 @@ pub enum Record<'a> {
         frame: FrameKey,
         samples: Cow<'a, [CounterSample]>,
     },
-    /// The game has saved or loaded a program binary that was built from these shaders. `sources` is its hash.
+    /// The game has saved or loaded a program binary, or a module identifier, that stands for these shaders.
+    /// `sources` is its hash.
     Binary {
         sources: Parcel,
         shaders: Vec<ShaderHash>,
@@ -144,10 +160,24 @@ pub enum Record<'a> {
         trial: TrialKey,
         difference: Difference,
     },
+    /// The parcel holds an [`Observation`](observations::Observation).
+    Observation {
+        trial: TrialKey,
+        parcel: Parcel,
+    },
     /// The overlay cannot be drawn. A warning says why.
     OverlayFault,
     /// Shown to the user once, however often it is sent. It gives the cause and the next step.
     Warning(&'a str),
+    /// The CPU time of the thread that ends the frame. It comes just before the frame's own record.
+    Ran {
+        frame: FrameKey,
+        time: Nanos,
+    },
+    /// [`memory::Event`]s, one after another. They belong to the next frame to end.
+    Memory(#[serde(with = "bytes")] &'a [u8]),
+    /// Whether frames now end before all their memory events have been sent.
+    MemoryBehind(bool),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

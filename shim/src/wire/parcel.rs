@@ -26,17 +26,26 @@ impl Parcel {
         folder.join(format!("{:016x}.parcel", self.0))
     }
 
-    /// The file appears whole or not at all.
     pub fn write(self, folder: &Path, value: &impl Serialize) -> io::Result<()> {
+        self.write_bytes(folder, &postcard::to_stdvec(value).map_err(io::Error::other)?)
+    }
+
+    /// The file appears whole or not at all.
+    pub fn write_bytes(self, folder: &Path, bytes: &[u8]) -> io::Result<()> {
+        super::ring::check_file_size(bytes.len())?;
         let path = self.path(folder);
         let draft = path.with_extension(std::process::id().to_string());
-        let written = fs::write(&draft, postcard::to_stdvec(value).map_err(io::Error::other)?);
+        let written = fs::write(&draft, bytes);
         written.and_then(|()| fs::rename(&draft, path)).inspect_err(|_| drop(fs::remove_file(&draft)))
     }
 
     pub fn read<T: DeserializeOwned>(self, folder: &Path) -> Option<T> {
+        postcard::from_bytes(&self.read_bytes(folder)?).ok()
+    }
+
+    pub fn read_bytes(self, folder: &Path) -> Option<Vec<u8>> {
         let path = self.path(folder);
         fs::metadata(&path).ok().filter(|file| file.is_file() && file.len() <= MAX_BYTES)?;
-        postcard::from_bytes(&fs::read(path).ok()?).ok()
+        fs::read(path).ok()
     }
 }

@@ -5,7 +5,7 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io;
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{FileExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use memmap2::MmapRaw;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::{InFlight, ProgramKey};
+use super::{InFlight, Nanos, ProgramKey};
 
 const HEADER_BYTES: usize = 4096;
 /// A message starts with its length and its checksum.
@@ -28,8 +28,10 @@ struct Header {
     in_flight: AtomicU64,
     /// The id of the process that has claimed a [`Spare`].
     claimant: AtomicU64,
+    /// A [`LastFrame`].
+    last_frame: [AtomicU64; 4],
     /// Keeps the reader's word off the writer's cache line.
-    _padding: [AtomicU64; 12],
+    _padding: [AtomicU64; 8],
     read: AtomicU64,
 }
 
@@ -93,6 +95,34 @@ impl Beacon {
             InFlight::Program(key) => u64::from(key.0) + 2,
         };
         self.0.header().in_flight.store(word, Ordering::Relaxed);
+    }
+
+    pub fn set_last_frame(&self, LastFrame { thread, end, length, resume }: LastFrame) {
+        let words = self.0.header().last_frame.iter().zip([thread.into(), end.0, length.0, resume]);
+        words.for_each(|(word, value)| word.store(value, Ordering::Relaxed));
+    }
+}
+
+/// What the launcher's sampler needs to know at once. It may see parts of two.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct LastFrame {
+    /// The thread that ended it, by the id that it has in its own container.
+    pub thread: u32,
+    pub end: Nanos,
+    pub length: Nanos,
+    /// The address of the shim's code for a transfer that a sample has cut short, or 0.
+    pub resume: u64,
+}
+
+/// Reads a ring's [`LastFrame`], from any thread.
+pub struct Watch(File);
+
+impl Watch {
+    pub fn last_frame(&self) -> Option<LastFrame> {
+        let mut words = [[0; 8]; 4];
+        self.0.read_exact_at(words.as_flattened_mut(), std::mem::offset_of!(Header, last_frame) as u64).ok()?;
+        let [thread, end, length, resume] = words.map(u64::from_ne_bytes);
+        Some(LastFrame { thread: thread as u32, end: Nanos(end), length: Nanos(length), resume })
     }
 }
 
@@ -163,6 +193,11 @@ impl Writer {
         self.mapping.capacity().saturating_sub(unread) as f64 / self.mapping.capacity() as f64
     }
 
+    /// The part that would be free after a message of this length.
+    pub fn would_leave(&self, bytes: usize) -> f64 {
+        self.free_share() - (PREFIX_BYTES + bytes) as f64 / self.mapping.capacity() as f64
+    }
+
     pub fn has_room(&self, bytes: usize) -> bool {
         self.free_share() * self.mapping.capacity() as f64 > (PREFIX_BYTES + bytes) as f64
     }
@@ -170,7 +205,7 @@ impl Writer {
     /// Appends `message` if that leaves `keep_free` of the ring for messages that matter more.
     pub fn push(&mut self, message: &[u8], keep_free: f64) -> bool {
         let size = (PREFIX_BYTES + message.len()) as u64;
-        if self.free_share() - (size as f64 / self.mapping.capacity() as f64) < keep_free {
+        if self.would_leave(message.len()) < keep_free {
             self.dropped += 1;
             self.mapping.header().dropped.store(self.dropped, Ordering::Relaxed);
             // Repairs the word if the game overwrote it, so that the reader can find its way back.
@@ -186,15 +221,17 @@ impl Writer {
     }
 }
 
-/// Takes the file's blocks now: on a full disk, a write to a hole in a mapping would kill the game with SIGBUS.
-fn reserve(mut file: &File, bytes: usize) -> io::Result<()> {
+/// Writing past the process's limit would raise SIGXFSZ.
+pub(super) fn check_file_size(bytes: usize) -> io::Result<()> {
     let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
     // SAFETY: `limit` is a valid place for the result.
     unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
-    if limit.rlim_cur < bytes as libc::rlim_t {
-        // Trying would raise SIGXFSZ.
-        return Err(io::Error::from_raw_os_error(libc::EFBIG));
-    }
+    if limit.rlim_cur < bytes as libc::rlim_t { Err(io::Error::from_raw_os_error(libc::EFBIG)) } else { Ok(()) }
+}
+
+/// Takes the file's blocks now: on a full disk, a write to a hole in a mapping would kill the game with SIGBUS.
+fn reserve(mut file: &File, bytes: usize) -> io::Result<()> {
+    check_file_size(bytes)?;
     #[cfg(target_os = "linux")]
     // SAFETY: the descriptor is open.
     if unsafe { libc::fallocate(std::os::fd::AsRawFd::as_raw_fd(file), 0, 0, bytes as libc::off_t) } == 0 {
@@ -228,6 +265,8 @@ impl Reader {
             return Err(Damaged);
         }
         let written = self.mapping.header().written.load(Ordering::Acquire);
+        // The writer repairs its own words, so this may be all that still shows a stray write.
+        let was_overwritten = self.mapping.header().read.load(Ordering::Relaxed) != self.read;
         let mut result = Ok(());
         while self.read != written && result.is_ok() {
             result = self.next_message(written);
@@ -241,7 +280,7 @@ impl Reader {
         }
         // Repairs the word if the game overwrote it, which would leave the ring looking full for good.
         self.mapping.header().read.store(self.read, Ordering::Release);
-        result
+        if was_overwritten { Err(Damaged) } else { result }
     }
 
     fn next_message(&mut self, written: u64) -> Result<(), Damaged> {
@@ -276,6 +315,10 @@ impl Reader {
         }
     }
 
+    pub fn watch(&self) -> io::Result<Watch> {
+        self.file.try_clone().map(Watch)
+    }
+
     /// Unlike a process id, this holds across `exec` and inside containers.
     pub fn writer_is_alive(&self) -> bool {
         matches!(self.file.try_lock(), Err(TryLockError::WouldBlock))
@@ -285,7 +328,6 @@ impl Reader {
 #[cfg(test)]
 mod tests {
     use std::collections::VecDeque;
-    use std::os::unix::fs::FileExt;
 
     use proptest::collection::vec;
     use proptest::prelude::*;
@@ -356,6 +398,14 @@ mod tests {
         assert_eq!(reader.drain(|_| ()), Err(Damaged));
         writer.push(b"second", 0.0);
         assert_eq!(drain(&mut reader), [b"second"]);
+    }
+
+    #[test]
+    fn a_scribble_is_noticed_even_if_the_writer_comes_first() {
+        let (_folder, mut writer, mut reader) = ring();
+        reader.file.write_all_at(&[0x55; HEADER_BYTES], 0).unwrap();
+        assert!(!writer.push(b"lost", 0.0));
+        assert_eq!([reader.drain(|_| ()), reader.drain(|_| ())], [Err(Damaged), Ok(())]);
     }
 
     #[test]

@@ -154,17 +154,23 @@ named! {
         DisplayList = "op-display-list",
         /// Work whose program is not known, or is past the limit on programs.
         Unattributed = "unattributed",
+        /// Barriers are counted, so that their time can be estimated, but a report shows them as no calls.
+        Barrier = "op-barrier",
+        /// Draws or dispatches whose programs the GPU picks.
+        GeneratedCommands = "generated-commands",
+        CommandPreprocessing = "op-command-preprocessing",
     }
 }
 
 impl Builtin {
+    #[inline]
     pub const fn key(self) -> ProgramKey {
         ProgramKey(self as u32)
     }
 
     pub fn kind(self) -> Kind {
         match self {
-            Self::FixedFunction | Self::Unattributed => Kind::Graphics,
+            Self::FixedFunction | Self::Unattributed | Self::GeneratedCommands => Kind::Graphics,
             _ => Kind::Operation,
         }
     }

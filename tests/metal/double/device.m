@@ -39,6 +39,8 @@ static int liveSampleBuffers;
 }
 @end
 
+static U textureBytes;
+
 @implementation Device
 @synthesize name;
 - (id)newCommandQueue { return [self newCommandQueueWithMaxCommandBufferCount:64]; }
@@ -54,8 +56,11 @@ static int liveSampleBuffers;
 - (id)newTextureWithDescriptor:(MTLTextureDescriptor *)descriptor {
     Texture *texture = [Texture new];
     texture.width = descriptor->width, texture.height = descriptor->height;
+    __sync_fetch_and_add(&textureBytes, 4 * descriptor->width * descriptor->height);
     return texture;
 }
+- (U)currentAllocatedSize { return textureBytes; }
+- (uint64_t)recommendedMaxWorkingSetSize { return 1ull << 32; }
 - (BOOL)supportsCounterSampling:(U)point { return point == 0 ? Has("apple") : point != 3 && (Has("amd") || Has("intel")); }
 - (NSArray *)counterSets {
 #define NAME(name) MTLCommonCounter##name,

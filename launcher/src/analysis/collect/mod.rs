@@ -4,6 +4,7 @@
 
 mod cutter;
 mod definitions;
+mod memory;
 mod open_frame;
 mod process;
 mod stream;
@@ -80,6 +81,12 @@ impl Collector {
                 self.catalog.attachments.insert(name.to_owned(), bytes.to_vec());
             }
             Entry::Attachment { .. } => {}
+            Entry::Definitions(new) if self.code.make_room(0) => self.catalog.code.define(new),
+            Entry::Definitions(_) => {}
+            Entry::Samples(source, samples) => _ = self.streams.get_mut(&source).map(|it| it.add_samples(samples)),
+            Entry::Resources(new) if self.code.make_room(0) => self.catalog.resources.define(new),
+            Entry::Resources(_) => {}
+            Entry::Memory(source, changes) => _ = self.streams.get_mut(&source).map(|it| it.add_memory(changes)),
             Entry::Cut(cut) => self.cut = Some(cut),
             Entry::End(end) => self.end = Some(end),
         }

@@ -7,6 +7,8 @@ use fips_shim::wire::{self, Loss, Nanos, Role};
 use crate::analysis::frame::{Counts, Frame, FrameTimes, Timed, TimedSpan, TrialResults};
 use crate::analysis::intervals::Union;
 use crate::analysis::programs::ProgramIndex;
+use crate::capture::memory::Changes;
+use crate::capture::stacks::Sample;
 
 /// A frame's totals take in all its spans, but only this many are kept one by one.
 pub const MAX_SPANS: usize = 1 << 20;
@@ -14,6 +16,8 @@ pub const MAX_SPANS: usize = 1 << 20;
 const LONG_LIST: usize = 1 << 18;
 /// A run with no present call is cut off with a few results in flight. It still counts as measured above this.
 const WHOLE_RUN_COVERAGE: f64 = 0.99;
+/// Of one frame, and of those that are yet to end.
+pub const MAX_SAMPLES: usize = 1 << 16;
 const MAX_IN_FLIGHT: usize = 256;
 /// What a frame with nothing in it takes, in the units of [`OpenFrame::size`].
 const EMPTY_SIZE: usize = 16;
@@ -27,6 +31,9 @@ pub struct OpenFrame {
     pub is_first: bool,
     pub in_flight: Vec<(ProgramIndex, u64)>,
     pub context: u32,
+    pub ran: Option<Nanos>,
+    pub stacks: Vec<Sample>,
+    pub memory: Option<Box<Changes>>,
     aside: Option<Box<TrialResults>>,
     timing: FrameTimes,
     intervals: Union,
@@ -48,6 +55,7 @@ impl OpenFrame {
         EMPTY_SIZE
             + (counts + self.in_flight.len()) / 3
             + times
+            + self.memory.as_ref().map_or(0, |changes| changes.levels.len())
             + work.samples.stages.len()
             + work.samples.counters.len()
     }
@@ -64,9 +72,8 @@ impl OpenFrame {
             self.first_start.unwrap_or(span.start) + before
         };
         self.first_start = Some(self.first_start.map_or(begins, |first| first.min(begins)));
-        let timed = Timed { start: begins, ..Timed::of(&span) };
-        self.timing.programs.entry(span.program).or_default().add(&timed);
-        self.timing.scopes.entry(span.scope).or_default().add(&timed);
+        self.timing.programs.entry(span.program).or_default().add(&Timed { start: begins, ..Timed::of(&span) });
+        self.timing.scopes.entry(span.scope).or_default().add(&Timed { start: begins, ..Timed::in_scope(&span) });
         if self.timing.spans.len() < MAX_SPANS {
             self.timing.spans.push(span);
         }
@@ -130,7 +137,10 @@ impl OpenFrame {
             self.add_loss(Loss::NeverArrived, 1, 0);
         }
         let end = self.end?;
+        self.stacks.iter_mut().for_each(|sample| sample.at = sample.at - origin);
         let frame = Frame {
+            ran: self.ran,
+            stacks: std::mem::take(&mut self.stacks),
             context: end.context.0,
             start: end.start - origin,
             duration: Some(end.end - end.start),
@@ -146,7 +156,8 @@ impl OpenFrame {
             in_flight: std::mem::take(&mut self.in_flight),
             ..Frame::default()
         };
-        let (is_measured, aside) = (end.role.weight() > 0 && self.timed_calls == self.work.calls, self.aside.take());
+        let all: u64 = self.work.program_calls.iter().map(|entry| entry.1).sum();
+        let (is_measured, aside) = (end.role.weight() > 0 && self.timed_calls == all, self.aside.take());
         let mut frame = self.fill(frame, is_measured, origin);
         if frame.role.is_aside() {
             frame.set_aside(aside.unwrap_or_default());
@@ -200,6 +211,9 @@ impl OpenFrame {
             cpu: first.cpu.into_iter().chain(last.cpu).reduce(|a, b| a + b),
             ..last
         });
+        self.ran = self.ran.zip(next.ran).map(|(first, last)| first + last);
+        self.stacks.extend(next.stacks.into_iter().take(MAX_SAMPLES.saturating_sub(self.stacks.len())));
+        super::memory::join(&mut self.memory, next.memory);
         self.is_first |= next.is_first;
         if !next.in_flight.is_empty() {
             self.in_flight = next.in_flight;

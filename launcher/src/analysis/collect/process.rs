@@ -4,6 +4,7 @@ use fips_shim::wire::{self, FrameEnd, Nanos};
 
 use super::Sink;
 use super::cutter::{Cutter, Rule};
+use super::memory::Carry;
 use super::open_frame::{MAX_SPANS, OpenFrame};
 use super::window::Window;
 use crate::analysis::catalog::Catalog;
@@ -29,6 +30,7 @@ pub struct Process {
     index: usize,
     origin: Nanos,
     cutter: Cutter,
+    memory: Carry,
     /// Work in the window that is in no frame.
     loose: OpenFrame,
     /// When its last frame ended, and when fips learnt of that.
@@ -61,6 +63,7 @@ impl Process {
             index,
             origin,
             cutter,
+            memory: Carry::default(),
             loose,
             last_frame,
         }
@@ -107,6 +110,7 @@ impl Process {
         let rest = cutter.finish(&mut |whole| self.add_whole(*whole, catalog, sink));
         self.cutter = cutter;
         rest.into_iter().for_each(|rest| self.add_loose(*rest));
+        self.memory = Carry::default();
     }
 
     /// If nothing has ended a frame, all its work is one.
@@ -130,13 +134,15 @@ impl Process {
         }
     }
 
-    fn add_whole(&mut self, frame: OpenFrame, catalog: &mut Catalog, sink: Sink) {
-        let Some(number) = frame.end.and_then(|end| self.window.admit(&end)) else { return };
+    fn add_whole(&mut self, mut frame: OpenFrame, catalog: &mut Catalog, sink: Sink) {
+        let changes = frame.memory.take();
+        let Some(number) = frame.end.and_then(|end| self.window.admit(&end)) else { return self.memory.skip(changes) };
+        let memory = self.memory.next(changes);
         if frame.work.calls > MAX_SPANS as u64 {
             catalog.warn("a frame has more than 1,048,576 calls; draws.csv can list only that many of them");
         }
         if let Some(frame) = frame.into_frame(self.origin) {
-            self.hand_on(Frame { number, is_first: frame.is_first || number == 0, ..frame }, catalog, sink);
+            self.hand_on(Frame { number, is_first: frame.is_first || number == 0, memory, ..frame }, catalog, sink);
         }
     }
 

@@ -5,13 +5,17 @@ use std::collections::{BTreeMap, HashSet, VecDeque};
 use fips_shim::wire::{self, ContextKey, FrameKey, InFlight, Nanos, ProgramKey, Record, ScopeKey, limits};
 
 use super::definitions::{Code, Definitions};
-use super::open_frame::OpenFrame;
+use super::open_frame::{MAX_SAMPLES, OpenFrame};
 use crate::analysis::catalog::Catalog;
 use crate::analysis::frame::TimedSpan;
 use crate::analysis::programs::ProgramIndex;
+use crate::capture::memory::Changes;
+use crate::capture::stacks::Sample;
 
 /// An ended frame waits this long for work that other contexts did for it.
 const LINGER: Nanos = Nanos::from_millis(100);
+/// But only while the waiting frames hold no more than this, in the units of [`OpenFrame::size`].
+const MAX_LINGERING: usize = 1 << 17;
 /// A frame whose results are missing waits for this long, and for this many more frames.
 const PATIENCE: (Nanos, usize) = (Nanos::from_millis(3_000), 16);
 const MAX_WAITING_FRAMES: usize = 4_096;
@@ -36,6 +40,10 @@ pub struct Stream {
     used: Vec<bool>,
     /// What it was last seen to wait for, since its last frame.
     in_flight: Vec<(ProgramIndex, u64)>,
+    /// In order, until their frames are let go.
+    samples: VecDeque<Sample>,
+    /// For the next frame to end.
+    memory: Option<Box<Changes>>,
 }
 
 impl Stream {
@@ -69,27 +77,37 @@ impl Stream {
                 self.edit(frame, |frame, _| frame.awaited_calls += u64::from(timed));
             }
             Record::Process(_) | Record::Warning(_) | Record::Binary { .. } | Record::Picture { .. } => {}
+            Record::Observation { .. } => {}
+            Record::ShaderParcel { .. } | Record::Memory(_) | Record::MemoryBehind(_) => {}
+            Record::RefreshWait { frame, duration } => self.edit(frame, |frame, _| frame.work.refresh_wait += duration),
             Record::Compile { frame, duration } => self.edit(frame, |frame, _| frame.work.compile += duration),
+            Record::Ran { frame, time } => self.edit(frame, |frame, _| frame.ran = Some(time)),
             Record::Busy { frame, start, duration } => self.edit(frame, |frame, _| frame.add_busy(start, duration)),
             Record::Lost { frame, samples, calls, reason } => {
                 self.edit(frame, |frame, _| frame.add_loss(reason, samples.into(), calls.into()));
             }
             Record::Untimed { frame, calls } => self.edit(frame, |frame, _| frame.excuse(calls.into())),
-            Record::Spans { frame, context, spans } => self.edit(frame, |frame, definitions| {
+            Record::Spans { frame, context, spans } => {
                 for span in spans.iter() {
-                    frame.add_span(TimedSpan {
-                        context: context.0,
-                        program: definitions.program(span.program),
-                        scope: definitions.scope(span.scope),
-                        call: definitions.call(span.call),
-                        start: span.start,
-                        duration: span.duration,
-                        wait: span.wait.min(span.duration),
-                        calls: span.calls,
-                        method: span.method,
-                    });
+                    let pass = &mut catalog.programs.get_mut(definitions.program(span.program)).pass;
+                    *pass = pass.or_else(|| catalog.scopes.named(definitions.scope(span.scope)));
                 }
-            }),
+                self.edit(frame, |frame, definitions| {
+                    for span in spans.iter() {
+                        frame.add_span(TimedSpan {
+                            context: context.0,
+                            program: definitions.program(span.program),
+                            scope: definitions.scope(span.scope),
+                            call: definitions.call(span.call),
+                            start: span.start,
+                            duration: span.duration,
+                            wait: span.wait.min(span.duration),
+                            calls: span.calls,
+                            method: span.method,
+                        });
+                    }
+                })
+            }
             Record::Stages { frame, samples } => self.edit(frame, |frame, definitions| {
                 for sample in samples.iter() {
                     let key = (definitions.program(sample.program), sample.stage, sample.measure);
@@ -115,6 +133,20 @@ impl Stream {
         }
     }
 
+    pub fn add_memory(&mut self, changes: Changes) {
+        super::memory::join(&mut self.memory, Some(changes.into()));
+    }
+
+    /// They come nearly in order.
+    pub fn add_samples(&mut self, samples: Vec<Sample>) {
+        const MAX_DISORDER: usize = 1_024;
+        for sample in samples {
+            let later = self.samples.iter().rev().take(MAX_DISORDER).take_while(|other| other.at > sample.at).count();
+            self.samples.insert(self.samples.len() - later, sample);
+        }
+        self.samples.drain(..self.samples.len().saturating_sub(MAX_SAMPLES));
+    }
+
     fn edit(&mut self, key: FrameKey, change: impl FnOnce(&mut OpenFrame, &Definitions)) {
         let mut before = 0;
         let frame = self.frames.entry(key).and_modify(|frame| before = frame.size()).or_default();
@@ -133,9 +165,9 @@ impl Stream {
         let (mut used, context_index) = (std::mem::take(&mut self.used), self.definitions.context(context));
         self.edit(frame, |frame, definitions| {
             let (work, mut all) = (&mut frame.work, 0);
-            work.program_calls.reserve(programs.len());
-            for &(key, calls) in programs {
-                let index = definitions.program(key);
+            let known = work.program_calls.len();
+            work.program_calls.extend(programs.iter().map(|&(key, calls)| (definitions.program(key), calls.into())));
+            for &(index, calls) in &work.program_calls[known..] {
                 if !std::mem::replace(index.slot(&mut used), true) {
                     work.first_uses.push(index);
                     let program = catalog.programs.get_mut(index);
@@ -143,8 +175,7 @@ impl Stream {
                         program.api.clone_from(&catalog.contexts[context].api);
                     }
                 }
-                work.program_calls.push((index, calls.into()));
-                all += u64::from(calls);
+                all += index.shown_calls(calls);
             }
             work.calls += all;
             work.context_calls.extend(context_index.map(|index| (index, all)));
@@ -164,6 +195,9 @@ impl Stream {
         }
         let (is_first, in_flight) = (self.presenting.insert(end.context), std::mem::take(&mut self.in_flight));
         self.edit(end.key, |frame, _| (frame.end, frame.is_first, frame.in_flight) = (Some(end), is_first, in_flight));
+        if let Some(memory) = self.memory.take() {
+            self.edit(end.key, |frame, _| frame.memory = Some(memory));
+        }
         self.waiting.push_back((end.key, now));
     }
 
@@ -204,7 +238,10 @@ impl Stream {
 
     /// A frame that there is no more room for.
     pub fn overflow(&mut self) -> Option<Box<OpenFrame>> {
-        if self.waiting.len() > MAX_WAITING_FRAMES {
+        let is_whole = |(key, _): &(FrameKey, Nanos)| self.frames.get(key).is_none_or(|frame| frame.is_settled());
+        let is_heavy =
+            self.held > MAX_LINGERING && self.waiting.len() > 2 && self.waiting.front().is_some_and(is_whole);
+        if is_heavy || self.waiting.len() > MAX_WAITING_FRAMES {
             return self.pop_ended();
         }
         (self.frames.len() - self.waiting.len() > MAX_UNENDED_FRAMES).then_some(())?;
@@ -219,7 +256,11 @@ impl Stream {
 
     fn pop_ended(&mut self) -> Option<Box<OpenFrame>> {
         let (key, _) = self.waiting.pop_front()?;
-        self.remove(key)
+        let mut frame = self.remove(key)?;
+        let wire::Frame { start, end, .. } = frame.end.unwrap_or_default();
+        let over = self.samples.iter().take_while(|sample| sample.at < end).count();
+        frame.stacks.extend(self.samples.drain(..over).filter(|sample| sample.at >= start));
+        Some(frame)
     }
 
     fn remove(&mut self, key: FrameKey) -> Option<Box<OpenFrame>> {

@@ -1,6 +1,6 @@
 //! What programs and scopes cost.
 
-use fips_shim::wire::Builtin;
+use fips_shim::wire::{Builtin, Role};
 
 use super::{Made, Work, drawing, frame, program, row, run, work};
 use crate::analysis::rows::Report;
@@ -33,6 +33,45 @@ fn work_that_fits_in_no_frame_is_not_taken_for_the_cost_of_timing() {
     let report = run(9, |number| Made { is_software: true, ..drawing(0.05, 2 * (number as u32 % 2), 0.5) });
     assert_eq!((report.programs[0].gpu_ms_per_frame, report.run.frame_ms.unwrap().mean), (Some(0.5), 0.5));
     assert!(report.run.runs_ahead);
+}
+
+#[test]
+fn a_stall_that_hides_in_a_probed_frame_is_no_more_in_a_programs_time_than_in_the_frames() {
+    for probed in [1, 17] {
+        let report = run(20, |number| {
+            let mut made = if number == probed { drawing(25.0, 1, 24.0) } else { drawing(16.0, 1, 15.0) };
+            made.end.role = if number == probed { Role::Probe } else { made.end.role };
+            made
+        });
+        assert_eq!((report.programs[0].gpu_ms_per_frame, report.run.frame_ms.unwrap().mean), (Some(15.0), 16.0));
+    }
+}
+
+#[test]
+fn a_stall_that_the_cost_of_timing_could_hide_stands_for_no_other_frame() {
+    // Timing adds 10 to 30 ms to a frame of 40. Once, the driver compiles inside a program that takes 1 ms.
+    for (stall, hitches) in [(55.0, vec![(609, "p1")]), (25.0, vec![])] {
+        let report = run(1_000, |number| {
+            let added = [20.0, 10.0, 30.0][number as usize / 50 % 3];
+            let stall = if number == 609 { stall } else { 0.0 };
+            let work = [work(program(0), 30.0), work(program(1), 1.0 + stall)];
+            if number % 50 == 9 { frame(40.0 + added + stall, 50, &work) } else { frame(40.0, 0, &work) }
+        });
+        assert_eq!(Vec::from_iter(report.hitches.iter().map(|hitch| (hitch.frame, &*hitch.label))), hitches);
+        let ms = row(&report, "p1").gpu_ms_per_frame.unwrap();
+        assert!((ms - 1.0 - stall / 1e3).abs() < 0.001, "{ms} with a stall of {stall}");
+    }
+}
+
+#[test]
+fn a_cost_that_comes_and_goes_in_untimed_frames_too_is_no_stall() {
+    let heavy = |number: u64| if number.is_multiple_of(5) { 21.0 } else { 1.0 };
+    let report = run(2_101, |number| {
+        let work = [work(program(0), 30.0), work(program(1), heavy(number))];
+        if number % 21 == 9 { frame(49.0 + heavy(number), 21, &work) } else { frame(39.0 + heavy(number), 0, &work) }
+    });
+    let ms = row(&report, "p1").gpu_ms_per_frame.unwrap();
+    assert!((ms - 5.0).abs() < 0.2, "{ms}");
 }
 
 /// A run of 800 frames after its first, in which one in 20 is timed. Each call has a program, a scope and a time.

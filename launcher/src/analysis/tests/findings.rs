@@ -112,6 +112,19 @@ fn what_timing_adds_is_neither_a_hitch_nor_cpu_time() {
 }
 
 #[test]
+fn loading_is_no_yardstick_for_the_timed_frames_of_play() {
+    let run = run(46, |number| match number {
+        0..=2 => Made { compile_ms: 800.0, ..drawing(2_000.0, 1, 100.0) },
+        3 => drawing(4.0, 0, 3.0),
+        4 => Made { compile_ms: 8_000.0, ..drawing(9_000.0, 0, 100.0) },
+        29 => drawing(1_500.0, 8, 1_490.0),
+        _ => drawing(600.0, if number % 8 == 5 { 8 } else { 0 }, 590.0),
+    })
+    .run;
+    assert_eq!((run.findings.hitches, run.frame_ms.unwrap().mean.round()), (1, 622.0));
+}
+
+#[test]
 fn loading_and_a_heavier_scene_are_no_hitches() {
     let ms = |number| if number == 0 { 900.0 } else { [3.0, 40.0, 3.0][number as usize / 50] };
     assert_eq!(findings(150, |number| drawing(ms(number), 1, ms(number))).hitches, 0);

@@ -1,10 +1,13 @@
 //! Records that are missing, outside the window, or nonsense.
 
+use std::sync::LazyLock;
+
 use fips_shim::wire::{FrameEnd, FrameKey, Loss, Record};
 use proptest::collection::vec;
 use proptest::prelude::*;
 
 use super::{Made, Work, analyse, capture_of, drawing, frame, nanos, program, record, run, work};
+use crate::analysis::{FirstPass, Survey};
 use crate::capture::tests::edited;
 use crate::capture::{Capture, Entry, Start};
 
@@ -76,6 +79,24 @@ fn a_program_with_no_present_is_cut_at_the_strongest_call_that_repeats() {
 
 proptest! {
     #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn a_first_pass_that_follows_a_growing_file_gives_the_same_report(mut parts in vec(0.0..1.0f64, 0..4)) {
+        static BYTES: LazyLock<Vec<u8>> = LazyLock::new(|| {
+            let chunks = |number: u32| capture_of(vec![twice(1, 3.0 + f64::from(number)); 3])[16..].to_vec();
+            [capture_of(vec![twice(1, 3.0); 12]), (0..4).flat_map(chunks).collect()].concat()
+        });
+        let (mut begun, mut whole) = (FirstPass::default(), Capture::of_bytes(BYTES.clone()).unwrap());
+        parts.sort_by(f64::total_cmp);
+        for length in parts.iter().map(|part| ((part * BYTES.len() as f64) as usize).max(16)) {
+            begun.read_on(&mut Capture::of_bytes(BYTES[..length].to_vec()).unwrap()).unwrap();
+        }
+        let survey = Survey::after(begun, &mut whole, None).unwrap();
+        let found = survey.analyse(&mut whole, &Default::default(), &mut |_, _, _| {}).unwrap().report;
+        let expected = analyse(BYTES.clone(), &Default::default());
+        prop_assert_eq!(found.run.frames, 24);
+        prop_assert_eq!(serde_json::json!([found.run, found.programs]), serde_json::json!([expected.run, expected.programs]));
+    }
 
     #[test]
     fn records_with_any_contents_give_a_consistent_report(

@@ -17,8 +17,6 @@ const MIN_TIME: Nanos = Nanos::from_millis(500);
 const MIN_PART: usize = 10;
 /// A smaller step in frame time is within what a camera's turn or a change of the GPU's clock does.
 const MIN_RATIO: f64 = 1.5;
-/// The two sides of a step overlap in about one frame in twenty.
-const MIN_DEVIATIONS: f64 = 4.0;
 /// The median of this many frames is left alone by a hitch or two, and keeps a step's place.
 const SMOOTHING: usize = 5;
 
@@ -97,7 +95,6 @@ fn by_frame_time(frames: &[Sketch], standings: &[Standing], part: Range<usize>, 
     let rule = Rule {
         min_gain: MIN_TIME.as_millis() / 1e3 * std::f64::consts::LN_2.powi(2),
         min_step: MIN_RATIO.ln(),
-        min_deviations: MIN_DEVIATIONS,
         lasts: &|points| lasting.lasts(own[points.start] as usize..own[points.end - 1] as usize + 1),
     };
     let place = |index: usize| {

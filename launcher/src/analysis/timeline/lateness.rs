@@ -1,9 +1,9 @@
 //! Which frames of a scene were late, and what those that fips slowed would have taken.
 //!
 //! A frame is held against the frames before it and those after it, so that a heavier view is no hitch. One that fips
-//! slowed is also allowed what timing added to others like it. If it is not late even so, it counts as long as a frame
-//! just before it that fips left alone. That keeps the mean and the spread of frame times, since the frames to time are
-//! picked at random.
+//! slowed is also allowed what timing added to others like it, unless its spans show that one program made it late. If it
+//! is not late even so, it counts as long as a frame just before it that fips left alone. That keeps the mean and the
+//! spread of frame times, since the frames to time are picked at random.
 
 use std::collections::BTreeMap;
 
@@ -11,9 +11,10 @@ use fips_shim::wire::{Nanos, Role};
 
 use super::Sketch;
 use super::cuts::MIN_FRAMES;
+use crate::analysis::estimate::CAUSE_SHARE;
 use crate::analysis::frame::{Class, Standing};
 use crate::analysis::software;
-use crate::stats::{median, running_medians};
+use crate::stats::running_medians;
 
 /// Nobody sees a frame that is late by less.
 const MIN_LOSS: Nanos = Nanos::from_millis(4);
@@ -80,7 +81,11 @@ fn is_ahead<'a>(frames: impl Iterator<Item = (&'a Sketch, bool)> + Clone) -> boo
     let left_alone = frames.clone().filter(|(frame, is_slowed)| !is_slowed && !frame.role.is_timed()).count();
     let frames = frames.map(|(frame, _)| frame);
     let timed = Vec::from_iter(frames.clone().filter_map(|frame| Some((frame, [frame.busy, frame.lag?]))));
-    let Some(backlog) = median(timed.iter().map(|(frame, _)| frame.backlog.into())) else { return false };
+    // One long wait may be a hitch. The rest grow with the frames that were queued before them.
+    let backlogs = timed.iter().map(|(frame, _)| f64::from(frame.backlog));
+    let Some(backlog) = backlogs.clone().reduce(f64::max).map(|longest| backlogs.sum::<f64>() - longest) else {
+        return false;
+    };
     let untimed: Nanos = frames.clone().filter(|frame| !frame.role.is_timed()).map(|frame| frame.length).sum();
     let weight = |frame: &Sketch| f64::from(frame.role.weight());
     let weigh = |figure: &dyn Fn(&Sketch, [f32; 2]) -> f32| {
@@ -92,7 +97,7 @@ fn is_ahead<'a>(frames: impl Iterator<Item = (&'a Sketch, bool)> + Clone) -> boo
         let is_far = nanos(lag).0 / MAX_FRAMES_AHEAD > frame.length.0 && lag < MAX_LAG_MS;
         f32::from(is_far || software::has_left_work(frame.is_software, nanos(lag), left_alone))
     };
-    untimed > Nanos::ZERO && backlog * timed.len() as f64 > untimed.as_millis()
+    untimed > Nanos::ZERO && backlog > untimed.as_millis()
         || weigh(&is_behind) >= 0.25 && weigh(&|_, [busy, _]| busy) > mean
 }
 
@@ -121,8 +126,8 @@ fn judge_stream(frames: &[Sketch], standings: &mut [Standing], own: &[u32]) {
     let plain = Vec::from_iter(own.clone().filter(|&at| !standings[at].is_slowed).map(|at| standings[at].length));
     let medians = running_medians(&plain, NEIGHBOURS);
     let (mut seen, mut since_timed) = (0usize, u64::MAX);
-    // The slowed frames, by their role and by how long after a timed one they came.
-    let mut alike: BTreeMap<(u8, u64), Vec<usize>> = BTreeMap::new();
+    // The slowed frames, by their role and by how long after a timed one they came, each with its place in `plain`.
+    let mut alike: BTreeMap<(u8, u64), Vec<(usize, usize)>> = BTreeMap::new();
     for at in own.clone() {
         let (frame, standing) = (&frames[at], &mut standings[at]);
         let before = medians[seen.saturating_sub(NEIGHBOURS).min(medians.len() - 1)];
@@ -138,15 +143,15 @@ fn judge_stream(frames: &[Sketch], standings: &mut [Standing], own: &[u32]) {
         if standing.is_slowed {
             standing.length =
                 standing.length - nanos(frame.backlog).min(Nanos(standing.usual.0.saturating_mul(MAX_FRAMES_AHEAD)));
-            alike.entry((role, since_timed.min(MAX_FRAMES_AHEAD))).or_default().push(at);
+            alike.entry((role, since_timed.min(MAX_FRAMES_AHEAD))).or_default().push((at, seen));
         } else {
             settle(standing, Nanos::ZERO, Nanos::ZERO);
         }
     }
     for group in alike.values() {
-        let mut added = Vec::from_iter(group.iter().map(|&at| standings[at].length - standings[at].usual));
+        let mut added = Vec::from_iter(group.iter().map(|&(at, _)| standings[at].length - standings[at].usual));
         added.sort_unstable();
-        for &at in group {
+        for &(at, seen) in group {
             let (frame, standing) = (&frames[at], &mut standings[at]);
             let most = software::most_span_cost(frame.spans);
             let (typical, upper) = (added[(added.len() - 1) / 2], added[(added.len() - 1) * 3 / 4]);
@@ -157,6 +162,8 @@ fn judge_stream(frames: &[Sketch], standings: &mut [Standing], own: &[u32]) {
                 settle(standing, allowed, typical.min(standing.usual));
             } else {
                 settle(standing, upper, typical);
+                let around = &plain[seen.saturating_sub(2 * NEIGHBOURS)..plain.len().min(seen + 2 * NEIGHBOURS)];
+                settle_by_spans(frame, standing, typical, around);
             }
         }
     }
@@ -176,6 +183,20 @@ fn settle(standing: &mut Standing, allowed: Nanos, typical: Nanos) {
     }
     if standing.is_late {
         standing.length = standing.length - typical;
+    }
+}
+
+/// The cost of timing is spread over all programs, so a surge in one is the game's own. It cannot be usual if none of
+/// the frames `around`, which fips left alone, is long enough to hold it.
+fn settle_by_spans(frame: &Sketch, standing: &mut Standing, typical: Nanos, around: &[Nanos]) {
+    let (usual, length) = (standing.usual, (standing.length - typical).min(standing.usual + nanos(frame.surge)));
+    let is_large = (length - usual).0 as f64 > CAUSE_SHARE * usual.0 as f64;
+    let could_hold_it = |&other: &Nanos| other >= length && !is_longer(other, usual);
+    if !standing.is_late && is_large && around.len() >= NEIGHBOURS && !around.iter().any(could_hold_it) {
+        (standing.is_late, standing.length) = (true, length);
+        if is_late(length, usual) {
+            standing.class = Class::Hitch;
+        }
     }
 }
 

@@ -67,12 +67,13 @@ impl Timeline {
         let mut scenes = Vec::new();
         for (part, is_screen) in parts.into_iter().zip(are_screens) {
             let (own, standings) = (&frames[part.frames.clone()], &mut standings[part.frames.clone()]);
-            let runs_ahead = !is_screen && lateness::judge(own, standings, has_frames_by_context);
-            if is_screen {
+            let (body, has_next) = (part.body - part.frames.start, part.frames.end < frames.len());
+            let runs_ahead = if is_screen {
                 standings.iter_mut().for_each(|standing| standing.class = Class::Loading);
+                false
             } else {
-                mark_loading(own, standings, part.body - part.frames.start, part.frames.end < frames.len());
-            }
+                judge_scene(own, standings, body, has_next, has_frames_by_context)
+            };
             scenes.push(Scene { frames: part.frames, runs_ahead });
         }
         for (frame, standing) in frames.iter().zip(&mut standings) {
@@ -145,8 +146,22 @@ fn is_loading_screen(frames: &[Sketch]) -> bool {
     count * LOADING_SCREEN >= frames.len() && time + time > frames.iter().map(|frame| frame.length).sum()
 }
 
-/// Marks the late frames at a scene's start, and at its end if another follows. `body` is where it begins to last.
-fn mark_loading(frames: &[Sketch], standings: &mut [Standing], body: usize, has_next: bool) {
+/// Returns whether the game ran ahead of the GPU. Once the loading is known, play is judged again without it: loading
+/// says nothing of what timing adds to a frame of play, nor of how long such a frame would have been.
+fn judge_scene(frames: &[Sketch], standings: &mut [Standing], body: usize, has_next: bool, by_context: bool) -> bool {
+    let unjudged = standings.to_vec();
+    let runs_ahead = lateness::judge(frames, standings, by_context);
+    let play = mark_loading(frames, standings, body, has_next);
+    if play.is_empty() || frames[..play.start].iter().chain(&frames[play.end..]).all(|frame| frame.is_start) {
+        return runs_ahead;
+    }
+    play.clone().filter(|&at| !frames[at].is_start).for_each(|at| standings[at] = unjudged[at]);
+    lateness::judge(&frames[play.clone()], &mut standings[play], by_context)
+}
+
+/// Marks the late frames at a scene's start, and at its end if another follows, and returns those between. `body` is
+/// where it begins to last.
+fn mark_loading(frames: &[Sketch], standings: &mut [Standing], body: usize, has_next: bool) -> Range<usize> {
     let (usual, uploads) = level(&frames[body..], 0.5);
     let is_hitch = |at: usize| standings[at].class == Class::Hitch;
     let is_slow = |at: usize| is_hitch(at) || !standings[at].is_slowed && is_late(standings[at].length, usual);
@@ -174,4 +189,5 @@ fn mark_loading(frames: &[Sketch], standings: &mut [Standing], body: usize, has_
             standing.class = Class::Loading;
         }
     }
+    head..frames.len() - tail
 }

@@ -33,6 +33,8 @@ pub struct Sketch {
     pub backlog: f32,
     /// The GPU time of as much of it as was timed.
     pub busy: f32,
+    /// The most that one program took beyond what its last timed calls did.
+    pub surge: f32,
     /// If it was timed whole: how long after its end the GPU was done with it.
     pub lag: Option<f32>,
 }
@@ -64,6 +66,7 @@ impl Sketch {
             compile: millis(work.compile),
             backlog: millis(frame.backlog),
             busy: frame.times().map_or(0.0, |times| millis(times.busy)),
+            surge: 0.0,
             lag,
         }
     }
@@ -79,6 +82,8 @@ pub struct Sketches {
     pub frames: Vec<Sketch>,
     /// By program.
     current: Vec<Spell>,
+    /// By program: the milliseconds and the calls of its last timed frame.
+    last_timed: Vec<Option<(f32, f32)>>,
     ended: Vec<Range<u32>>,
 }
 
@@ -102,7 +107,8 @@ impl Spell {
 impl Sketches {
     pub fn add(&mut self, frame: &Frame) {
         let at = self.frames.len() as u32;
-        self.frames.push(Sketch::of(frame));
+        let surge = self.surge(frame);
+        self.frames.push(Sketch { surge, ..Sketch::of(frame) });
         for &(index, _) in &frame.work.program_calls {
             // Every scene clears and uploads.
             if index.builtin().is_some_and(|builtin| builtin.kind() == Kind::Operation) {
@@ -117,8 +123,19 @@ impl Sketches {
         }
     }
 
+    fn surge(&mut self, frame: &Frame) -> f32 {
+        let surges = frame.times().into_iter().flat_map(|times| &times.programs).filter_map(|(index, timed)| {
+            let (ms, calls) = (timed.time.as_millis() as f32, timed.calls as f32);
+            let (last_ms, last_calls) = index.slot(&mut self.last_timed).replace((ms, calls))?;
+            // Fewer calls may still cover as many pixels.
+            Some(ms - last_ms * (calls / last_calls).max(1.0))
+        });
+        surges.fold(0.0, f32::max)
+    }
+
     /// Frees what only a process that still runs needs.
     pub fn close(&mut self) {
+        self.last_timed = Vec::new();
         self.ended.extend(std::mem::take(&mut self.current).into_iter().filter_map(Spell::if_regular));
     }
 

@@ -11,8 +11,6 @@ use super::job::{Job, Reply};
 use crate::ui::error::{Error, Result};
 
 const PATIENCE: Duration = Duration::from_secs(60);
-/// Each holds a driver and a compiler in memory.
-const MAX_CHILDREN: usize = 8;
 
 /// Its output goes to files, since a driver can say more than a pipe holds.
 struct Running {
@@ -23,13 +21,14 @@ struct Running {
     stderr: File,
 }
 
-/// Replies come in the order of the jobs, and a job that is an error is its own reply.
+/// Jobs start in order. `take` gets each one's place and its reply, which for a job that is an error is that error.
 pub fn compile(
     jobs: impl IntoIterator<Item = std::result::Result<Job, String>>,
     chip: Option<&Chip>,
-) -> Result<Vec<Reply>> {
-    let limit = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_CHILDREN);
-    let (mut jobs, mut running, mut replies) = (jobs.into_iter().enumerate(), Vec::new(), Vec::new());
+    take: &mut dyn FnMut(usize, Reply),
+) -> Result<()> {
+    let limit = std::thread::available_parallelism().map_or(1, usize::from);
+    let (mut jobs, mut running) = (jobs.into_iter().enumerate(), Vec::new());
     let mut run = || -> io::Result<()> {
         let scratch = tempfile::tempdir()?;
         loop {
@@ -42,21 +41,19 @@ pub fn compile(
                         chip.map(|chip| chip.select(&mut command, scratch.path())).transpose()?;
                         running.push(Running::start(index, &job, command)?);
                     }
-                    Err(reason) => replies.push((index, Err(reason))),
+                    Err(reason) => take(index, Err(reason)),
                 }
             }
             if running.is_empty() {
                 return Ok(());
             }
-            std::thread::sleep(Duration::from_millis(5));
-            running.retain_mut(|child| child.poll().map(|reply| replies.push((child.index, reply))).is_none());
+            std::thread::sleep(Duration::from_millis(1));
+            running.retain_mut(|child| child.poll().map(|reply| take(child.index, reply)).is_none());
         }
     };
     run().map_err(|error| {
         Error::new(format!("cannot start the compiler: {error}"), "check that TMPDIR can be written to, and has space")
-    })?;
-    replies.sort_by_key(|(index, _)| *index);
-    Ok(replies.into_iter().map(|(_, reply)| reply).collect())
+    })
 }
 
 impl Running {

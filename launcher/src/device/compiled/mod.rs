@@ -14,7 +14,9 @@ mod table;
 #[cfg(all(target_os = "linux", not(metal_double)))]
 mod vulkan;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use fips_shim::wire::{Kind, Language};
 
@@ -23,6 +25,7 @@ use self::job::{Answer, Job};
 use crate::analysis::compiled::CompiledRow;
 use crate::analysis::rows::{ProgramRow, Row};
 use crate::device::scene::{DeviceChoice, choose_vulkan};
+use crate::live::Progress;
 use crate::report::folder::{Folder, Replacement};
 use crate::report::load::{load_programs, load_run, load_shaders};
 use crate::ui::error::{Error, Result};
@@ -30,6 +33,11 @@ use crate::ui::paint::Paint;
 use crate::ui::text::{print, printable};
 
 const VULKAN: &str = "vulkan";
+/// So that what is done is kept, however fips is stopped.
+const SAVE_EVERY: Duration = Duration::from_secs(1);
+
+/// By their places, from the slowest.
+type Outcomes<'a> = BTreeMap<usize, table::Outcome<'a>>;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -61,7 +69,8 @@ pub fn run(args: &Args) -> Result<u8> {
         choose_vulkan()?;
     }
     args.device.apply()?;
-    let smallest = children::compile([Ok(Job::smallest(if is_vulkan { VULKAN } else { "" }))], chip)?.remove(0);
+    let (job, mut smallest) = (Job::smallest(if is_vulkan { VULKAN } else { "" }), Err(String::new()));
+    children::compile([Ok(job)], chip, &mut |_, reply| smallest = reply)?;
     let smallest = chip::check(chip, smallest)?;
     let gpu = chip.map_or_else(|| smallest.gpu(), Chip::to_string);
     let max_waves = smallest.stages.iter().filter_map(|stage| stage.waves).max().filter(|_| !is_vulkan);
@@ -70,7 +79,6 @@ pub fn run(args: &Args) -> Result<u8> {
         let job = Some(plan(folder, program)?).filter(|job| (job.api == VULKAN) == is_vulkan);
         job.ok_or_else(|| "it has another API than the slowest program".to_owned())
     };
-    let answers = children::compile(programs.iter().map(job), chip)?;
     let named = |program: &ProgramRow, answer: Answer| {
         let row = |stage: CompiledRow| CompiledRow {
             program: program.program.clone(),
@@ -82,10 +90,23 @@ pub fn run(args: &Args) -> Result<u8> {
         };
         answer.stages.into_iter().map(row).collect()
     };
-    let outcomes: Vec<table::Outcome> =
-        programs.iter().zip(answers).map(|(program, answer)| (program, answer.map(|it| named(program, it)))).collect();
-    print(&table::render(&outcomes, Paint::on(&std::io::stdout())));
-    save(folder, outcomes.into_iter().flat_map(|(_, rows)| rows).flatten().collect()).map(|()| 0)
+    let (mut outcomes, mut progress, mut saved) = (Outcomes::new(), Progress::default(), Instant::now());
+    children::compile(programs.iter().map(job), chip, &mut |index, answer| {
+        outcomes.insert(index, (&programs[index], answer.map(|it| named(&programs[index], it))));
+        let (done, all) = (outcomes.len(), programs.len());
+        progress.show(done as f64 / all as f64, &format!("{done} of {all} programs compiled"));
+        if saved.elapsed() >= SAVE_EVERY {
+            // A failure is met again at the end.
+            let _ = save(folder, &outcomes);
+            saved = Instant::now();
+        }
+    })?;
+    drop(progress);
+    let saved = save(folder, &outcomes);
+    print(&table::render(&Vec::from_iter(outcomes.into_values()), Paint::on(&std::io::stdout())));
+    saved?;
+    print(&format!("Saved in {}\n", printable(&folder.path().join(CompiledRow::FILE).to_string_lossy())));
+    Ok(0)
 }
 
 /// The error is why the program is left out.
@@ -121,17 +142,16 @@ fn nothing_to_compile(folder: &Folder, programs: &[ProgramRow]) -> Error {
     )
 }
 
-fn save(folder: &Folder, rows: Vec<CompiledRow>) -> Result<()> {
+fn save(folder: &Folder, outcomes: &Outcomes) -> Result<()> {
+    let rows = Vec::from_iter(outcomes.values().flat_map(|(_, rows)| rows).flatten().cloned());
     if rows.is_empty() {
         return Err(Error::new("no program compiled", "the reasons are above; another chip or a newer Mesa may do"));
     }
-    let (mut files, path) = (Replacement::new(folder), folder.path().join(CompiledRow::FILE));
+    let mut files = Replacement::new(folder);
     files
         .add_rows(&rows)
         .and_then(|()| files.commit())
-        .map_err(|error| folder.error("write", CompiledRow::FILE, &error))?;
-    print(&format!("Saved in {}\n", printable(&path.to_string_lossy())));
-    Ok(())
+        .map_err(|error| folder.error("write", CompiledRow::FILE, &error))
 }
 
 /// The child's side.

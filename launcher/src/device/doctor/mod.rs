@@ -55,7 +55,7 @@ pub fn run(args: &Args) -> Result<u8> {
     let skip = format!("--skip={WARM_UP_FRAMES}");
     let on_cpu = args.clock == Clock::Cpu;
     let options = [&clock, &skip, "--every=1", "--stages=off", frame_end];
-    let trial = median_of_three(|| Trial::run(Scene::Known { on_cpu }, &options), |trial| Some(is_accurate(trial)))?;
+    let trial = median_of_three(|| Trial::run(Scene::Known { on_cpu }, &options), |trial| Some(miss(trial)))?;
     print(&describe(&trial, args.clock));
     // The further checks are of what a driver queues, and under the CPU clock it queues nothing.
     if is_opengl(&trial) && !on_cpu && trial.errors().is_some() {
@@ -76,8 +76,16 @@ fn is_opengl(trial: &Trial) -> bool {
     trial.report.run.contexts.iter().all(|context| context.api.starts_with("gl"))
 }
 
+/// As a part of what is tolerated.
+fn miss(trial: &Trial) -> f64 {
+    trial.errors().map_or(f64::INFINITY, |(share, total)| {
+        let edge = if total < 100.0 { TOTAL_PCT.start() } else { TOTAL_PCT.end() };
+        (share / SHARE_TOLERANCE).max((total - 100.0) / (edge - 100.0))
+    })
+}
+
 fn is_accurate(trial: &Trial) -> bool {
-    trial.errors().is_some_and(|(share, total)| share <= SHARE_TOLERANCE && TOTAL_PCT.contains(&total))
+    miss(trial) <= 1.0
 }
 
 fn describe_devices() -> String {

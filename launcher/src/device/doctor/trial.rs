@@ -46,10 +46,16 @@ fn typical_ratio(times: impl Iterator<Item = f64>, truths: &[f64]) -> Option<f64
     median(times.flat_map(|time| truths.iter().filter(|&&truth| truth > 0.0).map(move |truth| time / truth)))
 }
 
-/// One trial can be disturbed either way, and would then fail a good driver or name a remedy that is none. A trial that
-/// cannot tell ranks between one that fails and one that passes.
-pub fn median_of_three<T>(mut trial: impl FnMut() -> Result<T>, passes: impl Fn(&T) -> Option<bool>) -> Result<T> {
-    let mut trials = vec![trial()?, trial()?];
+/// One trial can be disturbed either way, and would then fail a good driver or name a remedy that is none. `miss` is how far
+/// a trial is from the truth, where 1 is the tolerance. One that cannot tell ranks between one that fails and one that passes.
+pub fn median_of_three<T>(mut trial: impl FnMut() -> Result<T>, miss: impl Fn(&T) -> Option<f64>) -> Result<T> {
+    let first = trial()?;
+    // Noise seldom cancels a fault this exactly.
+    if miss(&first).is_some_and(|miss| miss <= 0.5) {
+        return Ok(first);
+    }
+    let passes = |trial: &T| miss(trial).map(|miss| miss <= 1.0);
+    let mut trials = vec![first, trial()?];
     // A third cannot outvote two that agree.
     if passes(&trials[0]) != passes(&trials[1]) {
         trials.push(trial()?);
@@ -117,11 +123,16 @@ mod tests {
     use super::{median_of_three, typical_ratio};
 
     #[test]
-    fn one_trial_in_three_decides_nothing() {
-        let (ok, failed) = (Some(true), Some(false));
-        for (trials, median) in [([ok, failed, failed], failed), ([failed, ok, ok], ok), ([ok, failed, None], None)] {
+    fn one_trial_in_three_decides_nothing_unless_it_is_the_first_and_on_the_mark() {
+        let (exact, ok, failed) = (Some(0.1), Some(0.9), Some(2.0));
+        for (trials, median) in [
+            ([ok, failed, failed], failed),
+            ([failed, ok, ok], ok),
+            ([ok, failed, None], None),
+            ([exact, failed, failed], exact),
+        ] {
             let mut trials = trials.into_iter();
-            assert_eq!(median_of_three(|| Ok(trials.next().unwrap()), |&passes| passes).unwrap(), median);
+            assert_eq!(median_of_three(|| Ok(trials.next().unwrap()), |&miss| miss).unwrap(), median);
         }
     }
 

@@ -111,6 +111,7 @@ impl Vulkan {
         let target = [vk::RenderingAttachmentInfo::default().image_view(self.view).image_layout(layout).load_op(load)];
         let barrier =
             vk::ImageMemoryBarrier::default().image(self.image).new_layout(layout).subresource_range(whole_image());
+        let barrier = barrier.dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE);
         let (all, once) = (vk::PipelineStageFlags::ALL_COMMANDS, vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
         // SAFETY: see `new`. The shaders read no vertex data.
         unsafe {

@@ -1,7 +1,8 @@
 // Two runs side by side.
 
 import {fill, focus, h, part} from "ui/dom.js";
-import {count, figure, highest, signed} from "ui/figures.js";
+import {bytes, count, figure, highest, signed} from "ui/figures.js";
+import {followLinks, idLink} from "gate/format/links.js";
 import {bar, header, notes, number, section, table} from "ui/parts.js";
 /** @import {Figure} from "ui/figures.js" */
 
@@ -10,7 +11,7 @@ import {bar, header, notes, number, section, table} from "ui/parts.js";
  * @typedef {{subject: string, program: string, label: string, stage: string | null, presence: string, figure: string,
  *   base: Figure, new: Figure, change: Interval | null, verdict: string, remark: string, part?: {base_mean: number, new_mean: number}}} Row
  */
-/** @typedef {{path: string, runs: number, frames: Figure, renderers: string[]}} Input */
+/** @typedef {{path: string, runs: number, frames: Figure, renderers: string[], tags: Record<string, string>}} Input */
 /** @typedef {{label: string, base_program: string, program: string, matched_by: string, diff: string}} Edit */
 /** @typedef {{target: string, program: string, label: string, figure: string, limit: number, value: number, exceeded: boolean}} Limit */
 
@@ -27,7 +28,10 @@ const TONES = {regression: "bad", unclear: "warn", improvement: "good", pass: "g
 /** @type {Record<string, string>} */
 const OUTCOMES = {pass: "Passed", unclear: "Unclear", regression: "Failed"};
 /** @type {Record<string, string>} */
-const UNITS = {gpu_ms_per_frame: "", calls_per_frame: " calls", invocations_per_frame: " invocations"};
+const UNITS = {gpu_ms_per_frame: "", calls_per_frame: " calls", invocations_per_frame: " invocations", hitches: ": hitches in a run", hitch_ms: ": what a hitch adds",
+  peak_memory_bytes: "", memory_growth_bytes_per_frame: "", upload_bytes_per_frame: ""};
+/** @type {Record<string, number>} */
+const URGENCY = {bad: 1, warn: 2};
 const FIRST_ROWS = 200;
 const frame = data.rows.find(row => row.subject === "frame" && row.figure === "gpu_ms_per_frame");
 const edited = new Set(data.edits.map(edit => edit.program));
@@ -43,8 +47,8 @@ const fine = value => value == null || value >= 1000 || Number.isInteger(value) 
 
 /** @type {(name: string, input: Input, ms: Figure, colour: string) => HTMLElement} */
 function side(name, input, ms, colour) {
-  const facts = [count(input.runs, "run"), input.frames != null && count(input.frames, "frame"), ...input.renderers];
-  const when = `a ${frame?.part || frame?.remark.includes("mean") ? "mean" : "typical"} frame${data.warm_up_pct ? " after the warm-up" : ""}`;
+  const facts = [...Object.entries(input.tags).map(([key, value]) => `${key}: ${value}`), count(input.runs, "run"), input.frames != null && count(input.frames, "frame"), ...input.renderers];
+  const when = `${frame?.part || frame?.remark.includes("mean") ? "a mean" : "an undisturbed"} frame${data.warm_up_pct ? " after the warm-up" : ""}`;
   return h(".card", h(".kicker", name), ms != null && h(".big", `${fine(ms)} ms`, h("span.soft.small", ` of GPU time in ${when}`)),
     h("code", input.path), h("p.soft.small", facts.filter(Boolean).join(" · ")),
     ms != null && bar([[ms / Math.max(baseMs ?? 0, newMs ?? 0) || 0, colour]]));
@@ -58,48 +62,47 @@ function range(change, tone, reach) {
     low < -reach && h("span.below", "‹"), high > reach && h("span.above", "›"));
 }
 
-/**
- * The change from base to new, and the part of that which was put down to the machine.
- * @param {Row} row
- */
-function steps(row) {
-  const ratio = row.base && row.new != null ? row.new / row.base : null;
-  const drift = ratio != null && row.change && ratio / (1 + row.change.pct / 100);
-  return [ratio, drift].map(factor => h("td.number.soft", !!factor && Number.isFinite(factor) && signed(100 * (factor - 1))));
-}
+/** @type {(row: Row) => HTMLElement} */
+const measured = row => h("td.number.soft", !!row.base && row.new != null && signed(100 * (row.new / row.base - 1)));
 
 /** @param {Row} row */
 function nameCell(row) {
   const isStage = row.subject === "stage", name = isStage ? row.stage : [row.label || row.program, row.stage].filter(Boolean).join(": ");
   const presence = edited.has(row.program) ? h("a.tag", {href: `#edit-${row.program}`}, "edited: see the diff") : h("span.tag.soft", row.presence);
-  return h("td", `${name}${UNITS[row.figure] ?? ` ${row.figure}`}`, " ", !isStage && row.program.startsWith("p-") && [h("span.id", row.program.slice(0, 8)), " "],
+  return h("td", `${name}${UNITS[row.figure] ?? ` ${row.figure}`}`, " ", !isStage && row.program.startsWith("p-") && [idLink(row.program), " "],
     !isStage && row.presence !== "both" && presence, row.remark && h(".soft.small", row.remark));
 }
 
 function changes() {
   const reach = Math.min(1000, Math.max(3 * data.threshold_pct, 1, 1.2 * highest(data.rows, row => Math.abs(row.change?.pct ?? 0))));
-  const firstRows = new Map(data.rows.toReversed().map(row => [row.program, row]));
+  const firstRows = new Map(data.rows.filter(row => row.subject === "program").toReversed().map(row => [row.program, row]));
   const line = (/** @type {Row} */ row) => {
     const {change} = row, tone = TONES[row.verdict];
     return h(row.subject === "stage" ? "tr.minor" : "tr", {id: row.program && firstRows.get(row.program) === row ? row.program : null},
-      nameCell(row), [row.base, row.new].map(value => number(value != null && fine(value))), hasDrift && steps(row),
+      nameCell(row), [row.base, row.new].map(value => number(value != null && (row.subject === "memory" ? bytes : fine)(value))), hasDrift && measured(row),
       h(`td.number.${tone}`, change && h("b", signed(change.pct))),
       h("td.meter", change && range(change, tone, reach)),
       h("td.number.soft.small", change && `${signed(change.low_pct)} to ${signed(change.high_pct ?? Infinity)}`),
       h("td", h(`span.tag.${tone}`, row.subject === "drift" && row.verdict === "ok" ? "drift" : row.verdict)));
   };
   const unit = data.metric === "time" ? " ms" : "", body = h("");
-  const titles = ["Per frame", `>Base${unit}`, `>New${unit}`, ...hasDrift ? [">Measured", ">Drift"] : [], ">Change", "", ">Interval", "Verdict"];
-  const first = data.rows.filter((row, index) =>
-    index < FIRST_ROWS || row.subject !== "stage" && (["bad", "warn"].includes(TONES[row.verdict]) || edited.has(row.program)));
+  const titles = ["Per frame", `>Base${unit}`, `>New${unit}`, ...hasDrift ? [">Measured"] : [], ">Change", "", ">Interval", "Verdict"];
+  // What failed comes first, after the frame and the drift.
+  const ranks = new Map(data.rows.filter(row => row.program && row.subject !== "stage" && TONES[row.verdict] in URGENCY)
+    .map(row => [row.program, URGENCY[TONES[row.verdict]]]));
+  const rank = (/** @type {Row} */ row) => row.program ? ranks.get(row.program) ?? 3 : 0;
+  const rows = data.rows.toSorted((a, b) => rank(a) - rank(b));
+  const first = rows.filter((row, index) => index < FIRST_ROWS
+    || row.subject !== "stage" && (ranks.has(row.program) || edited.has(row.program)));
   const showAll = () => {
-    fill(body, table(titles, data.rows.map(line)));
+    fill(body, table(titles, rows.map(line)));
     focus(body.querySelectorAll("tbody tr")[FIRST_ROWS]);
   };
   fill(body, table(titles, first.map(line)),
-    first.length < data.rows.length && h("button.button.more", {onclick: showAll}, `Show ${figure(data.rows.length - first.length)} more`));
+    first.length < rows.length && h("button.button.more", {onclick: showAll}, `Show ${figure(rows.length - first.length)} more`));
+  followLinks(rows.map(row => row.program), () => fill(body, table(titles, rows.map(line))));
   const method = [
-    hasDrift && "Measured is new against base. Drift is the part of that which the other programs show to be the machine's speed, and Change is what is left.",
+    hasDrift && "Measured is new against base, and Change is what is left of that without the whole machine's drift. A row with another drift says so.",
     !!data.warm_up_pct && `The first ${data.warm_up_pct}% of each run is left out as warm-up, so these times differ from those in its report; --warm-up changes that.`];
   return section("changes", "Changes", h("span.soft.small", `threshold ${data.threshold_pct}% · confidence ${data.confidence_pct}%`),
     h("p.soft.small.method", method.filter(Boolean).join(" ")), body);
@@ -138,5 +141,3 @@ document.body.append(h("main",
   wall(),
   data.budgets.length > 0 && budgets(),
   data.edits.map(edit)));
-// The browser looked for the address's target before the page was built.
-document.getElementById(location.hash.slice(1))?.scrollIntoView();

@@ -32,7 +32,7 @@ pub fn render(comparison: &Comparison) -> String {
             number(row.change.map(|change| change.high_pct)),
             String::new(),
             word(row.verdict),
-            row.remark.clone(),
+            text(&row.remark),
         ]
     });
     let limits = comparison.budgets.iter().map(|limit| {
@@ -51,7 +51,7 @@ pub fn render(comparison: &Comparison) -> String {
     let wall = comparison.wall.iter().map(|row| {
         let cell = |column: &str| match column {
             "subject" => "wall".to_owned(),
-            "label" => row.label.to_owned(),
+            "label" => text(&row.label),
             "figure" => row.figure.to_owned(),
             "base" => number(Some(row.base)),
             "new" => number(Some(row.new)),

@@ -4,5 +4,5 @@ use crate::gate::result::Comparison;
 use crate::ui::page::{page, scripts};
 
 pub fn render(comparison: &Comparison) -> String {
-    page(scripts!["gate/format/compare.js"], comparison)
+    page(scripts!["gate/format/links.js", "gate/format/compare.js"], comparison)
 }

@@ -2,7 +2,8 @@
 
 use super::{Grid, changes, diffs, input, legend, limits};
 use crate::gate::result::{Comparison, Outcome};
-use crate::ui::text::{fit, printable};
+use crate::ui::markdown::{escape, fenced};
+use crate::ui::text::fit;
 
 pub fn render(comparison: &Comparison, all: bool) -> String {
     let mut blocks = vec![heading("GPU performance", comparison.outcome), list(comparison.summary.clone())];
@@ -34,9 +35,7 @@ pub fn list(lines: Vec<String>) -> String {
 
 pub fn diff((heading, lines): (String, Vec<String>), all: bool) -> impl Iterator<Item = String> {
     let code: String = lines.iter().map(|line| fit(line, if all { usize::MAX } else { 200 }) + "\n").collect();
-    // No run of backticks in the code may be able to end it.
-    let fence = "`".repeat(3.max(1 + code.split(|c| c != '`').map(str::len).max().unwrap_or(0)));
-    let block = (!code.is_empty()).then(|| format!("{fence}diff\n{code}{fence}\n"));
+    let block = (!code.is_empty()).then(|| fenced("diff", &code));
     [format!("Edited {}\n", escape(&heading))].into_iter().chain(block)
 }
 
@@ -52,20 +51,4 @@ pub fn table(grid: Grid) -> String {
     let rule = format!("| --- |{} --- |\n", " ---: |".repeat(grid.headings.len() - 2));
     let rest = (grid.hidden > 0).then(|| format!("\nAnd {} more.\n", grid.hidden));
     [line(&grid.headings), rule].into_iter().chain(grid.rows.iter().map(line)).chain(rest).collect()
-}
-
-/// A label must not become markup, a link, or a mention that sends mail.
-fn escape(text: &str) -> String {
-    let mut escaped = String::new();
-    for c in printable(text).replace("://", ":\u{2060}//").replace("www.", "www\u{2060}.").chars() {
-        match c {
-            '&' => escaped.push_str("&amp;"),
-            '<' => escaped.push_str("&lt;"),
-            '>' => escaped.push_str("&gt;"),
-            '@' | '#' => escaped.extend([c, '\u{2060}']),
-            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' => escaped.extend(['\\', c]),
-            _ => escaped.push(c),
-        }
-    }
-    escaped
 }

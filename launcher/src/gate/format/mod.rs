@@ -12,7 +12,7 @@ use super::result::{
     Change, Comparison, Edit, Figure, Input, Interval, Limit, Presence, Subject, Verdict, WallTime, word,
 };
 use super::summary::interval;
-use crate::ui::figures::{figure, signed};
+use crate::ui::figures::{bytes, figure, signed};
 
 /// Programs with nothing to report, beyond this many of the slowest, are only counted.
 const MAX_QUIET_ROWS: usize = 12;
@@ -45,16 +45,21 @@ fn changes(comparison: &Comparison, all: bool) -> Grid {
         Metric::Time => &["Program", "Base ms", "New ms", "Measured", "Change", "Interval", "Verdict"][..],
         Metric::Work => &["Per frame", "Base", "New", "Change", "Interval", "Verdict"],
     };
-    let is_news = |row: &Change| !matches!(row.verdict, Verdict::Ok | Verdict::Improvement);
-    let is_notable = |row: &Change| row.verdict != Verdict::Ok || row.presence != Presence::Both;
+    let is_news = |row: &Change| matches!(row.verdict, Verdict::Regression | Verdict::Unclear);
+    let is_notable = |row: &Change| match row.verdict {
+        Verdict::Ok => row.presence != Presence::Both,
+        Verdict::Unknown => row.presence == Presence::Edited,
+        _ => true,
+    };
     let programs = comparison.rows.chunk_by(|_, next| next.subject == Subject::Stage);
     let (mut rows, mut hidden, mut quiet) = (Vec::new(), 0, 0);
     for group in programs {
         let in_full =
             all || group.iter().any(|row| row.verdict != Verdict::Ok) || group[0].presence == Presence::Edited;
         quiet += usize::from(group[0].subject == Subject::Program);
+        let is_quiet_phase = group[0].subject == Subject::Phase && rows.len() > MAX_QUIET_ROWS;
         let has_room = rows.len() < if group.iter().any(is_news) { 2 * MAX_ROWS } else { MAX_ROWS };
-        if all || (has_room && (quiet <= MAX_QUIET_ROWS || group.iter().any(is_notable))) {
+        if all || (has_room && (quiet <= MAX_QUIET_ROWS && !is_quiet_phase || group.iter().any(is_notable))) {
             rows.extend(group.iter().take(if in_full { group.len() } else { 1 }).map(cells));
         } else {
             hidden += 1;
@@ -77,12 +82,13 @@ fn cells(row: &Change) -> Vec<String> {
         (Subject::Stage, Some(stage), Figure::Time) => format!("  {}", stage.name()),
         (Subject::Stage, Some(stage), _) => format!("  {} invocations", stage.name()),
         (_, Some(stage), _) => format!("{whose}: {} invocations", stage.name()),
+        (_, _, Figure::Hitches) => format!("hitches: {whose}"),
+        (_, _, Figure::HitchLength) => "  ms each".to_owned(),
         (_, _, Figure::Calls) => format!("{whose}: calls"),
         _ => whose.clone(),
     };
-    let known = |value: Option<f64>| value.map(|value| figure(Some(value))).unwrap_or_default();
-    let mut cells = vec![name, known(row.base), known(row.new)];
-    if row.figure == Figure::Time {
+    let mut cells = [vec![name], amounts(row).into()].concat();
+    if matches!(row.figure, Figure::Time | Figure::Hitches | Figure::HitchLength) {
         cells.push(row.measured_pct().map(signed).unwrap_or_default());
     }
     let is_exact = |change: &Interval| change.high_pct - change.low_pct < 1e-6;
@@ -92,6 +98,12 @@ fn cells(row: &Change) -> Vec<String> {
     );
     cells.push(verdict(row));
     cells
+}
+
+/// Its base and its new figure.
+pub fn amounts(row: &Change) -> [String; 2] {
+    let spell = |value: f64| if row.subject == Subject::Memory { bytes(value) } else { figure(Some(value)) };
+    [row.base, row.new].map(|value| value.map(spell).unwrap_or_default())
 }
 
 /// With its remarks.
@@ -125,14 +137,19 @@ fn limits(comparison: &Comparison, all: bool) -> Grid {
 fn input(input: &Input) -> String {
     let runs = format!("{} run{}", input.runs, if input.runs == 1 { "" } else { "s" });
     let facts = [runs].into_iter().chain(input.frames.map(|frames| format!("{frames} frames")));
-    format!("{}: {}", input.path, facts.chain(input.renderers.iter().cloned()).collect::<Vec<_>>().join(", "))
+    let tags = input.tags.iter().map(|(key, value)| format!("{key}={value}"));
+    format!(
+        "{}: {}",
+        input.path,
+        tags.chain(facts).chain(input.renderers.iter().cloned()).collect::<Vec<_>>().join(", ")
+    )
 }
 
 fn legend(comparison: &Comparison) -> String {
     let Comparison { threshold_pct, confidence_pct, .. } = comparison;
     let start = match comparison.metric {
         Metric::Time => {
-            "GPU times are of a typical frame, and wall times are means. Change leaves out the machine's drift. "
+            "GPU times are of an undisturbed frame, and wall times are means. Change is Measured less the drift. "
         }
         Metric::Work => "",
     };

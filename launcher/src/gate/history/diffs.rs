@@ -14,6 +14,10 @@ fn version_at(track: &Track, run: usize) -> &Version {
     &track.versions[track.versions.partition_point(|version| version.first_run <= run).saturating_sub(1)]
 }
 
+fn version_after(track: &Track, run: usize) -> Option<&Version> {
+    track.versions.iter().find(|version| version.first_run > run)
+}
+
 /// Links the rows to the diffs that it returns.
 pub fn attach(rows: &mut Rows, tracks: &[Track]) -> Vec<Diff> {
     let mut diffs: Vec<Diff> = Vec::new();
@@ -22,8 +26,11 @@ pub fn attach(rows: &mut Rows, tracks: &[Track]) -> Vec<Diff> {
     for (track, row) in order {
         let mut between = |base_run: usize, run: usize| {
             let (base, new) = (version_at(track, base_run), version_at(track, run));
+            // It is titled by the runs next to its edits, so the same edit made again has a diff of its own.
+            let (base_run, run) =
+                (version_after(track, base_run).map_or(base_run, |next| next.first_run - 1), new.first_run);
             if let Some(index) =
-                diffs.iter().position(|diff| (&diff.base_program, &diff.program) == (&base.id, &new.id))
+                diffs.iter().position(|diff| (&diff.program, diff.base_run, diff.run) == (&new.id, base_run, run))
             {
                 return Some(index);
             }

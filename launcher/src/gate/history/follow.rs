@@ -4,11 +4,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use crate::analysis::rows::ProgramRow;
-use crate::gate::benchmark::Reading;
 use crate::gate::input::{SavedProgram, Side};
 use crate::gate::matching;
 use crate::gate::result::Presence;
-use crate::gate::time::{SAME_WORK, Trace};
+use crate::gate::time::median_stands_for_it;
+use crate::gate::work::SAME_WORK;
+use crate::gate::workload::{Reading, readings};
 use crate::report::folder::Folder;
 use crate::report::naming::NAMELESS_KEY;
 
@@ -53,9 +54,7 @@ pub struct Sample {
 pub struct Follower {
     pub tracks: Vec<Track>,
     /// For each run.
-    pub readings: Vec<Option<Reading>>,
-    /// The runs that were not timed by the CPU clock.
-    pub can_be_interrupted: bool,
+    pub readings: Vec<Vec<Reading>>,
     pub last: Option<Side>,
     /// The track that last had each id and each key.
     by_name: HashMap<String, usize>,
@@ -64,16 +63,10 @@ pub struct Follower {
 /// Interruptions do not move a median, but it stands for a program's cost only if that runs in most frames.
 fn typical_ms(row: &ProgramRow) -> Option<f64> {
     let mean = row.gpu_ms_per_frame?;
-    Some(row.p50_ms.filter(|_| Trace::has_typical_percentile(row)).map_or(mean, |p50| p50.min(mean)))
+    Some(row.p50_ms.filter(|_| median_stands_for_it(row)).map_or(mean, |p50| p50.min(mean)))
 }
 
 impl Follower {
-    /// Whether any of its shader programs is one of the last run's, or an edit of one.
-    pub fn recognises(&self, side: &Side) -> bool {
-        let is_shared = |pair: &matching::Pair| pair.base.and(pair.new).is_some() && !pair.is_operation();
-        self.last.as_ref().is_none_or(|last| matching::pairs(last, side).iter().any(is_shared))
-    }
-
     pub fn add(&mut self, side: Side) {
         let (run, last) = (self.readings.len(), self.last.take());
         let nothing = Side { path: PathBuf::new(), runs: Vec::new() };
@@ -100,8 +93,7 @@ impl Follower {
             }
             self.tracks[track].add(run, &side, program, is_edit);
         }
-        self.readings.push(Reading::of(&side));
-        self.can_be_interrupted |= !side.has_cpu_clock();
+        self.readings.push(readings(&side));
         self.last = Some(side);
     }
 

@@ -7,7 +7,7 @@ use super::options::HistoryArgs;
 use super::result::Run;
 use crate::analysis::rows::{ContextRow, RunInfo};
 use crate::gate::input::{Side, is_report, runs_in};
-use crate::gate::{checks, ending};
+use crate::gate::{checks, ending, matching};
 use crate::report::folder::Folder;
 use crate::report::load::load_run;
 use crate::ui::error::{Error, Result};
@@ -21,6 +21,8 @@ pub struct Loader<'a> {
     args: &'a HistoryArgs,
     /// That of most runs, and one such run of middling length.
     usual: Option<(Setup, RunInfo)>,
+    /// The first run of the game that most runs are of.
+    first: Option<Side>,
 }
 
 /// In order. A folder of reports, given alone, holds the whole history.
@@ -68,12 +70,14 @@ fn setup(info: &RunInfo) -> Setup {
 impl<'a> Loader<'a> {
     pub fn new(args: &'a HistoryArgs, folders: &[Folder]) -> Self {
         let mut groups: BTreeMap<Setup, (usize, Vec<RunInfo>)> = BTreeMap::new();
-        let infos = folders.iter().filter_map(first_info).filter(|info| info.frames > 0);
-        for (index, info) in infos.enumerate() {
+        let mut games: BTreeMap<String, Vec<usize>> = BTreeMap::new();
+        let infos = folders.iter().enumerate().filter_map(|(index, folder)| Some((index, first_info(folder)?)));
+        for (index, info) in infos.filter(|(_, info)| info.frames > 0) {
+            games.entry(info.program_name()).or_default().push(index);
             let group = groups.entry(setup(&info)).or_default();
-            let RunInfo { command, exit, frames, loading, frame_ms, .. } = info;
+            let RunInfo { exit, frames, loading, frame_ms, .. } = info;
             group.0 = index;
-            group.1.push(RunInfo { command, exit, frames, loading, frame_ms, ..RunInfo::default() });
+            group.1.push(RunInfo { exit, frames, loading, frame_ms, ..RunInfo::default() });
         }
         // Of two groups as large, the later one is the present.
         let largest = groups.into_iter().max_by_key(|(_, (last, infos))| (infos.len(), *last));
@@ -81,12 +85,20 @@ impl<'a> Loader<'a> {
             infos.sort_by_key(|info| info.frames);
             (setup, infos.swap_remove(infos.len() / 2))
         });
-        Self { args, usual }
+        let game = games.into_values().max_by_key(|runs| (runs.len(), runs.last().copied())).unwrap_or_default();
+        Self { args, usual, first: game.iter().find_map(|&index| Side::load_summaries(&folders[index]).ok()) }
     }
 
-    /// The error is the reason to leave it out.
-    pub fn load(&self, folder: &Folder) -> Result<Side> {
+    /// The error is the reason to leave it out. `last` is the latest run that was kept.
+    pub fn load(&self, folder: &Folder, last: Option<&Side>) -> Result<Side> {
         let side = Side::load_summaries(folder)?;
+        let is_stranger = |known: &Side| {
+            side.game() != known.game() && checks::are_different_games([known, &side], &matching::pairs(known, &side))
+        };
+        let mut known = self.first.iter().chain(last).filter(|_| !self.args.allow_mismatch).peekable();
+        if known.peek().is_some() && known.all(is_stranger) && !side.runs[0].programs.is_empty() {
+            return Err(Error::new("it is of another game, with no shader in common; --allow-mismatch keeps it", ""));
+        }
         ending::is_whole(&side, self.usual.as_ref().map(|(_, info)| info))?;
         checks::has_frames(&side)?;
         checks::has_times(&side)?;
@@ -110,12 +122,6 @@ impl<'a> Loader<'a> {
             }
         }
         Ok(side)
-    }
-
-    /// Whether it was made by another command than most were.
-    pub fn has_another_command(&self, side: &Side) -> bool {
-        let mut infos = side.runs.iter().filter_map(|run| run.info.as_ref());
-        self.usual.as_ref().is_some_and(|(_, usual)| infos.any(|info| info.command != usual.command))
     }
 }
 

@@ -1,14 +1,13 @@
 //! `fips history`: many runs in order.
 //!
 //! Each run is matched with the one before, and a program that comes back after a gap is known by its id or its key. The
-//! machine's drift is taken out. A step is a change between the medians of a few runs on each side, much of it in one
-//! run. What is judged is the creep between the two ends, by each run's median frame and by its mean.
+//! machine's drift is taken out, and what is judged is the creep between the two ends. `docs/model.md` has the method.
 
-mod course;
 mod diffs;
 mod follow;
 mod format;
 mod load;
+mod memory;
 mod options;
 mod pace;
 mod result;
@@ -23,7 +22,7 @@ use self::follow::Follower;
 use self::load::Loader;
 pub use self::options::HistoryArgs;
 use self::result::{Benchmark, History, LeftOut};
-use self::trends::{Analysis, Rows};
+use self::trends::Rows;
 use crate::gate::budget::suggestion;
 use crate::gate::input::Side;
 use crate::gate::result::{CANNOT_COMPARE, Outcome, Subject};
@@ -52,18 +51,13 @@ fn build(args: &HistoryArgs) -> Result<History> {
     let folders = load::folders(&args.runs)?;
     let (loader, mut follower) = (Loader::new(args, &folders), Follower::default());
     let (mut runs, mut left_out, mut has_latest) = (Vec::new(), Vec::new(), false);
+    let mut memory = memory::MemoryTrends::default();
     for folder in &folders {
-        let side = loader.load(folder).map_err(|error| error.cause).and_then(|side| {
-            let is_stranger = !args.allow_mismatch && loader.has_another_command(&side) && !follower.recognises(&side);
-            if is_stranger {
-                Err("it is of another game: its command and all its programs differ".into())
-            } else {
-                Ok(side)
-            }
-        });
+        let side = loader.load(folder, follower.last.as_ref()).map_err(|error| error.cause);
         has_latest = side.is_ok();
         match side {
             Ok(side) => {
+                memory.add(runs.len(), &side, args.threshold);
                 runs.push(load::describe(&side));
                 follower.add(side);
             }
@@ -74,11 +68,13 @@ fn build(args: &HistoryArgs) -> Result<History> {
         return Err(too_few(runs.len(), &left_out));
     }
     load::name(&mut runs, args.tag.as_deref())?;
-    let mut rows = Analysis::new(&follower, args).rows();
+    let mut rows = trends::rows(&follower, args);
     choose(&mut rows, &follower, &args.programs)?;
     let diffs = diffs::attach(&mut rows, &follower.tracks);
     let rows: Vec<_> = rows.into_iter().map(|(_, row)| row).collect();
-    let outcome = match crate::gate::summary::outcome(&Vec::from_iter(rows.iter().map(|row| row.creep.clone())), &[]) {
+    let memory = memory.finish(follower.last.as_ref().filter(|_| args.programs.is_empty()), args.threshold);
+    let changes = rows.iter().map(|row| &row.creep).chain(memory.iter().map(|row| &row.change));
+    let outcome = match crate::gate::summary::outcome(&Vec::from_iter(changes.cloned()), &[]) {
         Outcome::Pass if !has_latest || runs.len() == 1 => Outcome::Unclear,
         outcome => outcome,
     };
@@ -94,11 +90,12 @@ fn build(args: &HistoryArgs) -> Result<History> {
         runs,
         left_out,
         rows,
+        memory,
         diffs,
         notes: notes.into_iter().chain(decompiler_note()).collect(),
         latest: follower.last.as_ref().filter(|_| has_latest).map(benchmarks),
     };
-    history.summary = summary::sentences(&history);
+    history.summary = summary::sentences(&history, &args.programs);
     Ok(history)
 }
 

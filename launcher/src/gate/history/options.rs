@@ -14,8 +14,10 @@ pub enum Format {
     Markdown,
     Junit,
     Html,
-    /// The latest run, in the Bencher Metric Format
+    /// The latest run, in version 0 of the Bencher Metric Format
     Bencher,
+    /// The same in version 1, which new Bencher projects take
+    BencherV1,
     /// The latest run, for github-action-benchmark's customSmallerIsBetter
     GithubBenchmark,
 }
@@ -51,7 +53,7 @@ pub struct HistoryArgs {
     /// Exit 1 for an unclear result too
     #[arg(long)]
     pub strict: bool,
-    /// Keep the runs that used another GPU, clock or method than most did
+    /// Keep the runs of another game, GPU, clock or method than most
     #[arg(long)]
     pub allow_mismatch: bool,
     /// What to print

@@ -1,99 +1,78 @@
 //! How slow the machine was in each run.
 //!
-//! Each version of a program should keep one level, so what all of them share in a run is the machine's. A version that
-//! lasts for one run shows nothing. Where no version links two runs, the fixed workload does, or else nothing.
+//! Each version of a program should keep one level, so what all of them share in a run is the machine's. Across an edit to
+//! every program, the fixed workload bounds that as it does in a comparison.
 
-use super::follow::{Follower, Sample};
-use crate::gate::benchmark::{Benchmark, Reading};
-use crate::gate::time::{Centre, HEAVIEST, MIN_CONTROL_SHARE};
-use crate::stats::median;
-use crate::stats::robust::weighted_median;
+use super::follow::Follower;
+use crate::gate::time::Centre;
+use crate::gate::workload;
+use crate::stats::drift::Bounds;
+use crate::stats::model::MIN_CONTROL_SHARE;
+use crate::stats::robust::{Estimate, deviation, weighted_median};
 
-const POLISHES: usize = 3;
+/// The other programs are worth no more differences than this to one that has its own.
+const MAX_FREEDOM: f64 = 6.0;
 
 pub struct Pace {
     /// A logarithm for each run.
     pub logs: Vec<f64>,
-    /// For each run: its era, which is a stretch of runs that programs link.
-    eras: Vec<usize>,
-    /// For each era: the workload's typical reading, and the number of runs that have one.
-    readings: Vec<Option<(Reading, usize)>>,
-    /// The logarithm of the drift that nothing rules out.
-    max_drift: f64,
+    /// The runs that no unchanged program links to the one before, with how far the pace may be off from there on, and
+    /// whether the workload bounds it.
+    pub breaks: Vec<(usize, f64, bool)>,
+    /// Of one run of a program that fills the frame. It grows with the root of a smaller share.
+    pub noise: Estimate,
 }
 
 impl Pace {
-    /// `shares` are the tracks' parts of the frame.
-    pub fn new(follower: &Follower, shares: &[f64], centre: Centre, max_drift: f64) -> Self {
-        let runs = follower.readings.len();
-        let log = |sample: &Sample| sample.ms[centre as usize].ln();
-        let tracks = || follower.tracks.iter().zip(shares);
-
-        let mut links: Vec<Vec<(f64, f64)>> = vec![Vec::new(); runs];
-        for (track, &share) in tracks() {
-            for pair in track
-                .samples
-                .windows(2)
-                .filter(|pair| (pair[0].version, pair[0].run + 1) == (pair[1].version, pair[1].run))
-            {
-                links[pair[1].run].push((log(&pair[1]) - log(&pair[0]), share));
+    /// `shares` are the tracks' parts of the frame, and `max_drift` is a logarithm.
+    pub fn new(follower: &Follower, shares: &[f64], centre: Centre, max_drift: f64, alpha: f64) -> Self {
+        let mut runs = vec![Vec::new(); follower.readings.len()];
+        for (track, samples) in follower.tracks.iter().map(|track| &track.samples).enumerate() {
+            samples
+                .iter()
+                .for_each(|sample| runs[sample.run].push((track, sample.version, sample.ms[centre as usize].ln())));
+        }
+        // For each track: its version, the mean of that one's times at an even pace, and their number.
+        let mut levels: Vec<Option<(usize, f64, f64)>> = vec![None; shares.len()];
+        let (mut logs, mut breaks, mut misses) = (Vec::<f64>::new(), Vec::new(), Vec::new());
+        for (run, samples) in runs.iter().enumerate() {
+            let changes = |is_any: bool| {
+                let change = |&(track, version, log): &(usize, usize, f64)| {
+                    let (_, level, count) = levels[track].filter(|level| is_any || level.0 == version)?;
+                    Some((log - level, shares[track].sqrt(), count))
+                };
+                Vec::from_iter(samples.iter().filter_map(change))
+            };
+            let is_linked = changes(false).iter().map(|change| change.1.powi(2)).sum::<f64>() >= MIN_CONTROL_SHARE;
+            let (changes, last) = (changes(!is_linked), logs.last().copied().unwrap_or(0.0));
+            let mut pace = weighted_median(changes.iter().map(|&(log, weight, _)| (log, weight))).unwrap_or(last);
+            if changes.len() > 1 {
+                misses.extend(
+                    changes.iter().map(|(log, weight, count)| (log - pace) * weight / (1.0 + 1.0 / count).sqrt()),
+                );
             }
-        }
-        let (mut logs, mut eras) = (vec![0.0; runs], vec![0; runs]);
-        for (run, link) in links.into_iter().enumerate().skip(1) {
-            let is_linked = link.iter().map(|&(_, share)| share).sum::<f64>() >= MIN_CONTROL_SHARE;
-            eras[run] = eras[run - 1] + usize::from(!is_linked);
-            logs[run] = if is_linked { logs[run - 1] + middle(link) } else { 0.0 };
-        }
-
-        // The errors of those links would add up over a long history. A median polish ties each run to all the others.
-        for _ in 0..POLISHES {
-            let mut residuals: Vec<Vec<(f64, f64)>> = vec![Vec::new(); runs];
-            for (track, &share) in tracks() {
-                let versions = track.samples.chunk_by(|a, b| (a.version, eras[a.run]) == (b.version, eras[b.run]));
-                for samples in versions.filter(|samples| samples.len() > 1) {
-                    let level = median(samples.iter().map(|sample| log(sample) - logs[sample.run])).unwrap_or(0.0);
-                    samples.iter().for_each(|sample| residuals[sample.run].push((log(sample) - level, share)));
-                }
+            if !is_linked && run > 0 {
+                let by_workload = workload::bounds([&follower.readings[run - 1], &follower.readings[run]], max_drift);
+                let common = Estimate { log: pace - last, ..Estimate::default() };
+                let drift = by_workload.unwrap_or(Bounds::around(0.0, max_drift)).drift(common, true, alpha).estimate;
+                breaks.push((run, drift.slack, by_workload.is_some() || max_drift == 0.0));
+                pace = last + drift.log;
             }
-            logs = residuals.into_iter().map(middle).collect();
+            for &(track, version, log) in samples {
+                let (_, level, count) = levels[track].filter(|level| level.0 == version).unwrap_or_default();
+                levels[track] = Some((version, level + (log - pace - level) / (count + 1.0), count + 1.0));
+            }
+            logs.push(pace);
         }
-
-        let era_runs: Vec<Vec<usize>> =
-            Vec::from_iter(0..runs).chunk_by(|a, b| eras[*a] == eras[*b]).map(Vec::from).collect();
-        let typical = |runs: &Vec<usize>| {
-            let readings: Vec<Reading> = runs.iter().filter_map(|&run| follower.readings[run]).collect();
-            Some((Reading::typical(&readings)?, readings.len())).filter(|_| max_drift > 0.0)
-        };
-        let readings: Vec<Option<(Reading, usize)>> = era_runs.iter().map(typical).collect();
-        let usual = Reading::typical(&Vec::from_iter(readings.iter().flatten().map(|&(reading, _)| reading)));
-        for (runs, reading) in era_runs.iter().zip(&readings) {
-            let by_workload =
-                usual.zip(*reading).map_or(0.0, |(usual, (own, _))| Benchmark::between(usual, own, 1).log);
-            let shift = by_workload - median(runs.iter().map(|&run| logs[run])).unwrap_or(0.0);
-            runs.iter().for_each(|&run| logs[run] += shift);
-        }
-        Self { logs, eras, readings, max_drift }
+        let freedom = (misses.len() as f64 / 2.0).clamp(1.0, MAX_FREEDOM);
+        Self { logs, breaks, noise: Estimate { error: deviation(&misses), freedom, ..Estimate::default() } }
     }
 
     /// How far the change in pace between two runs may be from the truth, beyond its noise.
     pub fn slack(&self, from: usize, to: usize) -> f64 {
-        let [from, to] = [from, to].map(|run| self.eras[run]);
-        match (self.readings[from], self.readings[to]) {
-            _ if from == to => 0.0,
-            (Some(base), Some(new)) => Benchmark::between(base.0, new.0, base.1.min(new.1)).slack.min(self.max_drift),
-            _ => self.max_drift,
-        }
+        self.breaks
+            .iter()
+            .filter(|(run, ..)| (from + 1..=to).contains(run))
+            .fold(0.0, |sum, &(_, slack, _)| slack.hypot(sum))
     }
-
-    /// Whether nothing shows how the machine changed between two runs.
-    pub fn is_unknown(&self, from: usize, to: usize) -> bool {
-        let [from, to] = [from, to].map(|run| self.eras[run]);
-        from != to && self.max_drift > 0.0 && (self.readings[from].is_none() || self.readings[to].is_none())
-    }
-}
-
-/// No one program decides it.
-fn middle(logs_and_shares: Vec<(f64, f64)>) -> f64 {
-    weighted_median(logs_and_shares.into_iter().map(|(log, share)| (log, share.min(HEAVIEST)))).unwrap_or(0.0)
 }

@@ -18,6 +18,8 @@ pub struct History {
     pub left_out: Vec<LeftOut>,
     /// The frame, the machine, then programs, slowest first.
     pub rows: Vec<Trend>,
+    /// Empty unless the latest run and an earlier one have memory figures.
+    pub memory: Vec<MemoryTrend>,
     pub diffs: Vec<Diff>,
     pub notes: Vec<String>,
     /// For dashboards. `None` if the latest run was left out.
@@ -55,6 +57,14 @@ pub struct Trend {
     pub ms: Vec<Option<f32>>,
     /// The same, had the machine kept the speed that it had at the start.
     pub even_ms: Vec<Option<f32>>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct MemoryTrend {
+    #[serde(flatten)]
+    pub change: Change,
+    /// The run from which it has been a regression.
+    pub since: Option<usize>,
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -2,7 +2,7 @@
 
 use super::result::{History, Run, Step, Trend};
 use crate::gate::result::{Outcome, Subject, Verdict};
-use crate::gate::summary::{interval, some_of};
+use crate::gate::summary::{interval, nothing_among, some_of};
 use crate::ui::figures::signed;
 
 /// The rows have the rest.
@@ -49,12 +49,13 @@ pub fn finding(row: &Trend, runs: &[Run]) -> String {
     format!("{name} is {pct:.1}% slower than at {first} ({}){how}", interval(change))
 }
 
-pub fn sentences(history: &History) -> Vec<String> {
+pub fn sentences(history: &History, chosen: &[String]) -> Vec<String> {
     let History { rows, runs, left_out, threshold_pct, .. } = history;
     let with = |verdict: Verdict| {
         let mut found: Vec<&Trend> = rows.iter().filter(|row| row.creep.verdict == verdict).collect();
         found.sort_by_key(|row| row.creep.subject == Subject::Frame);
-        found.iter().map(|row| finding(row, runs)).collect()
+        let memory = history.memory.iter().filter(|row| row.change.verdict == verdict);
+        memory.map(|row| super::memory::sentence(row, runs)).chain(found.iter().map(|row| finding(row, runs))).collect()
     };
     let mut sentences: Vec<String> = some_of("Regression", with(Verdict::Regression)).collect();
     if let Some(latest) = left_out.last().filter(|_| history.latest.is_none()) {
@@ -70,7 +71,8 @@ pub fn sentences(history: &History) -> Vec<String> {
     if history.outcome == Outcome::Pass {
         let (first, last) = (&runs[0].name, &runs[runs.len() - 1].name);
         sentences.push(format!(
-            "No regression: at {last}, nothing was found to be more than {threshold_pct}% slower than at {first}."
+            "No regression: at {last}, {} was found to be more than {threshold_pct}% slower than at {first}.",
+            nothing_among(chosen)
         ));
     }
     sentences

@@ -204,8 +204,8 @@ fn an_edit_to_every_program_needs_the_workload() {
             .history("")
             .outcome
     };
-    assert_eq!([outcome(1.3, 1.0, true), outcome(1.0, 1.0, true)], [Outcome::Regression, Outcome::Pass]);
-    assert_eq!([outcome(1.3, 1.0, false), outcome(1.3, 0.77, false), outcome(1.0, 1.3, true)], [Outcome::Unclear; 3]);
+    assert_eq!([outcome(1.3, 1.0, true), outcome(1.0, 1.3, true)], [Outcome::Regression, Outcome::Pass]);
+    assert_eq!([outcome(1.3, 1.0, false), outcome(1.3, 0.77, false), outcome(1.15, 1.0, true)], [Outcome::Unclear; 3]);
 }
 
 #[test]
@@ -252,6 +252,28 @@ fn runs_that_do_not_belong_are_named_and_left_out() {
 }
 
 #[test]
+fn another_game_is_left_out_wherever_it_stands() {
+    for place in [0, 2, 4] {
+        let folder = save((0..5).map(|run| {
+            if run == place { Made { programs: vec![("cars".into(), 0, 1.0)], ..plain() } } else { plain() }
+        }));
+        folder.alter(place, "run.json", |text| text.replace("[\"game\"]", "[\"racer\"]"));
+        folder.alter(place, "programs.csv", |text| text.replace(".glsl", ".spv"));
+        let found = folder.history("");
+        assert!(found.runs.len() == 4 && found.left_out[0].path.ends_with(&format!("run{place}")), "{found:#?}");
+        assert_ne!(found.outcome, Outcome::Regression);
+    }
+}
+
+#[test]
+fn an_edit_that_is_made_again_has_a_diff_with_its_own_runs() {
+    let found = save((0..12).map(|run| if run / 3 % 2 == 1 { water(1, 1.4) } else { plain() })).history("");
+    let runs = |step: &result::Step| step.diff.map(|at| (found.diffs[at].base_run, found.diffs[at].run));
+    assert_eq!(Vec::from_iter(found.row("water").steps.iter().filter_map(runs)), [(2, 3), (5, 6), (8, 9)]);
+    assert!(found.row("water").trend_pct_per_run.unwrap().abs() < 0.3);
+}
+
+#[test]
 fn one_folder_gives_its_runs_in_the_order_they_were_made_and_too_many_are_refused() {
     let folder = save((0..12).map(|_| plain()));
     let found = build(&arguments(&[folder.0.path().into()], "")).unwrap();
@@ -281,6 +303,10 @@ fn dashboards_get_the_latest_run_under_names_that_survive_edits() {
     let json = |folder: &Folder, format| serde_json::from_str::<Value>(&folder.shown(format)).unwrap();
     for (folder, ms) in [(&before, 4.0), (&after, 8.0)] {
         let nanos = json(folder, Format::Bencher)["water@1"]["latency"]["value"].as_f64().unwrap();
+        assert_eq!(
+            json(folder, Format::BencherV1)["water@1"],
+            json!([{"parameters": {}, "measures": {"latency": {"value": nanos}}}])
+        );
         let entries = json(folder, Format::GithubBenchmark);
         let entry = entries.as_array().unwrap().iter().find(|entry| entry["name"] == "water@1").unwrap();
         assert!((nanos / 1e6 / ms - 1.0).abs() < 0.011 && entry["value"] == nanos / 1e6 && entry["unit"] == "ms/frame");
@@ -324,4 +350,25 @@ proptest! {
             prop_assert!(!text.contains("NaN") && !text.contains("inf"), "{text}");
         }
     }
+}
+
+#[test]
+fn a_leak_is_named_with_the_run_that_began_it_though_the_first_runs_have_no_memory_figures() {
+    let folder = save(vec![plain(); 8]);
+    for run in 2..8 {
+        let growth = if run >= 5 { 16_384 } else { 0 };
+        let memory = json!({"peak_bytes": 1 << 30, "growth_bytes_per_frame": growth});
+        folder.alter(run, "run.json", |text| text.replacen('{', &format!("{{\"memory\": {memory},"), 1));
+        let columns = "kind,label,format,size,function,count,bytes,peak_bytes,growth_bytes_per_frame";
+        let rows = format!("{columns}\ntexture,,RGBA8,64x64,make_label,1,1,1,{growth}\n");
+        fs::write(folder.1[run].join("memory.csv"), rows).unwrap();
+    }
+    let history = folder.history("");
+    assert_eq!(history.outcome, Outcome::Regression);
+    let finding = "since c5, memory grows by 16 KiB a frame, against 0 B; most of all in textures of 64x64 RGBA8";
+    assert!(history.summary[0].contains(finding), "{:?}", history.summary);
+    for format in [Format::Table, Format::Markdown, Format::Csv, Format::Json, Format::Junit, Format::Html] {
+        assert!(folder.shown(format).replace('\\', "").contains("made in make_label"), "{format:?}");
+    }
+    assert_eq!(build(&arguments(&folder.1[..5], "")).unwrap().outcome, Outcome::Pass);
 }

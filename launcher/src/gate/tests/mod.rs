@@ -2,7 +2,10 @@
 
 mod budgets;
 mod matches;
+mod memory;
 mod outputs;
+mod phases;
+mod simulated;
 mod verdicts;
 mod whole_run;
 
@@ -72,6 +75,15 @@ fn slowed(passes: Vec<Pass>, by: f64) -> Vec<Pass> {
 /// Adds a slow first frame, 4% of noise and interruptions of one draw in twenty.
 fn report(passes: &[Pass], seed: u64) -> Report {
     let mut random = fastrand::Rng::with_seed(seed);
+    let mut disturbed = |(frame, &ms): (usize, &f64)| {
+        let delay = if frame == 0 { 50.0 * random.f64() } else { f64::from(random.f64() < 0.05) };
+        if ms > 0.0 { ms * (0.98 + 0.04 * random.f64()) + delay } else { 0.0 }
+    };
+    let pass = |pass: &Pass| Pass { ms: pass.ms.iter().enumerate().map(&mut disturbed).collect(), ..pass.clone() };
+    exact_report(&Vec::from_iter(passes.iter().map(pass)))
+}
+
+fn exact_report(passes: &[Pass]) -> Report {
     let frames = passes[0].ms.len() as u64;
     let context = ContextRow { renderer: "llvmpipe".into(), clock: "fence".into(), calls: 1, ..ContextRow::default() };
     let run = RunInfo {
@@ -86,8 +98,7 @@ fn report(passes: &[Pass], seed: u64) -> Report {
     for pass in passes {
         let mut active = Vec::new();
         for (frame, &ms) in (0..).zip(&pass.ms).filter(|(_, ms)| **ms > 0.0) {
-            let delay = if frame == 0 { 50.0 * random.f64() } else { f64::from(random.f64() < 0.05) };
-            active.push(ms * (0.98 + 0.04 * random.f64()) + delay);
+            active.push(ms);
             let (program, gpu_ms_per_frame) = (pass.id.clone(), active.last().copied());
             report.series.push(SeriesRow {
                 program,
@@ -134,7 +145,7 @@ fn report(passes: &[Pass], seed: u64) -> Report {
                 gpu_ms_per_frame: Some(ms).filter(|&ms| ms > 0.0),
                 active_ms_per_frame: None,
                 stall_ms_per_frame: None,
-                invocations_per_frame: Some(invocations),
+                invocations_per_frame: Some(invocations * calls as f64 / (pass.calls * frames) as f64),
                 invocations_error_pct: None,
                 ns_per_invocation: None,
                 overdraw: None,

@@ -14,7 +14,7 @@ fn repeated(passes: &[Pass], first_seed: u64, runs: u64) -> Vec<Report> {
 
 #[test]
 fn an_edit_is_told_from_drift_in_either_direction() {
-    for drift in [0.7, 1.0, 1.4] {
+    for drift in [0.85, 1.0, 1.4] {
         let found = single(&game(), &slowed(slower_water(1.2), drift), "");
         assert_eq!(found.regressions(), ["water"]);
         assert_change(found.row("water"), 20.0);
@@ -22,6 +22,19 @@ fn an_edit_is_told_from_drift_in_either_direction() {
         assert_change(found.row("frame"), 8.0);
         assert_change(found.row("whole machine"), 100.0 * (drift - 1.0));
     }
+}
+
+#[test]
+fn a_program_that_is_no_slower_in_any_frame_is_no_regression() {
+    let cached = game_with(|water| water.shaped(|frame| if frame % 6 == 0 { 0.8 } else { 0.1 }));
+    let found = single(&game(), &cached, "");
+    assert_eq!((found.outcome, found.row("water").verdict), (Outcome::Pass, Verdict::Improvement));
+    let on_a_faster_machine =
+        try_reports(exact_report(&game()), exact_report(&slowed(slower_water(1.2), 0.7)), "").unwrap();
+    assert!(
+        on_a_faster_machine.summary[0]
+            .starts_with("Unclear: water (p-water2) is 16.0% faster, or +20.0% without the drift")
+    );
 }
 
 #[test]
@@ -101,7 +114,7 @@ fn a_program_does_not_regress_because_the_others_got_faster() {
 fn a_lone_program_has_no_reference_and_says_so() {
     let found = single(&game()[..1], &slower_water(1.3)[..1], "");
     assert_eq!(found.outcome, Outcome::Unclear);
-    assert!(found.notes[0].contains("drift is not known"));
+    assert!(found.notes[0].contains("no unchanged program or fixed workload"));
 }
 
 #[test]
@@ -125,7 +138,10 @@ fn periodic_work_is_judged_too() {
 fn a_change_must_pass_both_the_threshold_and_the_floor() {
     assert_eq!(single(&game(), &slower_water(1.2), "--threshold 25%").outcome, Outcome::Pass);
     assert_eq!(single(&game(), &slower_water(1.2), "--floor 1").outcome, Outcome::Pass);
-    assert_eq!(single(&game(), &slower_water(1.2), "--program sky").outcome, Outcome::Pass);
+    assert!(
+        single(&game(), &slower_water(1.2), "--program sky").summary[0]
+            .starts_with("No regression: only sky was judged")
+    );
     assert_eq!(single(&game(), &slower_water(1.2), "--program p-water").regressions(), ["water"]);
     assert_eq!(single(&game(), &slower_water(0.7), "").row("water").verdict, Verdict::Improvement);
 }
@@ -133,10 +149,16 @@ fn a_change_must_pass_both_the_threshold_and_the_floor() {
 #[test]
 fn repeated_runs_see_a_change_too_small_for_one() {
     let judge = |runs| {
-        let (base, new) = (side(repeated(&game(), 0, runs)), side(repeated(&slower_water(1.05), 20, runs)));
+        // Each program of each run is up to 5% off.
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut run = |passes: Vec<Pass>, seed| {
+            report(&Vec::from_iter(passes.into_iter().map(|pass| pass.scaled(0.95 + 0.1 * random.f64()))), seed)
+        };
+        let base = side((0..runs).map(|seed| run(game(), seed)));
+        let new = side((0..runs).map(|seed| run(slower_water(1.06), 50 + seed)));
         compare(Some(&base), &new, None, &gate("--threshold 3"), 1).unwrap().row("water").verdict
     };
-    assert_eq!([judge(1), judge(6)], [Verdict::Unclear, Verdict::Regression]);
+    assert!(judge(1) != Verdict::Regression && judge(20) == Verdict::Regression);
 }
 
 #[test]

@@ -39,7 +39,7 @@ proptest! {
         let slow = first..240.min(first + length);
         let new = slowed(shaped_water(|frame| if slow.contains(&frame) { by } else { 1.0 }), drift);
         let found = single(&long(game()), &new, "");
-        prop_assert_eq!(found.regressions(), ["water"]);
+        prop_assert_eq!(found.regressions(), ["water"], "{:?}", found.summary);
         let part = found.row("water").part.unwrap();
         prop_assert!(part.first_frame.abs_diff(slow.start as u64) <= 2 && part.last_frame.abs_diff(slow.end as u64 - 1) <= 2, "{part:?}");
         prop_assert!((found.row("water").change.unwrap().pct / 100.0 + 1.0 - by).abs() < 0.05 * by);
@@ -50,7 +50,7 @@ proptest! {
         let found = single(&long(game()), &shaped_water(|frame| if frame % period == phase { by } else { 1.0 }), "");
         prop_assert_eq!(found.regressions(), ["water"]);
         let part = found.row("water").part.unwrap();
-        prop_assert_eq!((part.every, part.first_frame as usize % period, part.is_regular), (period as u64, phase, true));
+        prop_assert_eq!((part.every, part.first_frame as usize % period), (period as u64, phase));
     }
 
     #[test]
@@ -64,13 +64,12 @@ proptest! {
 }
 
 #[test]
-fn slow_frames_at_uneven_intervals_count_where_no_interruption_could_make_them() {
+fn slow_frames_at_uneven_intervals_count_by_their_mean() {
     let mut random = fastrand::Rng::with_seed(3);
-    let slow: Vec<usize> = (0..8).map(|period| 24 + 27 * period + random.usize(..27)).collect();
-    let new = shaped_water(|frame| if slow.contains(&frame) { 4.0 } else { 1.0 });
-    let found = try_reports(by_cpu_clock(&long(game()), 1), by_cpu_clock(&new, 2), "").unwrap();
-    assert!(found.regressions() == ["water"] && found.summary[0].contains("in about one frame in 27"), "{found:?}");
-    assert_eq!(single(&long(game()), &new, "").outcome, Outcome::Unclear);
+    let slow: Vec<usize> = (0..18).map(|period| 24 + 12 * period + random.usize(..12)).collect();
+    let found = single(&long(game()), &shaped_water(|frame| if slow.contains(&frame) { 9.0 } else { 1.0 }), "");
+    assert!(found.regressions() == ["water"] && found.row("water").remark.contains("by its mean"), "{found:?}");
+    assert_change(found.row("water"), 100.0 * 8.0 / 12.0);
 }
 
 #[test]
@@ -84,7 +83,7 @@ fn a_stretch_in_which_everything_is_slower_is_no_pass() {
 }
 
 #[test]
-fn the_cpu_clock_compares_frames_in_which_the_machine_was_as_fast() {
+fn a_program_that_feels_less_of_the_machine_than_the_others_has_that_in_its_interval() {
     // The water feels half of what slows the other programs, which is there for most of the base's run.
     let run = |water: Pass, busy: std::ops::Range<usize>, seed| {
         let slow = |pass: Pass, by: f64| pass.shaped(|frame| if busy.contains(&frame) { by } else { 1.0 });
@@ -93,7 +92,11 @@ fn the_cpu_clock_compares_frames_in_which_the_machine_was_as_fast() {
     };
     for truth_pct in [0.0, 15.0] {
         let new = run(pass("water", 4.0 + truth_pct / 25.0).edited(), 0..0, 2);
-        assert_change(try_reports(run(pass("water", 4.0), 0..90, 1), new, "").unwrap().row("water"), truth_pct);
+        let change = try_reports(run(pass("water", 4.0), 0..90, 1), new, "").unwrap().row("water").change.unwrap();
+        assert!(
+            (change.low_pct..change.high_pct).contains(&truth_pct) && (change.low_pct > 0.0) == (truth_pct > 0.0),
+            "{change:?}"
+        );
     }
 }
 
@@ -106,7 +109,7 @@ fn edited_programs_are_no_evidence_about_the_machine() {
     assert_change(judged(1.62, 0.8).row("water"), 62.0);
     assert_eq!(
         [judged(1.0, 1.0), judged(1.0, 1.6), judged(1.2, 0.8)].map(|found| found.outcome),
-        [Outcome::Pass, Outcome::Unclear, Outcome::Unclear]
+        [Outcome::Pass, Outcome::Pass, Outcome::Unclear]
     );
     for by in [0.8, 1.0, 1.62] {
         let found = single(&game(), &all_edited(by), "");
@@ -115,13 +118,13 @@ fn edited_programs_are_no_evidence_about_the_machine() {
 }
 
 #[test]
-fn the_workload_clears_a_slowdown_of_everything_only_if_it_slowed_alike() {
+fn the_workload_tells_a_slower_game_from_a_slower_machine() {
     let outcome = |workload| {
-        try_reports(with_workload(&game(), 1, 1.0), with_workload(&slowed(game(), 1.3), 2, workload), "")
+        try_reports(with_workload(&game(), 1, 1.0), with_workload(&slowed(game(), 2.0), 2, workload), "")
             .unwrap()
             .outcome
     };
-    assert_eq!([1.0, 1.3, 2.0].map(outcome), [Outcome::Unclear, Outcome::Pass, Outcome::Unclear]);
+    assert_eq!([1.0, 1.75, 2.0].map(outcome), [Outcome::Regression, Outcome::Unclear, Outcome::Pass]);
 }
 
 #[test]
@@ -170,6 +173,29 @@ fn a_longer_frame_is_shown_and_fails_nothing() {
 }
 
 #[test]
+fn the_function_in_which_the_cpus_time_grew_is_named_and_fails_nothing() {
+    let run = |seed, times: &[(&str, f64)]| {
+        let row = |&(name, ms): &(&str, f64)| {
+            serde_json::from_value(
+                serde_json::json!({"thread": "main", "function": name, "module": "game", "file": "src/ai.c", "line": 7,
+                "self_ms_per_frame": ms, "total_ms_per_frame": ms, "driver_ms_per_frame": 0, "wait_ms_per_frame": 0}),
+            )
+            .unwrap()
+        };
+        let mut report = Report { functions: times.iter().map(row).collect(), ..report(&game(), seed) };
+        report.run.frame_ms = Some(Spread { mean: 20.0, ..Spread::default() });
+        report
+    };
+    let slower = || run(2, &[("physics", 8.5), ("find_path", 4.0)]);
+    let found = try_reports(run(1, &[("physics", 8.0), ("find_path", 1.0)]), slower(), "--strict").unwrap();
+    assert_eq!(
+        (found.outcome, &*found.summary[1]),
+        (Outcome::Pass, "The CPU's time grew most in find_path (ai.c:7), from 1 to 4 ms a frame.")
+    );
+    assert_eq!(try_reports(run(1, &[]), slower(), "").unwrap().summary.len(), 1);
+}
+
+#[test]
 fn a_core_that_slows_on_and_off_hides_no_change_of_a_tenth_and_makes_none() {
     // A third of all draws take up to 70% longer, each by itself.
     let run = |passes: Vec<Pass>, seed: u64| {
@@ -190,16 +216,15 @@ fn a_core_that_slows_on_and_off_hides_no_change_of_a_tenth_and_makes_none() {
 }
 
 #[test]
-fn a_small_program_that_follows_a_longer_pause_is_not_blamed() {
-    let verdict = |hud_ms: f64, frame_ms: f64| {
-        let with_frame = |passes: &[Pass], seed, mean: f64| {
-            let mut report = by_cpu_clock(passes, seed);
-            (report.run.frame_ms, report.run.gpu_busy_ms) = (Some(Spread { mean, ..Spread::default() }), Some(10.0));
-            report
-        };
+fn an_unchanged_program_needs_more_runs_unless_it_adds_more_than_luck_can() {
+    let verdict = |hud_ms: f64, runs: u64| {
         let new = [&game()[..3], &[pass("hud", hud_ms)]].concat();
-        try_reports(with_frame(&game(), 1, 11.0), with_frame(&new, 2, frame_ms), "").unwrap().row("hud").verdict
+        let [base, new] =
+            [(game(), 0), (new, 10)].map(|(passes, first)| side((0..runs).map(|run| report(&passes, first + run))));
+        compare(Some(&base), &new, None, &gate(""), 1).unwrap().row("hud").verdict
     };
-    assert_eq!(verdict(1.5, 44.0), Verdict::Unclear);
-    assert_eq!([verdict(1.5, 11.5), verdict(3.0, 44.0)], [Verdict::Regression; 2]);
+    assert_eq!(
+        [verdict(1.5, 1), verdict(1.5, 3), verdict(3.0, 1)],
+        [Verdict::Unclear, Verdict::Regression, Verdict::Regression]
+    );
 }

@@ -1,58 +1,56 @@
-//! `--metric time`. Nothing in it is random, so the same input gives the same result.
-//!
-//! 1. The warm-up is left out, since caches and clocks are still settling.
-//! 2. The rest is cut into stretches, and each gives its lower quartile, because interruptions only add time. A row "by
-//!    its mean" catches a change in only some frames, and stays in proportion when every frame is interrupted.
-//! 3. The largest group of unedited programs that changed alike shows the machine's drift. Each frame's time is divided
-//!    by their median speed, without the program being judged. If alternating runs show that the group really changed,
-//!    nothing is taken out.
-//! 4. Frames are correlated, so whole stretches are resampled, by jackknife. Runs also differ in ways that their frames
-//!    do not show. That is assumed for one pair, and measured by Welch's test on trimmed means for more.
-//! 5. The chance of error is shared out by Bonferroni's rule. Most goes to programs that were edited or do more work, so
-//!    their intervals stay narrow however many others there are.
+//! `--metric time`: fits the model of `stats` to the whole run, to each phase, and to each stretch that stands out.
 
-mod control;
-mod estimator;
-mod matched;
-mod measure;
+mod fit;
 mod parts;
-mod trace;
+mod window;
 
 use fips_shim::wire::Stage;
 
-pub use self::control::{HEAVIEST, run_noise};
-use self::estimator::Estimator;
-pub use self::estimator::UNEVEN_DRIFT;
-pub use self::measure::SAME_WORK;
-use self::measure::{Measured, Measurement, Reference, Samples, measure};
-use self::parts::Search;
-pub use self::trace::{Centre, Trace};
-use super::benchmark::Benchmark;
+use self::fit::Fit;
+pub use self::fit::Found;
+use self::window::Window;
+pub use self::window::{Centre, median_stands_for_it};
+use super::align::Cell;
 use super::input::{SavedRun, Side};
-use super::judge::{FLOOR_SHARE, Judge};
+use super::judge::{Alphas, Judge, LUCK, PASSING_DRIFT_PCT, REPEATED, Test};
 use super::matching::Pair;
 use super::options::Gate;
-use super::result::{Change, Figure, Presence, Subject, Verdict};
-use super::wall::has_longer_pauses;
-use crate::stats::robust::{Estimate, level, percent};
+use super::result::{Change, Figure, Part, Presence, Subject, Verdict};
+use super::{hitches, work, workload};
+use crate::stats::drift::{Bounds, Drift};
+use crate::stats::robust::{Estimate, level, log_of_percent, percent};
 
-pub const MIN_FLOOR_MS: f64 = 0.005;
 const WARM_UP_PCT: f64 = 10.0;
-/// Unedited programs with less of the frame than this say less about the machine than the fixed workload does.
-pub const MIN_CONTROL_SHARE: f64 = 0.03;
-/// A logarithm.
-pub const LARGE_DRIFT: f64 = 0.1;
-/// With this many runs a side, their own scatter shows how the machine drifts.
-pub const REPEATED: usize = 3;
-/// The error of a stage's share of its program. It grows as that share shrinks.
-const SPLIT_NOISE: f64 = 0.03;
+/// Only this many of the slowest programs are looked at in parts of the run.
+const MAX_SEARCHED: usize = 64;
 
-/// How the chance of a false alarm is shared out. Most goes to the few programs that there is a reason to suspect, so
-/// that hundreds of others do not blunt the test of those.
-const ALPHA_SUSPECTS: f64 = 0.7;
-const ALPHA_OTHERS: f64 = 0.1;
-const ALPHA_FRAME: f64 = 0.1;
-const ALPHA_DRIFT: f64 = 0.1;
+pub struct Program<'a> {
+    pair: Pair<'a>,
+    /// What it does more or less of, and new over base.
+    other_work: Option<(String, f64)>,
+    /// Whether it ran on a side that has no time for it.
+    is_untimed: bool,
+    /// Whether there is a reason, apart from its time, to think that it got slower.
+    is_suspect: bool,
+}
+
+impl<'a> Program<'a> {
+    fn new(pair: Pair<'a>, sides: [&Side; 2], gate: &Gate) -> Self {
+        let lacks_time = |(side, id): (&&Side, &str)| {
+            !id.is_empty()
+                && side.runs.iter().filter_map(|run| run.programs.get(id)).all(|row| row.gpu_ms_per_frame.is_none())
+        };
+        let other_work = work::other_work(&pair, sides);
+        let is_suspect = pair.presence() == Presence::Edited
+            || other_work.as_ref().is_some_and(|&(_, ratio)| ratio > 1.0)
+            || gate.programs.iter().any(|name| pair.is_named(name));
+        Self { pair, other_work, is_untimed: sides.iter().zip(pair.ids()).any(lacks_time), is_suspect }
+    }
+
+    fn is_unchanged(&self) -> bool {
+        self.pair.presence() == Presence::Both && self.other_work.is_none()
+    }
+}
 
 /// How much slower the machine may have been for the new runs than for the base's, beyond what their scatter shows.
 pub fn max_drift_pct(sides: [&Side; 2], gate: &Gate) -> f64 {
@@ -73,348 +71,275 @@ fn is_repeated(sides: [&Side; 2]) -> bool {
     sides.iter().all(|side| side.runs.len() >= REPEATED)
 }
 
-pub fn rows(sides: [&Side; 2], pairs: &[Pair], gate: &Gate, alpha: f64) -> Vec<Change> {
-    let slack = (max_drift_pct(sides, gate) / 100.0).ln_1p();
-    let has_edits = pairs.iter().any(|pair| matches!(pair.presence(), Presence::Edited | Presence::Added));
-    let reference = Reference::Unedited(if has_edits && slack > 0.0 { MIN_CONTROL_SHARE } else { 0.0 });
-    let measurement = measure(sides, pairs, warm_up(gate), reference);
-    let by_programs = if measurement.drift.is_none() { gauge_by_programs(&measurement) } else { None };
-    let benchmark = by_programs.or_else(|| Benchmark::of(sides)).filter(|benchmark| benchmark.slack < slack);
-    let mut rows = judge(sides, &measurement, benchmark, gate, alpha);
-    if measurement.drift.is_none() && slack > 0.0 {
-        let peers = measure(sides, pairs, warm_up(gate), Reference::Peers);
-        if peers.drift.is_some() {
-            blame_those_that_stand_out(&mut rows, judge(sides, &peers, None, gate, alpha));
-        }
-    }
-    rows
+/// The first cells, in which caches and clocks are still settling. A short sampled run has most of its timed frames there,
+/// so by default it gives up only that share of those.
+pub fn warm_up(sides: [&Side; 2], cells: &[Cell], gate: &Gate) -> usize {
+    let share = |count: usize| (count as f64 * gate.warm_up.unwrap_or(WARM_UP_PCT) / 100.0).ceil() as usize;
+    let timed = window::timed(sides, cells);
+    let by_timed = timed.get(share(timed.len())).copied().filter(|_| gate.warm_up.is_none());
+    share(cells.len()).min(by_timed.unwrap_or(usize::MAX)).min(cells.len().saturating_sub(2))
 }
 
-/// For a game whose scenes each have programs of their own, so that none is there to be a control in every frame.
-fn gauge_by_programs(measurement: &Measurement) -> Option<Benchmark> {
-    let unedited = measurement.programs.iter().filter(|program| program.pair.presence() == Presence::Both);
-    let changes: Vec<(f64, f64)> =
-        unedited.filter_map(|p| Some((p.change_in_same_work()?, p.share.min(HEAVIEST)))).collect();
-    let share: f64 = changes.iter().map(|&(_, share)| share).sum();
-    // One alone would be set beside itself.
-    (changes.len() > 1 && share >= MIN_CONTROL_SHARE).then(|| Benchmark::by_programs(&changes))?
-}
-
-/// `None` where a run has no series, and so nothing can be left out.
-pub fn warm_up_pct(sides: [&Side; 2], gate: &Gate) -> Option<f64> {
-    sides
-        .iter()
-        .flat_map(|side| &side.runs)
-        .all(|run| run.series.is_some())
-        .then(|| gate.warm_up.unwrap_or(WARM_UP_PCT))
-}
-
-fn warm_up(gate: &Gate) -> f64 {
-    gate.warm_up.unwrap_or(WARM_UP_PCT) / 100.0
-}
-
-/// Settles the doubt about a program that is slower both as measured and beside the other edited ones.
-fn blame_those_that_stand_out(rows: &mut [Change], beside_peers: Vec<Change>) {
-    let is_blamed = |row: &Change| (row.subject, row.verdict) == (Subject::Program, Verdict::Regression);
-    for peer in beside_peers.into_iter().filter(is_blamed) {
-        let is_doubted = |row: &&mut Change| {
-            (row.subject, row.verdict) == (Subject::Program, Verdict::Unclear) && row.program == peer.program
-        };
-        if let Some(row) = rows.iter_mut().find(is_doubted) {
-            *row = remarked(peer, "beside the other edited programs");
-        }
-    }
-}
-
-fn remarked(row: Change, remark: &str) -> Change {
-    Change {
-        remark: if row.remark.is_empty() { remark.to_owned() } else { format!("{}, {remark}", row.remark) },
-        ..row
-    }
-}
-
-fn judge(
-    sides: [&Side; 2],
-    measurement: &Measurement,
-    benchmark: Option<Benchmark>,
-    gate: &Gate,
-    alpha: f64,
-) -> Vec<Change> {
-    let floor = gate.floor.unwrap_or((FLOOR_SHARE * measurement.frame.typical().base_and_new()[0]).max(MIN_FLOOR_MS));
-    let is_suspect =
-        |program: &Measured| program.has_cause() || gate.programs.iter().any(|name| program.pair.is_named(name));
-    let suspects = measurement.programs.iter().filter(|program| is_suspect(program)).count();
-    let one_sided = |side: usize| -> f64 {
-        let levels = measurement.programs.iter().filter(|p| !p.is_untimed).map(|p| p.raw.typical().base_and_new());
-        levels.filter(|levels| levels[1 - side] == 0.0).map(|levels| levels[side]).sum()
-    };
-    let mut test = Test {
-        sides,
-        measurement,
-        benchmark,
-        judge: Judge { threshold_pct: gate.threshold, floor },
-        estimator: Estimator {
-            measurement,
-            benchmark: benchmark.filter(|_| measurement.drift.is_none()),
-            is_repeated: is_repeated(sides),
-            slack: (max_drift_pct(sides, gate) / 100.0).ln_1p(),
-            drift_is_real: false,
-        },
-        strict_alpha: alpha * ALPHA_OTHERS / (2 * measurement.programs.len()) as f64,
-        one_sided_ms: [one_sided(0), one_sided(1)],
-    };
-    let drift = test.drift(alpha * ALPHA_DRIFT);
-    let shared = drift.as_ref().and_then(|row| row.change);
-    test.estimator.drift_is_real =
-        test.estimator.slack == 0.0 && shared.is_some_and(|shared| shared.low_pct > 0.0 || shared.high_pct < 0.0);
-
-    let frame = test.frame(alpha * ALPHA_FRAME);
-    // The warm-up can stay in, where it holds no loading.
+pub fn rows(sides: [&Side; 2], pairs: &[Pair], cells: &[Cell], gate: &Gate, alpha: f64) -> Vec<Change> {
+    let programs = Vec::from_iter(pairs.iter().map(|&pair| Program::new(pair, sides, gate)));
+    let alphas = Alphas::new(alpha, programs.iter().filter(|program| program.is_suspect).count(), programs.len());
+    let max_drift = log_of_percent(max_drift_pct(sides, gate));
+    let by_workload = workload::bounds(sides.map(workload::readings).each_ref().map(Vec::as_slice), max_drift);
+    let (warm, bounds) = (&cells[warm_up(sides, cells, gate)..], by_workload.unwrap_or(Bounds::around(0.0, max_drift)));
+    let whole = Fit::new(Window::new(sides, warm), &programs, bounds, gate.threshold, alphas.frame);
+    // A slow stretch counts in the warm-up too, unless that holds loading.
     let has_loading = sides.iter().flat_map(|side| &side.runs).any(|run| run.method() == 1);
-    let search = Search {
-        sides,
-        judge: test.judge,
-        alpha: test.strict_alpha,
-        least_ms_without_cause: test.least_ms_without_cause(),
-        slack: test.estimator.slack,
-        is_repeated: is_repeated(sides),
-        skipped: [if gate.warm_up.is_some() || has_loading { warm_up(gate) } else { 0.0 }, warm_up(gate)],
-    };
-    let mut parts =
-        if measurement.has_series { search.programs(measurement) } else { Vec::new() }.into_iter().peekable();
-    let mut rows = Vec::new();
-    for (index, program) in measurement.programs.iter().enumerate() {
-        let alpha = if is_suspect(program) { alpha * ALPHA_SUSPECTS / suspects as f64 } else { test.strict_alpha };
-        let (row, centre) = test.program(program, alpha);
-        let stages: Vec<Change> =
-            Stage::ALL.iter().filter_map(|&stage| test.stage(program, stage, &row, centre, alpha)).collect();
-        // A change in the mean comes from somewhere, and a part says where.
-        let says_more = |part: &Change| match (row.verdict, part.verdict) {
-            (Verdict::Regression, verdict) => centre == Centre::Mean && verdict == Verdict::Regression,
-            // A doubtful part must not hide that the typical frame is slower too.
-            (Verdict::Unclear, Verdict::Unclear) => !test.is_typically_slower(program),
-            _ => true,
-        };
-        match parts.next_if(|(at, _)| *at == index).map(|(_, part)| part).filter(says_more) {
-            Some(part) => rows.push(test.doubt(program, part, Centre::Typical)),
-            None => rows.extend([row].into_iter().chain(stages)),
-        }
+    let searched = Window::new(sides, if gate.warm_up.is_some() || has_loading { warm } else { cells });
+    let judge = Judge::of_time(gate.threshold, gate.floor, whole.frame_ms());
+    let timed = (0..programs.len()).filter(|&index| !programs[index].is_untimed);
+    let levels = Vec::from_iter(timed.map(|index| whole.sample(Some(index), Centre::Fastest).levels()));
+    let one_sided_ms = [0, 1].map(|side| levels.iter().filter(|ms| ms[1 - side] == 0.0).map(|ms| ms[side]).sum());
+    let (programs, phases) = (&programs[..], Vec::new());
+    let mut rows = Rows { sides, programs, alphas, max_drift, judge, whole, searched, phases, one_sided_ms };
+    if warm.first().map(|cell| cell.phase) != warm.last().map(|cell| cell.phase) {
+        let slack = max_drift.min(log_of_percent(PASSING_DRIFT_PCT));
+        let phases = warm.chunk_by(|a, b| a.phase == b.phase).filter(|phase| phase.len() >= parts::MIN_CELLS);
+        rows.phases = phases.map(|phase| rows.fit_part(phase, slack)).filter(|fit| fit.window.is_timed()).collect();
     }
-    let is_named = |row: &Change| row.verdict == Verdict::Regression || row.part.is_some();
-    let is_news = measurement.has_series && !rows.iter().chain([&frame]).any(is_named);
-    let frame = is_news.then(|| search.frame(&frame)).flatten().unwrap_or(frame);
-    // Neither the drift nor the frame without it may be above the threshold, while the two together are.
-    let is_hidden = frame.measured_pct().is_some_and(|pct| test.is_unexplained(pct))
-        && rows.iter().chain([&frame]).all(|row| row.verdict != Verdict::Regression);
-    let drift = drift.map(|drift| match drift.verdict {
-        Verdict::Ok if is_hidden && frame.verdict == Verdict::Ok => Change { verdict: Verdict::Unclear, ..drift },
-        _ => drift,
-    });
-    [frame].into_iter().chain(drift).chain(rows).collect()
+    let frame = Change::of(Subject::Frame, "frame", Figure::Time);
+    let frame = rows.anywhere(None, frame.clone()).unwrap_or(frame);
+    let phases = rows.phases.iter().filter_map(|fit| rows.phase(fit));
+    let programs = (0..programs.len()).flat_map(|index| rows.program(index));
+    let hitches = hitches::rows(sides, pairs, rows.searched.cells, judge, percent(max_drift), alpha);
+    [frame, rows.drift(by_workload.is_some())]
+        .into_iter()
+        .chain(rows.everything())
+        .chain(phases)
+        .chain(hitches)
+        .chain(programs)
+        .collect()
 }
 
-/// Makes the rows.
-struct Test<'a> {
+struct Rows<'a> {
     sides: [&'a Side; 2],
-    measurement: &'a Measurement<'a>,
-    benchmark: Option<Benchmark>,
+    programs: &'a [Program<'a>],
+    alphas: Alphas,
+    /// A logarithm.
+    max_drift: f64,
     judge: Judge,
-    estimator: Estimator<'a>,
-    /// For a program that there is no reason to suspect, and for any program's mean.
-    strict_alpha: f64,
+    whole: Fit<'a>,
+    searched: Window<'a>,
+    /// Empty if there is only one.
+    phases: Vec<Fit<'a>>,
     /// The cost of the programs that only the base has, and of those that only the new side has.
     one_sided_ms: [f64; 2],
 }
 
-fn with_levels(row: Change, raw: &Samples, centre: Centre) -> Change {
-    let [base, new] = raw.by_centre[centre as usize].base_and_new();
-    let row = Change { base: Some(base), new: Some(new), ..row };
-    if centre == Centre::Mean && row.subject != Subject::Stage { remarked(row, "by its mean") } else { row }
-}
+impl<'a> Rows<'a> {
+    /// In a part, the machine may have been `slack` away from its drift over the whole run.
+    fn fit_part<'b>(&self, cells: &'b [Cell], slack: f64) -> Fit<'b>
+    where
+        'a: 'b,
+    {
+        let drift = self.whole.models[0].drift;
+        let bounds = Bounds::around(drift.estimate.log, if drift.is_overruled { drift.estimate.slack } else { slack });
+        let programs = &self.programs[..self.programs.len().min(MAX_SEARCHED)];
+        Fit::new(Window::new(self.sides, cells), programs, bounds, self.judge.threshold_pct, self.alphas.frame)
+    }
 
-impl Test<'_> {
-    fn drift(&self, alpha: f64) -> Option<Change> {
-        let Some(drift) = &self.measurement.drift else { return self.drift_without_controls(alpha) };
-        let remark = format!("by {} unchanged program{}", drift.programs, if drift.programs == 1 { "" } else { "s" });
-        let row = Change { remark, ..Change::of(Subject::Drift, "whole machine", Figure::Time) };
-        let mut estimate = self.estimator.as_measured(&drift.pace, Centre::Typical)?;
-        if self.estimator.slack > 0.0 {
-            estimate.slack += self.estimator.contention().max(0.0);
-        }
-        let row = self.judge.change(row, estimate, alpha);
-        // The slack decides whether it counts, but is no part of how well it was measured.
-        let change = Some(Estimate { slack: 0.0, ..estimate }.interval(alpha));
-        let row = Change { change, settled: row.settled || self.estimator.slack > 0.0, ..row };
-        Some(match row.verdict {
-            Verdict::Unclear if !self.is_unexplained(percent(estimate.log)) => {
-                remarked(Change { verdict: Verdict::Ok, ..row }, "and by a fixed workload")
-            }
-            _ => row,
+    fn alpha(&self, index: Option<usize>) -> f64 {
+        let Alphas { suspect, frame, other } = self.alphas;
+        index.map_or(frame, |index| if self.programs[index].is_suspect { suspect } else { other })
+    }
+
+    /// `index` is that of a program, or `None` for the frame.
+    fn curves(&self, window: &Window, index: Option<usize>) -> [Vec<f64>; 2] {
+        let programs = index.map_or(0..self.programs.len().min(MAX_SEARCHED), |index| index..index + 1);
+        [0, 1].map(|side| {
+            let curves =
+                self.programs[programs.clone()].iter().map(|program| window.curve(side, program.pair.ids()[side]));
+            curves.reduce(|sum, own| sum.iter().zip(own).map(|(sum, ms)| sum + ms).collect()).unwrap_or_default()
         })
     }
 
-    /// Whether a slowdown of everything is above the threshold, and more than the fixed workload shows too.
-    fn is_unexplained(&self, pct: f64) -> bool {
-        let benchmark = self.benchmark.filter(|_| self.measurement.drift.is_some());
-        let is_explained =
-            benchmark.is_some_and(|benchmark| benchmark.explains((pct / 100.0).ln_1p(), self.judge.threshold_pct));
-        pct > self.judge.threshold_pct && !is_explained
-    }
-
-    fn is_typically_slower(&self, program: &Measured) -> bool {
-        let estimate = self.estimator.estimate(&program.raw, program.even.as_ref(), Centre::Typical);
-        estimate.is_some_and(|estimate| percent(estimate.log) > self.judge.threshold_pct)
-    }
-
-    /// Half of what would make the frame a regression.
-    fn least_ms_without_cause(&self) -> f64 {
-        self.measurement.frame.typical().base_and_new()[0] * self.judge.threshold_pct / 200.0
-    }
-
-    fn drift_without_controls(&self, alpha: f64) -> Option<Change> {
-        let row = Change::of(Subject::Drift, "whole machine", Figure::Time);
-        if let Some(Benchmark { log, slack, programs }) = self.benchmark {
-            let remark =
-                if programs > 0 { format!("by {programs} unchanged programs") } else { "by a fixed workload".into() };
-            let change = Some(Estimate { log, error: 0.0, freedom: 1.0, slack }.interval(alpha));
-            return Some(Change { change, verdict: Verdict::Ok, remark, ..row });
-        }
-        let is_changed = |program: &Measured| matches!(program.pair.presence(), Presence::Edited | Presence::Added);
-        (self.estimator.slack > 0.0 && self.measurement.programs.iter().any(is_changed)).then(|| Change {
-            verdict: Verdict::Unclear,
-            remark: "was not measured".to_owned(),
-            ..row
-        })
-    }
-
-    /// Doubts a verdict that rests too much on what is known of the machine.
-    fn doubt(&self, program: &Measured, row: Change, centre: Centre) -> Change {
-        let (Some(base), Some(change)) = (row.base, row.change) else { return row };
-        let counts = |pct: f64| pct > self.judge.threshold_pct && base * pct / 100.0 > self.judge.floor;
-        let is_doubtful = match row.verdict {
-            // A benchmark is too rough to clear a program that took longer.
-            Verdict::Ok if row.presence == Presence::Edited && self.estimator.benchmark.is_some() => {
-                row.measured_pct().is_some_and(counts) && counts(change.high_pct)
-            }
-            // It may have felt less of a slower machine than the others did, or more of a faster one.
-            Verdict::Ok if row.presence == Presence::Edited && self.estimator.slack > 0.0 => {
-                let drift = self.estimator.drift_met(program, centre).abs();
-                drift > LARGE_DRIFT && counts(percent((change.pct / 100.0).ln_1p() + UNEVEN_DRIFT * drift))
-            }
-            // The first draws after a long pause find the caches cold.
-            Verdict::Regression if !program.has_cause() && has_longer_pauses(self.sides) => {
-                row.added_ms() < 2.0 * self.least_ms_without_cause()
-            }
-            // A clear or a copy is all memory traffic, and takes twice as long once other work has emptied the caches.
-            Verdict::Regression if program.pair.is_operation() && !program.has_cause() => {
-                row.added_ms() < self.least_ms_without_cause()
-            }
-            _ => false,
+    /// The most that luck can have added: see [`LUCK`]. The frame has that of its unchanged programs.
+    fn luck_ms(&self, fit: &Fit, index: Option<usize>) -> f64 {
+        let is_open = !is_repeated(self.sides) && !fit.models[0].drift.is_overruled;
+        let added = |index: usize| {
+            let sample = Some(fit.sample(Some(index), Centre::Fastest)).filter(|_| !self.programs[index].is_suspect)?;
+            Some(sample.levels()[0] * fit.models[0].change(sample, Some(index))?.log.exp_m1().max(0.0))
         };
-        if is_doubtful { Change { verdict: Verdict::Unclear, ..row } } else { row }
-    }
-
-    fn frame(&self, alpha: f64) -> Change {
-        let Measurement { frame, drift, .. } = self.measurement;
-        let even = drift.as_ref().map(|drift| &drift.frame);
-        let centre = self.estimator.centre(frame, even);
-        let row = with_levels(Change::of(Subject::Frame, "frame", Figure::Time), frame, centre);
-        match self.estimator.estimate(frame, even, centre) {
-            Some(estimate) => {
-                let slack = estimate.slack + self.estimator.residual_drift(frame, even, centre);
-                self.judge.change(row, Estimate { slack, ..estimate }, alpha)
+        match index {
+            Some(index) if is_open && !self.programs[index].is_suspect => LUCK * fit.frame_ms(),
+            None if is_open => {
+                (0..self.programs.len().min(MAX_SEARCHED)).filter_map(added).sum::<f64>().min(LUCK * fit.frame_ms())
             }
-            None => row,
+            _ => 0.0,
         }
     }
 
-    /// Returns its row, and what that is based on.
-    fn program(&self, program: &Measured, alpha: f64) -> (Change, Centre) {
-        let row = program.pair.row(None, Figure::Time);
+    fn judged(&self, fit: &Fit, index: Option<usize>, found: Found, row: Change, alpha: f64) -> Change {
+        let is_ever_slower = found.estimate.log <= 0.0 || found.estimate.log + found.drift > 0.0 || {
+            let [base, new] = self.curves(&fit.window, index);
+            base.is_empty() || base.iter().zip(new).any(|(base, new)| new > *base)
+        };
+        let test = Test { alpha, luck_ms: self.luck_ms(fit, index), is_ever_slower };
+        found.row(row, self.judge, test, self.whole.models[0].drift.estimate.log)
+    }
+
+    /// The row of the whole run, unless a part of it is a regression that says more.
+    fn anywhere(&self, index: Option<usize>, row: Change) -> Option<Change> {
+        let alpha = self.alpha(index);
+        let whole =
+            self.whole.change(index, alpha).map(|found| self.judged(&self.whole, index, found, row.clone(), alpha));
+        if index.is_some_and(|index| index >= MAX_SEARCHED) {
+            return whole;
+        }
+        let in_part = |fit: &Fit, place: Part, slack: f64| {
+            let alpha = alpha / self.phases.len().max(1) as f64;
+            let mut found = fit.within_run(Centre::Fastest, index).filter(|_| fit.window.is_timed())?;
+            found.estimate.slack += slack;
+            let row = self.judged(fit, index, found, row.clone(), alpha).placed(place);
+            let is_doubted =
+                index.is_none() && place.every == 1 && percent(fit.models[0].drift.unexplained) > PASSING_DRIFT_PCT;
+            (row.verdict == Verdict::Regression)
+                .then(|| row.clone())
+                .or(is_doubted.then_some(Change { verdict: Verdict::Unclear, ..row }))
+        };
+        let (curves, all) = (self.curves(&self.searched, index), self.searched.cells);
+        // A game that plays differently each time is faster elsewhere by about as much, or has its spikes in other frames.
+        let stretch = parts::slow_stretch(&curves).and_then(|(cells, least)| {
+            let slack = (self.whole.models[0].drift.estimate.log.min(0.0) - least).max(0.0);
+            // Its edges are not known to the frame.
+            let edge = cells.len() / parts::MIN_CELLS;
+            let fit = self.fit_part(&all[cells.start + edge..cells.end - edge], self.max_drift);
+            in_part(&fit, self.place(index, &all[cells], 1), slack)
+        });
+        let spikes = parts::spikes(&self.searched, &curves, alpha).and_then(|(every, teeth, before)| {
+            let cells = Vec::from_iter(teeth.iter().map(|&at| all[at].clone()));
+            in_part(&self.fit_part(&cells, self.max_drift), self.place(index, &cells, every), before)
+        });
+        let phases = self.phases.iter().filter(|_| index.is_some());
+        let phases = phases.filter_map(|fit| in_part(fit, self.place(index, fit.window.cells, 1), 0.0));
+        let shown = whole.as_ref().filter(|row| row.verdict == Verdict::Regression).and_then(|row| row.change);
+        let says_more = |part: &Change| {
+            part.change.map(|own| own.low_pct) > shown.map(|whole| whole.pct + self.judge.threshold_pct)
+        };
+        phases
+            .chain(stretch)
+            .chain(spikes)
+            .filter(says_more)
+            .max_by(|a, b| a.added_ms().total_cmp(&b.added_ms()))
+            .or(whole)
+    }
+
+    fn place(&self, index: Option<usize>, cells: &[Cell], every: u64) -> Part {
+        let [base_mean, new_mean] = self.whole.sample(index, Centre::Mean).levels();
+        let [first, last] = [&cells[0], &cells[cells.len() - 1]].map(|cell| self.searched.frames(cell));
+        Part { first_frame: first[0], last_frame: last[1], every, base_mean, new_mean }
+    }
+
+    /// Such as `phase 3`, as the new side's report numbers it.
+    fn name(&self, phase: &Fit) -> String {
+        let frame = self.place(None, phase.window.cells, 1).last_frame;
+        let own = self.sides[1].runs[0].phases.iter().rfind(|row| row.first_frame <= frame);
+        format!("phase {}", own.map_or(0, |row| row.phase))
+    }
+
+    fn phase(&self, fit: &Fit) -> Option<Change> {
+        let alpha = self.alphas.frame / self.phases.len() as f64;
+        let row = Change::of(Subject::Phase, &self.name(fit), Figure::Time);
+        let row =
+            self.judged(fit, None, fit.change(None, alpha)?, row, alpha).placed(self.place(None, fit.window.cells, 1));
+        let is_unexplained = percent(fit.models[0].drift.unexplained) > self.judge.threshold_pct;
+        Some(if is_unexplained && row.verdict == Verdict::Ok {
+            Change { verdict: Verdict::Unclear, ..row }
+        } else {
+            row
+        })
+    }
+
+    fn drift(&self, has_workload: bool) -> Change {
+        let model = &self.whole.models[0];
+        let is_apart = model.drift.is_overruled || model.has_edited_controls;
+        let is_unmeasured = is_apart && !has_workload && self.max_drift > 0.0;
+        let remark = match (is_apart, model.controls()) {
+            _ if is_unmeasured => "was not measured".to_owned(),
+            (true, _) if self.max_drift == 0.0 => "is taken to be steady".to_owned(),
+            (true, _) => "by a fixed workload".to_owned(),
+            (false, count) => format!("by {count} unchanged program{}", if count == 1 { "" } else { "s" }),
+        };
+        let is_unexplained = percent(model.drift.unexplained) > self.judge.threshold_pct;
+        let hides_edits =
+            is_unmeasured && self.programs.iter().any(|program| program.pair.presence() == Presence::Edited);
+        Change {
+            change: (!is_unmeasured).then(|| model.drift.estimate.interval(self.alphas.frame)),
+            verdict: if is_unexplained || hides_edits { Verdict::Unclear } else { Verdict::Ok },
+            settled: !is_unexplained || self.max_drift > 0.0,
+            remark,
+            ..Change::of(Subject::Drift, "whole machine", Figure::Time)
+        }
+    }
+
+    /// A slowdown that all programs share and the machine does not. It can be certain where no single one is.
+    fn everything(&self) -> Option<Change> {
+        let Drift { estimate, common, is_overruled, .. } = self.whole.models[0].drift;
+        let beyond = Estimate { log: common.log - estimate.log, slack: estimate.slack, ..common };
+        let test = Test { is_ever_slower: common.log > 0.0, ..Test::at(self.alphas.frame) };
+        let row = self.judge.change(Change::of(Subject::Drift, "all programs", Figure::Time), beyond, test);
+        (is_overruled && row.verdict == Verdict::Regression).then_some(row)
+    }
+
+    /// Its row, and those of its stages.
+    fn program(&self, index: usize) -> Vec<Change> {
+        let (program, at) = (&self.programs[index], Some(index));
+        let work = program.other_work.as_ref().map(|(what, ratio)| format!("{what} {:+.0}%", percent(ratio.ln())));
+        let row = program.pair.row(None, Figure::Time).remarked(&work.unwrap_or_default());
+        let [base, new] = self.whole.sample(at, Centre::Mean).levels();
+        let share_pct = 100.0 * base.max(new) / self.whole.frame_ms().max(f64::MIN_POSITIVE);
         if program.is_untimed {
-            let ([base, new], frame) = (program.raw.typical().base_and_new(), self.measurement.frame.typical());
-            let is_expensive = 100.0 * base.max(new) > self.judge.threshold_pct * frame.base_and_new()[0];
-            let verdict = if is_expensive { Verdict::Unclear } else { Verdict::Unknown };
-            return (Change { verdict, remark: "was not timed on both sides".to_owned(), ..row }, Centre::Typical);
+            return vec![self.judge.untimed(row, share_pct, "was not timed on both sides")];
         }
-        let remark = program.other_work.as_ref().map(|(what, ratio)| format!("{what} {:+.0}%", percent(ratio.ln())));
-        let row = Change { remark: remark.unwrap_or_default(), ..row };
-        let first = match program.matched_drift {
-            Some(_) => Centre::Typical,
-            None => self.estimator.centre(&program.raw, program.even.as_ref()),
-        };
-        let judged = |centre: Centre, alpha: f64| {
-            let mut estimate = self.estimator.estimate(&program.raw, program.even.as_ref(), centre)?;
-            let uneven = self.estimator.uneven_drift(program, centre).max(self.estimator.residual_drift(
-                &program.raw,
-                program.even.as_ref(),
-                centre,
-            ));
-            estimate.slack += uneven;
-            let row = self.judge.change(with_levels(row.clone(), &program.raw, centre), estimate, alpha);
-            // Among many tests some always look slower, so one with no cause is not doubted within its own noise.
-            let is_noise = estimate.log - uneven < 2.5 * estimate.error && (centre != first || !program.has_cause());
-            Some(if is_noise && row.verdict == Verdict::Unclear { Change { verdict: Verdict::Ok, ..row } } else { row })
-        };
-        let Some(row) = judged(first, alpha) else { return (self.one_sided(program, row.clone()), first) };
-        let row = self.doubt(program, row, first);
-        let wants_mean = first == Centre::Typical && row.verdict != Verdict::Regression;
-        let Some(mean) = judged(Centre::Mean, self.strict_alpha).filter(|_| wants_mean) else { return (row, first) };
-        // The scheduler can fall in step with the frames, and then interrupts one program for a whole run.
-        let verdict = match (mean.verdict, row.verdict) {
-            (Verdict::Regression, _) if program.has_cause() || self.estimator.is_repeated => Verdict::Regression,
-            (Verdict::Regression, _) => Verdict::Unclear,
-            (Verdict::Unclear, Verdict::Unclear) if program.matched_drift.is_some() => return (row, first),
-            (Verdict::Unclear, _) if program.has_cause() || !self.measurement.has_series => Verdict::Unclear,
-            _ => return (row, first),
-        };
-        (Change { verdict, settled: row.settled, ..mean }, Centre::Mean)
-    }
-
-    /// Its cost is set beside the rest of its own frame, which drifted along with it.
-    fn one_sided(&self, program: &Measured, row: Change) -> Change {
-        let [base, new] = program.raw.typical().base_and_new();
-        let row = Change { base: program.pair.base.map(|_| base), new: program.pair.new.map(|_| new), ..row };
-        if base == 0.0 && new == 0.0 {
-            return Change { verdict: Verdict::Ok, remark: "no time after the warm-up".to_owned(), ..row };
+        if base == 0.0 || new == 0.0 {
+            return vec![self.one_sided(index, row)];
         }
-        let ([base_frame, new_frame], [removed, added]) =
-            (self.measurement.frame.typical().base_and_new(), self.one_sided_ms);
-        let pace = self.estimator.pace(Centre::Typical).exp();
-        let of_frame = |ms: f64| 100.0 * ms / base_frame.max(new_frame / 1e3);
-        let row = self.judge.one_sided(row, of_frame(base + new / pace), of_frame(added / pace - removed));
-        // With nothing to show the machine's speed, the new program may be no slower than the one that it replaced.
-        let unknown = self.benchmark.map_or(self.estimator.slack, |benchmark| benchmark.log + benchmark.slack);
-        let is_doubtful = self.measurement.drift.is_none() && removed > 0.0 && added / removed < unknown.exp();
-        match row.verdict {
-            Verdict::Regression if program.is_rare || is_doubtful => {
-                Change { verdict: Verdict::Unclear, settled: false, ..row }
-            }
+        let Some(row) = self.anywhere(at, row.clone()) else {
+            let row = Change { base: Some(base), new: Some(new), ..row };
+            return vec![self.judge.untimed(row, share_pct * (1.0 - base / new), "ran too briefly to be judged")];
+        };
+        let runs_in = |fit: &&Fit| index < MAX_SEARCHED && fit.sample(at, Centre::Mean).levels()[1] > 0.0;
+        let row = match Vec::from_iter(self.phases.iter().filter(runs_in))[..] {
+            [only] => row.remarked(&format!("in {}", self.name(only))),
             _ => row,
-        }
+        };
+        let stages = Vec::from_iter(Stage::ALL.iter().filter_map(|&stage| self.stage(index, stage, &row)));
+        [vec![row], stages].concat()
     }
 
-    /// A stage has no series of its own: it takes its share, run by run, of its program's time.
-    fn stage(&self, program: &Measured, stage: Stage, whole: &Change, centre: Centre, alpha: f64) -> Option<Change> {
+    fn one_sided(&self, index: usize, row: Change) -> Change {
+        let levels = |index: usize| self.whole.sample(Some(index), Centre::Fastest).levels();
+        let ([base, new], pair) = (levels(index), &self.programs[index].pair);
+        let row = Change { base: pair.base.map(|_| base), new: pair.new.map(|_| new), ..row };
+        if base == 0.0 && new == 0.0 {
+            return Change { verdict: Verdict::Ok, remark: "no time in the frames compared".to_owned(), ..row };
+        }
+        let drift = self.whole.models[0].drift.estimate;
+        let of_frame = |ms: f64| 100.0 * ms / self.whole.frame_ms().max(new / 1e3);
+        // The machine may have been as slow as its interval allows.
+        let net = self.one_sided_ms[1] / (drift.log + drift.slack).exp() - self.one_sided_ms[0];
+        self.judge.one_sided(row, of_frame(base + new / drift.log.exp()), of_frame(net))
+    }
+
+    /// A stage has no series of its own: it takes its share of its program's time, and of that one's variance.
+    fn stage(&self, index: usize, stage: Stage, whole: &Change) -> Option<Change> {
         let share = |run: &SavedRun, id: &str| {
             let all: f64 = run.stages(id).iter().filter_map(|row| row.gpu_ms_per_frame).sum();
             Some(run.stage(id, stage)?.gpu_ms_per_frame? / all).filter(|share| share.is_finite())
         };
-        let [Some(base_shares), Some(new_shares)] = program.pair.values(self.sides, share) else { return None };
-        let part = |samples: &Samples| {
-            let mut part = samples.clone();
-            for sample in &mut part.by_centre {
-                for (level, share) in sample.levels.iter_mut().flatten().zip(base_shares.iter().chain(&new_shares)) {
-                    *level *= share;
-                }
-            }
-            let own = run_noise(program.share * level(&base_shares)).hypot(SPLIT_NOISE / level(&base_shares).sqrt());
-            Samples { noise: part.noise.hypot(own * (1.0 - level(&base_shares)).max(0.0).sqrt()), ..part }
-        };
-        let raw = part(&program.raw);
-        let estimate = self.estimator.estimate(&raw, program.even.as_ref().map(part).as_ref(), centre)?;
-        let row = with_levels(program.pair.row(Some(stage), Figure::Time), &raw, centre);
-        let row = self.judge.change(row, estimate, alpha);
+        let (pair, alpha) = (&self.programs[index].pair, self.alpha(Some(index)));
+        let [Some(base), Some(new)] = pair.values(self.sides, share) else { return None };
+        let found = self.whole.change(Some(index), alpha).filter(|_| whole.part.is_none())?;
+        let (split, share) = (Estimate::of_runs(&base, &new)?, level(&base));
+        let error = split.error.hypot(found.estimate.error / share.sqrt());
+        let estimate = Estimate { log: found.estimate.log + split.log, error, ..found.estimate };
+        let (base, new) = (Some(whole.base? * share), Some(whole.new? * share * split.log.exp()));
+        let row =
+            self.judge.change(Change { base, new, ..pair.row(Some(stage), Figure::Time) }, estimate, Test::at(alpha));
         Some(Change {
             verdict: if row.verdict == whole.verdict { row.verdict } else { Verdict::Ok },
             settled: true,

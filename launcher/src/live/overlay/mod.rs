@@ -64,6 +64,7 @@ impl Overlay {
     pub fn add_frame(&mut self, frame: &Frame) {
         self.readings.tally.add(frame);
         self.panel.graph.add(frame);
+        self.panel.memory_bytes = frame.memory.bytes;
     }
 
     pub fn keys(&self) -> impl Iterator<Item = Event> {

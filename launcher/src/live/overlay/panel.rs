@@ -6,13 +6,13 @@ use super::canvas::{ALARM, BRIGHT, Canvas, Colour, EDGE, FAINT, NOTICE, PALETTE,
 use super::graph::{COLUMNS, Graph, Kind};
 use super::layout::{HEADING_LINES, Layout};
 use super::rows::{Row, Rows};
-use crate::analysis::rows::Verdict;
+use crate::analysis::rows::{HitchCause, HitchRow, Verdict};
 use crate::analysis::{ProgramIndex, ScopeIndex};
 use crate::live::readings::{Readings, STEP};
 use crate::live::tally::ScopeTotal;
 use crate::record::Profile;
-use crate::report::words::headline;
-use crate::ui::figures::figure;
+use crate::report::words::{headline, tag};
+use crate::ui::figures::{bytes, figure};
 use crate::ui::text::{fit, fit_apart};
 
 /// A panel with this many columns gives two stages of a program, and a narrower one its slowest.
@@ -33,20 +33,31 @@ pub struct Panel {
     pub graph: Graph,
     frame_ms: Option<f64>,
     pub busy_ms: Option<f64>,
+    pub memory_bytes: Option<u64>,
     pace: (String, Colour),
+    /// The cause of the worst hitch of the last seconds that has one.
+    cause: String,
     programs: Rows<ProgramIndex, Bar>,
     scopes: Rows<ScopeIndex, Bar>,
 }
 
+/// Such as `83 ms lock wait_for_assets`.
+fn cause_of(hitch: &HitchRow) -> String {
+    let place = if hitch.function.is_empty() { &hitch.label } else { &hitch.function };
+    format!("{:.0} ms {} {place}", hitch.ms, tag(hitch.cause)).trim_end().to_owned()
+}
+
 impl Panel {
     pub fn new() -> Self {
-        let (graph, frame_ms, busy_ms, pace) = Default::default();
-        Self { graph, frame_ms, busy_ms, pace, programs: Rows::new(), scopes: Rows::new() }
+        let (graph, frame_ms, busy_ms, memory_bytes, pace, cause) = Default::default();
+        Self { graph, frame_ms, busy_ms, memory_bytes, pace, cause, programs: Rows::new(), scopes: Rows::new() }
     }
 
     pub fn read(&mut self, readings: &Readings, profile: &Profile, layout: Layout) {
         let now = &readings.tally.now;
         self.graph.mark_hitches(profile);
+        let hitches = profile.recent.report.hitches.iter().filter(|hitch| hitch.cause != HitchCause::Unknown);
+        self.cause = hitches.max_by(|a, b| a.ms.total_cmp(&b.ms)).map(cause_of).unwrap_or_default();
         self.frame_ms = readings.tally.history.back().copied();
         // The few frames that were timed may have been slower than the rest, but no frame holds more work than its length.
         let busy = now.millis(now.busy);
@@ -109,7 +120,7 @@ impl Panel {
         let (gap, line) = (layout.gap(), layout.line());
         let mut pen = Pen { canvas, layout, left: gap, right: width - gap, top: gap };
         pen.heading(self);
-        pen.graph(&self.graph);
+        pen.graph(&self.graph, &self.cause, self.memory_bytes);
         pen.top += gap;
         self.programs.iter().for_each(|row| pen.row(row));
         pen.top += if lines[0] > 0 { lines[0] as f32 * line + gap } else { 0.0 };
@@ -164,7 +175,7 @@ impl Pen<'_> {
         self.top += HEADING_LINES * self.layout.line();
     }
 
-    fn graph(&mut self, graph: &Graph) {
+    fn graph(&mut self, graph: &Graph, cause: &str, memory: Option<u64>) {
         let (height, step) = (self.layout.graph_lines * self.layout.line(), (self.right - self.left) / COLUMNS as f32);
         let (bottom, scale) = (self.top + height, graph.top());
         self.canvas.rectangle([self.left, self.top, self.right, bottom], WELL, 1.0);
@@ -185,6 +196,14 @@ impl Pen<'_> {
         let right = self.left + (label.len() as f32 + 0.5) * self.layout.character();
         self.canvas.rectangle([self.left, self.top, right, self.top + 0.9 * self.layout.line()], WELL, 0.85);
         self.canvas.text(&label, [self.left + 1.0, self.baseline(0.0)], self.layout.text, FAINT, 1.0);
+        // A hitch's cause has the corner for as long as it is shown.
+        let memory = memory.map(|memory| (format!("memory {}", bytes(memory as f64)), FAINT));
+        if let Some((text, colour)) = (!cause.is_empty()).then(|| (cause.to_owned(), NOTICE)).or(memory) {
+            let text = fit(&text, self.layout.columns.saturating_sub(label.len() + 2));
+            let left = self.right - (text.width() as f32 + 0.5) * self.layout.character();
+            self.canvas.rectangle([left, self.top, self.right, self.top + 0.9 * self.layout.line()], WELL, 0.85);
+            self.text_at_right(&text, (0, self.baseline(0.0)), colour, 1.0);
+        }
         self.top = bottom.round();
     }
 
@@ -234,5 +253,16 @@ mod tests {
     fn rows_give_the_measured_times_and_never_more_than_a_frame_holds() {
         assert_eq!(shown([2, 6]), (vec![("blit".into(), 6.0), ("clear".into(), 2.0)], Some(8.0)));
         assert_eq!(shown([15, 5]), (vec![("clear".into(), 7.5), ("blit".into(), 2.5)], Some(10.0)));
+    }
+
+    #[test]
+    fn the_total_of_memory_is_drawn_unless_a_hitch_has_its_corner() {
+        let pixels = |memory_bytes, cause: &str| {
+            let (panel, mut canvas) = (Panel { memory_bytes, cause: cause.into(), ..Panel::new() }, Canvas::new());
+            panel.draw(&mut canvas, Layout::of([640, 480], 1.0).unwrap());
+            canvas.bottom_up()
+        };
+        assert!(pixels(Some(3 << 20), "") != pixels(Some(5 << 20), ""));
+        assert!(pixels(Some(3 << 20), "83 ms lock") == pixels(None, "83 ms lock"));
     }
 }

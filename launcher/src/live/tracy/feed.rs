@@ -33,6 +33,8 @@ pub struct Feed {
     frame_time: Name,
     gpu_time: Name,
     mean_gpu_time: Name,
+    /// With its last value, once there is one.
+    memory: Option<(Name, u64)>,
     /// The end of the latest frame.
     now: Nanos,
     /// The frames that the viewer was too slow for, since it was last told.
@@ -52,6 +54,7 @@ impl Feed {
             frame_time: viewer.new_plot("Frame time (ms)"),
             gpu_time: viewer.new_plot("GPU time (ms)"),
             mean_gpu_time: viewer.new_plot("GPU time, mean of the run (ms)"),
+            memory: None,
             now: first.start,
             missed: 0,
             next_hitch: first.number,
@@ -74,6 +77,11 @@ impl Feed {
         }
         if let Some(timing) = frame.timing.as_ref().filter(|_| frame.standing.is_play()) {
             viewer.plot(self.gpu_time, frame.start, timing.busy.as_millis());
+        }
+        if let Some(bytes) = frame.memory.bytes.filter(|&bytes| self.memory.is_none_or(|(_, last)| last != bytes)) {
+            let plot = self.memory.map_or_else(|| viewer.new_plot("GPU memory (MiB)"), |(plot, _)| plot);
+            viewer.plot(plot, frame.start, bytes as f64 / f64::from(1 << 20));
+            self.memory = Some((plot, bytes));
         }
         if is_marked && is_complete { Sent::All } else { Sent::Part }
     }

@@ -28,6 +28,31 @@ pub struct Leftover {
     pub has_opengl: bool,
 }
 
+/// A child that has ended. A plain wait would also take from the sampler the news that it has stopped a thread.
+#[cfg(target_os = "linux")]
+fn ended() -> Option<libc::pid_t> {
+    // Such a stop lasts for microseconds, and hides the children behind it.
+    for _ in 0..100 {
+        // SAFETY: all zeroes is a valid `siginfo_t`, whose process id stays 0 if there is nothing to report.
+        let (pid, code) = unsafe {
+            let mut info: libc::siginfo_t = std::mem::zeroed();
+            libc::waitid(libc::P_ALL, 0, &mut info, libc::WEXITED | libc::WNOHANG | libc::WNOWAIT);
+            (info.si_pid(), info.si_code)
+        };
+        if code != libc::CLD_TRAPPED {
+            return (pid > 0).then_some(pid);
+        }
+        std::thread::sleep(std::time::Duration::from_micros(100));
+    }
+    None
+}
+
+/// Any child, as nothing is sampled here.
+#[cfg(not(target_os = "linux"))]
+fn ended() -> Option<libc::pid_t> {
+    Some(-1)
+}
+
 impl Child {
     /// It stays in fips's process group, so that the terminal treats it as it would without fips.
     pub fn spawn(program: &Executable, command: &mut Command, controls: Vec<Arc<Control>>) -> Result<Self> {
@@ -48,7 +73,7 @@ impl Child {
     pub fn exit(&mut self) -> Option<i32> {
         let mut status = 0;
         // SAFETY: `status` is a valid place for the result. Adopted orphans are reaped here too.
-        while let pid @ 1.. = unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG) } {
+        while let Some(pid @ 1..) = ended().map(|pid| unsafe { libc::waitpid(pid, &mut status, libc::WNOHANG) }) {
             let (pid, status) = (pid as u32, ExitStatus::from_raw(status));
             self.controls.iter().for_each(|control| control.renderers().note_end(pid, status.signal()));
             if pid == self.pid {
@@ -70,6 +95,12 @@ impl Child {
     /// The processes that have the rings with these ids.
     pub(super) fn renderers(&self, rendering: &[u32]) -> Vec<Process> {
         self.family(rendering).into_iter().filter(|process| rendering.contains(&process.own_id())).collect()
+    }
+
+    /// The launcher's id for the process that has a ring with this one. In containers, two may share it.
+    #[cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), allow(dead_code))]
+    pub fn renderer_known_as(&self, id: u32) -> Option<u32> {
+        if let [only] = self.renderers(&[id])[..] { Some(only.0) } else { None }
     }
 
     /// The name of a process that renders, or else of the program.

@@ -31,7 +31,7 @@ use fips_shim::wire::settings::FOLDER_VARIABLE;
 
 pub use child::{Child, Leftover};
 #[cfg(all(target_os = "linux", not(metal_double)))]
-pub use linux::{unreached_game, without_loader};
+pub use linux::{excluding_settings, unreached_game, without_loader};
 pub use platform::Injector;
 pub use priority::{in_background, lower_priority};
 pub use session::Session;
@@ -82,6 +82,12 @@ impl Executable {
 /// On macOS, every program has the system's loader.
 #[cfg(any(target_os = "macos", metal_double))]
 pub fn without_loader(_: &Path) -> Option<Error> {
+    None
+}
+
+/// fips has no Vulkan layer there.
+#[cfg(any(target_os = "macos", metal_double))]
+pub fn excluding_settings() -> Option<PathBuf> {
     None
 }
 

@@ -96,8 +96,10 @@ impl Pictures {
             return None;
         }
         let (id, changed) = (profile.programs.id(index), picture.is_whole.then_some(100.0 * picture.changed_share));
-        let attachments =
-            [(picture_name(id), encode(&picture).ok()?), (changed_pixels_name(id), serde_json::to_vec(&changed).ok()?)];
+        let attachments = [
+            (picture_name(id), crate::ui::png::encode(picture.width, &paint::paint(&picture)).ok()?),
+            (changed_pixels_name(id), serde_json::to_vec(&changed).ok()?),
+        ];
         state.quality = Some(quality);
         Some(attachments)
     }
@@ -113,14 +115,4 @@ impl Pictures {
             () => Some("no picture was taken: --pictures works only for OpenGL and OpenGL ES"),
         }
     }
-}
-
-fn encode(picture: &Picture) -> Result<Vec<u8>, png::EncodingError> {
-    let mut bytes = Vec::new();
-    let mut png = png::Encoder::new(&mut bytes, picture.width, picture.pixels.len() as u32 / picture.width);
-    png.set_color(png::ColorType::Rgb);
-    let mut png = png.write_header()?;
-    png.write_image_data(paint::paint(picture).as_flattened())?;
-    png.finish()?;
-    Ok(bytes)
 }

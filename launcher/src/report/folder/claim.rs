@@ -9,13 +9,14 @@ use fips_shim::wire::Builtin;
 use super::replace::draft_of;
 use super::{Folder, SHADER_FOLDER};
 use crate::analysis::compiled::CompiledRow;
-use crate::analysis::explained::{ExperimentRow, ExplainRow, HotspotRow};
+use crate::analysis::explained::{ExperimentRow, ExplainRow, HotspotRow, TryRow};
+use crate::analysis::optimized::{FIX_FOLDER, Optimized, is_fix_file};
 use crate::analysis::rows::{
-    BlockRow, CounterRow, DrawRow, FrameRow, HitchRow, LineRow, PassRow, PhaseRow, ProgramRow, Row, ScopeRow,
-    ScopeSeriesRow, SeriesRow, StageRow,
+    BlockRow, CounterRow, DrawRow, FrameRow, FunctionRow, HitchRow, LineRow, MemoryRow, PassRow, PhaseRow, ProgramRow,
+    Row, ScopeRow, ScopeSeriesRow, SeriesRow, StageRow,
 };
 use crate::report::load::{PICTURE_FOLDER, RUN_FILE};
-use crate::report::{html, timeline};
+use crate::report::{functions, html, timeline};
 use crate::ui::error::{Error, Result};
 
 const OWN_FILES: &[&str] = &[
@@ -30,12 +31,16 @@ const OWN_FILES: &[&str] = &[
     BlockRow::FILE,
     PhaseRow::FILE,
     HitchRow::FILE,
+    FunctionRow::FILE,
+    MemoryRow::FILE,
+    functions::FOLDED_FILE,
     DrawRow::FILE,
     PassRow::FILE,
     LineRow::FILE,
     ExplainRow::FILE,
     ExperimentRow::FILE,
     HotspotRow::FILE,
+    TryRow::FILE,
     CompiledRow::FILE,
     html::FILE,
     timeline::FILE,
@@ -95,17 +100,21 @@ impl Claim {
 
     /// Removes fips's own files, and no others. The capture is left for the new one to replace.
     pub fn remove_old_report(&self) {
-        for name in OWN_FILES {
+        for name in OWN_FILES.iter().chain(&Optimized::TABLES) {
             let _ = self.folder.remove(name);
             let _ = self.folder.remove(&draft_of(name));
         }
         let is_hash = |id: &str| id.len() == 12 && id.bytes().all(|digit| digit.is_ascii_hexdigit());
         let is_id = |id: &str| id == Builtin::FixedFunction.name() || id.strip_prefix("p-").is_some_and(is_hash);
-        for name in [SHADER_FOLDER, PICTURE_FOLDER] {
+        for name in [SHADER_FOLDER, PICTURE_FOLDER, FIX_FOLDER] {
             let inner = self.folder.child(name);
             let entries = inner.entries().unwrap_or_default();
             let files = entries.iter().filter_map(|(file, _)| file.to_str());
-            for file in files.filter(|file| file.split_once('.').is_some_and(|(id, _)| is_id(id))) {
+            let is_own = |file: &&str| match name {
+                FIX_FOLDER => is_fix_file(file),
+                _ => file.split_once('.').is_some_and(|(id, _)| is_id(id)),
+            };
+            for file in files.filter(is_own) {
                 let _ = inner.remove(file);
             }
             // A link of that name goes too, and what it leads to stays.

@@ -4,9 +4,10 @@ import {fill, focus, h} from "ui/dom.js";
 import {count, figure, highest, percent, sentence} from "ui/figures.js";
 import {dot, section, stat} from "ui/parts.js";
 import {WHOLE_RUN, change, parseFrames, view} from "report/html/address.js";
-import {FrameLane, Overview, ProgramLane, isSampled, spanOf} from "report/html/lanes.js";
+import {FrameLane, MemoryLane, Overview, ProgramLane, isSampled, spanOf} from "report/html/lanes.js";
 import {link, showFrame, showProgram} from "report/html/links.js";
 import {loadingSpans} from "report/html/marks.js";
+import {memory} from "report/html/memory.js";
 import {asideFrames, asideOf, asidePurpose, blocks, hitches, run, sliceOf, slices} from "report/html/model.js";
 import {panel, tooltip} from "report/html/moment.js";
 import {colourOf, narrow, remembered} from "report/html/narrow.js";
@@ -54,6 +55,7 @@ export class FramesSection {
   overview = new Overview();
   programLane = blocks.some(block => block.gpu != null) ? new ProgramLane() : null;
   frameLane = new FrameLane(!this.programLane);
+  memoryLane = memory && new MemoryLane();
   isFullHeight = false;
 
   stats = h(".stats", {id: "figures"});
@@ -74,9 +76,10 @@ export class FramesSection {
     large.append(this.marker);
     this.chart = h(".chart", {id: "chart", tabindex: 0, role: "application", "aria-label": "Frame time over the run", "aria-describedby": "keys", onkeydown: onKey},
       h(".overview", h("span.soft", "run"), this.overview.element, small),
-      h(".lanes", this.frameLane.element, this.programLane?.element, large));
+      h(".lanes", this.frameLane.element, this.programLane?.element, this.memoryLane?.element, large));
     const key = h(".legend.grow", h("span", dot("accent"), "frame time"), h("span", dot("good"), isSampled ? "GPU busy, where timed" : "GPU busy"),
-      hitches.length > 0 && h("span", dot("bad"), "hitch"), loadingSpans.length > 0 && h("span", dot("rest"), "loading"));
+      hitches.length > 0 && h("span", dot("bad"), "hitch"), loadingSpans.length > 0 && h("span", dot("rest"), "loading"),
+      memory && h("span", dot("c2"), "GPU memory, at the bottom"));
     this.element = section("frames", "Frame time", [key, h(".tools", h("label.soft.small", "Frames ", this.range), this.reset)],
       this.fault, this.stats, this.chart, this.legend, this.notes, this.moment,
       h("p.keys.soft.small.under", {id: "keys"}, h("span", "Drag to select a stretch, or click a frame. Keys in the chart:"),
@@ -99,7 +102,7 @@ export class FramesSection {
   #drawOverview = remembered((/** @type {number} */ width) => width > 0 && this.overview.draw());
 
   #drawLanes = remembered((/** @type {Selection} */ selection, /** @type {boolean} */ isFullHeight, /** @type {number} */ width) => {
-    const cut = width > 0 ? [this.frameLane, this.programLane].flatMap(lane => lane?.draw(selection, isFullHeight) ?? []) : [];
+    const cut = width > 0 ? [this.frameLane, this.programLane, this.memoryLane].flatMap(lane => lane?.draw(selection, isFullHeight) ?? []) : [];
     cover(this.window, selection.frames && spanOf(selection.frames), this.overview.view);
     fill(this.stats, figures(selection));
     fill(this.legend, this.programLane && this.#programKey(selection));

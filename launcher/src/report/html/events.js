@@ -6,6 +6,7 @@ import {head, number, table} from "ui/parts.js";
 import {causeLine, causeText, link, programLink, showFrame} from "report/html/links.js";
 import {data, hitches, run} from "report/html/model.js";
 import {place, remembered} from "report/html/narrow.js";
+import {stacks} from "report/html/stacks.js";
 /** @import {Content} from "ui/dom.js" */
 /** @import {Selection} from "report/html/narrow.js" */
 
@@ -51,6 +52,9 @@ export class HitchesSection {
       own.length > 0 && growing(["Frame", ">At", ">ms", ">Usual ms", ">GPU ms", "Cause"], own, ({frame, start, ms, usual, busy, causes}) =>
         frameRow(frame, `${frame}`, seconds(start), h("td.number.bad", h("b", figure(ms))), [usual, busy].map(figure).map(number),
           h("td.wide", causes.length > 0 ? causes.map(causeLine) : h("span.soft", "the data shows none")))),
+      !selection.stretch && stacks.groups.length > 0 && h("", {id: "groups"}, h("h3", "By cause"),
+        growing(["Worst frame", ">Hitches", ">ms lost", "Every", "Cause"], stacks.groups, ([hitches, lost, frame, period, cause]) =>
+          frameRow(frame, `${frame}`, [hitches, lost].map(figure).map(number), h("td", period || "–"), h("td.wide", cause)))),
       unlisted > 0 && h("p.soft.small.more", `The run's ${count(unlisted, "mildest hitch is", "mildest hitches are")} not listed; hitches.csv has them all.`));
   });
 }

@@ -90,6 +90,7 @@ mod tests {
     fn the_rows_become_what_the_page_reads() {
         let folder = Folder::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/fixtures/explained"));
         let explained = Explained {
+            tries: Vec::new(),
             programs: read_if_present(&folder).unwrap(),
             experiments: read_if_present(&folder).unwrap(),
             hotspots: read_if_present(&folder).unwrap(),

@@ -8,7 +8,7 @@ use crate::analysis::Analysis;
 use crate::analysis::rows::{
     Bound, Cause, CauseKind, HitchCause, HitchRow, LoadingStretch, PhaseKind, PhaseRow, Report, Work,
 };
-use crate::report::words::{self, Parts};
+use crate::report::words::{self, Parts, tag};
 
 /// The page says how many more there are.
 const MAX_HITCHES: usize = 2_000;
@@ -136,7 +136,7 @@ pub fn phases(report: &Report, ranks: &Ranks) -> Vec<Phase> {
         bound: row.bound,
         busy_pct: short(row.gpu_busy_pct),
         headline: words::headline(row.bound),
-        reason: words::reason(row.verdict(), &report.run),
+        reason: words::reason(row.verdict(), Some(row.phase), &report.run),
     };
     report.phases.iter().map(phase).collect()
 }
@@ -150,6 +150,7 @@ pub fn hitches(report: &Report, ranks: &Ranks) -> Vec<Hitch> {
         tag: match cause.kind {
             CauseKind::FirstDraw => "first use",
             CauseKind::Readback => "readback",
+            CauseKind::Wait => "wait",
             kind => tag(kind.into()),
         },
         is_measured: cause.ms.is_some(),
@@ -164,7 +165,7 @@ pub fn hitches(report: &Report, ranks: &Ranks) -> Vec<Hitch> {
             (report.run.findings.worst_frames.iter().find(|worst| worst.frame == row.frame), row.idle == 1);
         let (tag, is_measured) = (if is_idle { "idle" } else { tag(row.cause) }, row.cause_ms.is_some());
         let only = Text { tag, is_measured, program: rank(&row.program), parts: words::hitch_parts(row) };
-        let only = Vec::from_iter((is_idle || row.cause != HitchCause::Unknown).then_some(only));
+        let only = Vec::from_iter((is_idle || is_measured || row.cause != HitchCause::Unknown).then_some(only));
         let work = worst.map_or(&[][..], |worst| &worst.work);
         Hitch {
             frame: row.frame,
@@ -179,17 +180,6 @@ pub fn hitches(report: &Report, ranks: &Ranks) -> Vec<Hitch> {
         }
     };
     rows.into_iter().take(MAX_HITCHES).map(hitch).collect()
-}
-
-fn tag(cause: HitchCause) -> &'static str {
-    match cause {
-        HitchCause::Gpu => "spike",
-        HitchCause::Compile => "compile",
-        HitchCause::Upload => "upload",
-        HitchCause::Sync => "wait",
-        HitchCause::Present => "present",
-        HitchCause::Unknown => "",
-    }
 }
 
 /// By stretch of `run.json`.

@@ -1,8 +1,9 @@
-// The chart's three lanes: the whole run, frame time in the stretch, and GPU time by program. Time runs along all of them.
+// The chart's lanes: the whole run, then in the stretch frame time, GPU time by program, and memory. Time runs along all of them.
 
 import {highest, sum} from "ui/figures.js";
 import {Plot, ink} from "ui/plot.js";
 import {Pen, joined} from "report/html/marks.js";
+import {held, memory} from "report/html/memory.js";
 import {blocks, hang, run, sliceOf, slices} from "report/html/model.js";
 import {layers} from "report/html/moment.js";
 import {colourOf} from "report/html/narrow.js";
@@ -97,8 +98,8 @@ class Lane {
   /** @type {(pen: Pen) => void} */
   mark = () => {};
 
-  /** @param {{height: number, hasTimes?: boolean, isBare?: boolean, bands?: uPlot.Band[]}} shape */
-  constructor({height, hasTimes = false, isBare = false, bands = []}) {
+  /** @param {{height: number, hasTimes?: boolean, isBare?: boolean, bands?: uPlot.Band[], unit?: string}} shape */
+  constructor({height, hasTimes = false, isBare = false, bands = [], unit = "ms"}) {
     this.plot = new Plot(height, {
       bands,
       cursor: {show: false},
@@ -108,7 +109,7 @@ class Lane {
       axes: [
         {show: hasTimes, size: 24, space: 90, grid: {show: false}, values: (chart, times) =>
           times.map(ms => chart.valToPos(ms, "x") < chart.width - LEFT - 26 ? `${+(ms / 1000).toFixed(6)} s` : "")},
-        {show: !isBare, size: LEFT, space: 28, gap: 4, values: (_, times) => times.map(ms => ms === 0 ? "0 ms" : `${+ms.toFixed(6)}`)},
+        {show: !isBare, size: LEFT, space: 28, gap: 4, values: (_, times) => times.map(ms => ms === 0 ? `0 ${unit}` : `${+ms.toFixed(6)}`)},
       ],
       hooks: {draw: [Pen.hook(pen => this.mark(pen))]},
     });
@@ -201,5 +202,24 @@ export class ProgramLane extends Lane {
     const order = [...(shown[0]?.colours ?? []).entries()].reverse();
     this.plot.show(order.map(([, colour]) => area(colour)), columns(shown, order.map(([layer]) => block => block.heights[layer]), this.pixel));
     return cut;
+  }
+}
+
+const MIB = 2 ** 20;
+
+export class MemoryLane extends Lane {
+  steps = (memory?.cells ?? []).map(([first, last], cell) => ({start: sliceOf(first).start, end: sliceOf(last).end, mib: held(memory?.total ?? [], cell, cell).peak / MIB}));
+
+  constructor() {
+    super({height: 84, unit: "MiB"});
+  }
+
+  /** @type {(selection: Selection) => Peak[]} Nothing is cut off. */
+  draw({frames}) {
+    const view = this.view = spanOf(frames), shown = this.steps.filter(step => step.end > view.start && step.start < view.end);
+    this.top = 1.06 * Math.max(0.001, highest(shown, step => step.mib));
+    this.mark = (/** @type {Pen} */ pen) => pen.loading();
+    this.plot.show([{...line("c2", 1.5), fill: () => ink("c2", 0.2)}], columns(shown, [step => step.mib], this.pixel));
+    return [];
   }
 }

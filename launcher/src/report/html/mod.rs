@@ -1,11 +1,14 @@
 //! `report.html`: its data, and the scripts that show it. `model.js` reads what is written here.
 
 mod explained;
+mod fixes;
 mod frames;
+mod memory;
 mod pictures;
 mod programs;
 mod series;
 mod sources;
+mod stacks;
 
 use std::collections::HashMap;
 
@@ -28,12 +31,15 @@ const SCRIPTS: &[Script] = scripts![
     "report/html/links.js",
     "report/html/moment.js",
     "report/html/marks.js",
+    "report/html/memory.js",
     "report/html/lanes.js",
     "report/html/steer.js",
     "report/html/chart.js",
     "report/html/flame.js",
+    "report/html/stacks.js",
     "report/html/code.js",
     "report/html/explained.js",
+    "report/html/fixes.js",
     "report/html/detail.js",
     "report/html/programs.js",
     "report/html/events.js",
@@ -128,6 +134,9 @@ impl RunPage {
         let parts = [
             part("data", &data),
             part("explained", &explained::all(report)),
+            part("fixes", &fixes::all(report, folder)),
+            part("stacks", &stacks::of(analysis)),
+            part("memory", &memory::of(analysis)),
             part("pictures", &pictures::read(report, folder)),
             part("details", &programs::details(report, &ranks, &self.sources)),
             part("sources", &self.sources.texts()),

@@ -193,8 +193,8 @@ export function pictureOf({id}) {
 }
 
 /** Frames also have no length in a process that never presents, and then this is empty. */
-export const asidePurpose = [["pictures", "pictures"], ["explained", "experiments"]]
-  .flatMap(([name, purpose]) => Object.keys(part(name)).length > 0 ? purpose : []).join(" and ");
+export const asidePurpose = [["pictures", "pictures"], ["explained", "experiments"], ["fixes", "trials of fixes"]]
+  .flatMap(([name, purpose]) => Object.keys(part(name) ?? {}).length > 0 ? purpose : []).join(" and ");
 
 const SHORT_ID = 8;
 const byPrefix = Map.groupBy(programs, program => program.id.slice(0, SHORT_ID));

@@ -9,12 +9,15 @@ import {HitchesSection, LoadingSection} from "report/html/events.js";
 import {explanations} from "report/html/explained.js";
 import {wordsOf} from "report/html/filter.js";
 import {FindingsSection, nothingMeasured} from "report/html/findings.js";
+import {fixes} from "report/html/fixes.js";
 import {ScopesSection} from "report/html/flame.js";
 import {scrollToProgram} from "report/html/links.js";
+import {MemorySection, memory} from "report/html/memory.js";
 import {data, families, hitches, pictureOf, playPhases, programs, run, scopes, slices} from "report/html/model.js";
 import {narrow} from "report/html/narrow.js";
 import {PhasesSection} from "report/html/phases.js";
 import {ProgramsSection, VariantsSection} from "report/html/programs.js";
+import {FunctionsSection, stacks} from "report/html/stacks.js";
 /** @import {View} from "report/html/address.js" */
 
 const hasTimes = programs.some(program => program.ms != null);
@@ -26,6 +29,8 @@ const sections = [
   programs.length > 0 && new ProgramsSection(),
   families.length > 0 && new VariantsSection(),
   hitches.length > 0 && new HitchesSection(),
+  stacks.paths.length > 0 && new FunctionsSection(),
+  memory != null && new MemorySection(),
   !!run.loading?.frames && new LoadingSection(),
 ].filter(section => section !== false);
 const [faults, chosen] = [h("", {id: "faults"}), h("nav.chosen", {id: "chosen", "aria-label": "What is selected"})];
@@ -75,15 +80,17 @@ const drivers = new Set(run.contexts.filter(context => context.calls > 0).map(co
 const timed = run.measured_frames === run.frames ? "" : ` (${figure(run.measured_frames)} timed)`;
 const date = run.started && new Date(1000 * run.started).toLocaleString(undefined, {dateStyle: "medium", timeStyle: "short"});
 const others = run.processes.filter(process => process.calls > 0);
-const remarks = [...data.stalls.filter((_, at) => run.stalls[at].ended || !hasTimes),
+const remarks = [...memory?.findings ?? [], ...data.stalls.filter((_, at) => run.stalls[at].ended || !hasTimes),
   others.length > 1 && `${others.length} processes drew: ${others.slice(0, 8).map(({name, pid}) => `${name} (${pid})`).join(", ")}. \`fips report --process PID\` shows any of them`, ...hasTimes ? run.warnings : [],
   hasTimes && run.exit == null && "the program was still running when this page was written",
+  stacks.paths.length === 0 && (stacks.hint ?? false),
   data.counters_left_out > 0 && `${figure(data.counters_left_out)} counter values are only in counters.csv`];
 document.body.append(h("main",
   header(data.name, [...drivers, data.is_software && "a software renderer, not a GPU", count(run.frames, "frame") + timed, date].filter(Boolean).join(" · ")),
   faults,
   cards ? cards.element : nothingMeasured(),
   notes(remarks.filter(remark => remark !== false)),
+  fixes(),
   explanations(),
   sections.map(section => section.element),
   h("footer", h("code", run.command.join(" ")),

@@ -4,7 +4,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::shader::text::{Line, is_identifier, tokens};
 
-/// The function that a stage's own file defines: in plain GLSL, Shadertoy, LÖVE and mpv.
+/// The function that a stage's own file defines in plain GLSL, Shadertoy, LÖVE and mpv. Keys rest on this list, so it is fixed.
 const ENTRY_POINTS: [&str; 5] = ["main", "mainImage", "effect", "position", "hook"];
 const STAGE_WORDS: [&str; 12] =
     ["vertex", "vert", "vs", "fragment", "frag", "fs", "pixel", "geometry", "compute", "cs", "control", "evaluation"];
@@ -26,6 +26,10 @@ pub struct CodeLine {
 impl CodeLine {
     pub fn tokens(&self) -> impl Iterator<Item = &str> {
         self.text.split_terminator(' ')
+    }
+
+    pub fn directive(&self) -> Option<&str> {
+        self.text.strip_prefix("# ")?.split(' ').next()
     }
 
     pub fn is_entry_point(&self) -> bool {

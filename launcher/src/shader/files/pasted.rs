@@ -16,12 +16,15 @@ pub struct Haystack<'a> {
     pub lines: &'a [CodeLine],
     pub hashes: HashSet<u64>,
     pub shapes: HashSet<u64>,
-    words: HashSet<&'a str>,
+    pub words: HashSet<&'a str>,
 }
 
 pub struct Placement {
-    /// For each of the section's lines, its index in the shader's.
+    /// For each of the section's lines that the shader has, its index in the shader's, and its number in the file.
     pub indices: Vec<usize>,
+    pub numbers: Vec<usize>,
+    /// Whether the shader has them all.
+    pub is_whole: bool,
     /// The bytes of code that it explains.
     pub weight: usize,
     pub is_renamed: bool,
@@ -55,6 +58,8 @@ impl<'a> Haystack<'a> {
             weight: pairs().map(|(_, ours)| ours.text.len()).sum(),
             is_renamed: pairs().any(|(theirs, ours)| theirs.hash != ours.hash),
             likeness: pairs().filter(|(theirs, ours)| theirs.look == ours.look).count(),
+            numbers: section.iter().map(|line| line.number).collect(),
+            is_whole: true,
             indices,
         })
     }

@@ -21,6 +21,8 @@ pub struct Statement {
     /// The number of its first line.
     pub line: usize,
     names: BTreeSet<String>,
+    /// Its other identifiers, but for those after a dot.
+    others: BTreeSet<String>,
     /// Its numbers and operators.
     marks: BTreeSet<String>,
     is_uniform: bool,
@@ -44,18 +46,27 @@ pub fn statements<'a>(
 ) -> Vec<Statement> {
     let (mut all, mut open, mut follows_brace) = (Vec::new(), None, false);
     for line in lines.filter(|line| !line.text.starts_with('#')) {
-        for token in line.tokens() {
+        for (before, token) in [""].into_iter().chain(line.tokens()).zip(line.tokens()) {
             if matches!(token, ";" | "{" | "}") {
                 follows_brace = token == "}";
                 all.extend(open.take());
                 continue;
             }
-            let (names, marks) = Default::default();
-            let statement =
-                open.get_or_insert(Statement { line: line.number, names, marks, is_uniform: false, follows_brace });
+            let (names, others, marks) = Default::default();
+            let statement = open.get_or_insert(Statement {
+                line: line.number,
+                names,
+                others,
+                marks,
+                is_uniform: false,
+                follows_brace,
+            });
             statement.is_uniform |= token == "uniform";
             if is_identifier(token) {
-                statement.names.extend(name(token));
+                match name(token) {
+                    Some(name) => _ = statement.names.insert(name),
+                    None => statement.others.extend((before != ".").then(|| token.to_owned())),
+                }
             } else if is_number(token) {
                 let number = token.trim_end_matches(['f', 'u']).parse::<f32>();
                 statement.marks.extend(number.ok().map(|number| format!("{number:.3e}")));
@@ -74,7 +85,7 @@ pub fn place(stages: &[&[Statement]], names: &HashSet<&str>, section: &[CodeLine
     if theirs.iter().any(|statement| statement.is_uniform && statement.names.is_empty()) {
         return None;
     }
-    let mut is_used = vec![false; theirs.len()];
+    let (mut is_used, mut has_same_code) = (vec![false; theirs.len()], false);
     let mut place_stage = |ours: &[Statement]| {
         let (mut pairs, mut next, mut is_following) = (Vec::new(), 0, false);
         for statement in ours {
@@ -89,6 +100,7 @@ pub fn place(stages: &[&[Statement]], names: &HashSet<&str>, section: &[CodeLine
             is_following = found.is_some_and(|at| !theirs[at].is_uniform);
             if let Some(at) = found {
                 (is_used[at], next) = (true, at + 1);
+                has_same_code |= theirs[at].is_uniform || !statement.marks.is_empty() || statement.names.len() > 1;
                 pairs.push((statement.line, theirs[at].line));
             }
         }
@@ -97,6 +109,22 @@ pub fn place(stages: &[&[Statement]], names: &HashSet<&str>, section: &[CodeLine
     };
     let pairs = stages.iter().map(|ours| place_stage(ours)).collect::<Option<Vec<_>>>()?;
     let named = || theirs.iter().zip(&is_used).filter(|(statement, _)| !statement.names.is_empty());
-    (named().filter(|(_, is_used)| **is_used).count() as f64 >= MIN_PART_OF_FILE * named().count() as f64)
-        .then_some(pairs)
+    let used = || named().filter(|(_, is_used)| **is_used).map(|(statement, _)| statement);
+    // Plain names such as `_uv` begin like renamed ones. An engine that renames does so to all the user's variables.
+    let declared = declared(section);
+    let is_renamed = used().flat_map(|statement| &statement.others).all(|name| !declared.contains(&**name));
+    (is_renamed && has_same_code && used().count() as f64 >= MIN_PART_OF_FILE * named().count() as f64).then_some(pairs)
+}
+
+/// The variables and parameters of GLSL's own types.
+fn declared(section: &[CodeLine]) -> HashSet<&str> {
+    let is_type = |token: &str| {
+        ["float", "int", "bool", "vec", "mat", "sampler"]
+            .contains(&token.trim_end_matches(|c: char| c.is_ascii_digit() || c == 'D'))
+    };
+    let code = Vec::from_iter(section.iter().flat_map(CodeLine::tokens));
+    code.windows(3)
+        .filter(|three| is_type(three[0]) && is_identifier(three[1]) && three[2] != "(")
+        .map(|three| three[1])
+        .collect()
 }

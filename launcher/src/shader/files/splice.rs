@@ -1,7 +1,7 @@
 //! Puts a user's edited file in the place of its original, inside the text that the engine gave the driver.
 //!
-//! The original is not at hand. It is taken to reach from the first line that the two share to the last. What lies outside
-//! that, or where the file has an include or a blank, is the engine's and stays.
+//! The original reaches from the first line that it shares with that text to the last. Where it is not at hand, the edited
+//! file stands in for it. What lies outside that, or where the file has an include or a blank, is the engine's and stays.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -98,14 +98,15 @@ fn original(old: &[Item], new: &[Item]) -> Option<Range<usize>> {
     Some((0..=*known.iter().min()?).rfind(is_outside).unwrap_or(0)..(known.iter().max()? + 1..).find(is_outside)?)
 }
 
-fn merge(old: &[Item], new: &[Item]) -> Option<Vec<Placed>> {
-    let Range { mut start, mut end } = original(old, new)?;
+/// `known` says where the file lies in the engine's text.
+fn merge(old: &[Item], known: &[Item], new: &[Item]) -> Option<Vec<Placed>> {
+    let Range { mut start, mut end } = original(old, known)?;
     // The short lines around it, such as `#endif`, are the original's if the file has them too.
-    let first = new.iter().position(|item| item.tokens == old[start].tokens).unwrap_or(0);
+    let first = known.iter().position(|item| item.tokens == old[start].tokens).unwrap_or(0);
     let is_same = |(old, new): &(&Item, &Item)| old.tokens == new.tokens;
-    start -= old[..start].iter().rev().zip(new[..first].iter().rev()).take_while(is_same).count();
-    let tail = new.iter().rev().take_while(|item| item.tokens[0] == "#").count();
-    end += old[end..].iter().zip(&new[new.len() - tail..]).take_while(is_same).count();
+    start -= old[..start].iter().rev().zip(known[..first].iter().rev()).take_while(is_same).count();
+    let tail = known.iter().rev().take_while(|item| item.tokens[0] == "#").count();
+    end += old[end..].iter().zip(&known[known.len() - tail..]).take_while(is_same).count();
 
     let pairs = Vec::from_iter(shared(&old[start..end], new).into_iter().map(|(old, new)| (start + old, new)));
     let matched: HashSet<usize> = pairs.iter().map(|pair| pair.1).collect();
@@ -147,22 +148,35 @@ fn merge(old: &[Item], new: &[Item]) -> Option<Vec<Placed>> {
     Some(text)
 }
 
-/// `stages` are a program's texts. The error is a reason for the user.
-pub fn splice(stages: &[(Stage, &str)], name: &str, text: &str) -> Result<Spliced, String> {
-    let (file, texts) = (lines(text), Vec::from_iter(stages.iter().map(|stage| lines(stage.1))));
+fn sections<'a>(file: &'a [Line<'a>]) -> Vec<Vec<Item<'a>>> {
+    let numbered = Vec::from_iter((1..).zip(file));
+    numbered.split(|(_, line)| kind(line) == Kind::Border).map(|section| items(section.iter().copied())).collect()
+}
+
+/// `stages` are a program's texts, and `original` is the file before it was edited. The error is a reason for the user.
+pub fn splice(stages: &[(Stage, &str)], name: &str, text: &str, original: Option<&str>) -> Result<Spliced, String> {
+    let texts = Vec::from_iter(stages.iter().map(|stage| lines(stage.1)));
     let olds = Vec::from_iter(texts.iter().map(|lines| items((1..).zip(lines))));
-    let numbered = Vec::from_iter((1..).zip(&file));
+    let files = [text, original.unwrap_or(text)].map(lines);
+    let [news, originals] = files.each_ref().map(|file| sections(file));
     let mut spliced = Spliced { name: name.to_owned(), stages: Vec::new() };
-    for section in numbered.split(|(_, line)| kind(line) == Kind::Border) {
-        let new = items(section.iter().copied());
-        let weight = |old: &Vec<Item>| shared(old, &new).iter().map(|pair| new[pair.1].weight()).sum::<usize>();
-        let weights = Vec::from_iter(olds.iter().map(weight));
-        let (most, all) = (weights.iter().copied().max().unwrap_or(0), new.iter().map(Item::weight).sum::<usize>());
+    for (at, new) in news.iter().enumerate() {
+        let weigh = |file: &'_ [Item]| {
+            let weight = |old: &Vec<Item>| shared(old, file).iter().map(|pair| file[pair.1].weight()).sum::<usize>();
+            let weights = Vec::from_iter(olds.iter().map(weight));
+            (weights.iter().copied().max().unwrap_or(0), weights)
+        };
+        // A game that reloads its shaders has the edited file already.
+        let original = originals.get(at).filter(|_| original.is_some() && originals.len() == news.len());
+        let each = [new].into_iter().chain(original).map(|known| (weigh(known), known));
+        let Some(((most, weights), known)) = each.max_by_key(|((most, _), _)| *most) else { continue };
+        let all = known.iter().map(Item::weight).sum::<usize>();
         let fits = |at: &usize| most > 0 && weights[*at] == most && most as f64 >= MIN_SHARED * all as f64;
         let fitting = Vec::from_iter((0..olds.len()).filter(fits));
         // Two stages that share only a few declarations with it are not both made from it.
         if fitting.len() == 1 || 2 * most > all {
-            spliced.stages.extend(fitting.into_iter().filter_map(|at| Some((stages[at].0, merge(&olds[at], &new)?))));
+            let merged = |at: usize| Some((stages[at].0, merge(&olds[at], known, new)?));
+            spliced.stages.extend(fitting.into_iter().filter_map(merged));
         }
     }
     if spliced.stages.is_empty() { Err("it has too few lines in common with any stage".into()) } else { Ok(spliced) }
@@ -215,7 +229,7 @@ mod tests {
     }
 
     fn tried(file: &str) -> Result<Spliced, String> {
-        splice(&[(Stage::Vertex, VERTEX), (Stage::Fragment, &built(FILE))], "a.frag", file)
+        splice(&[(Stage::Vertex, VERTEX), (Stage::Fragment, &built(FILE))], "a.frag", file, None)
     }
 
     #[test]
@@ -243,11 +257,18 @@ mod tests {
     }
 
     #[test]
+    fn with_its_original_at_hand_a_file_may_lose_every_line() {
+        let (original, whole) = ("#define STEPS 36\n", built(FILE));
+        let spliced = splice(&[(Stage::Fragment, &whole)], "steps.h", "#define ROUNDS 9\n", Some(original)).unwrap();
+        assert_eq!(words(&spliced.text(Stage::Fragment).unwrap()), words(&whole.replace("STEPS 36", "ROUNDS 9")));
+    }
+
+    #[test]
     fn an_engine_keeps_its_main_where_that_comes_before_the_file() {
         let engine = "#version 330\nvec4 effect(vec4 tint);\nvoid main() {\n  gl_FragColor = effect(gl_Color);\n}\n";
         let file = "uniform float time;\nvec4 effect(vec4 colour) {\n  return colour * time;\n}\n";
         let edited = file.replace('*', "+");
-        let spliced = splice(&[(Stage::Fragment, &[engine, file].concat())], "a.frag", &edited).unwrap();
+        let spliced = splice(&[(Stage::Fragment, &[engine, file].concat())], "a.frag", &edited, None).unwrap();
         assert_eq!(words(&spliced.text(Stage::Fragment).unwrap()), words(&[engine, &edited].concat()));
     }
 

@@ -9,19 +9,23 @@ use std::path::{Path, PathBuf};
 use fips_shim::wire::limits::SOURCE_BYTES;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::shader::hints::is_shader_file;
+use crate::shader::hints::{has_ending, is_shader_file};
 use crate::ui::error::{Error, Result};
 
 const MAX_ENTRIES: usize = 200_000;
 const MAX_TEXT_MIB: usize = 128;
 /// A file with another ending is read on only if this much of it has one of the marks.
 const HEAD_BYTES: u64 = 16 << 10;
-const MARKS: [&str; 7] = ["gl_", "uniform ", "vec2", "vec3", "vec4", "shader_type", "#version"];
+const MARKS: [&str; 10] =
+    ["gl_", "uniform ", "vec2", "vec3", "vec4", "shader_type", "#version", "float2", "float3", "float4"];
+/// These are read whatever they hold, but a comment that names one names no program.
+const COMPILED_ENDINGS: [&str; 12] =
+    ["hlsl", "hlsli", "slang", "wgsl", "mesh", "task", "rgen", "rint", "rahit", "rchit", "rmiss", "rcall"];
 const BACKUP_ENDINGS: [&str; 4] = ["~", ".bak", ".orig", ".rej"];
 
-/// Hands over each file's text, with its path inside its folder.
-pub fn walk(folders: &[PathBuf], mut take: impl FnMut(&Path, &str)) -> Result<()> {
-    let (mut entries, mut bytes, mut seen) = (0, 0, HashSet::new());
+/// Hands over each file's text, with its path inside its folder. Returns the other files, with such a path and the whole one.
+pub fn walk(folders: &[PathBuf], mut take: impl FnMut(&Path, &str)) -> Result<Vec<[PathBuf; 2]>> {
+    let (mut entries, mut bytes, mut seen, mut others) = (0, 0, HashSet::new(), Vec::new());
     for folder in folders {
         let refuse = |cause: String| {
             Error::new(
@@ -41,17 +45,21 @@ pub fn walk(folders: &[PathBuf], mut take: impl FnMut(&Path, &str)) -> Result<()
                 return Err(refuse("it holds more than 200,000 files, the most that fips searches".into()));
             }
             let Some(entry) = entry.ok().filter(|entry| entry.file_type().is_file()) else { continue };
-            let Some(text) = read(entry.path()) else { continue };
+            let inside = entry.path().strip_prefix(folder).unwrap_or(entry.path());
+            let Some(text) = read(entry.path()) else {
+                others.push([inside, entry.path()].map(Path::to_owned));
+                continue;
+            };
             bytes += text.len();
             if bytes > MAX_TEXT_MIB << 20 {
                 return Err(refuse(format!(
                     "it holds more than {MAX_TEXT_MIB} MiB of shaders, the most that fips reads"
                 )));
             }
-            take(entry.path().strip_prefix(folder).unwrap_or(entry.path()), &text);
+            take(inside, &text);
         }
     }
-    Ok(())
+    Ok(others)
 }
 
 /// A report's own copies of the shaders would match better than any of the game's files.
@@ -62,6 +70,12 @@ fn is_passed_over(entry: &DirEntry) -> bool {
         || entry.file_type().is_dir() && is_report()
 }
 
+pub fn read_bytes(path: &Path) -> Option<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path).ok()?.take(SOURCE_BYTES as u64).read_to_end(&mut bytes).ok()?;
+    Some(bytes)
+}
+
 fn read(path: &Path) -> Option<String> {
     let (file, mut bytes) = (File::open(path).ok()?, Vec::with_capacity(HEAD_BYTES as usize));
     (&file).take(HEAD_BYTES).read_to_end(&mut bytes).ok()?;
@@ -70,7 +84,9 @@ fn read(path: &Path) -> Option<String> {
         return None;
     }
     let head = encoding_rs::UTF_8.decode(&bytes).0;
-    if !is_shader_file(&path.to_string_lossy()) && !MARKS.iter().any(|mark| head.contains(mark)) {
+    let name = path.to_string_lossy();
+    if !is_shader_file(&name) && !has_ending(&name, &COMPILED_ENDINGS) && !MARKS.iter().any(|mark| head.contains(mark))
+    {
         return None;
     }
     if bytes.len() as u64 == HEAD_BYTES {

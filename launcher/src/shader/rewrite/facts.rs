@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::state::Source;
 use super::types::Type;
+pub use crate::shader::variants::Need;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Effects {
@@ -14,34 +15,6 @@ pub struct Effects {
     pub stores_buffers: bool,
     pub discards: bool,
     pub writes_depth: bool,
-}
-
-/// Why a result must stay as it is. Those that matter most come first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Need {
-    Discard,
-    Depth,
-    Coverage,
-    Store,
-    Barrier,
-    NextStage,
-    Rounds,
-    Branch,
-}
-
-impl Need {
-    pub fn reason(self) -> &'static str {
-        match self {
-            Self::Discard => "it decides which pixels are discarded",
-            Self::Depth => "it decides the depth that is written",
-            Self::Coverage => "it decides which pixels are covered",
-            Self::Store => "it decides what is stored to memory, or where",
-            Self::Barrier => "it holds a barrier, or decides whether one is reached",
-            Self::NextStage => "the next stage needs its result to shade the same pixels",
-            Self::Rounds => "it decides how often a loop runs",
-            Self::Branch => "it decides whether much slower code runs",
-        }
-    }
 }
 
 pub enum Shape {

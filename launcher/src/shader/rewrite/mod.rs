@@ -23,14 +23,17 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use facts::Effects;
 use facts::Need;
 use fips_shim::wire::Stage;
+use fips_shim::wire::experiments::Code;
 use sites::Sites;
-pub use sites::{Kind, Site};
 use stand_in::{Edit, Writer};
 use state::Source;
 use tokens::Token;
+pub(super) use tokens::{split, states};
 use tree::Storage;
+pub(super) use types::{Scalar, Type};
 
 use super::driver::Driver;
+use super::variants::{Kind, Site, Variants, free_reads};
 
 const MAX_BYTES: usize = 4 << 20;
 /// The parser's tree is as deep as its longest sum. Only what is used of this takes memory.
@@ -106,44 +109,10 @@ impl Shader {
         }
     }
 
-    /// Only code that `main` leads to, and whose result is used.
-    pub fn sites(&self) -> &[Site] {
-        &self.sites.all
-    }
-
-    /// The sites directly in that one, or in `main`, with the likeliest cost first. A function is in each of its callers.
-    pub fn inside(&self, site: Option<usize>) -> Vec<usize> {
-        site.map_or(&self.sites.in_main, |site| &self.sites.inside[site]).clone()
-    }
-
-    /// The error says why that is not safe. The sites inside it may still be.
-    pub fn without(&self, site: usize) -> Result<String, String> {
-        let edits: Vec<&[Edit]> =
-            self.sites.members[site].iter().map(|&at| self.stand_in(at)).collect::<Result<_, _>>()?;
-        Ok(self.edited(edits.into_iter().flatten()))
-    }
-
     /// Rewritten like a variant, with nothing replaced.
     #[cfg(test)]
     pub fn unchanged(&self) -> String {
         self.edited([])
-    }
-
-    /// A fragment shader whose outputs cost nothing to work out. Its alpha is 1.
-    pub fn flat(&self) -> Result<String, String> {
-        Ok(self.edited(self.flat.as_ref()?))
-    }
-
-    /// With every texture read replaced that may be. `None` if it has none, and an error if all must stay.
-    pub fn free_textures(&self) -> Result<Option<String>, String> {
-        let sites = self.sites.all.iter().zip(&self.sites.members).filter(|(site, _)| site.kind == Kind::Texture);
-        let reads: BTreeSet<Source> = sites.flat_map(|(_, members)| members).copied().collect();
-        let (free, kept): (Vec<_>, Vec<_>) = reads.into_iter().map(|at| self.stand_in(at)).partition(Result::is_ok);
-        match kept.into_iter().find_map(Result::err) {
-            _ if !free.is_empty() => Ok(Some(self.edited(free.into_iter().flatten().flatten()))),
-            Some(reason) => Err(format!("every texture read must stay; of the first, {reason}")),
-            None => Ok(None),
-        }
     }
 
     pub fn effects(&self) -> Effects {
@@ -170,5 +139,32 @@ impl Shader {
             next = tokens.end;
         }
         text
+    }
+}
+
+impl Variants for Shader {
+    fn sites(&self) -> &[Site] {
+        &self.sites.all
+    }
+
+    fn inside(&self, site: Option<usize>) -> Vec<usize> {
+        self.sites.inside(site)
+    }
+
+    fn without(&self, site: usize) -> Result<Code, String> {
+        let edits: Vec<&[Edit]> =
+            self.sites.members[site].iter().map(|&at| self.stand_in(at)).collect::<Result<_, _>>()?;
+        Ok(Code::Glsl(self.edited(edits.into_iter().flatten())))
+    }
+
+    fn flat(&self) -> Result<Code, String> {
+        Ok(Code::Glsl(self.edited(self.flat.as_ref()?)))
+    }
+
+    fn free_textures(&self) -> Result<Option<Code>, String> {
+        let sites = self.sites.all.iter().zip(&self.sites.members).filter(|(site, _)| site.kind == Kind::Texture);
+        let reads: BTreeSet<Source> = sites.flat_map(|(_, members)| members).copied().collect();
+        let free = free_reads(reads.into_iter().map(|at| self.stand_in(at)))?;
+        Ok((!free.is_empty()).then(|| Code::Glsl(self.edited(free.into_iter().flatten()))))
     }
 }

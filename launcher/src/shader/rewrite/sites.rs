@@ -1,43 +1,16 @@
 //! Names the live regions of a shader, and arranges them from the top down.
 
 use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
 
 use super::facts::{Facts, Shape};
 use super::stand_in::separators;
 use super::state::Source;
 use super::tokens::Token;
 use super::tree::Tree;
+use crate::shader::variants::{Kind, MIN_GROUP, Site, SiteTree};
 use crate::ui::text::fit;
 
-/// This many lines that read one texture also make a site together, as in a blur that is written out.
-const MIN_GROUP: usize = 3;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
-    Function,
-    Loop,
-    Texture,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Site {
-    pub kind: Kind,
-    /// Such as `ripple()`, `for loop in main()`, `texture(u_Normal)` or `9 reads of u_Scene`.
-    pub name: String,
-    /// From 1, in the text as it is, whatever `#line` says.
-    pub lines: RangeInclusive<usize>,
-}
-
-#[derive(Default)]
-pub struct Sites {
-    pub all: Vec<Site>,
-    /// For each site, the regions that it stands for.
-    pub members: Vec<Vec<Source>>,
-    /// For each site, those directly in it, by falling cost.
-    pub inside: Vec<Vec<usize>>,
-    pub in_main: Vec<usize>,
-}
+pub type Sites = SiteTree<Source>;
 
 struct Builder<'a> {
     tree: &'a Tree,
@@ -63,10 +36,8 @@ impl Builder<'_> {
             Shape::Texture(_) => at..separators(self.tokens, at).pop().unwrap_or(at) + 1,
         };
         let lines = || members.iter().flat_map(tokens).map(|at| self.tokens[at].line);
-        self.sites.all.push(Site { kind, name, lines: lines().min().unwrap_or(1)..=lines().max().unwrap_or(1) });
-        self.sites.members.push(members);
-        self.sites.inside.push(inside);
-        self.sites.all.len() - 1
+        let lines = lines().min().unwrap_or(1)..=lines().max().unwrap_or(1);
+        self.sites.add(Site { kind, name, lines, origin: None }, members, inside)
     }
 
     fn by_cost(&self, mut sites: Vec<usize>) -> Vec<usize> {

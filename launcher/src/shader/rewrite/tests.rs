@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use fips_shim::wire::Stage::{self, Compute, Fragment, Vertex};
 use proptest::prelude::*;
 
-use super::{Driver, Effects, Shader, tokens};
+use super::{Code, Driver, Effects, Shader, Variants, tokens};
 
 static NO_EXTENSIONS: BTreeMap<String, bool> = BTreeMap::new();
 const DESKTOP: Driver = Driver { is_es: false, extensions: &NO_EXTENSIONS };
@@ -36,7 +36,12 @@ fn check_refused(shader: &Shader, expected: &[(&str, &str)]) {
 }
 
 fn variant(shader: &Shader, name: &str) -> String {
-    shader.without(shader.sites().iter().position(|site| site.name == name).unwrap()).unwrap()
+    glsl(shader.without(shader.sites().iter().position(|site| site.name == name).unwrap()).unwrap())
+}
+
+fn glsl(code: Code) -> String {
+    let Code::Glsl(text) = code else { panic!("it is not GLSL") };
+    text
 }
 
 fn expanded(text: &str) -> String {
@@ -97,9 +102,9 @@ fn only_what_feeds_a_discard_is_refused() {
          c = vec4(c.rgb * texture(b, uv).rgb, c.a); if (c.a < 0.5) discard; c.a = f(c.a); colour = c; }",
     );
     check_refused(&shader, &[("texture(a)", "discarded")]);
-    let free = shader.free_textures().unwrap().unwrap();
+    let free = glsl(shader.free_textures().unwrap().unwrap());
     assert!(free.contains("texture ( a") && !free.contains("texture ( b"), "{free}");
-    assert!(shader.flat().unwrap().contains("fips_main();"));
+    assert!(glsl(shader.flat().unwrap()).contains("fips_main();"));
     assert_eq!(shader.effects(), Effects { discards: true, ..Effects::default() });
 }
 
@@ -182,7 +187,7 @@ fn a_stand_in_uses_what_its_site_read_and_nothing_that_is_unset() {
     let text = variant(&shader, "do loop in main()");
     assert!(text.contains("fips_nothing(float(p.y) + float(sum));\nsum = sum + ("), "{text}");
     assert!(text.contains("last = float(fips_none.x + ") && !text.contains("p.x ="), "{text}");
-    assert!(shader.flat().unwrap().contains("fips_nothing(float(uv.x) + float(uv.y))"));
+    assert!(glsl(shader.flat().unwrap()).contains("fips_nothing(float(uv.x) + float(uv.y))"));
 }
 
 #[test]

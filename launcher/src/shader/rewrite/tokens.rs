@@ -100,7 +100,7 @@ pub fn read(text: &str, driver: Driver) -> Result<Code, String> {
 }
 
 /// Takes the driver to define each macro that it may or may not, and names those so that a variant can check.
-fn states(lines: &[Line], driver: Driver) -> Result<(Vec<State>, BTreeSet<String>), String> {
+pub fn states(lines: &[Line], driver: Driver) -> Result<(Vec<State>, BTreeSet<String>), String> {
     let live = preprocess(lines, driver)?;
     if !live.states.contains(&State::Unsure) {
         return Ok((live.states, BTreeSet::new()));

@@ -6,11 +6,13 @@ use fips_shim::wire::spirv::{OP_ENTRY_POINT, OP_FUNCTION, instructions, string};
 
 use super::{
     BINDING, DESCRIPTOR_SET, INPUT, LOCATION, Module, OP_DECORATE, OP_MEMBER_NAME, OP_NAME, OP_SPEC_CONSTANT,
-    OP_SPEC_CONSTANT_FALSE, OP_SPEC_CONSTANT_TRUE, OP_VARIABLE, OUTPUT, SPEC_ID, STORAGE_BUFFER,
+    OP_SPEC_CONSTANT_FALSE, OP_SPEC_CONSTANT_TRUE, OP_TYPE_FLOAT, OP_VARIABLE, OUTPUT, Profile, SPEC_ID,
+    STORAGE_BUFFER,
 };
+use crate::shader::text::is_identifier;
+use crate::shader::traits::{OPERATIONS, Trait};
 use crate::shader::words::{Role, Words};
 
-const OP_TYPE_FLOAT: u16 = 22;
 const TEXTURE_READS: std::ops::RangeInclusive<u16> = 87..=98;
 const CONSTRUCTS: [(u16, &str); 3] = [(246, "loop"), (247, "branch"), (252, "discard")];
 const PLACES: [u32; 3] = [LOCATION, BINDING, DESCRIPTOR_SET];
@@ -28,6 +30,16 @@ impl Module {
     fn names(&self) -> HashMap<u32, String> {
         let names = self.all(OP_NAME).filter_map(|operands| Some((*operands.first()?, string(&operands[1..]))));
         names.filter(|(_, name)| is_given(name)).collect()
+    }
+
+    /// Those of its first entry point: the pipeline's name for it, and then its function's, if that is another.
+    /// Slang calls every entry point `main`, and only the function keeps the author's name.
+    pub fn entry_names(&self) -> Vec<String> {
+        let Some([_, function, name @ ..]) = self.all(OP_ENTRY_POINT).next() else { return Vec::new() };
+        let mut names = vec![string(name)];
+        names.extend(self.text_of(OP_NAME, *function).filter(|name| is_given(name)));
+        names.dedup();
+        names
     }
 
     /// Its entry point and specialisation constants, which its source does not show.
@@ -56,6 +68,26 @@ impl Module {
             words.add(if names.contains_key(&id) { Role::Switch } else { Role::Value }, &choice);
             words.switches.push((usize::MAX - 1, choice));
         }
+    }
+
+    /// For where no name tells it from its siblings.
+    pub(in crate::shader) fn add_traits(&self, profile: &Profile, words: &mut Words) {
+        let names = self.names();
+        let used =
+            self.all(OP_VARIABLE).filter_map(|operands| operands.get(1)).filter(|id| profile.uses.contains_key(id));
+        used.filter_map(|id| names.get(id)).for_each(|name| words.add(Role::Use, &format!("uses {name}")));
+        let spell = |found: &Trait| match *found {
+            Trait::Operation(index) => {
+                Some((0, OPERATIONS[index].name().to_owned())).filter(|word| is_identifier(&word.1))
+            }
+            Trait::Number(bits) => Some((1, f32::from_bits(bits).to_string())),
+            Trait::Binding(number) => Some((2, format!("binding {number}"))),
+            Trait::Location(number) => Some((2, format!("location {number}"))),
+            _ => None,
+        };
+        let mut spelt = Vec::from_iter(profile.traits.keys().filter_map(spell));
+        spelt.sort_by_key(|word| word.0);
+        spelt.iter().for_each(|(_, word)| words.add(Role::Trait, word));
     }
 
     /// For a module that carries no source.

@@ -3,11 +3,26 @@
 use std::collections::HashMap;
 
 use fips_shim::wire::Stage;
-use fips_shim::wire::spirv::{Choices, OP_ENTRY_POINT, declarations, stage_of, string};
+use fips_shim::wire::spirv::{Choices, OP_ENTRY_POINT, declarations, instructions, stage_of, string};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Module, OP_DECORATE, OP_SPEC_CONSTANT, OP_SPEC_CONSTANT_FALSE, OP_SPEC_CONSTANT_TRUE, SPEC_ID};
 
 const EXECUTION_MODES: [u16; 2] = [16, 331];
+
+impl Module {
+    /// The same for a module and for each pipeline's copy of it.
+    pub fn hash_without_choices(&self) -> u64 {
+        let is_choice = |opcode| {
+            [OP_ENTRY_POINT, OP_SPEC_CONSTANT, OP_SPEC_CONSTANT_FALSE, OP_SPEC_CONSTANT_TRUE].contains(&opcode)
+                || EXECUTION_MODES.contains(&opcode)
+        };
+        let kept = instructions(&self.0).filter(|each| !is_choice(each.opcode));
+        xxh3_64(
+            &Module(kept.flat_map(|each| &self.0[each.at..=each.at + each.operands.len()]).copied().collect()).bytes(),
+        )
+    }
+}
 
 /// The constants get their values as defaults, and the other entry points are taken out.
 pub fn specialise(code: &[u8], stage: Stage, choices: &Choices) -> Vec<u8> {

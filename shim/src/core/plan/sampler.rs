@@ -3,20 +3,23 @@
 //! Frames come in blocks, and one frame of each block, picked at random, is timed on behalf of all of them. A fixed
 //! stride would fall in step with work that the game does every second or fourth frame. When the scene changes,
 //! blocks start small again, so that a slow scene is timed within its first frames.
+//!
+//! A block is as long as it takes to earn one timed frame. Smaller ones, at the start and after a change of scene, run up a debt,
+//! and longer ones repay it. So a run of any length costs little more than its rate.
 
 use super::cost::CostMeter;
 use super::shift::Shift;
 use crate::wire::Nanos;
 use crate::wire::settings::Every;
 
-/// What timed frames may add to the run under `auto`. Of the 2% that is promised, the rest goes to probes, counters,
-/// counting calls and the launcher, and to the mean cost of a timed frame being above its median.
-const BUDGET: f64 = 0.005;
-/// The same, of the 5% that a run may spend while its times are not known well enough.
-const EAGER_BUDGET: f64 = 0.035;
-/// That rate ends after this many timed frames, once they have cost what a run of a minute can take in within its 2%.
+/// What timed frames may add to the run under `auto`. Of the 1% that is the aim, the rest goes to probes, counters,
+/// counting calls, stacks and the launcher.
+const BUDGET: f64 = 0.004;
+/// The same, of the 4% that a run may spend while its times are not known well enough.
+const EAGER_BUDGET: f64 = 0.018;
+/// That rate ends after this many timed frames, once they have cost this much.
 const EAGER_FRAMES: u32 = 40;
-const RESERVE: Nanos = Nanos::from_millis(500);
+const RESERVE: Nanos = Nanos::from_millis(350);
 /// `auto` times the first frames whatever they cost, so that a short run gets figures.
 const OPENING_FRAMES: u32 = 4;
 const MAX_BLOCK: u32 = 4_096;
@@ -24,10 +27,12 @@ const MAX_BLOCK: u32 = 4_096;
 const GPU_LAG: u32 = 3;
 /// The shortest blocks on a GPU, at the higher rate and at the usual one. Vsync can hide all that timing costs there.
 const GPU_BLOCKS: [u32; 2] = [8, 32];
+/// With this debt, in timed frames, blocks are this many times as long as usual, and no longer: timing never stops for long.
+const DEEP_DEBT: f64 = 3.0;
 /// The most that the budget may be overdrawn, in timed frames. Only a pause, in which nothing is timed, would add more.
 const MAX_UNPAID: f64 = 20.0;
-/// What starting again may cost at once. Beyond that it has a budget of its own, as large as the usual one.
-const RESTART_RESERVE: Nanos = Nanos::from_millis(250);
+/// Blocks start small again only while the debt is below this part of the run so far, and below this time.
+const MAX_DEBT: (f64, Nanos) = (0.003, Nanos::from_millis(250));
 
 pub struct Sampler {
     /// Whether the launcher is asking for more timed frames.
@@ -41,11 +46,12 @@ pub struct Sampler {
     blocks_begun: u32,
     opening_frames: u32,
     meter: CostMeter,
-    /// Timed frames that the budget has yet to pay for, such as the opening ones.
-    unpaid: f64,
     shift: Shift,
-    /// What starting again has cost and its budget has yet to pay for.
-    restarts_unpaid: Nanos,
+    /// Timed frames that the budget has yet to pay for. A wrong early estimate of their cost leaves no mark on a count.
+    debt: f64,
+    /// In nanoseconds: the run so far, and what the latest timed frame cost.
+    elapsed: f64,
+    frame_cost: f64,
 }
 
 impl Sampler {
@@ -61,9 +67,10 @@ impl Sampler {
             blocks_begun: 0,
             opening_frames: OPENING_FRAMES,
             meter: CostMeter::default(),
-            unpaid: 0.0,
             shift: Shift::default(),
-            restarts_unpaid: Nanos::ZERO,
+            debt: 0.0,
+            elapsed: 0.0,
+            frame_cost: 0.0,
         }
     }
 
@@ -118,25 +125,35 @@ impl Sampler {
         }
     }
 
-    /// Starts again with small blocks, if that can be paid for. Frames take `length` nanoseconds.
+    /// Starts again with small blocks, if that can be paid for. Frames now take `length` nanoseconds, and a debt of a
+    /// frame or two never stands in the way.
     fn restart(&mut self, length: f64) -> bool {
-        let may = self.every == Every::Auto && (self.is_eager() || self.restarts_unpaid < RESTART_RESERVE);
+        let limit = (MAX_DEBT.0 * self.elapsed).min(MAX_DEBT.1.0 as f64) + 2.0 * length;
+        let may = self.every == Every::Auto && self.debt * self.frame_cost <= limit && self.debt <= MAX_UNPAID / 2.0;
         if may && self.block > 1 {
-            // Vsync can hide the cost, so it is taken to be no less than the shortest blocks on a GPU allow for.
-            let cost = self.meter.cost().unwrap_or(0.0).max(BUDGET * f64::from(GPU_BLOCKS[1]));
-            self.restarts_unpaid += Nanos((cost * length * f64::from(self.block.ilog2())) as u64);
+            // The rest of this block was counted as paid.
+            self.debt += self.pace() * f64::from(self.block - self.position) / f64::from(self.block);
             (self.block, self.position) = (1, 1);
         }
         may
     }
 
+    fn pace(&self) -> f64 {
+        (1.0 + self.debt).min(DEEP_DEBT)
+    }
+
+    fn budget(&self) -> f64 {
+        if self.is_eager() { EAGER_BUDGET } else { BUDGET }
+    }
+
     /// Tells `auto` how long a frame took, unless something else disturbed it.
     pub fn end_frame(&mut self, length: Option<Nanos>, is_chosen: bool) {
-        if let Some(usual) = self.meter.add(length, is_chosen).filter(|_| self.is_eager()) {
-            self.reserve = self.reserve - Nanos((self.meter.cost().unwrap_or(0.0) * usual) as u64);
+        if let Some(usual) = self.meter.add(length, is_chosen) {
+            self.frame_cost = self.meter.cost().unwrap_or(0.0).max(0.0) * usual;
+            self.reserve = self.reserve - Nanos(if self.is_eager() { self.frame_cost as u64 } else { 0 });
         }
         let Some(length) = length.filter(|_| !is_chosen) else { return };
-        self.restarts_unpaid = self.restarts_unpaid - Nanos((length.0 as f64 * BUDGET) as u64);
+        self.elapsed += length.0 as f64;
         if let Some(level) = self.shift.add(length).filter(|&level| self.restart(level)) {
             self.shift.level = Some(level);
             self.meter.forget_lengths();
@@ -148,25 +165,21 @@ impl Sampler {
         if let Every::Frames(frames) = self.every {
             return frames.max(1);
         }
-        let price = self.price();
+        // The frames that earn one timed frame.
+        let price = self.meter.cost().map(|cost| (cost / self.budget()).max(1.0));
         let block = if self.blocks_begun < self.opening_frames {
             1
         } else {
-            // A debt is repaid at half pace at most, so that timing never stops for long.
-            let pace = if self.is_eager() { BUDGET / EAGER_BUDGET } else { 1.0 + self.unpaid.min(1.0) };
+            // Growing by steps gives a short run several timed frames.
+            let growth = if self.debt > DEEP_DEBT { 4 } else { 2 };
+            let wanted = price.map_or(growth, |price| (price * self.pace()).ceil() as u32);
             let floor = if self.meter.lag > 0 { GPU_BLOCKS[usize::from(!self.is_eager())] } else { 0 };
-            let wanted = ((price.unwrap_or(0.0) * pace).ceil() as u32).max(floor);
-            // Growing by steps gives a short run several timed frames. Some frames always stay untimed, to compare with.
-            wanted.clamp((self.block / 2).max(2), (self.block * 2).clamp(2, MAX_BLOCK))
+            // Some frames always stay untimed, to compare with.
+            wanted.max(floor).clamp((self.block / growth).max(2), (self.block * growth).clamp(2, MAX_BLOCK))
         };
-        let paid = price.map_or(0.0, |price| f64::from(block) / price.max(1.0));
-        self.unpaid = (self.unpaid + 1.0 - paid).clamp(0.0, MAX_UNPAID);
+        let paid = price.map_or(0.0, |price| f64::from(block) / price);
+        self.debt = (self.debt + 1.0 - paid).clamp(0.0, MAX_UNPAID);
         block
-    }
-
-    /// How many frames' budget one timed frame uses up.
-    fn price(&self) -> Option<f64> {
-        self.meter.cost().map(|cost| cost / BUDGET)
     }
 }
 
@@ -213,8 +226,8 @@ mod tests {
             let weights = run(Every::Auto, 1, 50_000, Nanos::from_millis(added_ms));
             let timed = weights.iter().filter(|&&weight| weight > 0).count();
             let overhead = (timed as u64 * added_ms) as f64 / (50_000.0 * 10.0);
-            assert!((0.0045..0.0065).contains(&overhead), "{overhead} at {added_ms} ms");
-            assert!(weights[..30].iter().filter(|&&weight| weight > 0).count() >= 6);
+            assert!((0.9 * BUDGET..1.15 * BUDGET).contains(&overhead), "{overhead} at {added_ms} ms");
+            assert!(weights[..30].iter().filter(|&&weight| weight > 0).count() >= 5);
         }
     }
 
@@ -234,7 +247,7 @@ mod tests {
     }
 
     #[test]
-    fn a_game_whose_rate_never_settles_costs_at_most_twice_the_budget() {
+    fn a_game_whose_rate_never_settles_keeps_to_the_budget() {
         let (mut sampler, mut total, mut added) = (Sampler::new(Every::Auto, 1), 0, 0);
         for frame in 0..200_000 {
             let (is_timed, micros) = (sampler.begin_frame() > 0, if frame / 40 % 2 == 0 { 5_000 } else { 15_000 });
@@ -242,7 +255,7 @@ mod tests {
             sampler.end_frame(Some(Nanos::from_micros(micros + cost)), is_timed);
             (total, added) = (total + micros, added + cost);
         }
-        assert!(added as f64 / total as f64 <= 2.0 * BUDGET, "{added} of {total}");
+        assert!(added as f64 / total as f64 <= 1.1 * BUDGET, "{added} of {total}");
     }
 
     #[test]
@@ -256,8 +269,27 @@ mod tests {
             };
             0.5 * f64::from((0..frames).map(|_| frame()).sum::<u32>()) / f64::from(frames)
         };
-        assert!((0.03..0.04).contains(&overhead(1_000)));
-        assert!((0.003..0.008).contains(&overhead(5_000)));
+        assert!((0.015..0.025).contains(&overhead(1_000)));
+        assert!(overhead(2_000) < 0.015 && (0.003..0.005).contains(&overhead(5_000)));
+    }
+
+    #[test]
+    fn three_seconds_cost_at_most_a_thirtieth_however_the_scene_swings() {
+        // The frame, and what timing adds to it, in microseconds.
+        for ((frame, added), seed) in [(200, 500), (1_000, 6_000), (2_000, 300), (25_000, 12_000)].into_iter().zip(0..)
+        {
+            for swing in [1, 2] {
+                let mut sampler = Sampler { wants_more: true, ..Sampler::new(Every::Auto, seed).after_timed_frame() };
+                let (mut total, mut spent) = (0, 0);
+                while total < 3_000_000 {
+                    let length = frame * if total / 200_000 % 2 == 0 { 1 } else { swing };
+                    let is_timed = sampler.begin_frame() > 0;
+                    sampler.end_frame(Some(Nanos::from_micros(length + added * u64::from(is_timed))), is_timed);
+                    (total, spent) = (total + length, spent + added * u64::from(is_timed));
+                }
+                assert!(spent <= 100_000, "{spent} us at {frame} us a frame, with a swing of {swing}");
+            }
+        }
     }
 
     #[test]
@@ -265,14 +297,14 @@ mod tests {
         for seed in 0..20 {
             let timed =
                 run(Every::Auto, seed, 2_000, Nanos::from_millis(4)).iter().filter(|&&weight| weight > 0).count();
-            assert!((24..=28).contains(&timed), "{timed} frames, each 40% slower, where the budget pays for 25");
+            assert!((18..=23).contains(&timed), "{timed} frames, each 40% slower, where the budget pays for 20");
         }
     }
 
     #[test]
     fn auto_does_not_take_periodic_work_for_the_cost_of_timing() {
         // Three gets fewer, as only some of the distances are multiples of it.
-        let periods = [(2, 340), (3, 280), (4, 340)];
+        let periods = [(2, 272), (3, 224), (4, 272)];
         for ((period, least), seed) in periods.into_iter().flat_map(|case| (0..20).map(move |seed| (case, seed))) {
             let (mut sampler, mut timed) = (Sampler::new(Every::Auto, seed), 0);
             for frame in 0..4_000 {
@@ -280,7 +312,7 @@ mod tests {
                 sampler.end_frame(Some(Nanos::from_micros(work * if is_timed { 1_050 } else { 1_000 })), is_timed);
                 timed += u32::from(is_timed);
             }
-            assert!((least..=420).contains(&timed), "{timed} frames at period {period}, where the budget pays for 400");
+            assert!((least..=336).contains(&timed), "{timed} frames at period {period}, where the budget pays for 320");
         }
     }
 
@@ -297,6 +329,6 @@ mod tests {
             }
         }
         let overhead = 0.1 * f64::from(timed) / 100_000.0;
-        assert!((0.0025..0.0055).contains(&overhead), "{overhead}");
+        assert!((0.5 * BUDGET..1.1 * BUDGET).contains(&overhead), "{overhead}");
     }
 }

@@ -48,14 +48,15 @@ impl Schedule {
         }
         let plan = self.plan.as_ref()?.1.clone();
         let earlier = std::mem::take(&mut self.lanes);
-        let mut steps = Vec::new();
+        let (mut steps, order) = (Vec::new(), plan.in_step.then(|| self.random.bool()));
         for lane in &plan.lanes {
             // A pair goes on under a new plan, whichever lane its trial is now in.
             let index_of = |pair: &Pair| Some((lane.iter().position(|trial| trial.key == pair.trial)?, *pair));
             let next = match earlier.iter().flatten().find_map(index_of) {
                 Some((index, pair)) if pair.frames_done < 2 * lane[index].hold => Some((&lane[index], pair)),
                 last => {
-                    lane.iter().cycle().nth(last.map_or(0, |last| last.0 + 1)).map(|trial| (trial, self.pair(trial)))
+                    let trial = lane.iter().cycle().nth(last.map_or(0, |last| last.0 + 1));
+                    trial.map(|trial| (trial, self.pair(trial, order)))
                 }
             };
             steps.extend(next.map(|(trial, pair)| Step {
@@ -69,10 +70,11 @@ impl Schedule {
         Some(Turn { plan, steps })
     }
 
-    fn pair(&mut self, trial: &Trial) -> Pair {
+    fn pair(&mut self, trial: &Trial, changes_first: Option<bool>) -> Pair {
         let begun = self.pairs_begun.entry(trial.key).or_default();
         *begun += 1;
-        Pair { trial: trial.key, number: *begun - 1, changes_first: self.random.bool(), frames_done: 0 }
+        let changes_first = changes_first.unwrap_or_else(|| self.random.bool());
+        Pair { trial: trial.key, number: *begun - 1, changes_first, frames_done: 0 }
     }
 }
 
@@ -91,6 +93,7 @@ mod tests {
         fn trials_take_turns_in_whole_pairs_of_either_order(trials in 1..4u32, hold in 1..6u32, seed: u64) {
             let trial = |key| Trial {
                 key: TrialKey(key), program: ProgramId(1), change: Change::Repeat, is_timed: true, hold, stores: false,
+                anisotropy: None,
             };
             let plan = Plan { lanes: vec![(0..trials).map(trial).collect()], ..Plan::default() };
             let mut schedule = Schedule::new(seed);

@@ -3,7 +3,7 @@
 use super::frames::{BufferCalls, Outlet};
 use super::times::BufferTimes;
 use crate::sink::{Demand, Sink, Tally};
-use crate::wire::{Frame, FrameKey, InFlight, Method, Nanos, Record};
+use crate::wire::{Builtin, Frame, FrameKey, InFlight, Method, Nanos, Record, ScopeKey};
 
 pub struct RingOutlet {
     sink: &'static Sink,
@@ -28,7 +28,10 @@ impl Outlet for RingOutlet {
     }
 
     fn send_calls(&mut self, frame: FrameKey, work: &BufferCalls, timed: bool) {
-        work.calls.iter().for_each(|&(program, scope, calls)| self.tally.add(program, scope, calls));
+        for &(program, scope, calls) in &work.calls {
+            // A barrier's time is its scope's, but it is none of its calls.
+            self.tally.add(program, if program == Builtin::Barrier.key() { ScopeKey::ROOT } else { scope }, calls);
+        }
         self.tally.timed = if timed || work.counted_apart { work.total() } else { 0 };
         self.tally.send(self.sink, frame, work.context);
     }

@@ -1,8 +1,8 @@
 //! Notices when taking samples makes the GPU slower.
 //!
-//! The driver merges neighbouring compute and blit encoders, but not across a sample. Command buffers have a start and
-//! an end in every frame, so a timed frame can be compared with an earlier one that had no samples, and ran
-//! beside none that had.
+//! Metal merges neighbouring compute and blit encoders, but not across a sample, and NVK waits for the GPU at a timestamp
+//! that follows a dispatch. Command buffers have a start and an end in other frames too: in all under Metal, and in some
+//! under Vulkan. So a timed frame can be compared with an earlier one that had no samples, and ran beside none that had.
 
 use std::collections::VecDeque;
 
@@ -41,13 +41,18 @@ impl Slowdown {
         self.has_samples |= has_samples;
     }
 
+    #[cfg(any(all(target_os = "linux", not(metal_double)), test))]
+    pub fn stop(&mut self) {
+        self.has_told = true;
+    }
+
     /// Once in a run at most, returns by how many percent timed frames are slower.
     pub fn end_frame(&mut self, is_timed: bool) -> Option<f64> {
         let (time, has_samples) = (std::mem::take(&mut self.time), std::mem::take(&mut self.has_samples));
         if !has_samples {
             self.unsampled.push_back(time);
             if self.unsampled.len() > MAX_MARGIN {
-                self.usual = self.unsampled.pop_front().filter(|&time| time > Nanos::ZERO);
+                self.usual = self.unsampled.pop_front().filter(|&time| time > Nanos::ZERO).or(self.usual);
             }
             return None;
         }

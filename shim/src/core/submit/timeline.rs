@@ -14,8 +14,8 @@ const SHARED_TIME: &str = "some Metal pipelines or debug groups share an encoder
     timed whole; its time is split by call count and marked estimate-by-calls. To measure a pipeline exactly, give it \
     an encoder of its own";
 #[cfg(not(any(target_os = "macos", metal_double)))]
-const SHARED_TIME: &str = "some Vulkan render passes could only be timed whole, because the GPU draws in tiles or their \
-    secondary command buffers are for simultaneous use; that time is split by call count and marked estimate-by-calls. \
+const SHARED_TIME: &str = "some Vulkan render passes could only be timed whole, because the GPU draws in tiles, their \
+    secondary command buffers are for simultaneous use, or a command buffer that seemed one-time is reused; that time is split by call count and marked estimate-by-calls. \
     To measure a pipeline exactly, give it a pass of its own, or leave out that flag";
 
 pub struct Timeline {
@@ -55,6 +55,12 @@ impl Timeline {
     #[cfg(not(any(target_os = "macos", metal_double)))]
     pub fn is_counting(&self) -> bool {
         self.counting.load(Relaxed)
+    }
+
+    /// A thread that neither records nor submits has waited this long for a present to reach the display.
+    #[cfg(not(any(target_os = "macos", metal_double)))]
+    pub fn waited_for_refresh(&self, duration: Nanos) {
+        self.change(|frames| self.sink.send(&Record::RefreshWait { frame: frames.current(), duration }));
     }
 
     /// The game has waited this long for the shader compiler.

@@ -68,7 +68,7 @@ impl Context {
         let is_wanted = if self.frames.role == Role::Picture {
             pictures.end_picture_frame(self.sink)
         } else {
-            pictures.choose(self.sink)
+            pictures.wishes.choose(self.sink)
         };
         if is_wanted {
             self.frames.ask_for_picture();

@@ -17,6 +17,9 @@ impl Context {
             self.send_counts();
         }
         self.close_span();
+        if self.timer.purpose.times {
+            self.memory.ask_driver();
+        }
         if self.frames.role.is_aside() {
             self.finish_pictures();
             self.experiments.begin_waiting(&self.gl);
@@ -84,6 +87,7 @@ impl Context {
         }
         self.send_counts();
         self.send_and_choose_pictures();
+        self.memory.end_frame();
         let (ended, end) = (self.frames.key, ending.end);
         if self.timer.is_lost() {
             self.timer.report_loss(ended, Loss::ContextLost);

@@ -12,6 +12,7 @@ use super::experiments::Experiments;
 use super::frames::Frames;
 use super::game_queries::GameQueries;
 use super::lists::{Lists, SharedLists, Step};
+use super::memory::{Memory, SharedSpace};
 use super::overlay::Overlay;
 use super::pictures::Pictures;
 use super::programs::{Programs, SharedObjects};
@@ -35,15 +36,19 @@ const UNSEEN_WORK: &str = "the game makes OpenGL calls that fips cannot see, so 
 pub struct ShareGroup {
     objects: Arc<SharedObjects>,
     lists: Arc<SharedLists>,
+    space: SharedSpace,
 }
 
 pub struct Context {
     /// [`Context::interrupt`] turns this off.
     pub plain_draws: PlainDraws,
+    /// Whether the last call was a timed draw, and the next has its program and scope. [`Context::interrupt`] ends that too.
+    may_join: bool,
     /// Between `glBegin` and `glEnd`: whether that draw is timed.
     open_vertices: Option<bool>,
     /// The thread or the process is ending, so there may be no later call at which to read results.
     pub is_ending: bool,
+    pub memory: Memory,
     sink: &'static Sink,
     key: ContextKey,
     gl: Arc<Gl>,
@@ -88,8 +93,10 @@ impl Context {
         watch.begin_frame(frames.key, frames.patience());
         Self {
             plain_draws: PlainDraws::new(),
+            may_join: false,
             open_vertices: None,
             is_ending: false,
+            memory: Memory::new(sink, gl.clone(), &group.space),
             sink,
             key,
             tally: Tally::default(),
@@ -129,11 +136,26 @@ impl Context {
     pub fn interrupt(&mut self) {
         self.count_plain_draws();
         self.plain_draws.end();
+        self.may_join = false;
+    }
+
+    /// Makes the draw and returns true, if it only has to join the open span. Nothing here can panic.
+    #[inline(always)]
+    pub fn try_joining(&mut self, draw: impl Fn()) -> bool {
+        let may_join = self.may_join && self.may_call_gl() && !self.frames.is_behind_lead();
+        let joined = may_join.then(|| self.timer.try_joining(self.calls));
+        let Some((program, scope)) = joined.flatten() else { return false };
+        self.tally.add(program, scope, 1);
+        (self.tally.timed, self.calls) = (self.tally.timed + 1, self.calls + 1);
+        draw();
+        self.timer.end_joined();
+        true
     }
 
     /// Counts a call that is about to be made. Returns whether it needs [`Self::end_work`]. `again` makes the call,
     /// and is used only for a plain draw or a dispatch.
     pub fn begin_work(&mut self, work: Work, name: &'static str, again: &dyn Fn()) -> bool {
+        self.may_join = false;
         if !self.lists.executes_work(work) {
             return false;
         }
@@ -162,11 +184,13 @@ impl Context {
         let purpose = self.timer.purpose;
         let is_watched = !purpose.times && self.watch.wants(program.key, self.tally.calls_of(program.key));
         let is_measured = purpose.times || purpose.counts || is_watched;
+        let is_plain = work.is_draw() && self.frames.presents && !self.lists.is_compiling() && !asks_for_buffer;
         if is_measured {
             self.measure(work, name, (program, scope), is_watched, false);
+            self.may_join = is_plain;
         } else {
             self.close_span();
-            if work.is_draw() && self.frames.presents && !self.lists.is_compiling() && !asks_for_buffer {
+            if is_plain {
                 self.plain_draws.begin(program.key, scope, self.watch.stride());
             }
         }
@@ -333,6 +357,7 @@ impl Context {
 
     /// It is about to stop being current, perhaps for good.
     pub fn leave(&mut self) {
+        self.memory.send_changes();
         self.leave_window();
         self.finish_pictures();
         if self.gl.support.keeps_work_on_release {
@@ -351,6 +376,7 @@ impl Context {
     pub fn retire(&mut self) {
         self.send_counts();
         self.timer.abandon();
+        self.memory.retire();
         self.frames.retire();
     }
 
@@ -360,7 +386,7 @@ impl Context {
         self.frames.has_unawaited_work |= !self.tally.is_empty();
         self.tally.programs().for_each(|(program, calls)| self.watch.count(program, calls));
         if let Some(pictures) = &mut self.pictures {
-            self.tally.programs().for_each(|(program, _)| pictures.note_drawn(program));
+            self.tally.programs().for_each(|(program, _)| pictures.wishes.note_drawn(program));
         }
         self.tally.send(self.sink, self.frames.key, self.key);
     }

@@ -86,11 +86,13 @@ impl Context {
     pub fn begin_list(&mut self) {
         self.interrupt();
         self.lists.begin(&self.gl);
+        self.memory.bindings.list_executes = self.lists.also_executes();
     }
 
     pub fn end_list(&mut self) {
         if self.lists.is_compiling() {
             self.lists.end();
+            self.memory.bindings.list_executes = None;
             self.close_span();
         }
     }

@@ -1,78 +1,135 @@
-//! Draws a program and its variant into two images of fips's own, and finds how they differ.
+//! Draws a program and its variant into two copies of its target, and reads them when it turns to another.
+//!
+//! The copies have the game's depth and stencil, so only what the game would draw is compared.
 
+use super::target::TargetCopies;
+use super::{Copied, Refused, layers};
+use crate::core::comparing::{BACKGROUND, Comparer, Images};
 use crate::gl::api::{Gl, read};
-use crate::gl::surface::{Scratch, Surface};
-use crate::wire::experiments::Difference;
+use crate::gl::surface::{Surface, attached, bound_framebuffer, draw_buffers};
+use crate::wire::ProgramKey;
+use crate::wire::experiments::TrialKey;
 use crate::wire::pictures::Values;
 
-/// No colour is changed by every kind of blending, but a middling one is by most.
-const BACKGROUND: [f32; 3] = [0.4, 0.6, 0.2];
-const STEP: f32 = 1.0 / 255.0;
-
-/// They have no depth or stencil, so those tests pass.
+#[derive(Default)]
 pub struct Comparison {
-    pub original: Scratch,
-    pub variant: Scratch,
+    /// For the program, and for the variant.
+    pub sides: [TargetCopies; 2],
+    open: Option<Pass>,
+    pub comparer: Comparer,
+}
+
+/// One trial's draws to one target.
+struct Pass {
+    identity: Identity,
+    /// With the colour that each was cleared to. The copies are alike, so these serve for both.
+    images: Vec<(Surface, [f32; 4])>,
+}
+
+#[derive(PartialEq)]
+struct Identity {
+    trial: TrialKey,
+    /// The first image of the game's framebuffer. A window has none.
+    target: Option<[u32; 2]>,
+    copies: [u32; 2],
 }
 
 impl Comparison {
-    /// `None` unless the next draw writes colours.
-    pub fn new(gl: &Gl) -> Option<Self> {
-        let target = Surface::of_next_draw(gl).filter(|_| gl.support.framebuffers)?;
-        let format = match target.values {
-            Values::Bytes => glow::RGBA8,
-            Values::Floats => glow::RGBA16F,
-            Values::Signed | Values::Unsigned | Values::Depth => return None,
+    /// Comes before the two extra draws.
+    pub(super) fn prepare(&mut self, gl: &Gl, trial: TrialKey, program: ProgramKey, copied: &Copied) -> Refused {
+        let original = bound_framebuffer(gl);
+        if layers::is_layered(gl, original) {
+            return Err("it draws to layers, which fips cannot compare");
+        }
+        let mut copies = [0; 2];
+        for (side, copy) in self.sides.iter_mut().zip(&mut copies) {
+            side.bound(gl, program, copied, &mut || {
+                *copy = bound_framebuffer(gl);
+                Ok(())
+            })?;
+        }
+        let first = draw_buffers(gl, original).first().copied().filter(|_| original != 0);
+        let identity = Identity { trial, target: first.and_then(|point| attached(gl, point)), copies };
+        if self.open.as_ref().is_some_and(|pass| pass.identity == identity) {
+            return Ok(());
+        }
+        self.close(gl);
+        let size = self.sides[0].size().unwrap_or_default();
+        let surfaces = with_bound(gl, copies[0], || Surface::colour_images(gl, size));
+        if surfaces.iter().any(|surface| !matches!(surface.values, Values::Bytes | Values::Floats)) {
+            return Err("it draws integers, which fips cannot compare");
+        }
+        copies.into_iter().for_each(|copy| with_bound(gl, copy, || gl.without_scissor(|| clear(gl))));
+        let with_background = |surface: Surface| {
+            let mut corner = surface;
+            corner.size = [1, 1];
+            (surface, pixels(gl, copies[0], &corner).pop().unwrap_or(BACKGROUND))
         };
-        let original = Scratch::new(gl, &target, format)?;
-        let Some(variant) = Scratch::new(gl, &target, format) else {
-            original.delete(gl);
-            return None;
-        };
-        [&original, &variant].iter().for_each(|scratch| scratch.bound(gl, || gl.without_scissor(|| clear(gl))));
-        Some(Self { original, variant })
+        self.open = Some(Pass { identity, images: surfaces.into_iter().map(with_background).collect() });
+        Ok(())
     }
 
-    pub fn finish(self, gl: &Gl) -> Difference {
-        let (surface, mut originals) = (self.original.surface, Vec::new());
-        self.original.read_and_delete(gl, &mut |pixel| originals.push(surface.colour(pixel)));
-        let (mut difference, mut originals) = (Difference::default(), originals.into_iter());
-        self.variant.read_and_delete(gl, &mut |pixel| {
-            let (original, variant) = (originals.next().unwrap_or_default(), surface.colour(pixel));
-            if distance(original, BACKGROUND).max(distance(variant, BACKGROUND)) > STEP / 2.0 {
-                let distance = distance(original, variant);
-                difference.pixels += 1;
-                difference.changed += u64::from(distance > 1.5 * STEP);
-                difference.sum += f64::from(distance);
-                difference.max = difference.max.max(distance.into());
-            }
-        });
-        difference
+    pub fn is_open(&self) -> bool {
+        self.open.is_some()
+    }
+
+    /// Returns the trial whose images it has read.
+    pub fn close(&mut self, gl: &Gl) -> Option<TrialKey> {
+        let Pass { identity, images } = self.open.take()?;
+        for (surface, background) in images {
+            let sides = identity.copies.map(|copy| pixels(gl, copy, &surface));
+            let images = Images {
+                width: surface.size[0] as usize,
+                is_linear: surface.values == Values::Floats,
+                is_screen: identity.target.is_none(),
+                background,
+                sides: [&sides[0], &sides[1]],
+            };
+            self.comparer.add(identity.trial, images);
+        }
+        Some(identity.trial)
     }
 }
 
-/// Above white, it is in parts of the brighter value.
-fn distance(a: [f32; 3], b: [f32; 3]) -> f32 {
-    let of = |(a, b): (f32, f32)| {
-        if a.to_bits() == b.to_bits() { 0.0 } else { ((a - b).abs() / a.max(b).max(1.0)).min(1.0) }
-    };
-    a.into_iter().zip(b).map(of).fold(0.0, f32::max)
+fn with_bound<T>(gl: &Gl, framebuffer: u32, calls: impl FnOnce() -> T) -> T {
+    let bound = bound_framebuffer(gl);
+    gl.bind_framebuffer(glow::DRAW_FRAMEBUFFER, framebuffer);
+    let result = calls();
+    gl.bind_framebuffer(glow::DRAW_FRAMEBUFFER, bound);
+    result
 }
 
+/// Row by row from the top.
+fn pixels(gl: &Gl, framebuffer: u32, surface: &Surface) -> Vec<[f32; 4]> {
+    let mut pixels = Vec::with_capacity((surface.size[0] * surface.size[1]) as usize);
+    with_bound(gl, framebuffer, || surface.read(gl, &mut |pixel| pixels.push(surface.colour(pixel))));
+    pixels.reverse();
+    pixels.chunks_mut(surface.size[0] as usize).for_each(<[_]>::reverse);
+    pixels
+}
+
+/// Every colour image, whatever the game's masks.
 fn clear(gl: &Gl) {
     // SAFETY: a colour has four values.
     let colour = read(|values: *mut [f32; 4]| unsafe { gl.get_float(glow::COLOR_CLEAR_VALUE, values.cast()) });
-    let mask = gl.integers(glow::COLOR_WRITEMASK).map(|is_on| is_on as u8);
-    let set = |[red, green, blue, alpha]: [f32; 4], mask: [u8; 4]| {
-        gl.clear_colour(red, green, blue, alpha);
-        let [red, green, blue, alpha] = mask;
+    let mask_at = |index| {
+        // SAFETY: so has a mask.
+        read(|values: *mut [i32; 4]| unsafe { gl.get_integer_at(glow::COLOR_WRITEMASK, index, values.cast()) })
+    };
+    let masks = match gl.support.indexed_masks {
+        true => (0..gl.integer(glow::MAX_DRAW_BUFFERS)).map(mask_at).collect(),
+        false => vec![gl.integers(glow::COLOR_WRITEMASK)],
+    };
+    let set_colour = |[red, green, blue, alpha]: [f32; 4]| gl.clear_colour(red, green, blue, alpha);
+    set_colour(BACKGROUND);
+    gl.colour_mask(1, 1, 1, 1);
+    gl.clear(glow::COLOR_BUFFER_BIT);
+    set_colour(colour);
+    for (index, [red, green, blue, alpha]) in (0..).zip(masks.into_iter().map(|mask| mask.map(|is_on| is_on as u8))) {
         if gl.support.indexed_masks {
-            gl.colour_mask_at(0, red, green, blue, alpha)
+            gl.colour_mask_at(index, red, green, blue, alpha)
         } else {
             gl.colour_mask(red, green, blue, alpha)
         }
-    };
-    set([BACKGROUND[0], BACKGROUND[1], BACKGROUND[2], 1.0], [1; 4]);
-    gl.clear(glow::COLOR_BUFFER_BIT);
-    set(colour, mask);
+    }
 }

@@ -10,10 +10,12 @@
 
 mod comparison;
 mod layers;
+mod samplers;
 mod stores;
 mod target;
 mod texture;
 mod uniforms;
+mod values;
 mod variant;
 
 use std::cell::Cell;
@@ -22,12 +24,15 @@ use std::collections::{HashMap, HashSet};
 use super::api::Gl;
 use super::fragments::NoFragments;
 use super::work::Work;
+use crate::core::comparing;
 use crate::core::plan::Turn;
 use crate::sink::Sink;
 use crate::wire::experiments::{Change, Refusal, Shaders, Step, Trial, TrialKey};
+use crate::wire::observations::{Observation, Values, Watched};
 use crate::wire::{FrameKey, ProgramKey, Record};
 use comparison::Comparison;
 use target::TargetCopies;
+use values::Watcher;
 use variant::Variant;
 
 /// A driver may keep deleted copies until the frame's work is done, so they must all fit beside the game's own memory.
@@ -80,13 +85,17 @@ pub struct Experiments {
     targets: TargetCopies,
     bytes_copied: Copied,
     refused: HashSet<TrialKey>,
-    comparison: Option<(TrialKey, Comparison)>,
+    comparison: Comparison,
+    /// By trial, and by the name of the game's program.
+    watchers: HashMap<(TrialKey, u32), Watcher>,
+    values: HashMap<TrialKey, Values>,
 }
 
 impl Experiments {
     pub fn new(sink: &'static Sink) -> Self {
         let (frame, turn, steps, variants, targets, bytes_copied, refused, comparison) = Default::default();
-        Self { sink, frame, turn, steps, variants, targets, bytes_copied, refused, comparison }
+        let (watchers, values) = Default::default();
+        Self { sink, frame, turn, steps, variants, targets, bytes_copied, refused, comparison, watchers, values }
     }
 
     #[inline]
@@ -97,15 +106,16 @@ impl Experiments {
     }
 
     fn change_turn(&mut self, gl: &Gl, frame: FrameKey, turn: Option<Turn>) {
-        self.end_comparison(gl);
+        self.send_results(gl);
         // A variant is kept while its trial waits for a turn, as it may take long to compile.
         let is_over =
             |key: Option<TrialKey>| turn.as_ref().is_none_or(|turn| key.is_some_and(|key| turn.trial(key).is_none()));
         for (_, variant) in self.variants.extract_if(|key, _| is_over(key.0)) {
             variant.iter().for_each(|variant| variant.delete(gl));
         }
+        self.watchers.retain(|key, _| !is_over(Some(key.0)));
         if turn.is_none() {
-            self.targets.delete(gl);
+            self.all_copies().for_each(|copies| copies.delete(gl));
         }
         let with_key = |turn: &Turn, step: Step| Some((self.sink.key_of(turn.trial(step.trial)?.program)?, step));
         self.steps =
@@ -120,32 +130,56 @@ impl Experiments {
         if self.turn.as_ref().is_some_and(|turn| turn.plan.finishes) {
             gl.finish();
         }
-        self.end_comparison(gl);
+        self.send_results(gl);
     }
 
-    fn end_comparison(&mut self, gl: &Gl) {
-        if let Some((trial, comparison)) = self.comparison.take()
-            && let (difference, false) = gl.unseen(|| comparison.finish(gl))
-        {
-            self.sink.send(&Record::Difference { frame: self.frame, trial, difference });
-        }
+    fn send_results(&mut self, gl: &Gl) {
+        let failed = self.comparison.is_open().then(|| gl.unseen(|| self.comparison.close(gl))).filter(|read| read.1);
+        let spoilt = self.refused.iter().copied().chain(failed.and_then(|read| read.0));
+        spoilt.for_each(|trial| self.comparison.comparer.forget(trial));
+        self.comparison.comparer.end_frame(self.sink, self.frame);
+        self.values.drain().for_each(|(trial, values)| comparing::send(self.sink, trial, &Observation::Values(values)));
     }
 
     pub fn leave_target(&mut self) {
-        self.targets.end_run();
+        self.all_copies().for_each(TargetCopies::end_run);
+    }
+
+    fn all_copies(&mut self) -> impl Iterator<Item = &mut TargetCopies> {
+        self.comparison.sides.iter_mut().chain([&mut self.targets])
+    }
+
+    /// It makes no extra call, so nothing that the game does with its own stands in the way.
+    fn watch(&mut self, gl: &Gl, trial: TrialKey, watched: &[Watched], name: u32) {
+        if name == 0 || !gl.can_hide_messages() || !gl.can_hide_now() {
+            return self.refuse(trial, "its uniforms cannot be read".into());
+        }
+        gl.unseen(|| {
+            let watcher = self.watchers.entry((trial, name)).or_insert_with(|| Watcher::new(gl, name, watched));
+            watcher.add_call(gl, watched, self.values.entry(trial).or_default());
+        });
     }
 
     /// Comes before each call. `None` if no trial wants anything of it.
     pub fn task(&mut self, gl: &Gl, call: NextCall) -> Option<Task> {
         if call.work.uses_framebuffer() {
-            self.targets.note_call(call.program);
+            self.all_copies().for_each(|copies| copies.note_call(call.program));
         }
-        let step = self.steps.iter().find(|step| step.0 == call.program)?.1;
-        let trial = self.turn.as_ref()?.trial(step.trial)?;
+        let steps = Vec::from_iter(self.steps.iter().filter(|step| step.0 == call.program).map(|step| step.1));
+        let (plan, mut found) = (steps.first().and(self.turn.as_ref())?.plan.clone(), None);
+        for step in steps {
+            let trial = plan.lanes.iter().flatten().find(|trial| trial.key == step.trial)?;
+            match &trial.change {
+                Change::Watch(watched) => self.watch(gl, step.trial, watched, call.name),
+                _ => found = Some((step, trial)),
+            }
+        }
+        let (step, trial) = found?;
         let (has_extra, times_own) = match trial.change {
-            Change::Repeat | Change::Compare(_) => (step.is_changed, !step.is_changed),
+            Change::Watch(_) => return None,
+            Change::Repeat | Change::RepeatWith(_) => (step.is_changed, !step.is_changed),
             Change::NoPixels => (true, true),
-            Change::Shaders { .. } => (true, false),
+            Change::Shaders { .. } | Change::Compare(_) => (true, false),
         };
         let (times_extra, stands_alone) = (trial.is_timed, !times_own || trial.stores);
         let task = Task { step, has_extra, times_extra, times_own: times_own && trial.is_timed, stands_alone };
@@ -199,14 +233,15 @@ impl Experiments {
             variant::check_original(gl, call.name)?;
             let build = || Variant::build(gl, call.name, shaders);
             let variant = variants.entry((key, call.program, call.name)).or_insert_with(build);
-            Ok(variant.as_mut().map_err(|log| Refusal::Unbuilt(log.clone()))?.in_use(gl, calls)?)
+            let anisotropy = key.and(trial.anisotropy);
+            Ok(variant.as_mut().map_err(|log| Refusal::Unbuilt(log.clone()))?.in_use(gl, anisotropy, calls)?)
         };
         let mut on_copy = || match call.work {
             Work::Dispatch => harmless(),
             _ => targets.bound(gl, call.program, bytes_copied, &mut harmless),
         };
         match &trial.change {
-            Change::Repeat => Ok(on_copy()?),
+            Change::Repeat | Change::RepeatWith(_) => Ok(on_copy()?),
             // Both sides use a program of fips's own, so that both pay for the switch.
             Change::Shaders { original, .. } if !step.is_changed => with_variant(None, original, &mut on_copy),
             Change::Shaders { variant, .. } => with_variant(Some(trial.key), variant, &mut on_copy),
@@ -218,14 +253,12 @@ impl Experiments {
                 Ok(result?)
             }
             Change::Compare(shaders) => {
-                target::check_may_leave(gl)?;
-                *comparison = comparison.take().or_else(|| Some((trial.key, Comparison::new(gl)?)));
-                // A read that failed has only led to another way to find the size.
-                gl.take_error();
-                let Some((_, images)) = comparison else { return Ok(()) };
-                images.original.bound(gl, &mut harmless)?;
-                with_variant(Some(trial.key), shaders, &mut || images.variant.bound(gl, &mut harmless))
+                comparison.prepare(gl, trial.key, call.program, bytes_copied)?;
+                let mut draw = |copies: &mut TargetCopies| copies.bound(gl, call.program, bytes_copied, &mut harmless);
+                draw(&mut comparison.sides[0])?;
+                with_variant(Some(trial.key), shaders, &mut || draw(&mut comparison.sides[1]))
             }
+            Change::Watch(_) => Ok(()),
         }
     }
 }

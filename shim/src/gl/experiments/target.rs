@@ -51,7 +51,7 @@ struct TargetCopy {
 }
 
 /// Some tilers keep samples or variables on the chip, and lose them when another framebuffer is bound.
-pub fn check_may_leave(gl: &Gl) -> Refused {
+fn check_may_leave(gl: &Gl) -> Refused {
     let has_local_storage = gl.has("EXT_shader_pixel_local_storage") && gl.is_enabled(PIXEL_LOCAL_STORAGE) != 0;
     let points = [glow::COLOR_ATTACHMENT0, glow::DEPTH_ATTACHMENT];
     if has_local_storage || bound_framebuffer(gl) != 0 && points.into_iter().any(|point| resolves_when_left(gl, point))
@@ -64,6 +64,11 @@ pub fn check_may_leave(gl: &Gl) -> Refused {
 impl TargetCopies {
     pub fn end_run(&mut self) {
         self.run = None;
+    }
+
+    /// That of the copy that was last drawn to, while its run lasts.
+    pub fn size(&self) -> Option<[u32; 2]> {
+        self.run.map(|run| run.size)
     }
 
     pub fn note_call(&mut self, program: ProgramKey) {

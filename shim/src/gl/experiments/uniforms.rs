@@ -15,13 +15,13 @@ type SetVector = unsafe extern "C" fn(i32, i32, *const Value);
 type SetMatrix = unsafe extern "C" fn(i32, i32, u8, *const Value);
 
 /// One element of a uniform that is in no block.
-struct Uniform {
+pub struct Uniform {
     name: CString,
-    kind: u32,
-    location: i32,
+    pub kind: u32,
+    pub location: i32,
 }
 
-fn uniforms(gl: &Gl, program: u32) -> Vec<Uniform> {
+pub fn uniforms(gl: &Gl, program: u32) -> Vec<Uniform> {
     let mut found = Vec::new();
     for index in 0..gl.program(program, glow::ACTIVE_UNIFORMS) {
         let (mut count, mut kind) = (0, 0);

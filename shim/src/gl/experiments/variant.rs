@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 use std::ffi::CString;
 
 use super::Refused;
+use super::samplers::Samplers;
 use super::uniforms::{Copier, NAME_BYTES};
 use crate::gl::api::{Gl, read};
 use crate::gl::extras::read_text;
 use crate::wire::Stage;
+use crate::wire::experiments::{Code, Shaders};
 
 const LOG_BYTES: usize = 4_096;
 const STORAGE: u32 = glow::SHADER_STORAGE_BLOCK;
@@ -21,6 +23,7 @@ pub struct Variant {
     storage_blocks: Vec<(u32, u32)>,
     /// A uniform could not be set. It is taken for set from then on, so no later call can be trusted either.
     is_stale: bool,
+    samplers: Samplers,
 }
 
 fn kind_of(stage: Stage) -> u32 {
@@ -58,23 +61,28 @@ pub fn check_original(gl: &Gl, name: u32) -> Refused {
 
 impl Variant {
     /// The error is the compiler's message.
-    pub fn build(gl: &Gl, original: u32, shaders: &[(Stage, String)]) -> Result<Self, String> {
+    pub fn build(gl: &Gl, original: u32, shaders: &Shaders) -> Result<Self, String> {
         let name = gl.create_program();
         let uniforms = link(gl, name, original, shaders).and_then(|()| {
             Copier::all(gl, original, name).map_err(|uniform| format!("fips cannot copy the uniform {uniform}"))
         });
         let uniforms = uniforms.inspect_err(|_| gl.delete_program(name))?;
         let [uniform_blocks, storage_blocks] = shared_blocks(gl, original, name);
+        let samplers = Samplers::of(gl, original);
         // Asking about each word of a text may have failed for some.
         gl.take_error();
-        Ok(Self { name, original, uniforms, uniform_blocks, storage_blocks, is_stale: false })
+        Ok(Self { name, original, uniforms, uniform_blocks, storage_blocks, is_stale: false, samplers })
     }
 
     /// Runs `calls` with it in use, and with the original's uniforms and block bindings.
-    pub fn in_use(&mut self, gl: &Gl, calls: &mut dyn FnMut() -> Refused) -> Refused {
+    pub fn in_use(&mut self, gl: &Gl, anisotropy: Option<u8>, calls: &mut dyn FnMut() -> Refused) -> Refused {
         self.enter(gl);
         self.is_stale |= gl.take_error() != 0;
-        let result = if self.is_stale { Err("its uniforms cannot be copied") } else { calls() };
+        let result = match anisotropy {
+            _ if self.is_stale => Err("its uniforms cannot be copied"),
+            Some(limit) => self.samplers.limited(gl, limit, calls),
+            None => calls(),
+        };
         gl.use_program(self.original);
         result
     }
@@ -99,11 +107,13 @@ impl Variant {
 
     pub fn delete(&self, gl: &Gl) {
         gl.delete_program(self.name);
+        self.samplers.delete(gl);
     }
 }
 
-fn link(gl: &Gl, program: u32, original: u32, shaders: &[(Stage, String)]) -> Result<(), String> {
-    for (stage, text) in shaders {
+fn link(gl: &Gl, program: u32, original: u32, shaders: &Shaders) -> Result<(), String> {
+    for (stage, code) in shaders {
+        let Code::Glsl(text) = code else { return Err("a variant for OpenGL must be GLSL".into()) };
         let shader = gl.create_shader(kind_of(*stage));
         // SAFETY: it is given one text, and that one's length.
         unsafe { gl.shader_source(shader, 1, &text.as_ptr(), &(text.len() as i32)) };

@@ -121,6 +121,9 @@ impl Hook<u8> for Answers {
 
 #[inline(never)]
 fn work(context: &mut Context, work: Work, name: &'static &'static str, real: &dyn Fn()) {
+    if matches!(work, Work::Draw(_)) && !DRAWS_NEST.load(Relaxed) && context.try_joining(real) {
+        return;
+    }
     let is_timed = context.may_call_gl() && contain(|| context.begin_work(work, name, real)) == Some(true);
     real();
     if is_timed {
@@ -245,7 +248,7 @@ impl<R> Hook<R> for Maps {
 
 /// Between `glBegin` and `glEnd` the driver refuses all such calls, so there is nothing to note.
 #[inline(always)]
-fn act(context: &mut Context, action: impl FnOnce(&mut Context)) {
+pub fn act(context: &mut Context, action: impl FnOnce(&mut Context)) {
     if context.may_call_gl() {
         contain(|| action(context));
     }

@@ -49,25 +49,31 @@ macro_rules! hooks {
 use hooks;
 
 mod actions;
+mod bindings;
 #[cfg(any(target_os = "macos", metal_double))]
 #[cfg_attr(metal_double, allow(dead_code))]
 mod cgl;
 mod contexts;
 mod draws;
+mod memory;
 mod monitors;
 mod operations;
 mod programs;
 mod state;
+mod storage;
 #[cfg(target_os = "linux")]
 mod window;
 
 /// What rows are written in. Types are named only as far as they differ in a call.
 mod prelude {
     pub use super::actions::*;
+    pub use super::memory::{Follows, notes, shadows};
     pub use crate::gl::arguments::{Array, Text};
     pub use crate::gl::lists::CalledLists;
+    pub use crate::gl::memory::Which::*;
     pub use crate::gl::programs::is_assembly_target;
     pub use crate::gl::work::Work;
+    pub use crate::wire::memory::Class;
 
     pub type Enum = u32;
     pub type Uint = u32;
@@ -92,6 +98,8 @@ impl crate::loader::HookTable for AllHooks {
             programs::ENTRIES,
             state::ENTRIES,
             monitors::ENTRIES,
+            bindings::ENTRIES,
+            storage::ENTRIES,
         ];
         let name = name.to_bytes();
         tables.into_iter().flatten().copied().find(|entry| entry.name.as_bytes() == name)

@@ -1,4 +1,4 @@
-//! Calls that cost GPU time outside any program.
+//! Calls that cost GPU time outside any program. Those that also bring storage or data are in `storage`.
 
 use super::prelude::*;
 use crate::wire::Builtin::*;
@@ -17,16 +17,8 @@ hooks! {
     glBlitFramebufferLayerEXT (src_x0: Int, src_y0: Int, src_x1: Int, src_y1: Int, src_layer: Int, dst_x0: Int, dst_y0: Int, dst_x1: Int, dst_y1: Int, dst_layer: Int, mask: Uint, filter: Enum) => operation(Blit);
     glResolveMultisampleFramebufferAPPLE () => operation(Blit);
 
-    glBufferData glBufferDataARB (target: Enum, size: isize, data: Ptr, usage: Enum) => operation(BufferUpload);
-    glBufferStorage glBufferStorageEXT (target: Enum, size: isize, data: Ptr, flags: Uint) => operation(BufferUpload);
-    glBufferSubData glBufferSubDataARB (target: Enum, offset: isize, size: isize, data: Ptr) => operation(BufferUpload);
-    glLGPUNamedBufferSubDataNVX glMulticastBufferSubDataNV (gpu_mask: Uint, buffer: Uint, offset: isize, size: isize, data: Ptr) => operation(BufferUpload);
-    glNamedBufferData glNamedBufferDataEXT (buffer: Uint, size: isize, data: Ptr, usage: Enum) => operation(BufferUpload);
-    glNamedBufferStorage glNamedBufferStorageEXT (buffer: Uint, size: isize, data: Ptr, flags: Uint) => operation(BufferUpload);
-    glNamedBufferSubData glNamedBufferSubDataEXT (buffer: Uint, offset: isize, size: isize, data: Ptr) => operation(BufferUpload);
     // A driver may have mapped a staging buffer, which these copy.
     glUnmapBuffer glUnmapBufferARB glUnmapBufferOES glUnmapNamedBuffer glUnmapNamedBufferEXT (buffer: Uint) -> u8 => Answers(BufferUpload);
-    glFlushMappedBufferRange glFlushMappedBufferRangeAPPLE glFlushMappedBufferRangeEXT glFlushMappedNamedBufferRange glFlushMappedNamedBufferRangeEXT (buffer: Uint, offset: isize, length: isize) => operation(BufferUpload);
     glCopyBufferSubData glCopyBufferSubDataNV (read_target: Enum, write_target: Enum, read_offset: isize, write_offset: isize, size: isize) => operation(BufferCopy);
     glCopyNamedBufferSubData glNamedCopyBufferSubDataEXT (read_buffer: Uint, write_buffer: Uint, read_offset: isize, write_offset: isize, size: isize) => operation(BufferCopy);
     glMulticastCopyBufferSubDataNV (read_gpu: Uint, write_gpu_mask: Uint, read_buffer: Uint, write_buffer: Uint, read_offset: isize, write_offset: isize, size: isize) => operation(BufferCopy);
@@ -35,62 +27,16 @@ hooks! {
     glClearNamedBufferData glClearNamedBufferDataEXT (buffer: Uint, internal: Enum, format: Enum, kind: Enum, data: Ptr) => operation(BufferClear);
     glClearNamedBufferSubData glClearNamedBufferSubDataEXT (buffer: Uint, internal: Enum, offset: isize, size: isize, format: Enum, kind: Enum, data: Ptr) => operation(BufferClear);
 
-    glCompressedMultiTexImage1DEXT (texunit: Enum, target: Enum, level: Int, internal: Enum, width: Int, border: Int, image_size: Int, bits: Ptr) => operation(TextureUpload);
-    glCompressedMultiTexImage2DEXT (texunit: Enum, target: Enum, level: Int, internal: Enum, width: Int, height: Int, border: Int, image_size: Int, bits: Ptr) => operation(TextureUpload);
-    glCompressedMultiTexImage3DEXT (texunit: Enum, target: Enum, level: Int, internal: Enum, width: Int, height: Int, depth: Int, border: Int, image_size: Int, bits: Ptr) => operation(TextureUpload);
-    glCompressedMultiTexSubImage1DEXT (texunit: Enum, target: Enum, level: Int, x_at: Int, width: Int, format: Enum, image_size: Int, bits: Ptr) => operation(TextureUpload);
-    glCompressedMultiTexSubImage2DEXT (texunit: Enum, target: Enum, level: Int, x_at: Int, y_at: Int, width: Int, height: Int, format: Enum, image_size: Int, bits: Ptr) => operation(TextureUpload);
-    glCompressedMultiTexSubImage3DEXT (texunit: Enum, target: Enum, level: Int, x_at: Int, y_at: Int, z_at: Int, width: Int, height: Int, depth: Int, format: Enum, image_size: Int, bits: Ptr) => operation(TextureUpload);
-    glCompressedTexImage1D glCompressedTexImage1DARB (target: Enum, level: Int, internal: Enum, width: Int, border: Int, image_size: Int, data: Ptr) => operation(TextureUpload);
-    glCompressedTexImage2D glCompressedTexImage2DARB (target: Enum, level: Int, internal: Enum, width: Int, height: Int, border: Int, image_size: Int, data: Ptr) => operation(TextureUpload);
-    glCompressedTexImage3D glCompressedTexImage3DARB glCompressedTexImage3DOES (target: Enum, level: Int, internal: Enum, width: Int, height: Int, depth: Int, border: Int, image_size: Int, data: Ptr) => operation(TextureUpload);
-    glCompressedTexSubImage1D glCompressedTexSubImage1DARB (target: Enum, level: Int, x_at: Int, width: Int, format: Enum, image_size: Int, data: Ptr) => operation(TextureUpload);
-    glCompressedTexSubImage2D glCompressedTexSubImage2DARB (target: Enum, level: Int, x_at: Int, y_at: Int, width: Int, height: Int, format: Enum, image_size: Int, data: Ptr) => operation(TextureUpload);
-    glCompressedTexSubImage3D glCompressedTexSubImage3DARB glCompressedTexSubImage3DOES (target: Enum, level: Int, x_at: Int, y_at: Int, z_at: Int, width: Int, height: Int, depth: Int, format: Enum, image_size: Int, data: Ptr) => operation(TextureUpload);
-    glCompressedTextureImage1DEXT (texture: Uint, target: Enum, level: Int, internal: Enum, width: Int, border: Int, image_size: Int, bits: Ptr) => operation(TextureUpload);
-    glCompressedTextureImage2DEXT (texture: Uint, target: Enum, level: Int, internal: Enum, width: Int, height: Int, border: Int, image_size: Int, bits: Ptr) => operation(TextureUpload);
-    glCompressedTextureImage3DEXT (texture: Uint, target: Enum, level: Int, internal: Enum, width: Int, height: Int, depth: Int, border: Int, image_size: Int, bits: Ptr) => operation(TextureUpload);
-    glCompressedTextureSubImage1D (texture: Uint, level: Int, x_at: Int, width: Int, format: Enum, image_size: Int, data: Ptr) => operation(TextureUpload);
-    glCompressedTextureSubImage1DEXT (texture: Uint, target: Enum, level: Int, x_at: Int, width: Int, format: Enum, image_size: Int, bits: Ptr) => operation(TextureUpload);
-    glCompressedTextureSubImage2D (texture: Uint, level: Int, x_at: Int, y_at: Int, width: Int, height: Int, format: Enum, image_size: Int, data: Ptr) => operation(TextureUpload);
-    glCompressedTextureSubImage2DEXT (texture: Uint, target: Enum, level: Int, x_at: Int, y_at: Int, width: Int, height: Int, format: Enum, image_size: Int, bits: Ptr) => operation(TextureUpload);
-    glCompressedTextureSubImage3D (texture: Uint, level: Int, x_at: Int, y_at: Int, z_at: Int, width: Int, height: Int, depth: Int, format: Enum, image_size: Int, data: Ptr) => operation(TextureUpload);
-    glCompressedTextureSubImage3DEXT (texture: Uint, target: Enum, level: Int, x_at: Int, y_at: Int, z_at: Int, width: Int, height: Int, depth: Int, format: Enum, image_size: Int, bits: Ptr) => operation(TextureUpload);
-    glMultiTexImage1DEXT (texunit: Enum, target: Enum, level: Int, internal: Int, width: Int, border: Int, format: Enum, kind: Enum, pixels: Ptr) => operation(TextureUpload);
-    glMultiTexImage2DEXT glMultiTexSubImage2DEXT (texunit: Enum, target: Enum, level: Int, internal: Int, width: Int, height: Int, border: Int, format: Enum, kind: Enum, pixels: Ptr) => operation(TextureUpload);
-    glMultiTexImage3DEXT (texunit: Enum, target: Enum, level: Int, internal: Int, width: Int, height: Int, depth: Int, border: Int, format: Enum, kind: Enum, pixels: Ptr) => operation(TextureUpload);
-    glMultiTexSubImage1DEXT (texunit: Enum, target: Enum, level: Int, x_at: Int, width: Int, format: Enum, kind: Enum, pixels: Ptr) => operation(TextureUpload);
-    glMultiTexSubImage3DEXT (texunit: Enum, target: Enum, level: Int, x_at: Int, y_at: Int, z_at: Int, width: Int, height: Int, depth: Int, format: Enum, kind: Enum, pixels: Ptr) => operation(TextureUpload);
-    glTexImage1D (target: Enum, level: Int, internal: Int, width: Int, border: Int, format: Enum, kind: Enum, pixels: Ptr) => operation(TextureUpload);
-    glTexImage2D glTexSubImage2D glTexSubImage2DEXT (target: Enum, level: Int, internal: Int, width: Int, height: Int, border: Int, format: Enum, kind: Enum, pixels: Ptr) => operation(TextureUpload);
-    glTexImage3D (target: Enum, level: Int, internal: Int, width: Int, height: Int, depth: Int, border: Int, format: Enum, kind: Enum, pixels: Ptr) => operation(TextureUpload);
-    glTexImage3DEXT glTexImage3DOES (target: Enum, level: Int, internal: Enum, width: Int, height: Int, depth: Int, border: Int, format: Enum, kind: Enum, pixels: Ptr) => operation(TextureUpload);
     glTexImage4DSGIS (target: Enum, level: Int, internal: Enum, width: Int, height: Int, depth: Int, size4d: Int, border: Int, format: Enum, kind: Enum, pixels: Ptr) => operation(TextureUpload);
-    glTexSubImage1D glTexSubImage1DEXT (target: Enum, level: Int, x_at: Int, width: Int, format: Enum, kind: Enum, pixels: Ptr) => operation(TextureUpload);
-    glTexSubImage3D glTexSubImage3DEXT glTexSubImage3DOES (target: Enum, level: Int, x_at: Int, y_at: Int, z_at: Int, width: Int, height: Int, depth: Int, format: Enum, kind: Enum, pixels: Ptr) => operation(TextureUpload);
     glTexSubImage4DSGIS (target: Enum, level: Int, x_at: Int, y_at: Int, z_at: Int, woffset: Int, width: Int, height: Int, depth: Int, size4d: Int, format: Enum, kind: Enum, pixels: Ptr) => operation(TextureUpload);
-    glTextureImage1DEXT (texture: Uint, target: Enum, level: Int, internal: Int, width: Int, border: Int, format: Enum, kind: Enum, pixels: Ptr) => operation(TextureUpload);
-    glTextureImage2DEXT glTextureSubImage2DEXT (texture: Uint, target: Enum, level: Int, internal: Int, width: Int, height: Int, border: Int, format: Enum, kind: Enum, pixels: Ptr) => operation(TextureUpload);
-    glTextureImage3DEXT (texture: Uint, target: Enum, level: Int, internal: Int, width: Int, height: Int, depth: Int, border: Int, format: Enum, kind: Enum, pixels: Ptr) => operation(TextureUpload);
-    glTextureSubImage1D (texture: Uint, level: Int, x_at: Int, width: Int, format: Enum, kind: Enum, pixels: Ptr) => operation(TextureUpload);
-    glTextureSubImage1DEXT (texture: Uint, target: Enum, level: Int, x_at: Int, width: Int, format: Enum, kind: Enum, pixels: Ptr) => operation(TextureUpload);
-    glTextureSubImage2D (texture: Uint, level: Int, x_at: Int, y_at: Int, width: Int, height: Int, format: Enum, kind: Enum, pixels: Ptr) => operation(TextureUpload);
-    glTextureSubImage3D (texture: Uint, level: Int, x_at: Int, y_at: Int, z_at: Int, width: Int, height: Int, depth: Int, format: Enum, kind: Enum, pixels: Ptr) => operation(TextureUpload);
-    glTextureSubImage3DEXT (texture: Uint, target: Enum, level: Int, x_at: Int, y_at: Int, z_at: Int, width: Int, height: Int, depth: Int, format: Enum, kind: Enum, pixels: Ptr) => operation(TextureUpload);
 
     glCopyImageSubData glCopyImageSubDataEXT glCopyImageSubDataNV glCopyImageSubDataOES (src_name: Uint, src_target: Enum, src_level: Int, src_x: Int, src_y: Int, src_z: Int, dst_name: Uint, dst_target: Enum, dst_level: Int, dst_x: Int, dst_y: Int, dst_z: Int, src_width: Int, src_height: Int, src_depth: Int) => operation(TextureCopy);
-    glCopyMultiTexImage1DEXT (texunit: Enum, target: Enum, level: Int, internal: Enum, x: Int, y: Int, width: Int, border: Int) => operation(TextureCopy);
-    glCopyMultiTexImage2DEXT (texunit: Enum, target: Enum, level: Int, internal: Enum, x: Int, y: Int, width: Int, height: Int, border: Int) => operation(TextureCopy);
     glCopyMultiTexSubImage1DEXT (texunit: Enum, target: Enum, level: Int, x_at: Int, x: Int, y: Int, width: Int) => operation(TextureCopy);
     glCopyMultiTexSubImage2DEXT (texunit: Enum, target: Enum, level: Int, x_at: Int, y_at: Int, x: Int, y: Int, width: Int, height: Int) => operation(TextureCopy);
     glCopyMultiTexSubImage3DEXT (texunit: Enum, target: Enum, level: Int, x_at: Int, y_at: Int, z_at: Int, x: Int, y: Int, width: Int, height: Int) => operation(TextureCopy);
-    glCopyTexImage1D glCopyTexImage1DEXT (target: Enum, level: Int, internal: Enum, x: Int, y: Int, width: Int, border: Int) => operation(TextureCopy);
-    glCopyTexImage2D glCopyTexImage2DEXT (target: Enum, level: Int, internal: Enum, x: Int, y: Int, width: Int, height: Int, border: Int) => operation(TextureCopy);
     glCopyTexSubImage1D glCopyTexSubImage1DEXT (target: Enum, level: Int, x_at: Int, x: Int, y: Int, width: Int) => operation(TextureCopy);
     glCopyTexSubImage2D glCopyTexSubImage2DEXT (target: Enum, level: Int, x_at: Int, y_at: Int, x: Int, y: Int, width: Int, height: Int) => operation(TextureCopy);
     glCopyTexSubImage3D glCopyTexSubImage3DEXT glCopyTexSubImage3DOES (target: Enum, level: Int, x_at: Int, y_at: Int, z_at: Int, x: Int, y: Int, width: Int, height: Int) => operation(TextureCopy);
-    glCopyTextureImage1DEXT (texture: Uint, target: Enum, level: Int, internal: Enum, x: Int, y: Int, width: Int, border: Int) => operation(TextureCopy);
-    glCopyTextureImage2DEXT (texture: Uint, target: Enum, level: Int, internal: Enum, x: Int, y: Int, width: Int, height: Int, border: Int) => operation(TextureCopy);
     glCopyTextureLevelsAPPLE (destination_texture: Uint, source_texture: Uint, source_base_level: Int, source_level_count: Int) => operation(TextureCopy);
     glCopyTextureSubImage1D (texture: Uint, level: Int, x_at: Int, x: Int, y: Int, width: Int) => operation(TextureCopy);
     glCopyTextureSubImage1DEXT (texture: Uint, target: Enum, level: Int, x_at: Int, x: Int, y: Int, width: Int) => operation(TextureCopy);
@@ -114,10 +60,6 @@ hooks! {
     glGetTextureSubImage (texture: Uint, level: Int, x_at: Int, y_at: Int, z_at: Int, width: Int, height: Int, depth: Int, format: Enum, kind: Enum, buf_size: Int, pixels: Ptr) => ReadsBack(TextureReadback);
     glGetnCompressedTexImage glGetnCompressedTexImageARB (target: Enum, lod: Int, buf_size: Int, pixels: Ptr) => ReadsBack(TextureReadback);
     glGetnTexImage glGetnTexImageARB (target: Enum, level: Int, format: Enum, kind: Enum, buf_size: Int, pixels: Ptr) => ReadsBack(TextureReadback);
-    glGenerateMipmap glGenerateMipmapEXT glGenerateMipmapOES (target: Enum) => operation(MipmapGeneration);
-    glGenerateMultiTexMipmapEXT (texunit: Enum, target: Enum) => operation(MipmapGeneration);
-    glGenerateTextureMipmap (texture: Uint) => operation(MipmapGeneration);
-    glGenerateTextureMipmapEXT (texture: Uint, target: Enum) => operation(MipmapGeneration);
 
     glReadPixels (x: Int, y: Int, width: Int, height: Int, format: Enum, kind: Enum, pixels: Ptr) => ReadsBack(ReadPixels);
     glReadnPixels glReadnPixelsARB glReadnPixelsEXT glReadnPixelsKHR (x: Int, y: Int, width: Int, height: Int, format: Enum, kind: Enum, buf_size: Int, data: Ptr) => ReadsBack(ReadPixels);

@@ -15,7 +15,7 @@ hooks! {
     glBindProgramARB glBindProgramNV (target: Enum, program: Uint) => after(|c| c.change_assembly(target, |p| p.bind_assembly(target, program)));
     glEnable (cap: Enum) => when(is_assembly_target(cap), after(|c| c.change_assembly(cap, |p| p.enable_assembly(cap, true))));
     glDisable (cap: Enum) => when(is_assembly_target(cap), after(|c| c.change_assembly(cap, |p| p.enable_assembly(cap, false))));
-    glPopAttrib () => after(|c| c.restore_attributes());
+    glPopAttrib () => after(|c| c.restore_attributes()).noting(|m| m.bindings.pop_attributes());
     glBeginTransformFeedback glBeginTransformFeedbackEXT glBeginTransformFeedbackNV (primitive_mode: Enum) => after(|c| c.set_capturing(true));
     glResumeTransformFeedback glResumeTransformFeedbackNV () => after(|c| c.set_capturing(true));
     glEndTransformFeedback glEndTransformFeedbackEXT glEndTransformFeedbackNV () => after(|c| c.set_capturing(false));
@@ -52,6 +52,6 @@ hooks! {
     glNamedProgramStringEXT (program: Uint, target: Enum, format: Enum, len: Int, string: Ptr) => makes(|p, _, took| p.loaded_assembly(target, Array(string, len), took));
     glDeleteProgramsARB glDeleteProgramsNV (n: Int, programs: Ptr) => changes(|p| p.forget_assembly());
     glLoadProgramNV (target: Enum, id: Uint, len: Int, program: Ptr) => changes(|p| p.forget_assembly());
-    glObjectLabel glObjectLabelKHR (identifier: Enum, name: Uint, length: Int, label: Ptr) => changes(|p| p.label(identifier, name, Text::khr(label, length)));
-    glLabelObjectEXT (kind: Enum, object: Uint, length: Int, label: Ptr) => changes(|p| p.label(kind, object, Text::ext(label, length)));
+    glObjectLabel glObjectLabelKHR (identifier: Enum, name: Uint, length: Int, label: Ptr) => changes(|p| p.label(identifier, name, Text::khr(label, length))).noting(|m| m.label(identifier, name, &Text::khr(label, length).label()));
+    glLabelObjectEXT (kind: Enum, object: Uint, length: Int, label: Ptr) => changes(|p| p.label(kind, object, Text::ext(label, length))).noting(|m| m.label(kind, object, &Text::ext(label, length).label()));
 }

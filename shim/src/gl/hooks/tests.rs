@@ -65,6 +65,8 @@ fn hooked() -> Vec<Signature> {
         operations::SIGNATURES,
         programs::SIGNATURES,
         state::SIGNATURES,
+        bindings::SIGNATURES,
+        storage::SIGNATURES,
     ]
     .concat()
 }

@@ -20,7 +20,7 @@ use crate::core::plan::{Device, Probing};
 use crate::core::program::Program;
 use crate::sink::Sink;
 use crate::wire::settings::{Every, StageMethod};
-use crate::wire::{CallKey, ContextKey, FrameKey, InFlight, Loss, Method, Nanos, Role, ScopeKey, Stage};
+use crate::wire::{CallKey, ContextKey, FrameKey, InFlight, Loss, Method, Nanos, ProgramKey, Role, ScopeKey, Stage};
 use clock::{Clock, Interval, Running, Stopped};
 use idle::IdleGuard;
 use probe::{Prober, Repeat};
@@ -231,6 +231,49 @@ impl Timer {
         self.closed.len() >= self.left_unread + BACKLOG
     }
 
+    /// Adds a call to the open span, unless the game has paused since the last.
+    #[inline(always)]
+    fn join(&mut self) -> Option<&mut Span> {
+        let ((span, running), now) = (self.open.as_mut()?, Nanos::now());
+        if !matches!(running, Running::Fence(_)) && now - span.last_event > LONG_PAUSE {
+            return None;
+        }
+        (span.calls, span.last_event) = (span.calls.saturating_add(1), now);
+        self.clock.begin_call();
+        self.sink.set_in_flight(InFlight::Program(span.program.key));
+        Some(span)
+    }
+
+    /// [`Self::begin_call`] for a draw that is just like the last, where that needs nothing more. `index` is that of
+    /// [`CallOptions`]. Returns the draw's program and scope, and [`Self::end_joined`] must then follow the draw.
+    #[inline(always)]
+    pub fn try_joining(&mut self, index: u64) -> Option<(ProgramKey, ScopeKey)> {
+        let is_plain = !self.open.as_ref()?.0.options.is_legacy && !self.closes_each_call();
+        let is_batch_full = self.clock.method == Method::Timestamp && self.idle.is_batch_full(index);
+        if !is_plain || is_batch_full || self.prober.as_ref().is_some_and(|prober| prober.is_probing) {
+            return None;
+        }
+        let (key, scope, is_pure) = self.join().map(|span| (span.program.key, span.scope, span.program.is_pure))?;
+        if let Some(prober) = self.prober.as_mut().filter(|_| self.purpose.counts && is_pure) {
+            prober.count_draw();
+        }
+        Some((key, scope))
+    }
+
+    /// Returns what the call cost.
+    #[inline(always)]
+    pub fn end_joined(&mut self) -> Nanos {
+        let Some((span, running)) = &mut self.open else { return Nanos::ZERO };
+        self.sink.set_in_flight(InFlight::Nothing);
+        let passed = Nanos::now() - span.last_event;
+        let call = self.clock.call_took(passed);
+        span.last_event += passed;
+        if let Running::Fence(in_calls) = running {
+            *in_calls += call;
+        }
+        call
+    }
+
     pub fn begin_call(
         &mut self,
         gl: &Gl,
@@ -252,19 +295,13 @@ impl Timer {
         let is_probing = gives_counts && self.prober.as_ref().is_some_and(|prober| prober.is_probing);
         let is_probed = may_probe && self.prober.as_mut().is_some_and(Prober::picks);
         let stands_alone = is_probed && self.prober.as_ref().is_some_and(|prober| !prober.is_in_call);
-        if let Some((span, running)) = &mut self.open {
-            let now = Nanos::now();
-            let has_paused = !matches!(running, Running::Fence(_)) && now - span.last_event > LONG_PAUSE;
-            if (span.program, span.scope) == (program, scope) && !has_paused && !stands_alone && !is_batch_full {
-                span.calls = span.calls.saturating_add(1);
-                span.options.is_legacy |= options.is_legacy;
-                span.is_probed &= is_probed;
-                span.last_event = now;
-                self.clock.begin_call();
-                return self.sink.set_in_flight(InFlight::Program(program.key));
-            }
-            self.close_span(gl);
+        let is_same = self.open.as_ref().is_some_and(|(span, _)| (span.program, span.scope) == (program, scope));
+        if let Some(span) = (is_same && !stands_alone && !is_batch_full).then(|| self.join()).flatten() {
+            span.options.is_legacy |= options.is_legacy;
+            span.is_probed &= is_probed;
+            return;
         }
+        self.close_span(gl);
 
         let call = self.sink.call(name);
         let needs_fence = options.avoids_queries || options.is_dispatch && self.driver.misses_compute;
@@ -330,13 +367,8 @@ impl Timer {
                 probe::wait_for_calls(gl);
             }
         }
-        self.sink.set_in_flight(InFlight::Nothing);
-        let passed = Nanos::now() - span.last_event;
-        let call = self.clock.call_took(passed);
-        span.last_event += passed;
-        if let Running::Fence(in_calls) = running {
-            *in_calls += call;
-        }
+        let call = self.end_joined();
+        let Some((span, _)) = &mut self.open else { return };
         let program = span.program.key;
         let prober = self.prober.as_ref().filter(|_| span.is_probed);
         let is_new = prober.is_some_and(|prober| program >= prober.first_new_program);

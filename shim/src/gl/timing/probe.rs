@@ -99,9 +99,13 @@ impl Prober {
         if is_bound { Probing::OverBudget } else { Probing::Possible }
     }
 
+    pub fn count_draw(&mut self) {
+        self.draws[0] += 1;
+    }
+
     /// Whether to probe the next draw, which could be repeated.
     pub fn picks(&mut self) -> bool {
-        self.draws[0] += 1;
+        self.count_draw();
         self.is_probing && (self.is_in_call || self.random.u32(..self.draws[0].max(self.draws[1])) < DRAWS_PER_FRAME)
     }
 

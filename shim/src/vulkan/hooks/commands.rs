@@ -1,48 +1,47 @@
-//! The commands that say where work belongs: binds, passes, labels and secondary command buffers.
-
-use std::cell::Cell;
+//! The commands that say where work belongs: binds, passes and labels.
 
 use ash::vk;
 
 use crate::loader::Address;
 use crate::sink::{contain, lock};
-use crate::vulkan::api::{cast, extension, slice, text};
-use crate::vulkan::device::{Device, Meter};
-use crate::vulkan::passes::{RenderPass, Subpass};
-use crate::vulkan::recorder::{Contents, Inheritance, Recorder};
+use crate::vulkan::api::{cast, slice, text};
+use crate::vulkan::device::Device;
+use crate::vulkan::passes::RenderPass;
+use crate::vulkan::recorder::{Contents, Recorder};
 
 type Buffer = vk::CommandBuffer;
 
-thread_local!(pub(super) static HAS_RECORDED: Cell<bool> = const { Cell::new(false) });
+/// `$real` also makes the call in the command buffer's copy.
+macro_rules! command_hook {
+    ($name:ident ($buffer:ident: $kind:ty $(, $argument:ident: $type:ty)*) [] { |$device:ident, $real:ident| $body:expr }) => {
+        hook!($name ($buffer: $kind $(, $argument: $type)*) [] { |$device, in_original, next| {
+            let $real = || {
+                in_original();
+                log!(Recorder::of($buffer), $name ($($argument: $type),*));
+                if let Some(copy) = Recorder::of($buffer).and_then(|recorder| recorder.copy()) {
+                    next(copy $(, $argument)*);
+                }
+            };
+            $body
+        }});
+    };
+}
 
-pub(super) unsafe fn record(buffer: Buffer, change: impl FnOnce(&mut Recorder)) {
+unsafe fn record(buffer: Buffer, change: impl FnOnce(&mut Recorder)) {
     // SAFETY: the game is recording into it.
     unsafe { record_or(buffer, change, Recorder::end_run) }
 }
 
 /// `after_fault` keeps the command buffer valid, with the queries that fips has already put into it.
-unsafe fn record_or(buffer: Buffer, change: impl FnOnce(&mut Recorder), after_fault: impl FnOnce(&mut Recorder)) {
+pub(super) unsafe fn record_or(
+    buffer: Buffer,
+    change: impl FnOnce(&mut Recorder),
+    after_fault: impl FnOnce(&mut Recorder),
+) {
     // SAFETY: the game is recording into it.
     if let Some(recorder) = unsafe { Recorder::of(buffer) } {
         contain(|| change(recorder)).unwrap_or_else(|| after_fault(recorder));
     }
-}
-
-/// Its pointers mean something only for a secondary, and its pass only if it continues one.
-unsafe fn inheritance(meter: &Meter, info: &vk::CommandBufferBeginInfo) -> Option<Inheritance> {
-    // SAFETY: the game has passed it for a secondary.
-    let (given, rendering) = unsafe {
-        let given = info.p_inheritance_info.as_ref()?;
-        (given, extension::<vk::CommandBufferInheritanceRenderingInfo>(given.p_next))
-    };
-    let subpass = || match lock(&meter.passes).get(&given.render_pass) {
-        Some(pass) => pass.subpass(given.subpass),
-        None => Subpass::with_views(rendering.map_or(0, |rendering| rendering.view_mask)),
-    };
-    Some(Inheritance {
-        subpass: info.flags.contains(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE).then(subpass),
-        has_statistics: !given.pipeline_statistics.is_empty(),
-    })
 }
 
 fn is_secondary(contents: vk::SubpassContents) -> bool {
@@ -85,26 +84,7 @@ unsafe fn end_pass(buffer: Buffer, name: &'static str, real: impl Fn()) {
     }
 }
 
-table! { super::work::END, hook;
-    vkBeginCommandBuffer(buffer: Buffer, info: *const vk::CommandBufferBeginInfo) -> vk::Result => { |device, real| {
-        HAS_RECORDED.set(true);
-        let begin = |recorder: &mut Recorder| {
-            let inherited = device.meter.as_ref().filter(|_| recorder.is_secondary).and_then(|meter| inheritance(meter, &*info));
-            recorder.begin((*info).flags, inherited.unwrap_or_default());
-        };
-        record_or(buffer, begin, Recorder::begin_unmeasured);
-        real()
-    }}
-    vkEndCommandBuffer(buffer: Buffer) -> vk::Result => { |_device, real| {
-        record_or(buffer, Recorder::end, Recorder::finish);
-        real()
-    }}
-    vkCmdExecuteCommands(buffer: Buffer, count: u32, secondaries: *const Buffer) => { |_device, real| {
-        let recordings = || slice(secondaries, count).iter().filter_map(|&secondary| Recorder::recording_of(secondary));
-        record_or(buffer, |recorder| recorder.execute(recordings()), |recorder| recorder.execute_unmeasured(recordings()));
-        real()
-    }}
-
+table! { super::state::END, command_hook;
     vkCmdBindPipeline(buffer: Buffer, point: vk::PipelineBindPoint, pipeline: vk::Pipeline) => { |_device, real| {
         record(buffer, |recorder| recorder.bind_pipeline(point, pipeline));
         real()
@@ -164,11 +144,11 @@ table! { super::work::END, hook;
     }}
 
     vkCmdBeginDebugUtilsLabelEXT(buffer: Buffer, label: *const vk::DebugUtilsLabelEXT) => { |_device, real| {
-        record(buffer, |recorder| recorder.label(Some(text((*label).p_label_name))));
+        record(buffer, |recorder| recorder.label(Some(&text((*label).p_label_name))));
         real()
     }}
     vkCmdDebugMarkerBeginEXT(buffer: Buffer, marker: *const vk::DebugMarkerMarkerInfoEXT) => { |_device, real| {
-        record(buffer, |recorder| recorder.label(Some(text((*marker).p_marker_name))));
+        record(buffer, |recorder| recorder.label(Some(&text((*marker).p_marker_name))));
         real()
     }}
     vkCmdInsertDebugUtilsLabelEXT(buffer: Buffer, label: *const vk::DebugUtilsLabelEXT) => { |_device, real| {

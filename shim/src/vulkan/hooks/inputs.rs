@@ -1,36 +1,28 @@
-//! The commands that give shaders their inputs. A game makes many of these calls, so they are hooked only on a driver
-//! whose queries depend on the state for drawing.
+//! The commands that give shaders their inputs. Beside copies, they matter only to a driver whose queries depend on the
+//! state for drawing.
 
 use ash::vk;
 
-use super::commands::record;
 use crate::loader::Address;
 use crate::vulkan::api::cast;
-use crate::vulkan::device::Device;
 use crate::vulkan::recorder::Recorder;
 
-type Buffer = vk::CommandBuffer;
-
-unsafe fn give(buffer: Buffer, is_for_draws: bool, real: impl Fn()) {
-    if is_for_draws {
-        // SAFETY: the game is recording into it.
-        unsafe { record(buffer, Recorder::note_draw_inputs) };
-    }
-    real()
+macro_rules! input_hook {
+    ($name:ident $arguments:tt [] { $is_for_draws:expr }) => {
+        quick_hook!($name $arguments |recorder| (recorder.note_inputs($is_for_draws), true).1, recorder.note_inputs($is_for_draws));
+    };
 }
 
-table! { super::queues::END, hook;
-    vkCmdPushConstants(buffer: Buffer, layout: u64, stages: vk::ShaderStageFlags, offset: u32, size: u32, values: Address)
-    => { |_device, real| give(buffer, stages != vk::ShaderStageFlags::COMPUTE, real) }
+table! { super::work::END, input_hook;
+    vkCmdPushConstants(layout: u64, stages: vk::ShaderStageFlags, offset: u32, size: u32, values: Address)
+    => { stages != vk::ShaderStageFlags::COMPUTE }
     vkCmdBindDescriptorSets
-        (buffer: Buffer, point: vk::PipelineBindPoint, layout: u64, first: u32, count: u32, sets: Address,
-         offset_count: u32, offsets: Address)
-    => { |_device, real| give(buffer, point == vk::PipelineBindPoint::GRAPHICS, real) }
+        (point: vk::PipelineBindPoint, layout: u64, first: u32, count: u32, sets: Address, offset_count: u32, offsets: Address)
+    => { point == vk::PipelineBindPoint::GRAPHICS }
     vkCmdPushDescriptorSet | vkCmdPushDescriptorSetKHR
-        (buffer: Buffer, point: vk::PipelineBindPoint, layout: u64, set: u32, count: u32, writes: Address)
-    => { |_device, real| give(buffer, point == vk::PipelineBindPoint::GRAPHICS, real) }
+        (point: vk::PipelineBindPoint, layout: u64, set: u32, count: u32, writes: Address)
+    => { point == vk::PipelineBindPoint::GRAPHICS }
     // Only the template says what they are for.
     vkCmdPushDescriptorSetWithTemplate | vkCmdPushDescriptorSetWithTemplateKHR
-        (buffer: Buffer, template: u64, layout: u64, set: u32, data: Address)
-    => { |_device, real| give(buffer, true, real) }
+        (template: u64, layout: u64, set: u32, data: Address) => { true }
 }

@@ -6,17 +6,23 @@ use std::sync::Arc;
 
 use ash::vk::{self, Handle};
 
-use super::commands::HAS_RECORDED;
+use super::buffers::HAS_RECORDED;
+use super::kept::destroy_later;
 use crate::loader::Address;
 use crate::sink::{contain_always, lock};
 use crate::vulkan::api::{cast, extension, slice, text};
+use crate::vulkan::binaries;
 use crate::vulkan::device::{CommandPool, DEVICES, Device, Meter};
+use crate::vulkan::habit::Habits;
+use crate::vulkan::kept::Kept;
+use crate::vulkan::kept::code::Code;
+use crate::vulkan::kept::targets::{Image, Pass};
 use crate::vulkan::passes::RenderPass;
 use crate::vulkan::programs::{self, Module};
 use crate::vulkan::recorder::{RECORDERS, Recorder};
 use crate::wire::{FrameKey, Nanos};
 
-fn if_made(device: &Device, result: vk::Result, note: impl FnOnce(&Meter)) -> vk::Result {
+pub(super) fn if_made(device: &Device, result: vk::Result, note: impl FnOnce(&Meter)) -> vk::Result {
     if result == vk::Result::SUCCESS {
         device.measure(note);
     }
@@ -54,21 +60,33 @@ unsafe fn create_pipelines<'a, T: 'a>(
     device: &Device,
     (count, infos, made): (u32, *const T, *mut vk::Pipeline),
     real: impl Fn() -> vk::Result,
+    keep: unsafe fn(&Kept, vk::Pipeline, &T),
     parts: impl Fn(&'a T) -> Parts<'a>,
 ) -> vk::Result {
     // SAFETY: the game has passed these, and the driver has written a handle or null for each.
     compile(device, count, real, |meter, took| unsafe {
         for (info, &handle) in slice(infos, count).iter().zip(slice(made, count)).filter(|made| !made.1.is_null()) {
             let (stages, libraries) = parts(info);
-            let pipeline = programs::pipeline((&meter.programs, meter.gpu.timeline.sink), stages, libraries, took);
+            let next = (*std::ptr::from_ref(info).cast::<vk::BaseInStructure>()).p_next.cast();
+            let binaries = lock(&meter.programs).binaries.key_of(next);
+            let pipeline =
+                programs::pipeline((&meter.programs, meter.gpu.timeline.sink), stages, libraries, binaries, took);
             lock(&meter.programs).pipelines.insert(handle, pipeline);
+            meter.kept.iter().for_each(|kept| keep(kept, handle, info));
         }
     })
 }
 
-fn forget_buffers(buffers: impl IntoIterator<Item = vk::CommandBuffer>) {
-    // SAFETY: the game is freeing them, so nothing uses them.
-    buffers.into_iter().for_each(|buffer| drop(unsafe { RECORDERS.remove(buffer.as_raw()) }));
+fn forget_buffer(buffer: vk::CommandBuffer) -> Option<Recorder> {
+    // SAFETY: the game is freeing it, so nothing uses it.
+    unsafe { RECORDERS.remove(buffer.as_raw()) }
+}
+
+fn learn_habits(device: &Device, freed: &[Recorder], of: impl FnOnce(&Meter, &dyn Fn(&mut Habits))) {
+    device.measure(|meter| {
+        let frame = meter.gpu.timeline.change(|frames| frames.current());
+        of(meter, &|habits| freed.iter().for_each(|recorder| recorder.note_freed(habits, frame)));
+    });
 }
 
 /// # Safety
@@ -78,35 +96,53 @@ pub unsafe fn forget_device(device: Arc<Device>) {
     unsafe { DEVICES.remove(device.key) };
     device.maintain(|meter| {
         meter.forget();
-        lock(&meter.command_pools).drain().for_each(|(_, pool)| forget_buffers(pool.buffers));
+        lock(&meter.command_pools)
+            .drain()
+            .flat_map(|(_, pool)| pool.buffers)
+            .for_each(|buffer| drop(forget_buffer(buffer)));
     });
 }
 
 fn note_identifier(meter: &Meter, identifier: &vk::ShaderModuleIdentifierEXT, module: Option<Arc<Module>>) {
-    let bytes = identifier.identifier_as_slice().to_vec();
-    lock(&meter.programs).identifiers.extend(module.map(|module| (bytes, module)));
+    let (Some(module), bytes) = (module, identifier.identifier_as_slice()) else { return };
+    module.set_identifier(meter.gpu.timeline.sink, bytes);
+    lock(&meter.programs).identifiers.insert(bytes.to_vec(), module);
+}
+
+fn add_pass(meter: &Meter, handle: vk::RenderPass, pass: RenderPass, in_full: impl FnOnce(&RenderPass) -> Pass) {
+    if let Some(kept) = &meter.kept {
+        lock(&kept.targets).passes.insert(handle, in_full(&pass).into());
+        kept.begin_holding(handle);
+    }
+    lock(&meter.passes).insert(handle, pass);
 }
 
 fn name(meter: &Meter, kind: vk::ObjectType, handle: u64, name: String) {
+    meter.gpu.memory.label(kind, handle, &name);
     lock(&meter.programs).name(meter.gpu.timeline.sink, kind, handle, name);
 }
 
-table! { super::commands::END, hook;
+table! { super::buffers::END, hook;
     vkDestroyDevice(handle: vk::Device, allocator: Address) => { |device, real| {
         device.maintain(Meter::destroy);
+        // Its command buffers' logs and its recipes may hold objects that the game has destroyed.
+        let meter = device.meter.clone();
         forget_device(device.clone());
+        meter.iter().flat_map(|meter| &meter.kept).for_each(Kept::close);
         real()
     }}
 
     vkCreateCommandPool(handle: vk::Device, info: *const vk::CommandPoolCreateInfo, allocator: Address, made: *mut vk::CommandPool)
     -> vk::Result => { |device, real| always_if_made(device, real(), |meter| {
         let is_untimeable = meter.is_group || (*info).flags.contains(vk::CommandPoolCreateFlags::PROTECTED);
-        let pool = CommandPool { family: (*info).queue_family_index, is_untimeable, ..CommandPool::default() };
+        let (family, habits) = ((*info).queue_family_index, *lock(&meter.habits));
+        let pool = CommandPool { family, is_untimeable, habits, ..CommandPool::default() };
         lock(&meter.command_pools).insert(*made, pool);
     })}
     vkDestroyCommandPool(handle: vk::Device, pool: vk::CommandPool, allocator: Address) => { |device, real| {
         let known = device.maintain(|meter| lock(&meter.command_pools).remove(&pool)).flatten();
-        forget_buffers(known.unwrap_or_default().buffers);
+        let freed = Vec::from_iter(known.unwrap_or_default().buffers.into_iter().filter_map(forget_buffer));
+        learn_habits(device, &freed, |meter, learn| learn(&mut lock(&meter.habits)));
         real()
     }}
     vkFreeCommandBuffers(handle: vk::Device, pool: vk::CommandPool, count: u32, buffers: *const vk::CommandBuffer)
@@ -116,7 +152,9 @@ table! { super::commands::END, hook;
             let mut pools = lock(&meter.command_pools);
             pools.get_mut(&pool).map(|pool| buffers.iter().for_each(|buffer| _ = pool.buffers.remove(buffer)))
         });
-        forget_buffers(buffers.iter().copied());
+        let mut freed = Vec::from_iter(buffers.iter().copied().filter_map(forget_buffer));
+        freed.iter_mut().for_each(Recorder::free_copy);
+        learn_habits(device, &freed, |meter, learn| _ = lock(&meter.command_pools).get_mut(&pool).map(|pool| learn(&mut pool.habits)));
         real()
     }}
     vkAllocateCommandBuffers(handle: vk::Device, info: *const vk::CommandBufferAllocateInfo, made: *mut vk::CommandBuffer)
@@ -125,7 +163,7 @@ table! { super::commands::END, hook;
         let Some((pool, meter)) = pools.get_mut(&info.command_pool).zip(device.meter.as_ref()) else { return };
         for &buffer in slice(made, info.command_buffer_count) {
             let is_secondary = info.level == vk::CommandBufferLevel::SECONDARY;
-            RECORDERS.replace(buffer.as_raw(), Recorder::new(device, meter, pool, buffer, is_secondary));
+            RECORDERS.replace(buffer.as_raw(), Recorder::new(device, meter, (info.command_pool, pool), buffer, is_secondary));
             pool.buffers.insert(buffer);
         }
     })}
@@ -134,9 +172,14 @@ table! { super::commands::END, hook;
     -> vk::Result => { |device, real| if_made(device, real(), |meter| {
         let module = Module::of(meter.gpu.timeline.sink, (*info).p_code, (*info).code_size);
         lock(&meter.programs).modules.insert(*made, module);
+        if let Some(kept) = &meter.kept {
+            let code = Code::new(slice((*info).p_code, ((*info).code_size / 4) as u32));
+            lock(&kept.objects).modules.insert(*made, code.into());
+        }
     })}
     vkDestroyShaderModule(handle: vk::Device, module: vk::ShaderModule, allocator: Address) => { |device, real| {
         device.measure(|meter| lock(&meter.programs).modules.remove(&module));
+        device.keep(|kept| lock(&kept.objects).modules.remove(&module));
         real()
     }}
     vkGetShaderModuleIdentifierEXT(handle: vk::Device, module: vk::ShaderModule, found: *mut vk::ShaderModuleIdentifierEXT)
@@ -157,9 +200,9 @@ table! { super::commands::END, hook;
     }}
 
     vkCreateGraphicsPipelines
-        (handle: vk::Device, cache: u64, count: u32, infos: *const vk::GraphicsPipelineCreateInfo, allocator: Address,
+        (handle: vk::Device, cache: u64, count: u32, infos: *const vk::GraphicsPipelineCreateInfo<'static>, allocator: Address,
          made: *mut vk::Pipeline)
-    -> vk::Result => { |device, real| create_pipelines(device, (count, infos, made), real, |info| {
+    -> vk::Result => { |device, real| create_pipelines(device, (count, infos, made), real, Kept::add_graphics, |info| {
         use vk::GraphicsPipelineLibraryFlagsEXT as Flags;
         let libraries = extension::<vk::PipelineLibraryCreateInfoKHR>(info.p_next);
         // The list of stages may be rubbish in a library of other state, and in a pipeline that only links libraries.
@@ -170,50 +213,60 @@ table! { super::commands::END, hook;
         (if has_stages { slice(info.p_stages, info.stage_count) } else { &[] }, libraries)
     })}
     vkCreateComputePipelines
-        (handle: vk::Device, cache: u64, count: u32, infos: *const vk::ComputePipelineCreateInfo, allocator: Address,
+        (handle: vk::Device, cache: u64, count: u32, infos: *const vk::ComputePipelineCreateInfo<'static>, allocator: Address,
          made: *mut vk::Pipeline)
     -> vk::Result => { |device, real| {
-        create_pipelines(device, (count, infos, made), real, |info| (std::slice::from_ref(&info.stage), None))
+        create_pipelines(device, (count, infos, made), real, Kept::add_compute, |info| (std::slice::from_ref(&info.stage), None))
     }}
     vkCreateRayTracingPipelinesKHR
         (handle: vk::Device, operation: u64, cache: u64, count: u32, infos: *const vk::RayTracingPipelineCreateInfoKHR,
          allocator: Address, made: *mut vk::Pipeline)
-    -> vk::Result => { |device, real| create_pipelines(device, (count, infos, made), real, |info| {
+    -> vk::Result => { |device, real| create_pipelines(device, (count, infos, made), real, |_, _, _| (), |info| {
         (slice(info.p_stages, info.stage_count), info.p_library_info.as_ref())
     })}
     vkCreateRayTracingPipelinesNV
         (handle: vk::Device, cache: u64, count: u32, infos: *const vk::RayTracingPipelineCreateInfoNV, allocator: Address,
          made: *mut vk::Pipeline)
     -> vk::Result => { |device, real| {
-        create_pipelines(device, (count, infos, made), real, |info| (slice(info.p_stages, info.stage_count), None))
+        create_pipelines(device, (count, infos, made), real, |_, _, _| (), |info| (slice(info.p_stages, info.stage_count), None))
     }}
     vkDestroyPipeline(handle: vk::Device, pipeline: vk::Pipeline, allocator: Address) => { |device, real| {
         device.measure(|meter| meter.forget_pipeline(pipeline));
         real()
     }}
+    vkCreatePipelineBinariesKHR(handle: vk::Device, info: *const binaries::CreateInfo, allocator: Address, made: *mut binaries::List)
+    -> vk::Result => { |device, real| if_made(device, real(), |meter| lock(&meter.programs).binaries.add(&*info, &*made)) }
+    vkDestroyPipelineBinaryKHR(handle: vk::Device, binary: u64, allocator: Address) => { |device, real| {
+        device.measure(|meter| lock(&meter.programs).binaries.remove(binary));
+        real()
+    }}
     vkCreateShadersEXT
-        (handle: vk::Device, count: u32, infos: *const vk::ShaderCreateInfoEXT, allocator: Address, made: *mut vk::ShaderEXT)
+        (handle: vk::Device, count: u32, infos: *const vk::ShaderCreateInfoEXT<'static>, allocator: Address, made: *mut vk::ShaderEXT)
     -> vk::Result => { |device, real| compile(device, count, real, |meter, took| {
         for (info, &object) in slice(infos, count).iter().zip(slice(made, count)).filter(|made| !made.1.is_null()) {
             let shader = programs::shader_object(meter.gpu.timeline.sink, info, took);
             lock(&meter.programs).objects.insert(object, shader);
+            meter.kept.iter().for_each(|kept| kept.add_object(object, info));
         }
     })}
     vkDestroyShaderEXT(handle: vk::Device, object: vk::ShaderEXT, allocator: Address) => { |device, real| {
         device.measure(|meter| lock(&meter.programs).objects.remove(&object));
+        device.keep(|kept| kept.remove_recipe(|objects| objects.shaders.remove(&object)));
         real()
     }}
 
     vkCreateRenderPass(handle: vk::Device, info: *const vk::RenderPassCreateInfo, allocator: Address, made: *mut vk::RenderPass)
-    -> vk::Result => { |device, real| if_made(device, real(), |meter| _ = lock(&meter.passes).insert(*made, RenderPass::of(&*info))) }
+    -> vk::Result => { |device, real| if_made(device, real(), |meter| add_pass(meter, *made, RenderPass::of(&*info), |known| Pass::of(&*info, known))) }
     vkCreateRenderPass2 | vkCreateRenderPass2KHR
         (handle: vk::Device, info: *const vk::RenderPassCreateInfo2, allocator: Address, made: *mut vk::RenderPass)
     -> vk::Result => { |device, real| {
-        if_made(device, real(), |meter| _ = lock(&meter.passes).insert(*made, RenderPass::of_second_form(&*info)))
+        if_made(device, real(), |meter| add_pass(meter, *made, RenderPass::of_second_form(&*info), |known| Pass::of_second_form(&*info, known)))
     }}
-    vkDestroyRenderPass(handle: vk::Device, pass: vk::RenderPass, allocator: Address) => { |device, real| {
+    vkDestroyRenderPass(handle: vk::Device, pass: vk::RenderPass, allocator: *const vk::AllocationCallbacks<'static>)
+    => { |device, real, next| {
         device.measure(|meter| lock(&meter.passes).remove(&pass));
-        real()
+        device.keep(|kept| lock(&kept.targets).passes.remove(&pass));
+        destroy_later(device, pass, allocator, next as _, real)
     }}
 
     vkCreateQueryPool(handle: vk::Device, info: *const vk::QueryPoolCreateInfo, allocator: Address, made: *mut vk::QueryPool)
@@ -229,13 +282,15 @@ table! { super::commands::END, hook;
     -> vk::Result => { |device, real, next| {
         let wider = device.measure(|meter| lock(meter.overlay.as_ref()?).widen(&meter.gpu, &*info, meter.is_group)).flatten();
         if_made(device, wider.as_ref().map_or_else(real, |wider| next(handle, wider, allocator, made)), |meter| {
-            lock(&meter.surfaces).insert(*made, (*info).surface);
+            lock(&meter.display).swapchains.insert(*made, ((*info).surface, (*info).present_mode));
             meter.gpu.timeline.change(|frames| frames.expect_presents());
+            meter.kept.iter().for_each(|kept| _ = lock(&kept.targets).swapchains.insert(*made, (Image::of_swapchain(&*info), Vec::new())));
             meter.overlay.as_ref().zip(wider).map(|(overlay, info)| lock(overlay).add(&meter.gpu.vk, *made, &info));
         })
     }}
     vkDestroySwapchainKHR(handle: vk::Device, swapchain: vk::SwapchainKHR, allocator: Address) => { |device, real| {
-        device.measure(|meter| lock(&meter.surfaces).remove(&swapchain));
+        device.measure(|meter| lock(&meter.display).swapchains.remove(&swapchain));
+        device.keep(|kept| lock(&kept.targets).remove_swapchain(swapchain));
         let overlay = device.meter.as_ref().and_then(|meter| Some((meter.overlay.as_ref()?, &meter.gpu.vk)));
         let release = overlay.and_then(|(overlay, vk)| contain_always(|| lock(overlay).remove(vk, swapchain))?);
         real();
@@ -249,7 +304,7 @@ table! { super::commands::END, hook;
     }}
     vkDebugMarkerSetObjectNameEXT(handle: vk::Device, info: *const vk::DebugMarkerObjectNameInfoEXT) -> vk::Result
     => { |device, real| {
-        // The two lists of types agree on modules and pipelines.
+        // The two lists of types agree on all that fips names.
         let kind = vk::ObjectType::from_raw((*info).object_type.as_raw());
         device.measure(|meter| name(meter, kind, (*info).object, text((*info).p_object_name)));
         real()

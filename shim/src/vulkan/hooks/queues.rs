@@ -4,13 +4,14 @@ use std::ffi::c_void;
 
 use ash::vk::{self, Handle};
 
-use super::commands::HAS_RECORDED;
+use super::buffers::HAS_RECORDED;
 use crate::core::plan::is_frame_marker;
 use crate::loader::Address;
 use crate::sink::{contain, contain_always, lock};
 use crate::vulkan::api::{cast, extension, slice, text};
 use crate::vulkan::device::{Device, Meter};
-use crate::vulkan::queue::{Insertion, note_failure};
+use crate::vulkan::extra::Replacement;
+use crate::vulkan::queue::{BatchContents, Insertion, note_failure};
 use crate::vulkan::recorder::Recorder;
 use crate::wire::{InFlight, Nanos, ScopeKey};
 
@@ -19,7 +20,7 @@ trait Batch: Copy + Default {
     type Item: Copy;
 
     fn item(buffer: vk::CommandBuffer) -> Self::Item;
-    fn buffer(item: &Self::Item) -> vk::CommandBuffer;
+    fn buffer(item: &mut Self::Item) -> &mut vk::CommandBuffer;
     fn list(&mut self) -> (&mut *const Self::Item, &mut u32);
     fn next(&self) -> *const c_void;
 
@@ -54,8 +55,8 @@ impl Batch for vk::SubmitInfo<'_> {
         buffer
     }
 
-    fn buffer(item: &Self::Item) -> vk::CommandBuffer {
-        *item
+    fn buffer(item: &mut Self::Item) -> &mut vk::CommandBuffer {
+        item
     }
 
     fn list(&mut self) -> (&mut *const Self::Item, &mut u32) {
@@ -80,8 +81,8 @@ impl<'a> Batch for vk::SubmitInfo2<'a> {
         Self::Item::default().command_buffer(buffer)
     }
 
-    fn buffer(item: &Self::Item) -> vk::CommandBuffer {
-        item.command_buffer
+    fn buffer(item: &mut Self::Item) -> &mut vk::CommandBuffer {
+        &mut item.command_buffer
     }
 
     fn list(&mut self) -> (&mut *const Self::Item, &mut u32) {
@@ -91,6 +92,19 @@ impl<'a> Batch for vk::SubmitInfo2<'a> {
     fn next(&self) -> *const c_void {
         self.p_next
     }
+}
+
+/// The batch's command buffers, or unless it may be timed their copies, and what they hold.
+unsafe fn choose<B: Batch>(batch: &B, is_timed: bool) -> (Vec<B::Item>, BatchContents) {
+    let choose = |mut item| {
+        let (buffer, recording);
+        buffer = B::buffer(&mut item);
+        // SAFETY: the game is submitting it.
+        (*buffer, recording) = unsafe { Recorder::choose(*buffer, is_timed) };
+        (item, recording)
+    };
+    let (items, recordings) = batch.items().iter().copied().map(choose).unzip();
+    (items, (recordings, batch.can_grow()))
 }
 
 /// The batches with fips's command buffers put in, and the lists that they point to.
@@ -132,25 +146,44 @@ unsafe fn submit<B: Batch>(
     let queue = device.maintain(|meter| meter.queue(handle)).flatten();
     let Some((meter, queue)) = device.meter.as_ref().zip(queue) else { return real(batches, fence) };
     let (gpu, mut queue) = (&meter.gpu, lock(&queue));
+    let mut jobs = Vec::new();
     let prepared = contain_always(|| {
+        let is_timed = gpu.timeline.is_sampling();
         // SAFETY: the game is submitting them.
-        let recording = |item| unsafe { Recorder::recording_of(B::buffer(item)) };
-        let contents = batches.iter().map(|batch| (batch.items().iter().map(recording).collect(), batch.can_grow()));
-        let contents: Vec<_> = contents.collect();
-        let flight =
-            contain(|| queue.prepare(gpu, &contents)).unwrap_or_else(|| queue.prepare_resets(gpu, &contents))?;
-        Some((with_insertions(batches, &flight.insertions), flight))
+        let (mut lists, mut contents): (Vec<_>, Vec<_>) =
+            batches.iter().map(|batch| unsafe { choose(batch, is_timed) }).unzip();
+        let recordings = contents.iter().flat_map(|(recordings, _): &BatchContents| recordings);
+        contain(|| recordings.flat_map(|it| &it.transfers).for_each(|&transfer| gpu.memory.upload(transfer)));
+        // SAFETY: as above.
+        let replacements = unsafe { meter.replacements((handle, queue.family), &contents) };
+        for Replacement { batch, indices, buffers, job } in replacements.into_iter().rev() {
+            lists[batch].splice(indices.clone(), buffers.iter().map(|each| B::item(each.0)));
+            contents[batch].0.splice(indices, buffers.into_iter().map(|each| each.1));
+            jobs.push(job);
+        }
+        let chosen = Vec::from_iter(batches.iter().zip(&lists).map(|(batch, list)| batch.with_items(list)));
+        let flight = contain(|| queue.prepare(gpu, &contents)).unwrap_or_else(|| queue.prepare_resets(gpu, &contents));
+        let (wrapped, more_lists) =
+            flight.as_ref().map(|flight| with_insertions(&chosen, &flight.insertions)).unwrap_or((chosen, Vec::new()));
+        (wrapped, [lists, more_lists], flight)
     });
-    let result = match prepared.flatten() {
+    let result = match prepared {
         None => real(batches, fence),
-        Some(((wrapped, _lists), flight)) => {
+        Some((chosen, _lists, None)) => real(&chosen, fence),
+        Some((wrapped, _lists, Some(flight))) => {
             let result = real(&wrapped, if fence.is_null() { flight.fence() } else { fence });
             contain_always(|| queue.launch(gpu, handle, flight, result, fence.is_null()));
             result
         }
     };
+    for job in jobs.into_iter().rev() {
+        // SAFETY: this is the game's submit.
+        contain_always(|| unsafe { lock(&meter.extras).launch(gpu, handle, job, result) });
+    }
     contain(|| {
         note_failure(gpu, result);
+        gpu.memory.ask_driver();
+        lock(&meter.display).forget_fence(fence);
         gpu.timeline.change(|frames| {
             if batches.iter().any(B::ends_frame) {
                 frames.mark_submit();
@@ -179,6 +212,8 @@ fn wait(device: &Device, real: impl Fn() -> vk::Result, after: impl FnOnce(&Mete
 fn wait_for_work(device: &Device, real: impl Fn() -> vk::Result) -> vk::Result {
     wait(device, real, |meter, result, took| {
         if result == vk::Result::SUCCESS {
+            // The translators have a thread that waits for every submit, and holds up nothing.
+            let took = if HAS_RECORDED.get() { took } else { Nanos::ZERO };
             meter.gpu.timeline.change(|frames| frames.waited_for_submit(took, Nanos::now()));
         }
     })
@@ -186,8 +221,23 @@ fn wait_for_work(device: &Device, real: impl Fn() -> vk::Result) -> vk::Result {
 
 fn acquire(device: &Device, real: impl Fn() -> vk::Result) -> vk::Result {
     wait(device, real, |meter, _, took| {
-        meter.gpu.timeline.change(|frames| frames.waited_for_display(took, Nanos::now()))
+        meter.gpu.timeline.change(|frames| frames.waited_for_swapchain(took, Nanos::now()))
     })
+}
+
+/// The translators do this on a thread of its own, which then lets the game begin another frame.
+fn wait_for_present(device: &Device, swapchain: vk::SwapchainKHR, real: impl Fn() -> vk::Result) -> vk::Result {
+    if HAS_RECORDED.get() {
+        return acquire(device, real);
+    }
+    let start = Nanos::now();
+    let (result, took) = (real(), Nanos::now() - start);
+    device.measure(|meter| {
+        if lock(&meter.display).has_vsync(swapchain) {
+            meter.gpu.timeline.waited_for_refresh(took);
+        }
+    });
+    result
 }
 
 fn note_label(meter: &Meter, name: &str) {
@@ -214,8 +264,11 @@ table! { super::objects::END, hook;
 
     vkQueueWaitIdle(queue: vk::Queue) -> vk::Result => { |device, real| wait_for_work(device, real) }
     vkDeviceWaitIdle(handle: vk::Device) -> vk::Result => { |device, real| wait_for_work(device, real) }
-    vkWaitForFences(handle: vk::Device, count: u32, fences: Address, all: u32, timeout: u64) -> vk::Result
-    => { |device, real| wait_for_work(device, real) }
+    vkWaitForFences(handle: vk::Device, count: u32, fences: *const vk::Fence, all: u32, timeout: u64) -> vk::Result
+    => { |device, real| match device.measure(|meter| lock(&meter.display).signals_all(slice(fences, count))) {
+        Some(true) => acquire(device, real),
+        _ => wait_for_work(device, real),
+    }}
     vkWaitSemaphores | vkWaitSemaphoresKHR(handle: vk::Device, info: Address, timeout: u64) -> vk::Result
     => { |device, real| wait_for_work(device, real) }
 
@@ -223,6 +276,10 @@ table! { super::objects::END, hook;
     -> vk::Result => { |device, real| acquire(device, real) }
     vkAcquireNextImage2KHR(handle: vk::Device, info: Address, found: Address) -> vk::Result
     => { |device, real| acquire(device, real) }
+    vkWaitForPresentKHR(handle: vk::Device, swapchain: vk::SwapchainKHR, id: u64, timeout: u64) -> vk::Result
+    => { |device, real| wait_for_present(device, swapchain, real) }
+    vkWaitForPresent2KHR(handle: vk::Device, swapchain: vk::SwapchainKHR, info: Address) -> vk::Result
+    => { |device, real| wait_for_present(device, swapchain, real) }
     vkQueuePresentKHR(queue: vk::Queue, info: *const vk::PresentInfoKHR) -> vk::Result => { |device, real, next| {
         let panel_drawn = device.measure(|meter| {
             let (overlay, family) = (meter.overlay.as_ref()?, lock(&*meter.queue(queue)?).family);
@@ -230,10 +287,9 @@ table! { super::objects::END, hook;
         });
         let present = || panel_drawn.flatten().map_or_else(real, |drawn| next(queue, &(*info).wait_semaphores(&[drawn])));
         wait(device, present, |meter, _, took| {
-            let first = slice((*info).p_swapchains, (*info).swapchain_count).first();
-            let surface = first.and_then(|swapchain| lock(&meter.surfaces).get(swapchain).copied()).unwrap_or_default();
+            let surface = lock(&meter.display).note_present(&*info);
             meter.gpu.timeline.change(|frames| {
-                frames.waited_for_display(took, Nanos::now());
+                frames.waited_for_swapchain(took, Nanos::now());
                 frames.presented(surface.as_raw() as usize, meter.gpu.context, Nanos::now());
             });
         })

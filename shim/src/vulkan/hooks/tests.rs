@@ -1,73 +1,48 @@
-//! Checks the tables against Vulkan's registry, from Debian's libvulkan-dev.
+//! Checks the tables against Vulkan's registry.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use super::all;
+use super::registry::commands;
+use super::{all, inputs, state};
 
-/// Newer than the registry that Debian 12 carries.
-const NEWER: [&str; 8] = [
-    "vkCmdBindShadersEXT",
-    "vkCreateShadersEXT",
-    "vkDestroyShaderEXT",
-    "vkCmdExecuteGeneratedCommandsEXT",
-    "vkCmdEndRendering2EXT",
-    "vkCmdEndRendering2KHR",
-    "vkCmdPushDescriptorSet",
-    "vkCmdPushDescriptorSetWithTemplate",
+/// The starts of the names of actions that are no work of the game's to count: queries, markers and other bookkeeping.
+const NOT_WORK: [&str; 12] = [
+    "Begin",
+    "End",
+    "Write",
+    "ResetQueryPool",
+    "CopyQueryPoolResults",
+    "CopyGpaSessionResults",
+    "SetCheckpoint",
+    "SetPerformance",
+    "ControlVideoCoding",
+    "RefreshObjects",
+    "UpdatePipelineIndirectBuffer",
+    "NextSubpass",
 ];
 
-#[derive(Clone, Default)]
-struct Command {
-    /// How each argument is passed, which matters in a 32-bit process.
-    arguments: Vec<&'static str>,
-    alias: Option<String>,
-}
-
-struct Registry {
-    commands: BTreeMap<String, Command>,
-    wide_types: BTreeSet<String>,
-}
-
-impl Registry {
-    fn read() -> Self {
-        let text = std::fs::read_to_string("/usr/share/vulkan/registry/vk.xml").expect("libvulkan-dev is installed");
-        let document = roxmltree::Document::parse(&text).unwrap();
-        let text_of = |node: roxmltree::Node| {
-            node.descendants().filter(|node| node.is_text()).filter_map(|node| node.text()).collect::<String>()
-        };
-        let child = |node: roxmltree::Node, tag: &str| node.children().find(|each| each.has_tag_name(tag)).map(text_of);
-        let is_wide = |node: &roxmltree::Node| {
-            node.has_attribute("category")
-                && child(*node, "type").is_some_and(|base| base.contains("NON_DISPATCHABLE") || base.contains("64"))
-        };
-        let wide_types = document.descendants().filter(is_wide).filter_map(|node| child(node, "name")).collect();
-        let mut registry = Self { commands: BTreeMap::new(), wide_types };
-        let listed = document.descendants().find(|node| node.has_tag_name("commands")).unwrap();
-        for node in listed.children().filter(|node| node.has_tag_name("command")) {
-            let (name, command) = match node.attribute("name").zip(node.attribute("alias")) {
-                Some((name, alias)) => {
-                    (name.to_owned(), Command { alias: Some(alias.to_owned()), ..registry.commands[alias].clone() })
-                }
-                None => {
-                    let parameters = node.children().filter(|node| node.has_tag_name("param"));
-                    let arguments = parameters.map(|parameter| registry.class(&text_of(parameter))).collect();
-                    (child(node.first_element_child().unwrap(), "name").unwrap(), Command { arguments, alias: None })
-                }
-            };
-            registry.commands.insert(name, command);
-        }
-        registry
-    }
-
-    /// Takes a declaration in C, or a type of the tables'.
-    fn class(&self, declaration: &str) -> &'static str {
-        let name = declaration.replace(" :: ", "::").split_whitespace().next().unwrap().replace("vk::", "Vk");
-        match &*name {
-            _ if declaration.contains(['*', '[']) => "word",
-            "Address" | "Buffer" | "VkCommandBuffer" | "VkDevice" | "VkQueue" => "word",
-            _ if name.contains("64") || self.wide_types.contains(&name) => "64 bits",
-            _ => "32 bits",
-        }
+/// Takes a type of the tables'.
+fn class(name: &str) -> char {
+    match name.replace(' ', "").trim_start_matches("vk::") {
+        name if name.starts_with('*') => 'w',
+        "Address" | "Buffer" | "Device" | "Queue" => 'w',
+        "u64"
+        | "Pipeline"
+        | "QueryPool"
+        | "CommandPool"
+        | "ShaderModule"
+        | "ShaderEXT"
+        | "RenderPass"
+        | "Fence"
+        | "SwapchainKHR"
+        | "Image"
+        | "ImageView"
+        | "Framebuffer"
+        | "PipelineLayout"
+        | "DescriptorSetLayout"
+        | "DescriptorUpdateTemplate" => 'q',
+        "f32" => 'f',
+        _ => 'i',
     }
 }
 
@@ -77,33 +52,38 @@ fn hooked() -> BTreeSet<&'static str> {
 
 #[test]
 fn every_hook_has_the_signature_that_the_registry_gives() {
-    let (registry, work) = (Registry::read(), super::work::END);
-    for (index, hook) in all().enumerate().filter(|(_, hook)| !NEWER.contains(&hook.name)) {
+    let commands = commands();
+    for (index, hook) in all().enumerate() {
         let types = hook.arguments.trim_matches(['(', ')']).split(',').filter_map(|each| each.split_once(':'));
-        let buffer = (index < work).then_some("word");
-        let arguments: Vec<_> = buffer.into_iter().chain(types.map(|(_, name)| registry.class(name))).collect();
-        assert_eq!(arguments, registry.commands[hook.name].arguments, "{}", hook.name);
+        let buffer = (index < state::END).then_some('w');
+        let arguments = String::from_iter(buffer.into_iter().chain(types.map(|(_, name)| class(name.trim()))));
+        assert_eq!(arguments, commands[hook.name].arguments, "{}", hook.name);
+        assert!(index >= state::END || !commands[hook.name].has_result, "{}", hook.name);
     }
 }
 
 #[test]
 fn every_alias_of_a_hooked_command_is_hooked() {
-    let (registry, names) = (Registry::read(), hooked());
-    let pairs = registry.commands.iter().filter_map(|(name, command)| Some((name.as_str(), command.alias.as_deref()?)));
-    let missed: Vec<_> = pairs.filter(|(name, alias)| names.contains(name) != names.contains(alias)).collect();
+    let (commands, names) = (commands(), hooked());
+    let differs = |(name, original): &(&str, &str)| names.contains(name) != names.contains(original);
+    let missed = Vec::from_iter(commands.iter().map(|(name, command)| (&**name, &*command.original)).filter(differs));
     assert_eq!((missed, names.len()), (vec![], all().count()));
 }
 
 #[test]
-fn every_command_that_gives_the_gpu_work_is_hooked() {
-    let verbs =
-        ["Draw", "Dispatch", "Trace", "Copy", "Clear", "Blit", "Resolve", "Fill", "Build", "Execute", "Decompress"];
-    let does_work = |name: &&String| {
-        name.strip_prefix("vkCmd").is_some_and(|rest| verbs.iter().any(|verb| rest.starts_with(verb)))
-            && *name != "vkCmdCopyQueryPoolResults"
+fn a_copy_gets_every_command_that_has_no_result() {
+    let (commands, names) = (commands(), hooked());
+    let recorded = commands.iter().filter(|(name, command)| name.starts_with("vkCmd") && !command.has_result);
+    assert!(recorded.clone().count() > 300);
+    assert_eq!(Vec::from_iter(recorded.map(|(name, _)| &**name).filter(|name| !names.contains(name))), [""; 0]);
+}
+
+#[test]
+fn no_command_that_gives_the_gpu_work_is_only_copied() {
+    let commands = commands();
+    let only_copied = all().take(state::END).skip(inputs::END).map(|hook| hook.name);
+    let is_work = |name: &&str| {
+        commands[*name].is_action && !NOT_WORK.iter().any(|start| name["vkCmd".len()..].starts_with(start))
     };
-    let (registry, names) = (Registry::read(), hooked());
-    let expected: Vec<_> = registry.commands.keys().filter(does_work).collect();
-    assert!(expected.len() > 60);
-    assert_eq!(expected.into_iter().filter(|name| !names.contains(name.as_str())).collect::<Vec<_>>(), [""; 0]);
+    assert_eq!(Vec::from_iter(only_copied.filter(is_work)), [""; 0]);
 }

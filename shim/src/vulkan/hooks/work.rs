@@ -1,56 +1,48 @@
-//! The commands that give the GPU work. fips only counts them, so their arguments are known by their sizes alone.
+//! The commands that give the GPU work. Unless they upload, their arguments are known by their sizes alone.
 
-use ash::vk;
+use ash::vk::{self, Handle};
 
 use crate::loader::Address;
 use crate::sink::contain;
-use crate::vulkan::api::cast;
-use crate::vulkan::device::Device;
+use crate::vulkan::api::{cast, slice};
+use crate::vulkan::memory::{to_buffer, to_image};
 use crate::vulkan::recorder::{Recorder, Work};
 use crate::wire::Builtin;
 
-/// A call that only adds to its run ends in a jump. All else is in a function of its own, so that none of it costs here.
 macro_rules! work_hook {
-    ($name:ident ($($argument:ident: $type:ty),*) [] { $work:expr }) => {
-        #[expect(non_snake_case)]
-        #[allow(clippy::too_many_arguments)]
-        unsafe extern "system" fn $name(buffer: vk::CommandBuffer $(, $argument: $type)*) {
-            type Next = unsafe extern "system" fn(vk::CommandBuffer $(, $type)*);
-            const INDEX: usize = FIRST + Row::$name as usize;
-
-            #[cold]
-            #[inline(never)]
-            unsafe extern "system" fn begin_run(buffer: vk::CommandBuffer $(, $argument: $type)*) {
-                // SAFETY: as below.
-                unsafe {
-                    if let Some(next) = count(buffer, $work, stringify!($name), INDEX) {
-                        cast::<Next>(next)(buffer $(, $argument)*);
-                    }
-                }
-            }
-
-            // SAFETY: the game is recording into it, and the slot holds the next layer's function of this name.
-            unsafe {
-                if let Some(recorder) = Recorder::of(buffer)
-                    && let Some(next) = recorder.device.next[INDEX]
-                    && recorder.try_add($work)
-                {
-                    return cast::<Next>(next)(buffer $(, $argument)*);
-                }
-                begin_run(buffer $(, $argument)*)
-            }
-        }
+    ($name:ident $arguments:tt [] { $work:expr }) => {
+        quick_hook!($name $arguments |recorder| recorder.try_add($work), count(recorder, $work, stringify!($name)));
+    };
+    ($name:ident $arguments:tt [] { $work:expr; $transfers:expr }) => {
+        quick_hook!($name $arguments |recorder| false, {
+            contain(|| recorder.note_transfers($transfers));
+            count(recorder, $work, stringify!($name))
+        });
     };
 }
 
-/// Returns the next layer's function.
 #[inline(never)]
-unsafe fn count(buffer: vk::CommandBuffer, work: Work, name: &'static str, index: usize) -> vk::PFN_vkVoidFunction {
-    // SAFETY: the game is recording into it.
-    unsafe {
-        let Some(recorder) = Recorder::of(buffer) else { return Device::of(buffer)?.next[index] };
-        contain(|| recorder.begin_run(work, name)).unwrap_or_else(|| recorder.end_run());
-        recorder.device.next[index]
+fn count(recorder: &mut Recorder, work: Work, name: &'static str) {
+    contain(|| recorder.add(work, name)).unwrap_or_else(|| recorder.end_run());
+}
+
+/// The start of `VkGeneratedCommandsInfoEXT`, which is newer than ash.
+#[repr(C)]
+struct GeneratedCommands {
+    head: vk::BaseInStructure<'static>,
+    stages: vk::ShaderStageFlags,
+    execution_set: u64,
+}
+
+impl GeneratedCommands {
+    /// With no set to pick from, they all use the program that is bound.
+    fn work(&self) -> Work {
+        match () {
+            () if self.execution_set != 0 => Work::GENERATED,
+            () if self.stages.contains(vk::ShaderStageFlags::COMPUTE) => Work::Dispatch,
+            () if self.stages.contains(vk::ShaderStageFlags::RAYGEN_KHR) => Work::Trace,
+            () => Work::Draw,
+        }
     }
 }
 
@@ -67,10 +59,14 @@ table! { 0, work_hook;
         | vkCmdDrawIndexedIndirectCountKHR | vkCmdDrawIndexedIndirectCountAMD | vkCmdDrawMeshTasksIndirectCountNV
         | vkCmdDrawMeshTasksIndirectCountEXT(a: u64, b: u64, c: u64, d: u64, e: u32, f: u32) => { Work::Draw }
     vkCmdDrawIndirectByteCountEXT(a: u32, b: u32, c: u64, d: u64, e: u32, f: u32) => { Work::Draw }
+    vkCmdDrawIndirectByteCount2EXT(a: u32, b: u32, c: Address, d: u32, e: u32) => { Work::Draw }
     vkCmdDrawMeshTasksNV(a: u32, b: u32) => { Work::Draw }
+    vkCmdDrawIndirect2KHR | vkCmdDrawIndexedIndirect2KHR | vkCmdDrawIndirectCount2KHR | vkCmdDrawIndexedIndirectCount2KHR
+        | vkCmdDrawMeshTasksIndirect2EXT | vkCmdDrawMeshTasksIndirectCount2EXT(a: Address) => { Work::Draw }
 
     vkCmdDispatch(a: u32, b: u32, c: u32) => { Work::Dispatch }
     vkCmdDispatchIndirect(a: u64, b: u64) => { Work::Dispatch }
+    vkCmdDispatchIndirect2KHR | vkCmdDispatchTileQCOM(a: Address) => { Work::Dispatch }
     vkCmdDispatchBase | vkCmdDispatchBaseKHR(a: u32, b: u32, c: u32, d: u32, e: u32, f: u32) => { Work::Dispatch }
 
     vkCmdTraceRaysKHR(a: Address, b: Address, c: Address, d: Address, e: u32, f: u32, g: u32) => { Work::Trace }
@@ -87,25 +83,50 @@ table! { 0, work_hook;
     vkCmdBlitImage2 | vkCmdBlitImage2KHR(a: Address) => { Work::Operation(Builtin::Blit) }
     vkCmdResolveImage(a: u64, b: u32, c: u64, d: u32, e: u32, f: Address) => { Work::Operation(Builtin::Resolve) }
     vkCmdResolveImage2 | vkCmdResolveImage2KHR(a: Address) => { Work::Operation(Builtin::Resolve) }
-    vkCmdCopyBuffer(a: u64, b: u64, c: u32, d: Address) => { Work::Operation(Builtin::BufferCopy) }
-    vkCmdCopyBuffer2 | vkCmdCopyBuffer2KHR(a: Address) => { Work::Operation(Builtin::BufferCopy) }
+    vkCmdCopyBuffer(from: u64, to: u64, length: u32, parts: *const vk::BufferCopy) => {
+        Work::Operation(Builtin::BufferCopy);
+        [to_buffer(Some(from), to, slice(parts, length).iter().map(|part| part.size).sum())]
+    }
+    vkCmdCopyBuffer2 | vkCmdCopyBuffer2KHR(info: *const vk::CopyBufferInfo2) => {
+        Work::Operation(Builtin::BufferCopy);
+        slice((*info).p_regions, (*info).region_count).iter()
+            .map(|part| to_buffer(Some((*info).src_buffer.as_raw()), (*info).dst_buffer.as_raw(), part.size))
+    }
+    vkCmdCopyMemoryKHR | vkCmdCopyMemoryIndirectKHR | vkCmdDecompressMemoryEXT
+        | vkCmdCopyTensorARM(a: Address) => { Work::Operation(Builtin::BufferCopy) }
     vkCmdCopyMemoryIndirectNV(a: u64, b: u32, c: u32) => { Work::Operation(Builtin::BufferCopy) }
-    vkCmdDecompressMemoryNV(a: u32, b: Address) => { Work::Operation(Builtin::BufferCopy) }
+    vkCmdDecompressMemoryNV | vkCmdConvertCooperativeVectorMatrixNV
+        (a: u32, b: Address) => { Work::Operation(Builtin::BufferCopy) }
     vkCmdDecompressMemoryIndirectCountNV(a: u64, b: u64, c: u32) => { Work::Operation(Builtin::BufferCopy) }
-    vkCmdUpdateBuffer(a: u64, b: u64, c: u64, d: Address) => { Work::Operation(Builtin::BufferUpload) }
+    vkCmdDecompressMemoryIndirectCountEXT(a: u64, b: u64, c: u64, d: u32, e: u32) => { Work::Operation(Builtin::BufferCopy) }
+    vkCmdUpdateMemoryKHR(a: Address, b: u32, c: u64, d: Address) => { Work::Operation(Builtin::BufferUpload) }
+    vkCmdUpdateBuffer(to: u64, b: u64, size: u64, d: Address) => { Work::Operation(Builtin::BufferUpload); [to_buffer(None, to, size)] }
+    vkCmdFillMemoryKHR(a: Address, b: u32, c: u32) => { Work::Operation(Builtin::BufferClear) }
     vkCmdFillBuffer(a: u64, b: u64, c: u64, d: u32) => { Work::Operation(Builtin::BufferClear) }
     vkCmdCopyImage(a: u64, b: u32, c: u64, d: u32, e: u32, f: Address) => { Work::Operation(Builtin::TextureCopy) }
     vkCmdCopyImage2 | vkCmdCopyImage2KHR(a: Address) => { Work::Operation(Builtin::TextureCopy) }
-    vkCmdCopyBufferToImage(a: u64, b: u64, c: u32, d: u32, e: Address) => { Work::Operation(Builtin::TextureUpload) }
-    vkCmdCopyBufferToImage2 | vkCmdCopyBufferToImage2KHR(a: Address) => { Work::Operation(Builtin::TextureUpload) }
+    vkCmdCopyBufferToImage(from: u64, to: u64, c: u32, length: u32, parts: *const vk::BufferImageCopy) => {
+        Work::Operation(Builtin::TextureUpload);
+        slice(parts, length).iter().map(|part| to_image(Some(from), to, part.image_extent, part.image_subresource))
+    }
+    vkCmdCopyBufferToImage2 | vkCmdCopyBufferToImage2KHR(info: *const vk::CopyBufferToImageInfo2) => {
+        Work::Operation(Builtin::TextureUpload);
+        slice((*info).p_regions, (*info).region_count).iter().map(|part| {
+            to_image(Some((*info).src_buffer.as_raw()), (*info).dst_image.as_raw(), part.image_extent, part.image_subresource)
+        })
+    }
+    vkCmdCopyMemoryToImageKHR | vkCmdCopyMemoryToImageIndirectKHR
+        (a: Address) => { Work::Operation(Builtin::TextureUpload) }
     vkCmdCopyMemoryToImageIndirectNV
         (a: u64, b: u32, c: u32, d: u64, e: u32, f: Address) => { Work::Operation(Builtin::TextureUpload) }
     vkCmdCopyImageToBuffer(a: u64, b: u32, c: u64, d: u32, e: Address) => { Work::Operation(Builtin::TextureReadback) }
-    vkCmdCopyImageToBuffer2 | vkCmdCopyImageToBuffer2KHR(a: Address) => { Work::Operation(Builtin::TextureReadback) }
+    vkCmdCopyImageToBuffer2 | vkCmdCopyImageToBuffer2KHR | vkCmdCopyImageToMemoryKHR
+        (a: Address) => { Work::Operation(Builtin::TextureReadback) }
     vkCmdCopyAccelerationStructureNV(a: u64, b: u64, c: u32) => { Work::Operation(Builtin::AccelerationStructure) }
     vkCmdCopyAccelerationStructureKHR | vkCmdCopyAccelerationStructureToMemoryKHR
         | vkCmdCopyMemoryToAccelerationStructureKHR | vkCmdCopyMicromapEXT | vkCmdCopyMicromapToMemoryEXT
-        | vkCmdCopyMemoryToMicromapEXT(a: Address) => { Work::Operation(Builtin::AccelerationStructure) }
+        | vkCmdCopyMemoryToMicromapEXT | vkCmdBuildClusterAccelerationStructureIndirectNV
+        | vkCmdBuildPartitionedAccelerationStructuresNV(a: Address) => { Work::Operation(Builtin::AccelerationStructure) }
     vkCmdBuildAccelerationStructureNV
         (a: Address, b: u64, c: u64, d: u32, e: u64, f: u64, g: u64,
          h: u64) => { Work::Operation(Builtin::AccelerationStructure) }
@@ -114,10 +135,24 @@ table! { 0, work_hook;
     vkCmdBuildAccelerationStructuresIndirectKHR
         (a: u32, b: Address, c: Address, d: Address, e: Address) => { Work::Operation(Builtin::AccelerationStructure) }
     vkCmdBuildMicromapsEXT(a: u32, b: Address) => { Work::Operation(Builtin::AccelerationStructure) }
-    vkCmdExecuteGeneratedCommandsNV | vkCmdExecuteGeneratedCommandsEXT
-        (a: u32, b: Address) => { Work::Operation(Builtin::Unattributed) }
-    vkCmdPreprocessGeneratedCommandsNV | vkCmdCuLaunchKernelNVX | vkCmdDecodeVideoKHR | vkCmdEncodeVideoKHR
+
+    vkCmdPipelineBarrier
+        (a: u32, b: u32, c: u32, d: u32, e: Address, f: u32, g: Address, h: u32, i: Address) => { Work::BARRIER }
+    vkCmdPipelineBarrier2 | vkCmdPipelineBarrier2KHR(a: Address) => { Work::BARRIER }
+    vkCmdWaitEvents
+        (a: u32, b: Address, c: u32, d: u32, e: u32, f: Address, g: u32, h: Address, i: u32, j: Address) => { Work::BARRIER }
+    vkCmdWaitEvents2 | vkCmdWaitEvents2KHR(a: u32, b: Address, c: Address) => { Work::BARRIER }
+
+    vkCmdExecuteGeneratedCommandsEXT(a: u32, info: *const GeneratedCommands) => { (*info).work() }
+    vkCmdExecuteGeneratedCommandsNV(a: u32, b: Address) => { Work::GENERATED }
+    vkCmdPreprocessGeneratedCommandsEXT(a: Address, b: Address) => { Work::PREPROCESSING }
+    vkCmdPreprocessGeneratedCommandsNV(a: Address) => { Work::PREPROCESSING }
+
+    vkCmdCuLaunchKernelNVX | vkCmdCudaLaunchKernelNV | vkCmdDecodeVideoKHR | vkCmdEncodeVideoKHR
         (a: Address) => { Work::Operation(Builtin::Unattributed) }
+    vkCmdDispatchGraphAMDX | vkCmdDispatchGraphIndirectAMDX(a: u64, b: u64, c: Address) => { Work::Operation(Builtin::Unattributed) }
+    vkCmdDispatchGraphIndirectCountAMDX | vkCmdInitializeGraphScratchMemoryAMDX
+        (a: u64, b: u64, c: u64) => { Work::Operation(Builtin::Unattributed) }
     vkCmdSubpassShadingHUAWEI() => { Work::Operation(Builtin::Unattributed) }
-    vkCmdOpticalFlowExecuteNV(a: u64, b: Address) => { Work::Operation(Builtin::Unattributed) }
+    vkCmdOpticalFlowExecuteNV | vkCmdDispatchDataGraphARM(a: u64, b: Address) => { Work::Operation(Builtin::Unattributed) }
 }

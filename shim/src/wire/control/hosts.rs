@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicU8, AtomicU32, Ordering::Relaxed};
 
 use xxhash_rust::xxh3::xxh3_64;
 
+/// The compositor that a game may run inside. It uses Vulkan, and is not measured.
+pub const GAMESCOPE: &str = "gamescope";
 const SLOTS: usize = 64;
 const NAME_BYTES: usize = 40;
 

@@ -8,7 +8,7 @@ use std::io;
 use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-pub use hosts::{Host, HostTable, Library, Slot};
+pub use hosts::{GAMESCOPE, Host, HostTable, Library, Slot};
 use memmap2::MmapRaw;
 pub use renderers::{Renderers, fault_name};
 

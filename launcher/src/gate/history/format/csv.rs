@@ -1,8 +1,8 @@
 //! For a spreadsheet: a row for each trend, each step and each run that was left out.
 
 use crate::gate::format::csv::{number, write};
-use crate::gate::history::result::{History, Trend};
-use crate::gate::result::word;
+use crate::gate::history::result::{History, MemoryTrend, Trend};
+use crate::gate::result::{Change, word};
 use crate::ui::text::guard_formula;
 
 const COLUMNS: &str = "subject,program,key,label,run,presence,base,new,measured_pct,change_pct,low_pct,high_pct,\
@@ -24,21 +24,26 @@ fn record(subject: &str, row: Option<&Trend>, run: &str, cells: &[(&str, String)
 /// `all` adds each row's time in each run.
 pub fn render(history: &History, all: bool) -> String {
     let History { rows, runs, left_out, .. } = history;
+    let figures = |change: &Change| {
+        vec![
+            ("presence", word(change.presence)),
+            ("base", number(change.base)),
+            ("new", number(change.new)),
+            ("measured_pct", number(change.measured_pct())),
+            ("change_pct", number(change.change.map(|change| change.pct))),
+            ("low_pct", number(change.change.map(|change| change.low_pct))),
+            ("high_pct", number(change.change.map(|change| change.high_pct))),
+            ("verdict", word(change.verdict)),
+            ("remark", change.remark.clone()),
+        ]
+    };
     let trends = rows.iter().map(|row| {
-        let creep = &row.creep;
-        let cells = [
-            ("presence", word(creep.presence)),
-            ("base", number(creep.base)),
-            ("new", number(creep.new)),
-            ("measured_pct", number(creep.measured_pct())),
-            ("change_pct", number(creep.change.map(|change| change.pct))),
-            ("low_pct", number(creep.change.map(|change| change.low_pct))),
-            ("high_pct", number(creep.change.map(|change| change.high_pct))),
-            ("trend_pct_per_run", number(row.trend_pct_per_run)),
-            ("verdict", word(creep.verdict)),
-            ("remark", creep.remark.clone()),
-        ];
-        record(&word(creep.subject), Some(row), "", &cells)
+        let cells = [figures(&row.creep), vec![("trend_pct_per_run", number(row.trend_pct_per_run))]].concat();
+        record(&word(row.creep.subject), Some(row), "", &cells)
+    });
+    let memory = history.memory.iter().map(|MemoryTrend { change, since }| {
+        let cells = [figures(change), vec![("key", word(change.figure)), ("label", change.label.clone())]].concat();
+        record("memory", None, since.map_or("", |run| &runs[run].name), &cells)
     });
     let steps = rows.iter().flat_map(|row| row.steps.iter().map(move |step| (row, step))).map(|(row, step)| {
         let cells = [("change_pct", number(Some(step.change_pct))), ("remark", step.cause.to_owned())];
@@ -52,5 +57,5 @@ pub fn render(history: &History, all: bool) -> String {
             .zip(runs)
             .map(move |(ms, run)| record("time", Some(row), &run.name, &[("new", number(ms.map(f64::from)))]))
     });
-    write(COLUMNS, trends.chain(steps).chain(left_out).chain(times))
+    write(COLUMNS, trends.chain(memory).chain(steps).chain(left_out).chain(times))
 }

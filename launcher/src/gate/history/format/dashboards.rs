@@ -18,16 +18,21 @@ fn latest(history: &History) -> Result<impl Iterator<Item = (String, &Benchmark)
 }
 
 /// The Bencher Metric Format. Its built-in measure `latency` is in nanoseconds.
-pub fn bencher(history: &History) -> Result<String> {
+pub fn bencher(history: &History, wrap: fn(Value) -> Value) -> Result<String> {
     let entry = |(name, Benchmark { ms, margin_ms, .. }): (String, &Benchmark)| {
         let [value, low, high] = [*ms, (ms - margin_ms).max(0.0), ms + margin_ms].map(|ms| (ms * 1e6).round());
         let latency = match *margin_ms > 0.0 {
             true => json!({"value": value, "lower_value": low, "upper_value": high}),
             false => json!({"value": value}),
         };
-        (name, json!({"latency": latency}))
+        (name, wrap(json!({"latency": latency})))
     };
     Ok(format!("{:#}\n", Value::from(latest(history)?.map(entry).collect::<Map<_, _>>())))
+}
+
+/// Version 1 of that format has a list for each benchmark, with an entry for each set of parameters.
+pub fn as_only_variant(measures: Value) -> Value {
+    json!([{"parameters": {}, "measures": measures}])
 }
 
 /// What github-action-benchmark reads as `customSmallerIsBetter`.

@@ -19,8 +19,9 @@ pub fn render(format: Format, history: &History, args: &HistoryArgs) -> Result<S
         Format::Csv => csv::render(history, args.all),
         Format::Json => serde_json::to_string_pretty(history).expect("its maps have strings for keys") + "\n",
         Format::Junit => tests(history, args.strict),
-        Format::Html => page(scripts!["gate/history/format/history.js"], history),
-        Format::Bencher => dashboards::bencher(history)?,
+        Format::Html => page(scripts!["gate/format/links.js", "gate/history/format/history.js"], history),
+        Format::Bencher => dashboards::bencher(history, |measures| measures)?,
+        Format::BencherV1 => dashboards::bencher(history, dashboards::as_only_variant)?,
         Format::GithubBenchmark => dashboards::github_benchmark(history)?,
     })
 }
@@ -34,11 +35,20 @@ fn tests(history: &History, strict: bool) -> String {
         let details = format!("{}\n{diff}", steps(row, &history.runs, true));
         Case::of_row(&row.creep, &mut names, || finding(row, &history.runs), details, strict)
     });
+    let mut memory_names = junit::Names::default();
+    let memory = history.memory.iter().map(|row| {
+        let finding = || super::memory::sentence(row, &history.runs);
+        Case::of_row(&row.change, &mut memory_names, finding, finding(), strict)
+    });
     let left_out = history.left_out.iter().map(|run| Case {
         class: "fips.run".to_owned(),
         name: run.path.clone(),
         trouble: Some(("skipped", format!("left out: {}", run.cause))),
         details: String::new(),
     });
-    junit::document("fips history", &Vec::from_iter(rows.chain(left_out)), history.summary.iter().chain(&history.notes))
+    junit::document(
+        "fips history",
+        &Vec::from_iter(rows.chain(memory).chain(left_out)),
+        history.summary.iter().chain(&history.notes),
+    )
 }

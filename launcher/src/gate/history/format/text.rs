@@ -1,12 +1,12 @@
 //! A history for people: in the terminal, and in Markdown.
 
-use crate::gate::format::{Grid, diff_lines, markdown, table, verdict};
+use crate::gate::format::{Grid, amounts, diff_lines, markdown, table, verdict};
 use crate::gate::history::result::{History, Trend};
 use crate::gate::history::summary::steps;
 use crate::gate::result::{Subject, Verdict};
 use crate::gate::summary::interval;
 use crate::stats::median;
-use crate::ui::figures::{figure, signed};
+use crate::ui::figures::signed;
 
 const MAX_QUIET_ROWS: usize = 14;
 const MAX_ROWS: usize = 100;
@@ -38,13 +38,13 @@ fn sparkline(row: &Trend) -> String {
 
 fn grid(history: &History, all: bool) -> Grid {
     let cells = |row: &Trend| {
-        let (creep, known) =
-            (&row.creep, |value: Option<f64>| value.map(|value| figure(Some(value))).unwrap_or_default());
+        let (creep, [base, new]) = (&row.creep, amounts(&row.creep));
         let steps = Some(steps(row, &history.runs, all)).filter(|steps| !steps.is_empty());
         vec![
             if creep.label.is_empty() { creep.program.clone() } else { creep.label.clone() },
-            known(creep.base),
-            known(creep.new),
+            base,
+            new,
+            creep.measured_pct().map(signed).unwrap_or_default(),
             sparkline(row),
             row.trend_pct_per_run
                 .map(|pct| format!("{:+.2}%", (pct * 100.0).round() / 100.0 + 0.0))
@@ -62,8 +62,21 @@ fn grid(history: &History, all: bool) -> Grid {
             rows.push(cells(row));
         }
     }
-    let headings = ["Program", "Start ms", "Latest ms", "Runs", "Per run", "Creep", "Interval", "Verdict and steps"];
-    Grid { headings: headings.map(str::to_owned).into(), hidden: history.rows.len() - rows.len(), rows }
+    let hidden = history.rows.len() - rows.len();
+    for row in history.memory.iter().map(|row| &row.change) {
+        let figures = amounts(row).into_iter().chain([row.measured_pct().map(signed).unwrap_or_default()]);
+        rows.push(
+            [row.label.clone()]
+                .into_iter()
+                .chain(figures)
+                .chain(vec![String::new(); 4])
+                .chain([verdict(row)])
+                .collect(),
+        );
+    }
+    let headings =
+        ["Program", "Start ms", "Latest ms", "Measured", "Runs", "Per run", "Creep", "Interval", "Verdict and steps"];
+    Grid { headings: headings.map(str::to_owned).into(), hidden, rows }
 }
 
 fn span(history: &History) -> String {
@@ -75,7 +88,7 @@ fn span(history: &History) -> String {
 
 fn legend(History { threshold_pct, confidence_pct, .. }: &History) -> String {
     format!(
-        "All but the times leave out the machine's drift. Threshold {threshold_pct}%, confidence {confidence_pct}%."
+        "Creep is Measured less the drift, and Per run leaves out the steps too. Threshold {threshold_pct}%, confidence {confidence_pct}%."
     )
 }
 

@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use fips_shim::wire::control::{CONTROL_FILE, Library};
+use fips_shim::wire::control::{CONTROL_FILE, GAMESCOPE, Library};
 use fips_shim::wire::settings::FOLDER_VARIABLE;
 
 use super::{Injector, LIBRARY, elf, family};
@@ -31,7 +31,10 @@ pub(super) fn privilege(path: &Path, name: &str) -> Option<Error> {
     let (what, hint) = if changes_identity {
         ("is setuid or setgid", "profile a copy of it, which loses that bit")
     } else if user_id() != 0 && has_capabilities(path) {
-        ("has file capabilities", "profile a copy of it, which loses them")
+        let is_compositor = Path::new(name).ends_with(GAMESCOPE);
+        let inside =
+            "run fips inside it: gamescope OPTIONS -- fips GAME, or in Steam, gamescope OPTIONS -- fips %command%";
+        ("has file capabilities", if is_compositor { inside } else { "profile a copy of it, which loses them" })
     } else {
         return None;
     };

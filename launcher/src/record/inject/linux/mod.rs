@@ -15,6 +15,7 @@ use std::time::SystemTime;
 
 pub use diagnosis::{unreached_game, without_loader};
 pub use family::{adopt_orphans, descendants};
+pub use layer::excluding_settings;
 
 use super::unpack;
 use crate::ui::error::{Error, Result};
@@ -73,7 +74,7 @@ impl Injector {
         // ASan otherwise refuses to start behind a preload. The shim replaces nothing that it needs.
         let options = [Some("verify_asan_link_order=0".into()), set("ASAN_OPTIONS")];
         command.env("ASAN_OPTIONS", options.into_iter().flatten().collect::<Vec<OsString>>().join(":".as_ref()));
-        command.env(layer::DATA_FOLDERS, layer::data_folders(&self.folder, set(layer::DATA_FOLDERS)));
+        command.envs(layer::variables(&self.folder));
         if set("SteamAppId").or(set("SteamGameId")).is_some() {
             let folders = [set(STEAM_SHARES), Some(self.cache().into())];
             command.env(STEAM_SHARES, folders.into_iter().flatten().collect::<Vec<OsString>>().join(":".as_ref()));

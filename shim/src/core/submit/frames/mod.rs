@@ -3,6 +3,8 @@
 //! Calls and frames are sent as soon as they are certain, so that a crash loses none. Times follow in order, and a
 //! buffer's wait for all that may have run beside it.
 
+#[cfg(any(all(target_os = "linux", not(metal_double)), test))]
+pub mod aside;
 #[cfg(any(target_os = "macos", metal_double, test))]
 pub mod drawables;
 #[cfg(any(all(target_os = "linux", not(metal_double)), test))]
@@ -10,7 +12,7 @@ mod submits;
 
 use std::collections::{BTreeMap, VecDeque};
 
-use crate::core::plan::{FrameEnds, FrameOutcome, Probing, Scheduler, first_role};
+use crate::core::plan::{FrameEnds, FrameOutcome, Scheduler, first_role};
 use crate::core::submit::margin::Margin;
 use crate::core::submit::overlap::{Overlap, Ticket};
 use crate::core::submit::slowdown::Slowdown;
@@ -22,6 +24,12 @@ use crate::wire::{ContextKey, Frame, FrameEnd, FrameKey, InFlight, Loss, Nanos, 
 /// Past these, a buffer is taken for stuck.
 const UNFINISHED_FRAMES: usize = 128;
 const UNSENT_BUFFERS: usize = 16_384;
+
+const SLOWDOWN_HINT: &str = if cfg!(any(target_os = "macos", metal_double)) {
+    "put neighbouring dispatches or copies in one encoder"
+} else {
+    "this driver may wait at each timestamp, so judge those programs by the frame time with and without them"
+};
 
 /// Where frames go.
 pub trait Outlet {
@@ -80,15 +88,19 @@ pub struct Frames<O> {
     drawables: VecDeque<drawables::Drawable>,
     #[cfg(any(all(target_os = "linux", not(metal_double)), test))]
     submits: submits::Submits,
+    #[cfg(any(all(target_os = "linux", not(metal_double)), test))]
+    aside: Option<Box<aside::Aside>>,
     /// Whether anything has been committed in the open frame.
     has_work: bool,
     wants_samples: bool,
+    /// How many frames in a row have wanted none, the open one included.
+    unsampled_frames: usize,
 }
 
 impl<O: Outlet> Frames<O> {
     pub fn new(mut outlet: O, scheduler: Scheduler, asked: FrameEnd, now: Nanos) -> Self {
         let role = first_role(outlet.demand());
-        let open = begin(&mut outlet, role, ContextKey::default(), now);
+        let open = begin(outlet.next_frame(), role, ContextKey::default(), now);
         let mut steering = Steering::default();
         steering.begin_frame(open.key, scheduler.patience(outlet.demand()));
         Self {
@@ -98,6 +110,7 @@ impl<O: Outlet> Frames<O> {
             margin: Margin::default(),
             slowdown: Slowdown::default(),
             wants_samples: role.is_timed(),
+            unsampled_frames: 0,
             outlet,
             scheduler,
             commits: BTreeMap::new(),
@@ -111,6 +124,8 @@ impl<O: Outlet> Frames<O> {
             drawables: VecDeque::new(),
             #[cfg(any(all(target_os = "linux", not(metal_double)), test))]
             submits: Default::default(),
+            #[cfg(any(all(target_os = "linux", not(metal_double)), test))]
+            aside: None,
         }
     }
 
@@ -185,7 +200,7 @@ impl<O: Outlet> Frames<O> {
         self.has_work = false;
         let outcome = FrameOutcome {
             length: now - self.open.start,
-            repeated_draws: false,
+            repeated_draws: self.open.role == Role::Probe,
             first_uses: self.steering.watch.first_uses(),
         };
         let is_provisional = self.ends.is_provisional(ended_by);
@@ -197,15 +212,23 @@ impl<O: Outlet> Frames<O> {
         }
         self.outlet.send_frame(ended);
         self.ended.push_back(ended);
-        let demand = self.outlet.demand();
-        self.open = begin(&mut self.outlet, self.scheduler.begin_frame(demand, Probing::Impossible), context, now);
+        let (demand, key) = (self.outlet.demand(), self.outlet.next_frame());
+        self.open = begin(key, self.next_role(key, demand), context, now);
         let is_owed = self.steering.begin_frame(self.open.key, self.scheduler.patience(demand));
         let is_beside_timed = self.margin.begin_frame(ended.role.is_timed());
-        self.wants_samples = (self.scheduler.wants_samples() || is_owed || is_beside_timed) && demand.wants_timings();
+        // A frame with extra calls has timestamps of its own.
+        let may_sample = demand.wants_timings() && !self.open.role.is_aside() && self.open.role != Role::Probe;
+        self.wants_samples = (self.scheduler.wants_samples() || is_owed || is_beside_timed) && may_sample;
+        self.unsampled_frames = if self.wants_samples { 0 } else { self.unsampled_frames.saturating_add(1) };
         self.send_what_is_ready();
         if self.ended.len() > UNFINISHED_FRAMES {
             self.give_up_on_oldest_frame();
         }
+    }
+
+    #[cfg(not(any(all(target_os = "linux", not(metal_double)), test)))]
+    fn next_role(&mut self, _: FrameKey, demand: Demand) -> Role {
+        self.scheduler.begin_frame(demand, crate::core::plan::Probing::Impossible)
     }
 
     /// Puts the commits before `cut` into the open frame.
@@ -217,7 +240,7 @@ impl<O: Outlet> Frames<O> {
             commit.frame = Some(self.open.key);
             commit.is_timed = self.steering.add(&commit.work.calls, commit.work.sampled, self.open.role.is_timed());
             self.outlet.send_calls(self.open.key, &commit.work, commit.is_timed);
-            if self.open.role.is_timed() && !commit.work.sampled {
+            if matches!(self.open.role, Role::Timed { .. }) && !commit.work.sampled {
                 self.open.role = Role::Counted;
                 self.scheduler.look_further();
             }
@@ -252,7 +275,7 @@ impl<O: Outlet> Frames<O> {
             if let Some(percent) = self.slowdown.end_frame(frame.role.is_timed()) {
                 self.outlet.warn(&format!(
                     "timed frames take the GPU about {percent:.0}% longer than the others, so programs with many \
-                     small passes may read high; put neighbouring dispatches or copies in one encoder"
+                     small passes may read high; {SLOWDOWN_HINT}"
                 ));
             }
             // A provisional frame may yet be joined to the next.
@@ -279,6 +302,6 @@ impl<O: Outlet> Frames<O> {
     }
 }
 
-fn begin(outlet: &mut impl Outlet, role: Role, context: ContextKey, now: Nanos) -> Frame {
-    Frame { key: outlet.next_frame(), context, start: now, end: now, role, ..Frame::default() }
+fn begin(key: FrameKey, role: Role, context: ContextKey, now: Nanos) -> Frame {
+    Frame { key, context, start: now, end: now, role, ..Frame::default() }
 }

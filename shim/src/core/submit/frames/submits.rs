@@ -2,8 +2,9 @@
 
 use super::{BufferCalls, Frames, Outlet};
 use crate::core::plan::Device;
+use crate::core::submit::margin::MAX_MARGIN;
 use crate::core::submit::overlap::Ticket;
-use crate::wire::{Builtin, ContextKey, FrameEnd, Kind, Nanos, ProgramKey};
+use crate::wire::{Builtin, ContextKey, FrameEnd, Kind, Nanos, ProgramKey, Role};
 
 #[derive(Default)]
 pub(super) struct Submits {
@@ -13,11 +14,28 @@ pub(super) struct Submits {
     reads_back: bool,
     is_readback_due: bool,
     is_marked: bool,
+    has_references: bool,
+    /// How long the open frame has waited for the display since its first submit, if it has had one.
+    late_waits: Option<Nanos>,
 }
 
 impl<O: Outlet> Frames<O> {
     pub fn set_device(&mut self, device: Device) {
         self.scheduler.set_device(device);
+        // What timing costs a software renderer is taken out by the launcher.
+        self.submits.has_references = device != Device::Software;
+    }
+
+    /// Whether the open frame's buffers are to be timed whole and no more, to show how much timed frames are slowed.
+    /// It is the first after a sampled frame that cannot run beside that one.
+    pub fn wants_reference(&self) -> bool {
+        self.submits.has_references && self.unsampled_frames == MAX_MARGIN + 1 && self.open.role == Role::Counted
+    }
+
+    /// Some buffer could not be, so those frames would read low.
+    pub fn stop_references(&mut self) {
+        self.submits.has_references = false;
+        self.slowdown.stop();
     }
 
     pub fn expect_presents(&mut self) {
@@ -36,6 +54,7 @@ impl<O: Outlet> Frames<O> {
         if work.calls.iter().any(|entry| !is_operation(entry.0)) {
             (self.has_work, self.submits.awaited) = (true, &[FrameEnd::Finish, FrameEnd::Readback]);
         }
+        self.submits.late_waits.get_or_insert_default();
         let ticket = self.enter(work, now);
         self.assign(self.next);
         (ticket, is_of_use || self.commits.get(&ticket).is_some_and(|commit| commit.is_timed))
@@ -71,7 +90,7 @@ impl<O: Outlet> Frames<O> {
         self.pass_after_submit(FrameEnd::Finish, now);
     }
 
-    fn pass_due_readback(&mut self, now: Nanos) {
+    pub(super) fn pass_due_readback(&mut self, now: Nanos) {
         if std::mem::take(&mut self.submits.is_readback_due) {
             self.pass_after_submit(FrameEnd::Readback, now);
         }
@@ -88,10 +107,21 @@ impl<O: Outlet> Frames<O> {
         }
     }
 
+    /// A frame's work begins when the waits before it are over. Only those moments are evenly spaced under vsync.
+    pub fn waited_for_swapchain(&mut self, waited: Nanos, now: Nanos) {
+        self.waited_for_display(waited, now);
+        match &mut self.submits.late_waits {
+            Some(late_waits) => *late_waits += waited,
+            None => self.open.first_call = Some(now),
+        }
+    }
+
     /// A queue has presented, after all that was submitted so far.
     pub fn presented(&mut self, surface: usize, context: ContextKey, now: Nanos) {
         self.open.presents += 1;
         if self.ends.ends_frame(FrameEnd::Present, surface) {
+            // Its drawing would have been over by then, had it not waited.
+            self.open.last_wait = Some(now - self.submits.late_waits.take().unwrap_or_default());
             self.end_frame(FrameEnd::Present, self.next, context, now);
         }
     }
