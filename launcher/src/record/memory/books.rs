@@ -264,7 +264,7 @@ impl Books {
         let Some(kind) = resource.kind().filter(|_| measured.is_some() || uploaded > 0) else {
             return self.groups.change(resource.counted.take(), None);
         };
-        let (form, label) = (measured.map_or(Form::Bytes("", 0), |(form, _)| form), resource.label.clone());
+        let (form, label) = (measured.map_or(Form::Bytes(None, 0), |(form, _)| form), resource.label.clone());
         let group = self.groups.find(Key { kind, site: resource.site, is_held: !resource.is_named, label, form });
         let new = measured.map(|(_, bytes)| (group, bytes.min(MAX_BYTES)));
         self.groups.change(std::mem::replace(&mut resource.counted, new), new);

@@ -25,7 +25,8 @@ pub struct Key {
 /// A size of 0 is not known, or not the same for all.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Form {
-    Bytes(&'static str, u64),
+    /// With an allocation's kind. Comparing two empty strings in its place would be half the cost of following a buffer.
+    Bytes(Option<&'static str>, u64),
     Shape(Shape),
 }
 
@@ -60,7 +61,7 @@ impl Groups {
             key.label = None;
             key.form = match key.form {
                 Form::Bytes(format, _) => Form::Bytes(format, 0),
-                Form::Shape(_) if self.all.len() >= 2 * MAX_GROUPS => Form::Bytes("", 0),
+                Form::Shape(_) if self.all.len() >= 2 * MAX_GROUPS => Form::Bytes(None, 0),
                 Form::Shape(Shape { format, .. }) => Form::Shape(Shape { format, ..Shape::default() }),
             };
         }
@@ -120,8 +121,8 @@ impl Groups {
 impl Key {
     fn describe(&self) -> Group {
         let (format, size) = match self.form {
-            Form::Bytes(format, 0) => (format.to_owned(), String::new()),
-            Form::Bytes(format, bytes) => (format.to_owned(), bytes.to_string()),
+            Form::Bytes(format, 0) => (format.unwrap_or_default().to_owned(), String::new()),
+            Form::Bytes(format, bytes) => (format.unwrap_or_default().to_owned(), bytes.to_string()),
             Form::Shape(Shape { format, size: [width, height, depth], samples }) => {
                 let name = if self.kind == Kind::Image { vulkan_formats::name } else { gl_formats::name };
                 let depth = if depth > 1 { format!("x{depth}") } else { String::new() };

@@ -61,9 +61,9 @@ impl Resource {
         let share = self.place.map_or(0, |(.., share)| share);
         Some(match self.content {
             Content::None => return None,
-            Content::Bytes(bytes, _) if self.class == Class::BoundBuffer => (Form::Bytes("", bytes), share),
+            Content::Bytes(bytes, _) if self.class == Class::BoundBuffer => (Form::Bytes(None, bytes), share),
             Content::Bytes(bytes, varies) => {
-                (Form::Bytes("", if varies || self.class == Class::Device { 0 } else { bytes }), bytes)
+                (Form::Bytes(None, if varies || self.class == Class::Device { 0 } else { bytes }), bytes)
             }
             Content::Texture(ref texture) => texture.measure().map(|(shape, bytes)| (Form::Shape(shape), bytes))?,
             Content::Image(shape, _) => (Form::Shape(shape), share),
@@ -75,7 +75,7 @@ impl Resource {
                 } else {
                     "host"
                 };
-                (Form::Bytes(format, it.bytes), it.unbound())
+                (Form::Bytes(Some(format), it.bytes), it.unbound())
             }
         })
     }
