@@ -56,6 +56,7 @@ impl<K: Copy> Counts<K> {
 }
 
 impl Tally {
+    #[inline(always)]
     pub fn add(&mut self, program: ProgramKey, scope: ScopeKey, calls: u32) {
         self.add_to_program(program, calls);
         self.add_to_scope(scope, calls);
@@ -71,6 +72,7 @@ impl Tally {
         self.programs.try_add(program, program.0, calls)
     }
 
+    #[inline(always)]
     pub fn add_to_scope(&mut self, scope: ScopeKey, calls: u32) {
         if scope != ScopeKey::ROOT {
             self.scopes.add(scope, scope.0, calls);

@@ -1,6 +1,6 @@
 //! fips's query objects, which are pooled and never shown to the game.
 
-use std::collections::{HashMap, HashSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::gl::api::Gl;
 
@@ -18,10 +18,10 @@ pub struct Query {
 
 #[derive(Default)]
 pub struct Queries {
-    owned: HashSet<u32>,
+    owned: FxHashSet<u32>,
     unused: Vec<u32>,
-    free: HashMap<u32, Vec<u32>>,
-    avoided: HashSet<u32>,
+    free: FxHashMap<u32, Vec<u32>>,
+    avoided: FxHashSet<u32>,
     pub in_flight: usize,
 }
 
