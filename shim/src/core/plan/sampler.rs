@@ -17,7 +17,9 @@ use crate::wire::settings::Every;
 const BUDGET: f64 = 0.004;
 /// The same, of the 4% that a run may spend while its times are not known well enough.
 const EAGER_BUDGET: f64 = 0.018;
-/// That rate ends after this many timed frames, once they have cost this much.
+/// That rate times no two frames closer than this on average, as a fast game soon has enough of them anyway.
+const EAGER_GAP: Nanos = Nanos::from_millis(25);
+/// It ends after this many timed frames, once they have cost this much.
 const EAGER_FRAMES: u32 = 40;
 const RESERVE: Nanos = Nanos::from_millis(350);
 /// `auto` times the first frames whatever they cost, so that a short run gets figures.
@@ -142,8 +144,11 @@ impl Sampler {
         (1.0 + self.debt).min(DEEP_DEBT)
     }
 
-    fn budget(&self) -> f64 {
-        if self.is_eager() { EAGER_BUDGET } else { BUDGET }
+    /// The frames that earn one timed frame.
+    fn price(&self) -> Option<f64> {
+        let (cost, gap) = (self.meter.cost()?, self.shift.level.map_or(0.0, |length| EAGER_GAP.0 as f64 / length));
+        let usual = cost / BUDGET;
+        Some(if self.is_eager() { (cost / EAGER_BUDGET).max(gap).min(usual) } else { usual }.max(1.0))
     }
 
     /// Tells `auto` how long a frame took, unless something else disturbed it.
@@ -165,8 +170,7 @@ impl Sampler {
         if let Every::Frames(frames) = self.every {
             return frames.max(1);
         }
-        // The frames that earn one timed frame.
-        let price = self.meter.cost().map(|cost| (cost / self.budget()).max(1.0));
+        let price = self.price();
         let block = if self.blocks_begun < self.opening_frames {
             1
         } else {
@@ -271,6 +275,17 @@ mod tests {
         };
         assert!((0.015..0.025).contains(&overhead(1_000)));
         assert!(overhead(2_000) < 0.015 && (0.003..0.005).contains(&overhead(5_000)));
+    }
+
+    #[test]
+    fn asked_for_more_a_fast_game_gets_forty_timed_frames_a_second() {
+        let (mut sampler, mut timed) = (Sampler { wants_more: true, ..Sampler::new(Every::Auto, 1) }, 0);
+        for _ in 0..4_000 {
+            let is_timed = sampler.begin_frame() > 0;
+            sampler.end_frame(Some(Nanos::from_micros(1_000 + 150 * u64::from(is_timed))), is_timed);
+            timed += u32::from(is_timed);
+        }
+        assert!((150..=175).contains(&timed), "{timed} frames in 4 s, where the budget alone would pay for 480");
     }
 
     #[test]
