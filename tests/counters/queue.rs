@@ -55,7 +55,8 @@ fn errors(run: &Finished) -> (f64, usize) {
 
 #[track_caller]
 fn check(model: &Double, micros: u32, bound: &str) -> Finished {
-    let (run, plain) = play(model, &[], FRAMES, micros);
+    // With stacks, the figure also holds the launcher's real time, which the model's clock does not feel.
+    let (run, plain) = play(model, &["--stacks=off"], FRAMES, micros);
     let added = |name| 100.0 * (count(&run, name) as f64 / count_in(&plain, name) as f64 - 1.0);
     let (overhead, settled, (share, misses)) = (added("frame_nanos"), added("settled_nanos"), errors(&run));
     let said = run.report.run["overhead_pct"].as_f64();

@@ -145,7 +145,8 @@ fn intervals_hold_the_truth_and_are_narrow() {
 /// With default options: shares, the verdict, and what fips costs and says that it costs.
 fn is_true_by_default(setup: Setup, bound: &str) {
     let setup = Setup { frames: 4_000, ..setup };
-    let (alone, (played, truth)) = (setup.alone(), setup.play(&[]));
+    // A Mac takes no stacks either.
+    let (alone, (played, truth)) = (setup.alone(), setup.play(&["--stacks=off"]));
     let added = |name| 100.0 * (truth[name] / alone[name] - 1.0);
     let (settled, whole, said) = (added("settled frame"), added("frame"), played.run["overhead_pct"].as_f64());
     let shares = share_error(&played, &alone);

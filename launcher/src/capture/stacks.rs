@@ -15,7 +15,8 @@ pub const MAX_DEPTH: usize = 128;
 pub const MAX_INLINED: usize = 32;
 /// A source file's path keeps its end.
 pub const PATH_BYTES: usize = 512;
-/// The attachment that holds for what percentage of the time the sampler kept a frame's thread stopped, as JSON.
+/// The attachment that holds for what percentage of the time the launcher held the game up, as JSON: by stopping
+/// a frame's thread, or by taking a core.
 pub const HELD_PCT: &str = "stacks/held-pct";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

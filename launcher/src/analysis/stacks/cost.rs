@@ -1,4 +1,4 @@
-//! What fips adds to the frames that it does not time: counting their calls, and taking their stacks.
+//! What fips adds to the frames that it does not time: counting their calls, taking their stacks, and the launcher's work.
 
 use std::collections::BTreeMap;
 

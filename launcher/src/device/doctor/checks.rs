@@ -74,7 +74,9 @@ pub fn describe(clock: &str) -> Result<String> {
 
 fn run(check: Check, options: &[&str]) -> Result<Finding> {
     let scene = Scene::Check { check };
-    let trial = Trial::run(scene, options)?;
+    // That scene sees what timing adds, and nothing that slows all its frames alike.
+    let only_timing = if matches!(check, Check::Overhead) { &["--stacks=off"][..] } else { &[] };
+    let trial = Trial::run(scene, &[options, only_timing].concat())?;
     let absent = |reason: &str| Finding { miss: None, figures: reason.to_owned() };
     let Some(first) = trial.costs.first() else { return Ok(absent("this context cannot run it")) };
     let (truth, measured) = trial.shares(first);
@@ -85,7 +87,7 @@ fn run(check: Check, options: &[&str]) -> Result<Finding> {
             if alone.passes() == Some(true) {
                 return Ok(alone);
             }
-            let plain = Trial::run(scene, &["--paused"])?.costs.first().map_or(0.0, |cost| cost.truth);
+            let plain = Trial::run(scene, &["--paused", "--stacks=off"])?.costs.first().map_or(0.0, |cost| cost.truth);
             overhead(first.truth, plain, trial.report.run.overhead_pct)
         }
         Check::Halves => vertex_share(&trial)

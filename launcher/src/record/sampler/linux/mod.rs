@@ -11,6 +11,7 @@ mod table;
 mod target;
 mod thread;
 mod transfer;
+mod usage;
 
 use std::collections::BTreeSet;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
@@ -23,6 +24,7 @@ use fips_shim::wire::ring::Watch;
 use self::namer::Namer;
 use self::table::{News, Table};
 use self::target::Target;
+use self::usage::Usage;
 use crate::capture::stacks::HELD_PCT;
 use crate::capture::{Entry, Source};
 use crate::record::inject::Child;
@@ -43,7 +45,7 @@ pub struct Sampler {
     namer: Namer,
     followed: BTreeSet<Source>,
     is_paused: bool,
-    started: Nanos,
+    started: Usage,
     held: Nanos,
 }
 
@@ -65,7 +67,7 @@ impl Sampler {
             namer: Namer::start()?,
             followed: BTreeSet::new(),
             is_paused: false,
-            started: Nanos::now(),
+            started: Usage::now(),
             held: Nanos::ZERO,
         })
     }
@@ -104,7 +106,9 @@ impl Sampler {
     pub fn finish(mut self, take: &mut dyn FnMut(Entry)) {
         self.drain(take);
         drop(self.orders);
-        let held_pct = 100.0 * self.held.as_millis() / (Nanos::now() - self.started).as_millis();
+        let (used, cores) =
+            (Usage::now().since(self.started), std::thread::available_parallelism().map_or(1, usize::from));
+        let held_pct = 100.0 * (self.held + used.taken(cores)).as_millis() / used.wall.as_millis();
         take(Entry::Attachment { name: HELD_PCT, bytes: format!("{held_pct:.3}").as_bytes() });
         self.namer.finish().into_iter().for_each(|definitions| take(Entry::Definitions(definitions)));
     }
