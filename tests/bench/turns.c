@@ -7,7 +7,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-enum { MAX_COMMANDS = 16, TURN_MICROSECONDS = 50000 };
+enum { MAX_COMMANDS = 16, TURN_MICROSECONDS = 50000, SETTLE_MICROSECONDS = 1000 };
 
 static struct {
     pid_t group;
@@ -49,6 +49,32 @@ static void start(int place, const char *command) {
     commands[place].group = child;
 }
 
+/* Continues the processes that have children, such as a profiler, but not the game below them. */
+static void continue_parents(pid_t process) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/children", process, process);
+    FILE *children = fopen(path, "r");
+    if (!children)
+        return;
+    int is_parent = 0;
+    for (pid_t child; fscanf(children, "%d", &child) == 1; is_parent = 1)
+        continue_parents(child);
+    fclose(children);
+    if (is_parent)
+        kill(process, SIGCONT);
+}
+
+/* Stopping and continuing wake every thread, even one that only sleeps. Eight of those would cost a game 2%, which no
+   user pays, so they go back to sleep before the game goes on. */
+static void resume(int place) {
+    int64_t before = *commands[place].stopped - commands[place].since;
+    *commands[place].stopped = before + now() + 1000 * SETTLE_MICROSECONDS;
+    continue_parents(commands[place].group);
+    usleep(SETTLE_MICROSECONDS);
+    *commands[place].stopped = before + now();
+    kill(-commands[place].group, SIGCONT);
+}
+
 int main(int count, char **arguments) {
     int left = count -= 2, failures = 0, status;
     if (count < 1 || count > MAX_COMMANDS) {
@@ -61,12 +87,10 @@ int main(int count, char **arguments) {
     for (int i = 0; left > 0; i = (i + 1) % count) {
         if (commands[i].group < 0)
             continue;
-        if (commands[i].group == 0) {
+        if (commands[i].group == 0)
             start(i, arguments[i + 2]);
-        } else {
-            *commands[i].stopped += now() - commands[i].since;
-            kill(-commands[i].group, SIGCONT);
-        }
+        else
+            resume(i);
         usleep(TURN_MICROSECONDS);
         commands[i].since = now();
         kill(-commands[i].group, SIGSTOP);
