@@ -9,7 +9,8 @@ pub const BOLD: Style = PLAIN.bold();
 pub const FAINT: Style = PLAIN.dimmed();
 pub const INVERSE: Style = PLAIN.invert();
 pub const YELLOW: Style = AnsiColor::Yellow.on_default();
-pub const BLUE: Style = AnsiColor::Blue.on_default();
+/// Plain blue cannot be read on a dark terminal.
+pub const BLUE: Style = AnsiColor::BrightBlue.on_default();
 pub const MAGENTA: Style = AnsiColor::Magenta.on_default();
 pub const CYAN: Style = AnsiColor::Cyan.on_default();
 
