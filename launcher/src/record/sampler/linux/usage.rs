@@ -50,8 +50,9 @@ mod tests {
     #[test]
     fn a_childs_time_is_the_games() {
         let start = Usage::now();
-        // The kernel ends it once it has used a second.
-        std::process::Command::new("sh").args(["-c", "ulimit -t 1; while :; do :; done"]).status().unwrap();
-        assert!(Usage::now().since(start).game >= Nanos::from_millis(900));
+        let work = "i=0; while [ $i -lt 200000 ]; do i=$((i + 1)); done; read ran _ </proc/$$/schedstat; echo $ran";
+        let printed = std::process::Command::new("sh").args(["-c", work]).output().unwrap().stdout;
+        let ran = Nanos(str::from_utf8(&printed).unwrap().trim().parse().unwrap());
+        assert!(ran > Nanos::ZERO && Usage::now().since(start).game >= ran);
     }
 }
