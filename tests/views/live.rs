@@ -105,6 +105,13 @@ fn with_no_terminal_it_prints_plain_tables() {
     let run = scenario("chatty", &["--live", "--duration", "4"]).finish();
     let text = run.stderr();
     let table = text.split("fips: frame ").nth(1).expect(&text);
-    assert!(table.contains(" fps") && is_before(table, " water", " ants") && !text.contains('\x1b'), "{text}");
+    assert!(table.contains(" fps") && !text.contains('\x1b'), "{text}");
+    let figure = |text: &str, at: usize| text.split_whitespace().nth(at)?.trim_start_matches('<').parse::<f64>().ok();
+    let [water, ants] = [" water", " ants"]
+        .map(|name| table.lines().find(|line| line.ends_with(name)).and_then(|line| figure(line, 1)).expect(&text));
+    let busy = table.split_once("GPU busy").and_then(|(_, after)| figure(after, 0)).expect(&text);
+    assert!(water == ants || is_before(table, " water", " ants") == (water > ants), "{text}");
+    // Each of the three is rounded to three digits, or to a microsecond.
+    assert!((water + ants - busy).abs() <= 0.01 * busy + 0.002, "{text}");
     assert!(run.stdout().lines().all(|line| line.starts_with("game line")));
 }

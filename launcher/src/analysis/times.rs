@@ -9,14 +9,14 @@ use super::scopes::ScopeIndex;
 use super::software::SpanCost;
 
 /// In nanoseconds.
-#[derive(Default)]
 pub struct Time {
     /// For each of the scene's blocks: in its usual frames, and in its late ones.
     pub blocks: Vec<[f64; 2]>,
     /// Half the 95% interval of the total, and the part of that which more samples would narrow.
     pub margin: f64,
     pub sampling_margin: f64,
-    /// The part of a measured time that is left once the cost of timing is out.
+    /// The part of a measured time that is left once the cost of timing is out. It is above 0, so that the measured time
+    /// can be had back.
     pub kept: f64,
 }
 
@@ -30,7 +30,7 @@ pub struct Times {
 impl Time {
     fn new(total: &Total, span_cost: SpanCost, frames: u64) -> Self {
         let (value, timing) = (total.cost().value, span_cost.part_of(total.cost()));
-        let kept = if value > 0.0 { 1.0 - timing / value } else { 1.0 };
+        let kept = if value > 0.0 { (1.0 - timing / value).max(f64::EPSILON) } else { 1.0 };
         let blocks = total.blocks().map(|block| block.map(|time| time * kept)).collect();
         let margin = span_cost.widen(total.margin * kept, value - timing, timing, frames.max(1));
         Self { blocks, margin, sampling_margin: total.margin * kept, kept }

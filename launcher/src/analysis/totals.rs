@@ -289,7 +289,7 @@ impl ProgramTotal {
         // A part of a scene has its share of the samples, and so of the variance.
         self.variance +=
             if time.margin > 0.0 { time.margin.powi(2) * (usual + late) / time.total().max(1.0) } else { 0.0 };
-        self.timing += if time.kept > 0.0 { (usual + late) * (1.0 / time.kept - 1.0) } else { 0.0 };
+        self.timing += (usual + late) * (1.0 / time.kept - 1.0);
         self.times.add_all(&account.times, time.kept);
         usual + late
     }

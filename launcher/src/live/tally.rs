@@ -40,15 +40,18 @@ pub struct ScopeTotal {
 }
 
 impl Costs {
-    fn add(&mut self, frame: &Frame, (kept, kept_of): &Kept) {
+    fn add(&mut self, frame: &Frame, (usually_kept, kept_of): &Kept) {
         let Some(timing) = &frame.timing else { return };
+        let mut sum = Nanos::ZERO;
+        for (&program, &Timed { time, .. }) in &timing.programs {
+            let time = Nanos((time.0 as f64 * kept_of.get(&program).unwrap_or(usually_kept)) as u64);
+            let cost = self.programs.entry(program).or_default();
+            (cost.time, cost.peak, sum) = (cost.time + timing.weighted(time), cost.peak.max(time), sum + time);
+        }
+        // The frame and its scopes keep what its own programs did, so that the three add up.
+        let kept = if timing.sum() > Nanos::ZERO { sum.0 as f64 / timing.sum().0 as f64 } else { 1.0 };
         self.weight += f64::from(timing.weight);
         self.busy += kept * timing.weighted(timing.busy);
-        for (&program, &Timed { time, .. }) in &timing.programs {
-            let time = Nanos((time.0 as f64 * kept_of.get(&program).unwrap_or(&1.0)) as u64);
-            let cost = self.programs.entry(program).or_default();
-            (cost.time, cost.peak) = (cost.time + timing.weighted(time), cost.peak.max(time));
-        }
         for &(program, calls) in &frame.work.program_calls {
             self.programs.entry(program).or_default().calls +=
                 program.shown_calls(calls) as f64 * f64::from(timing.weight);
@@ -56,7 +59,7 @@ impl Costs {
         for (&scope, &Timed { time, .. }) in &timing.scopes {
             *self.scopes.entry(scope).or_default() += kept * timing.weighted(time);
         }
-        self.add_visits(timing, *kept);
+        self.add_visits(timing, kept);
     }
 
     fn add_visits(&mut self, timing: &FrameTimes, kept: f64) {
@@ -201,6 +204,24 @@ mod tests {
         costs.add(&Frame { timing, ..Frame::default() }, &(1.0, BTreeMap::new()));
         assert_eq!(costs.visits(&scopes, window), [[0.0, 1.0], [5.0, 8.0], [8.0, 10.0]]);
         assert_eq!(costs.visits(&scopes, shadows), [[1.0, 5.0]]);
+    }
+
+    #[test]
+    fn programs_add_up_to_the_frame_and_its_scopes_once_the_cost_of_timing_is_out() {
+        let [known, other, new] = [0, 1, 2].map(|at| fips_shim::wire::Builtin::ALL[at].into());
+        let timed = |millis| Timed { time: Nanos::from_millis(millis), ..Timed::default() };
+        let timing = Some(FrameTimes {
+            weight: 3,
+            busy: Nanos::from_millis(20),
+            programs: [(known, timed(4)), (other, timed(8)), (new, timed(8))].into(),
+            scopes: [(ScopeIndex::ROOT, timed(20))].into(),
+            ..FrameTimes::default()
+        });
+        let mut costs = Costs::default();
+        costs.add(&Frame { timing, ..Frame::default() }, &(0.5, [(known, 0.25), (other, 0.125)].into()));
+        let programs = [known, other, new].map(|index| costs.programs[&index].time);
+        assert_eq!(programs.map(|time| costs.millis(time)), [1.0, 1.0, 4.0].map(Some));
+        assert_eq!([costs.busy, costs.scopes[&ScopeIndex::ROOT]].map(|time| costs.millis(time)), [Some(6.0); 2]);
     }
 
     #[test]

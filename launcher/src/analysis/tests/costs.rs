@@ -19,6 +19,19 @@ fn the_cost_of_each_span_is_measured_against_untimed_frames_and_taken_out() {
 }
 
 #[test]
+fn a_program_that_timing_accounts_for_whole_still_shows_what_was_taken_out() {
+    let report = run(1_000, |number| {
+        let work = [work(program(0), 60.0), work(program(1), 0.5)];
+        Made { is_software: true, ..if number % 20 == 9 { frame(60.5, 20, &work) } else { frame(20.0, 0, &work) } }
+    });
+    let small = row(&report, "p1");
+    assert!(
+        small.gpu_ms_per_frame < Some(1e-6) && (small.timing_ms_per_frame.unwrap() - 0.5).abs() < 1e-6,
+        "{small:?}"
+    );
+}
+
+#[test]
 fn no_correction_for_software_touches_the_times_of_a_gpu() {
     let report = run(1_000, |number| {
         let work = [Work { calls: 100, spans: 100, ..work(program(0), 15.0) }];
