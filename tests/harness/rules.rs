@@ -39,6 +39,11 @@ impl Report {
             findings["worst_frames"].as_array().unwrap().iter().map(|hitch| hitch["frame_ms"].as_f64().unwrap());
         let worst = hitches.fold(frame, f64::max);
         require(worst <= max + 1e-6, format!("a frame takes {worst} ms, and the maximum is {max}"));
+        for hitch in self.rows("hitches.csv").iter().filter(|row| !row.text("function").is_empty()) {
+            let (ms, cause) = (hitch.number("ms"), figure(hitch, "cause_ms").unwrap_or(0.0));
+            let is_on_thread = hitch.text("program").is_empty();
+            require(!is_on_thread || cause <= ms + 1e-3, format!("a hitch of {ms} ms has a cause of {cause}"));
+        }
         let played = Vec::from_iter(self.rows("frames.csv").iter().filter_map(|row| figure(row, "play_ms")));
         let mean = played.iter().sum::<f64>() / played.len() as f64;
         require(

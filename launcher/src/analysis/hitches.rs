@@ -160,7 +160,7 @@ impl Hitches {
     fn anomalies(&self, frame: &Frame, ledger: &Ledger, programs: &Programs) -> Vec<Cause> {
         let whole = |kind, time: Nanos, usual: Option<Nanos>| Cause {
             kind,
-            ms: Some(time.as_millis()),
+            ms: Some(time.min(frame.standing.length).as_millis()),
             usual_ms: usual.map(Nanos::as_millis),
             ..Cause::default()
         };

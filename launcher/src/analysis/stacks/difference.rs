@@ -132,7 +132,17 @@ impl Usual {
             (blocked, queued) = (blocked - unseen, queued + unseen);
         }
         seen.iter_mut().for_each(|it| it.ms *= [ran, blocked][it.activity.side()] / sampled[it.activity.side()]);
-        let cause = |kind, ms, usual| Cause { kind, ms: Some(ms), usual_ms: Some(usual), ..Cause::default() };
+        // The frame is shown without what timing added to it, which the thread spent in the driver.
+        let (length, added) = (frame.standing.length, frame.duration.unwrap_or_default() - frame.standing.length);
+        let in_driver: f64 = seen.iter().filter(|it| it.activity.is_in_driver).map(|it| it.ms).sum();
+        let kept = (1.0 - added.as_millis() / in_driver).max(f64::EPSILON);
+        seen.iter_mut().filter(|it| it.activity.is_in_driver).for_each(|it| it.ms *= kept);
+        let cause = |kind, ms: f64, usual| Cause {
+            kind,
+            ms: Some(ms.min(length.as_millis())),
+            usual_ms: Some(usual),
+            ..Cause::default()
+        };
         let others_ran = frame.cpu.map(|all| all.as_millis() - ran);
         let is_other_process = others_ran.is_some_and(|ms| ms < (queued - self.split[2]) / 2.0);
         let mut causes = vec![Cause { is_other_process, ..cause(CauseKind::Scheduler, queued, self.split[2]) }];
