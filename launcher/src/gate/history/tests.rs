@@ -162,6 +162,17 @@ fn a_step_is_found_at_its_run_with_its_diff() {
 }
 
 #[test]
+fn an_odd_run_at_either_end_is_a_step_only_if_it_was_edited_or_is_beyond_luck() {
+    for (odd, step) in [(0, 1), (11, 11)] {
+        let steps = |edit, by| {
+            let found = save((0..12).map(|run| if run == odd { water(edit, by) } else { plain() })).history("");
+            Vec::from_iter(found.steps().into_iter().map(|step| step.1))
+        };
+        assert_eq!([steps(0, 1.15), steps(1, 1.15), steps(0, 1.8)], [vec![], vec![step], vec![step]]);
+    }
+}
+
+#[test]
 fn a_regression_that_was_taken_back_shows_as_two_steps_and_passes() {
     let found = save((0..12).map(|run| if run == 5 { water(1, 1.4) } else { plain() })).history("");
     assert_eq!((found.outcome, found.steps()), (Outcome::Pass, vec![("water", 5), ("water", 6)]));

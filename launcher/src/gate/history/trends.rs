@@ -112,7 +112,13 @@ impl Analysis<'_> {
                 && (course.points.len() < 2 * REPEATED || percent(found.drift.abs()) > self.judge.threshold_pct);
         let test = Test { luck_ms: if is_open { LUCK * self.frame_ms } else { 0.0 }, ..Test::at(alpha) };
         let shown_drift = self.paces[0].logs[self.last_run()];
-        self.chart(found.row(row, self.judge, test, shown_drift), course, found.centre, track)
+        let mut trend = self.chart(found.row(row, self.judge, test, shown_drift), course, found.centre, track);
+        let mut is_luck = course.steps.iter().map(|step @ &(at, _)| {
+            let [before, after] = [at - 1, at].map(|at| course.points[at].log.exp());
+            is_unconfirmed(step) && (after - before).abs() <= test.luck_ms.min(before.min(after))
+        });
+        trend.steps.retain(|_| is_luck.next() == Some(false));
+        trend
     }
 
     fn program(&self, at: usize, frame: &Change) -> Trend {
