@@ -15,9 +15,9 @@ pub const MAX_DEPTH: usize = 128;
 pub const MAX_INLINED: usize = 32;
 /// A source file's path keeps its end.
 pub const PATH_BYTES: usize = 512;
-/// The attachment that holds for what percentage of the time the launcher held the game up, as JSON: by stopping
-/// a frame's thread, or by taking a core.
-pub const HELD_PCT: &str = "stacks/held-pct";
+/// The attachment that says for how long the launcher has held the game up, by stopping a frame's thread or by taking a
+/// core. It is JSON: pairs of a moment of the run and the total until then, in milliseconds.
+pub const HELD: &str = "stacks/held";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Definitions {

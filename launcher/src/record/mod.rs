@@ -152,8 +152,8 @@ pub fn profile(
     })?;
     views.begin(&name, &signals);
     let mut log = Log::new(recorder);
+    let sampler = (options.stacks == options::Stacks::Auto).then(|| Sampler::start(start.origin)).flatten();
     log.profile.collector.take(Entry::Start(start), &mut |_, _| {});
-    let sampler = (options.stacks == options::Stacks::Auto).then(Sampler::start).flatten();
     if options.stacks == options::Stacks::Off {
         log.add(Entry::Definitions(Definitions { way: Some(Way::Off), ..Definitions::default() }));
     }

@@ -8,7 +8,7 @@ use crate::record::rings::Rings;
 pub struct Sampler;
 
 impl Sampler {
-    pub fn start() -> Option<Self> {
+    pub fn start(_origin: fips_shim::wire::Nanos) -> Option<Self> {
         Some(Self)
     }
 

@@ -24,8 +24,8 @@ use fips_shim::wire::ring::Watch;
 use self::namer::Namer;
 use self::table::{News, Table};
 use self::target::Target;
-use self::usage::Usage;
-use crate::capture::stacks::HELD_PCT;
+use self::usage::Account;
+use crate::capture::stacks::HELD;
 use crate::capture::{Entry, Source};
 use crate::record::inject::Child;
 use crate::record::rings::Rings;
@@ -45,8 +45,7 @@ pub struct Sampler {
     namer: Namer,
     followed: BTreeSet<Source>,
     is_paused: bool,
-    started: Usage,
-    held: Nanos,
+    account: Account,
 }
 
 fn lock(news: &Mutex<News>) -> MutexGuard<'_, News> {
@@ -55,7 +54,7 @@ fn lock(news: &Mutex<News>) -> MutexGuard<'_, News> {
 
 impl Sampler {
     /// Its thread keeps the caller's priority: a sample that comes late is of the wrong moment.
-    pub fn start() -> Option<Self> {
+    pub fn start(origin: Nanos) -> Option<Self> {
         let ((orders, inbox), news) = (channel(), Arc::<Mutex<News>>::default());
         let outbox = news.clone();
         ptrace::silence_stops();
@@ -67,8 +66,7 @@ impl Sampler {
             namer: Namer::start()?,
             followed: BTreeSet::new(),
             is_paused: false,
-            started: Usage::now(),
-            held: Nanos::ZERO,
+            account: Account::new(origin),
         })
     }
 
@@ -93,7 +91,7 @@ impl Sampler {
     /// Hands on what is new. Samples must reach the capture no later than their frames.
     pub fn drain(&mut self, take: &mut dyn FnMut(Entry)) {
         let News { mut definitions, binaries, samples, held } = std::mem::take(&mut *lock(&self.news));
-        self.held += held;
+        self.account.note(held);
         self.namer.ask(binaries, &definitions.addresses);
         definitions.names = self.namer.answers();
         if definitions != Default::default() {
@@ -106,10 +104,7 @@ impl Sampler {
     pub fn finish(mut self, take: &mut dyn FnMut(Entry)) {
         self.drain(take);
         drop(self.orders);
-        let (used, cores) =
-            (Usage::now().since(self.started), std::thread::available_parallelism().map_or(1, usize::from));
-        let held_pct = 100.0 * (self.held + used.taken(cores)).as_millis() / used.wall.as_millis();
-        take(Entry::Attachment { name: HELD_PCT, bytes: format!("{held_pct:.3}").as_bytes() });
+        take(Entry::Attachment { name: HELD, bytes: serde_json::json!(self.account.close()).to_string().as_bytes() });
         self.namer.finish().into_iter().for_each(|definitions| take(Entry::Definitions(definitions)));
     }
 }

@@ -2,16 +2,58 @@
 
 use fips_shim::wire::Nanos;
 
+/// Readings are at least this part of the run so far apart, so that a long run has few.
+const READINGS_APART: u64 = 100;
+
+/// The launcher's time through the run. It works hardest while the game loads, which is no cost to play.
+pub struct Account {
+    origin: Nanos,
+    started: Usage,
+    /// For how long it has stopped a frame's thread.
+    stopped: Nanos,
+    /// The moment, the launcher's CPU time and `stopped`.
+    readings: Vec<[Nanos; 3]>,
+}
+
+impl Account {
+    pub fn new(origin: Nanos) -> Self {
+        let mut account = Self { origin, started: Usage::now(), stopped: Nanos::ZERO, readings: Vec::new() };
+        account.read();
+        account
+    }
+
+    pub fn note(&mut self, stopped: Nanos) {
+        self.stopped += stopped;
+        let last = self.readings[self.readings.len() - 1][0];
+        if Nanos::now() - self.origin - last > Nanos(last.0 / READINGS_APART) {
+            self.read();
+        }
+    }
+
+    fn read(&mut self) {
+        self.readings.push([Nanos::now() - self.origin, Nanos::process_time() - self.started.launcher, self.stopped]);
+    }
+
+    /// See [`HELD`](crate::capture::stacks::HELD). The game's CPU time is known only once it has ended.
+    pub fn close(mut self) -> Vec<[f32; 2]> {
+        self.read();
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let wanted = Usage::now().since(self.started).wanted(cores);
+        let held = |[at, used, stopped]: [Nanos; 3]| [at.as_millis(), wanted * used.as_millis() + stopped.as_millis()];
+        self.readings.into_iter().map(|reading| held(reading).map(|ms| ms as f32)).collect()
+    }
+}
+
 /// The clock, and the CPU time that the launcher and its ended children have used.
 #[derive(Clone, Copy)]
-pub struct Usage {
-    pub wall: Nanos,
+struct Usage {
+    wall: Nanos,
     launcher: Nanos,
     game: Nanos,
 }
 
 impl Usage {
-    pub fn now() -> Self {
+    fn now() -> Self {
         // SAFETY: all zeroes is a valid `rusage`, and the call only writes to it.
         let children = unsafe {
             let mut children: libc::rusage = std::mem::zeroed();
@@ -23,14 +65,14 @@ impl Usage {
         Self { wall: Nanos::now(), launcher: Nanos::process_time(), game }
     }
 
-    pub fn since(self, start: Self) -> Self {
+    fn since(self, start: Self) -> Self {
         Self { wall: self.wall - start.wall, launcher: self.launcher - start.launcher, game: self.game - start.game }
     }
 
-    /// The launcher's time counts as often as the core that it gets is one that the game wants.
-    pub fn taken(self, cores: usize) -> Nanos {
+    /// How often the core that the launcher gets is one that the game wants.
+    fn wanted(self, cores: usize) -> f64 {
         let left = (self.wall.0 as f64 * cores as f64 - self.launcher.0 as f64).max(1.0);
-        Nanos((self.launcher.0 as f64 * (self.game.0 as f64 / left).min(1.0)) as u64)
+        (self.game.0 as f64 / left).min(1.0)
     }
 }
 
@@ -42,7 +84,7 @@ mod tests {
     fn the_launcher_takes_all_its_time_from_a_full_core_and_little_where_cores_are_free() {
         let taken = |game, cores| {
             let [wall, launcher, game] = [1_000, 40, game].map(Nanos::from_millis);
-            Usage { wall, launcher, game }.taken(cores).as_millis().round()
+            (launcher.as_millis() * Usage { wall, launcher, game }.wanted(cores)).round()
         };
         assert_eq!([taken(960, 1), taken(980, 2), taken(1_000, 16), taken(0, 1)], [40.0, 20.0, 3.0, 0.0]);
     }
