@@ -75,6 +75,8 @@ pub struct Investigation {
     /// Since the last long loading, and in all.
     play: (u64, Nanos),
     all_play: Nanos,
+    /// With its hitches.
+    since_loading: Nanos,
     hearing: Hearing,
     /// Whether the run is over, and its tries have yet to be given.
     owes_tries: bool,
@@ -107,6 +109,7 @@ impl Investigation {
             recent,
             play,
             all_play,
+            since_loading: Nanos::ZERO,
             hearing,
             owes_tries: false,
             next_look,
@@ -196,6 +199,8 @@ impl Study for Investigation {
         }
         self.recent.add(frame);
         let length = frame.length().unwrap_or_default();
+        let is_watched = frame.standing.is_play() && frame.role != Role::Paused;
+        self.since_loading = if is_watched { self.since_loading + length } else { Nanos::ZERO };
         if !frame.standing.is_play() || frame.standing.class == Class::Hitch && length >= LONG_LOADING.0 {
             if length >= LONG_LOADING.0 && self.all_play < LONG_LOADING.1 {
                 self.play = Default::default();
@@ -234,6 +239,8 @@ impl Study for Investigation {
                 let lab = self.lab.insert(Lab::new(subjects, &report.run));
                 if self.choice.has_names() {
                     lab.take_time();
+                } else {
+                    lab.make_up_for(std::mem::take(&mut self.since_loading));
                 }
                 (self.early, self.phase) = (Some((report.clone().into(), [false; 2])), Phase::Experimenting);
                 (self.awaited, self.hearing, self.left_out) = (None, Hearing::default(), left_out);

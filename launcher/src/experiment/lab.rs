@@ -14,6 +14,8 @@ use fips_shim::wire::observations::Observation;
 /// The time by which each round is over, so that the user has every answer within a minute of play.
 const DEADLINES: [Nanos; 4] =
     [Nanos::from_millis(20_000), Nanos::from_millis(38_000), Nanos::from_millis(48_000), Nanos::from_millis(50_000)];
+/// They allow for this much play before the first experiment.
+const PLAY_BEFORE: Nanos = Nanos::from_millis(7_000);
 /// With longer frames, the deadlines leave too few pairs to reach a line of code, so they grow with the frame.
 const LONGEST_FRAME_MS: f64 = 250.0;
 /// The most times by which they grow.
@@ -68,6 +70,14 @@ impl Lab {
     /// more may be added to the subjects at any time.
     pub fn set_deadlines(&mut self, deadlines: Option<[Nanos; 4]>) {
         self.deadlines = deadlines.map(|deadlines| deadlines.map(|deadline| self.clock + deadline));
+    }
+
+    /// Takes off the deadlines, up to a quarter, what the wait for steady play has used of the minute.
+    pub fn make_up_for(&mut self, played: Nanos) {
+        if let Some(deadlines) = &mut self.deadlines {
+            let part = (1.0 - (played - PLAY_BEFORE).as_millis() / deadlines[3].as_millis()).max(0.75);
+            *deadlines = deadlines.map(|deadline| Nanos((deadline.0 as f64 * part) as u64));
+        }
     }
 
     /// Gives the experiments all the time that any game gets.
@@ -279,5 +289,20 @@ fn ending(experiment: &Experiment, otherwise: &str) -> State {
             State::Skipped(format!("the variant does not compile: {}", first.unwrap_or_default()))
         }
         (None, _, None) => State::Skipped(otherwise.into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_wait_for_steady_play_comes_off_the_experiments() {
+        let last_deadline = |seconds: u64| {
+            let mut lab = Lab::new(Vec::new(), &RunInfo::default());
+            lab.make_up_for(Nanos::from_millis(1_000 * seconds));
+            lab.deadlines.unwrap()[3].as_millis().round()
+        };
+        assert_eq!([5, 15, 600].map(last_deadline), [50_000.0, 42_000.0, 37_500.0]);
     }
 }
