@@ -12,7 +12,7 @@ use super::rows::{Bound, Loading, LoadingStretch, PhaseKind, PhaseRow, Verdict};
 const MAX_STRETCHES: usize = 64;
 /// Limits that differ by less are the same one.
 const SAME_LIMIT: f64 = 0.05;
-/// A limiter keeps its rate this well.
+/// A limiter keeps its rate this well. A short phase may run faster, while the limiter makes up for loading.
 const SAME_RATE_AS_LIMIT: f64 = 0.02;
 /// A phase must take this many times as long as another to be called the slowest.
 const SAME_RATE: f64 = 1.1;
@@ -101,7 +101,7 @@ pub fn share_limits(phases: &mut [PhaseTotals]) {
     for phase in phases.iter_mut().filter(is_open) {
         let Some((usual, busy)) = phase.frame_times.spread().zip(phase.verdict.gpu_busy_pct) else { continue };
         let is_same = |held: &&Verdict| {
-            held.limit_fps.is_some_and(|fps| (fps * usual.p50 / 1e3 - 1.0).abs() < SAME_RATE_AS_LIMIT)
+            held.limit_fps.is_some_and(|fps| (-SAME_LIMIT..SAME_RATE_AS_LIMIT).contains(&(fps * usual.p50 / 1e3 - 1.0)))
         };
         if let Some(&Verdict { bound, limit_fps, .. }) = limits.values().find(is_same) {
             phase.verdict = Verdict { bound, limit_fps, headroom_pct: Some((100.0 - busy).max(0.0)), ..phase.verdict };

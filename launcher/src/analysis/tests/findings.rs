@@ -66,12 +66,17 @@ fn a_run_has_a_verdict_only_where_its_phases_agree() {
 
 #[test]
 fn a_menu_too_even_to_show_its_limiter_gets_that_of_the_level() {
-    let found = findings(300, |number| {
-        let (index, ms) = if number < 100 { (0, 1.0) } else { (1, 4.0 + (number * 7 % 10) as f64 / 4.0) };
-        let length = 47.0 + (number * 3 % 11) as f64 / 100.0;
-        presented(frame(length, 1, &[work(program(index), ms)]), length - ms)
-    });
-    assert_eq!((found.bound, found.phases_differ, found.worst_phase), (Some(Bound::Vsync), false, None));
+    // One that is slower than the limit is not held by it.
+    for (menu_ms, is_held) in [(47.0, true), (45.5, true), (49.0, false)] {
+        let found = findings(300, |number| {
+            let level = (1, 4.0 + (number * 7 % 10) as f64 / 4.0, 47.0);
+            let (index, ms, length) = if number < 100 { (0, 1.0, menu_ms) } else { level };
+            let length = length + (number * 3 % 11) as f64 / 100.0;
+            presented(frame(length, 1, &[work(program(index), ms)]), length - ms)
+        });
+        let expected = (is_held.then_some(Bound::Vsync), !is_held, (!is_held).then_some(2));
+        assert_eq!((found.bound, found.phases_differ, found.worst_phase), expected, "{menu_ms}");
+    }
 }
 
 #[test]
