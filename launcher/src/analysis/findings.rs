@@ -47,7 +47,7 @@ pub struct HitchGroup {
 }
 
 /// What the thread that ends frames does in a mean frame of one phase.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct CpuPhase {
     pub phase: u32,
     pub frames: u64,

@@ -63,9 +63,10 @@ fn hitches(report: &Report, is_held: bool) -> Option<String> {
 }
 
 fn function(report: &Report) -> Option<String> {
-    let place = &functions::costliest_phase(report)?.functions.first()?.place;
-    let place = Some(place).filter(|place| !place.function.starts_with('['))?;
-    Some(format!("look at {}, which has the most CPU time.", functions::place(place)))
+    let row =
+        functions::costliest_phase(report)?.functions.first().filter(|row| !row.place.function.starts_with('['))?;
+    let reason = if row.wait_ms > row.self_ms + row.driver_ms { "waits longest" } else { "has the most CPU time" };
+    Some(format!("look at {}, which {reason}.", functions::place(&row.place)))
 }
 
 /// `of_phase` has the most GPU time in the slowest of several phases.

@@ -51,9 +51,13 @@ pub fn is_held_by_calls(phase: &CpuPhase) -> bool {
     ms >= own_length(phase) / 2.0 && phase.calls_per_frame * MAX_CALL_MS >= ms && phase.calls_per_frame >= MANY_CALLS
 }
 
+fn bound(phase: &CpuPhase, report: &Report) -> Option<Bound> {
+    report.phases.iter().find(|row| row.phase == phase.phase)?.bound
+}
+
 /// Whether the frame's own thread takes enough of a phase to be worth a look.
 pub fn matters(phase: &CpuPhase, report: &Report) -> bool {
-    report.phases.iter().any(|row| row.phase == phase.phase && row.bound == Some(Bound::Cpu))
+    bound(phase, report) == Some(Bound::Cpu)
         || phase.game_ms + phase.unplaced_ms + driver_work(phase) >= own_length(phase) / 2.0
 }
 
@@ -71,7 +75,7 @@ pub fn split(phase: &CpuPhase, names_phase: bool) -> String {
 }
 
 /// What to do about the function that takes most of a phase, if one does.
-pub fn advice(phase: &CpuPhase) -> Option<String> {
+pub fn advice(phase: &CpuPhase, report: &Report) -> Option<String> {
     let row = phase.functions.first().filter(|row| !row.place.function.starts_with('['))?;
     let (own, driver, wait) = (row.self_ms, row.driver_ms, row.wait_ms);
     let (most, place) = (own.max(driver).max(wait), place(&row.place));
@@ -79,6 +83,8 @@ pub fn advice(phase: &CpuPhase) -> Option<String> {
     Some(if most == own {
         format!("Start with {place}, which runs for {ms} ms of each frame.")
     } else if most == wait {
+        // Where something else sets the pace, the wait is for that.
+        bound(phase, report).is_none_or(|bound| bound == Bound::Cpu).then_some(())?;
         format!("Start with {place}, which waits for {ms} ms of each frame.")
     } else if is_held_by_calls(phase) {
         let calls = figure(Some(phase.calls_per_frame.round()));
@@ -110,7 +116,7 @@ pub fn section(report: &Report, most: usize) -> String {
         &[">self ms", ">driver", ">wait", ">total", "function"],
         phase.functions.iter().filter_map(row).take(most).collect(),
     );
-    let advice = advice(phase).map(|advice| format!("  {advice}\n")).unwrap_or_default();
+    let advice = advice(phase, report).map(|advice| format!("  {advice}\n")).unwrap_or_default();
     format!("\n{}:\n{rows}{advice}", split(phase, report.run.findings.cpu_phases.len() > 1))
 }
 
@@ -136,5 +142,24 @@ pub fn hint(report: &Report) -> Option<&'static str> {
             "To name the functions of a stripped game, add `--symbols DIR` to `fips report`, with its debug files in DIR.",
         ),
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wait_is_worth_a_look_only_if_nothing_else_sets_the_pace() {
+        let place = Place { function: "end_frame".into(), ..Place::default() };
+        let function = CpuFunction { place, self_ms: 0.0, driver_ms: 1.0, wait_ms: 6.0, total_ms: 7.0 };
+        let phase = CpuPhase { phase: 1, frame_ms: 16.0, functions: vec![function], ..CpuPhase::default() };
+        let has_advice = |bound| {
+            let row = serde_json::json!({"phase": 1, "kind": "play", "first_frame": 0, "frames": 9, "start_ms": 0, "ms": 144,
+                "program": "", "label": "", "hitches": 0, "bound": bound});
+            let phases = vec![serde_json::from_value(row).unwrap()];
+            advice(&phase, &Report { phases, ..Report::default() }).is_some()
+        };
+        assert_eq!([Bound::Cpu, Bound::Gpu, Bound::Cap].map(has_advice), [true, false, false]);
     }
 }

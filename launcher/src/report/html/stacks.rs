@@ -61,7 +61,10 @@ pub fn of(Analysis { report, flame, .. }: &Analysis) -> Stacks<'_> {
         hitches: flame.hitches.iter().map(|(frame, all)| (*frame, weights(all))).collect(),
         advice: held
             .map(|it| {
-                (it.phase, format!("{}. {}", functions::split(it, true), functions::advice(it).unwrap_or_default()))
+                (
+                    it.phase,
+                    format!("{}. {}", functions::split(it, true), functions::advice(it, report).unwrap_or_default()),
+                )
             })
             .collect(),
         hint: functions::hint(report),
