@@ -20,8 +20,14 @@ impl<'a> Studied<'a> {
         Self { report, phase: play.iter().copied().rfind(is_timed).filter(|_| play.len() > 1) }
     }
 
+    /// Without its hitches. Only seconds of play are watched, in which one stall would water down every share too.
     pub fn frame_ms(&self) -> Option<f64> {
-        self.phase.map_or(self.report.run.frame_ms.map(|frame| frame.mean), |phase| phase.frame_ms)
+        let mean = self.phase.map_or(self.report.run.frame_ms.map(|frame| frame.mean), |phase| phase.frame_ms)?;
+        let is_in = |frame| self.phase.is_none_or(|phase| (phase.first_frame..=phase.last_frame()).contains(&frame));
+        let blocks = self.report.blocks.iter().filter(|block| is_in(block.first_frame));
+        let frames: u64 = blocks.map(|block| block.rate_frames.unwrap_or(block.play_frames)).sum();
+        let hitches = self.report.hitches.iter().filter(|hitch| hitch.idle == 0 && is_in(hitch.frame));
+        Some(mean - hitches.map(|hitch| hitch.ms - hitch.usual_ms).sum::<f64>() / frames.max(1) as f64)
     }
 
     pub fn busy_ms(&self) -> Option<f64> {
@@ -48,10 +54,11 @@ mod tests {
     use crate::analysis::tests::{frame, program, row, run, work};
 
     #[test]
-    fn a_long_menu_changes_neither_the_rate_nor_a_programs_time() {
+    fn a_long_menu_or_a_stall_changes_neither_the_rate_nor_a_programs_time() {
         for menu in [0, 2_000] {
             let report = run(menu + 100, |number| match number < menu {
                 true => frame(2.0, 1, &[work(program(0), 0.5)]),
+                false if number == menu + 60 => frame(900.0, 1, &[work(program(1), 48.0)]),
                 false => frame(50.0, 1, &[work(program(1), 48.0)]),
             });
             let studied = Studied::of(&report);
